@@ -1,0 +1,1 @@
+"""Tears down leaked EC2 clusters, and never one that is still wanted."""

@@ -1,0 +1,1 @@
+"""Every AWS call apart from the table's."""

@@ -1,0 +1,1 @@
+"""The rules: pure, with no AWS import and no clock."""

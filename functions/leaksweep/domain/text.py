@@ -1,0 +1,29 @@
+"""Keeps outside text inert, and words times and lists for people."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+
+def printable(text: str, limit: int = 1000) -> str:
+    """Return one bounded line, with control and direction characters spelled as escapes."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[: limit + 1])
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def quoted(text: str) -> str:
+    """Return a user's value as an error message should show it."""
+    return f"'{printable(text, 80)}'"
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def some(items: Sequence[str], limit: int = 5) -> str:
+    """Name the first few items and count the rest."""
+    shown = ", ".join(items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

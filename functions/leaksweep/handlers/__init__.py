@@ -1,0 +1,1 @@
+"""Lambda entry points, and the only wiring."""

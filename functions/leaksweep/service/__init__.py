@@ -1,0 +1,1 @@
+"""The work, given its store, cloud and clock."""

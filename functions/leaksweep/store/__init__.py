@@ -1,0 +1,1 @@
+"""The DynamoDB table: its models and every conditional write."""
