@@ -1,0 +1,122 @@
+# Every target sets up what it needs, in .venv and .tools, from the pins in infra/requirements.
+
+PYTHON ?= python3
+PYTEST_ARGS ?=
+
+PINS := infra/requirements
+TOOLS := $(CURDIR)/.tools
+BIN := $(CURDIR)/.venv/bin
+UV := $(TOOLS)/uv/bin/uv
+SYNC = $(UV) pip sync --quiet --require-hashes --build-constraints $(PINS)/build.txt
+INSTALL_SELF = $(UV) pip install --quiet --no-deps --build-constraints $(PINS)/build.txt --editable .
+PYTEST = $(BIN)/python -m pytest $(PYTEST_ARGS)
+
+DEV := .venv/.ready
+AWSCLI := .tools/awscli/.ready
+CUSTODIAN := .tools/custodian/.ready
+MINISTACK := .tools/ministack/.ready
+SAM := .tools/sam/.ready
+SKYPILOT := .tools/skypilot/.ready
+SIMULATOR := tests/iam/node_modules/.package-lock.json
+
+# A test that is run by hand finds its tools through the same variables.
+export AWS_CLI ?= $(TOOLS)/awscli/bin/aws
+export CUSTODIAN_PYTHON ?= $(TOOLS)/custodian/bin/python
+export MINISTACK_PYTHON ?= $(TOOLS)/ministack/bin/python
+export SAM_CLI ?= $(TOOLS)/sam/bin/sam
+export SKYPILOT_PYTHON ?= $(TOOLS)/skypilot/bin/python
+
+.PHONY: help demo test lint e2e iam skypilot soak mutants bench artifact setup pins clean
+.DELETE_ON_ERROR:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-10s%s\n", $$1, $$2}' Makefile
+
+demo: $(DEV) ## Play both failures against the real handlers, on an embedded AWS
+	@$(BIN)/leaksweep demo
+
+test: $(DEV) $(AWSCLI) ## Unit and integration tests
+	$(PYTEST) --numprocesses auto --dist worksteal tests/unit tests/integration
+
+lint: $(DEV) ## ruff, mypy, import-linter and cfn-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/cfn-lint --include-checks I --template template.yaml infra/member.yaml
+
+e2e: $(DEV) $(SAM) $(MINISTACK) ## sam build and sam deploy on emulators; install from a wheel and git
+	$(PYTEST) tests/e2e
+
+iam: $(DEV) $(SIMULATOR) ## Evaluate the templates' policies offline (needs Node.js)
+	$(PYTEST) tests/iam
+
+skypilot: $(DEV) $(SKYPILOT) ## The plugin inside the real SkyPilot
+	$(PYTEST) tests/skypilot
+
+soak: $(DEV) ## 10,000 simulated histories under faults
+	$(BIN)/python -m tests.simulation --histories 10000
+
+mutants: $(DEV) ## Take each guard out, and see that a test fails
+	$(BIN)/python -m tests.mutants
+
+bench: $(DEV) $(CUSTODIAN) $(MINISTACK) artifact ## Measure sweeps and cold starts
+	ARTIFACT=$(CURDIR)/build/artifact $(BIN)/python -m tests.bench
+
+artifact: $(UV) ## Build the functions' code in build/artifact
+	rm -rf build/artifact
+	$(PYTHON) -m infra.artifact --uv $(UV) build/artifact
+
+setup: $(DEV) $(AWSCLI) $(SAM) $(MINISTACK) $(SKYPILOT) $(SIMULATOR) ## Install all that CI uses
+
+# `sam build` calls these, one for each function in template.yaml.
+build-ApiFunction build-OperatorFunction build-SweeperFunction build-TeardownFunction: $(UV)
+	$(PYTHON) -m infra.artifact --uv $(UV) "$(ARTIFACTS_DIR)"
+
+COMPILE = $(UV) pip compile --quiet --generate-hashes --no-annotate --custom-compile-command "make pins" $(UPGRADE)
+
+pins: $(UV) ## Rewrite infra/requirements/*.txt; UPGRADE=--upgrade takes newer releases
+	$(COMPILE) --python-version 3.13 --python-platform linux $(PINS)/lambda.in -o $(PINS)/lambda.txt
+	$(COMPILE) --universal --python-version 3.13 $(PINS)/ministack.in -o $(PINS)/ministack.txt
+	$(COMPILE) --universal --python-version 3.11 --extra local pyproject.toml $(PINS)/dev.in -o $(PINS)/dev.txt
+	$(COMPILE) --universal --python-version 3.11 pyproject.toml $(PINS)/skypilot.in -o $(PINS)/skypilot.txt
+	for name in awscli build custodian sam uv; do \
+		$(COMPILE) --universal --python-version 3.11 $(PINS)/$$name.in -o $(PINS)/$$name.txt || exit; \
+	done
+
+clean: ## Remove the environments and all that was built
+	rm -rf .venv .tools .aws-sam build dist tests/iam/node_modules
+
+$(UV): $(PINS)/uv.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+		"leaksweep needs Python 3.11 or later: name one with make PYTHON=...")'
+	$(PYTHON) -m venv $(TOOLS)/uv
+	$(TOOLS)/uv/bin/python -m pip install --quiet --disable-pip-version-check --require-hashes -r $<
+	@touch $@
+
+$(DEV): $(PINS)/dev.txt pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(TOOLS)/uv/bin/python $(@D)
+	$(SYNC) --python $(@D) $<
+	$(INSTALL_SELF) --python $(@D)
+	@touch $@
+
+$(SKYPILOT): $(PINS)/skypilot.txt pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(TOOLS)/uv/bin/python $(@D)
+	$(SYNC) --python $(@D) $<
+	$(INSTALL_SELF) --python $(@D)
+	@touch $@
+
+# ministack runs the functions with its own interpreter, which must be Lambda's version.
+$(MINISTACK): $(PINS)/ministack.txt | $(UV)
+	python=$$($(PYTHON) -m infra.runtime --uv $(UV) --prefix $(TOOLS)/python) && \
+		$(UV) venv --quiet --allow-existing --python "$$python" $(@D)
+	$(SYNC) --python $(@D) $<
+	@touch $@
+
+.tools/%/.ready: $(PINS)/%.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(TOOLS)/uv/bin/python $(@D)
+	$(SYNC) --python $(@D) $<
+	@touch $@
+
+$(SIMULATOR): tests/iam/package-lock.json
+	npm ci --prefix tests/iam --ignore-scripts --no-audit --no-fund

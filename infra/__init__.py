@@ -1,0 +1,1 @@
+"""Build and deployment helpers. They need only the standard library."""

@@ -1,0 +1,94 @@
+"""Build the code that all four functions run. Needs neither Docker nor Lambda's own Python."""
+
+import argparse
+import gzip
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from infra import runtime
+
+ROOT = Path(__file__).resolve().parent.parent
+PINS = ROOT / "infra/requirements/lambda.txt"
+PLATFORMS = ("aarch64-manylinux_2_34", "x86_64-manylinux_2_34")
+NOT_FOR_LAMBDA = ("cli", "integrations", "local", "__main__.py")
+SERVICES = ("autoscaling", "dynamodb", "ec2", "iam", "lambda", "pricing", "sns", "sqs", "sts")
+
+
+def build(target: Path, uv: str) -> None:
+    _add_dependencies(target, uv)
+    _trim_service_models(target / "botocore/data")
+    _add_source(target)
+    _add_bytecode(target)
+
+
+def _add_dependencies(target: Path, uv: str) -> None:
+    """Install for both architectures, whose extension modules have different file names.
+
+    SAM does not tell a Makefile the architecture, and so no choice of it can be a wrong one.
+    """
+    for platform in PLATFORMS:
+        with tempfile.TemporaryDirectory() as scratch:
+            command = [uv, "pip", "install", "--quiet", "--python", sys.executable]
+            command += ["--python-version", runtime.VERSION, "--python-platform", platform]
+            command += ["--only-binary", ":all:", "--require-hashes", "--no-deps"]
+            subprocess.run([*command, "--target", scratch, "-r", PINS], check=True)
+            for service in Path(scratch, "botocore/data").iterdir():
+                if service.is_dir() and service.name not in SERVICES:
+                    shutil.rmtree(service)
+            # Scripts, and the record of them, name this machine's interpreter.
+            unwanted = shutil.ignore_patterns("bin", "RECORD", ".lock", "examples-1.json")
+            shutil.copytree(scratch, target, ignore=unwanted, dirs_exist_ok=True)
+
+
+def _trim_service_models(data: Path) -> None:
+    """Spare each cold start the unpacking and parsing of the API manuals inside the models."""
+    for packed in data.glob("*/*/service-2.json.gz"):
+        model = json.loads(gzip.decompress(packed.read_bytes()), object_hook=_without_manual)
+        packed.with_suffix("").write_text(json.dumps(model, separators=(",", ":")))
+        packed.unlink()
+
+
+def _without_manual(node: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(node.get("documentation"), str):
+        del node["documentation"]
+    return node
+
+
+def _add_source(target: Path) -> None:
+    package = ROOT / "functions/leaksweep"
+
+    def unwanted(directory: str, _names: list[str]) -> tuple[str, ...]:
+        return ("__pycache__", *(NOT_FOR_LAMBDA if Path(directory) == package else ()))
+
+    shutil.copytree(package, target / "leaksweep", ignore=unwanted)
+
+
+def _add_bytecode(target: Path) -> None:
+    """Lambda's disk is read-only, and zipping changes the times that usual bytecode relies on."""
+    python = runtime.find()
+    if python is None:
+        print(
+            f"No Python {runtime.VERSION} was found, so the artifact has no bytecode. It works, "
+            f"but starts more slowly: put python{runtime.VERSION} on PATH and build again.",
+            file=sys.stderr,
+        )
+        return
+    command = [str(python), "-m", "compileall", "-q", "-j0", "-s", str(target), "-p", "/var/task"]
+    subprocess.run([*command, "--invalidation-mode", "unchecked-hash", target], check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--uv", required=True, help="the uv executable")
+    parser.add_argument("target", type=Path, help="an empty or absent directory")
+    arguments = parser.parse_args()
+    build(arguments.target.resolve(), arguments.uv)
+
+
+if __name__ == "__main__":
+    main()
