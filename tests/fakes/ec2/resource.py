@@ -1,0 +1,93 @@
+"""One resource of any kind, and the states that it has been through."""
+
+import copy
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    prefix: str
+    first_state: str
+    not_found: str
+
+
+# Named as DescribeTags names them.
+KINDS = {
+    "auto-scaling-group": Kind("asg", "active", "ValidationError"),
+    "fleet": Kind("fleet", "active", "InvalidFleetId.NotFound"),
+    "spot-fleet-request": Kind("sfr", "active", "InvalidSpotFleetRequestId.NotFound"),
+    "spot-instances-request": Kind("sir", "active", "InvalidSpotInstanceRequestID.NotFound"),
+    "instance": Kind("i", "pending", "InvalidInstanceID.NotFound"),
+    "capacity-reservation": Kind("cr", "active", "InvalidCapacityReservationId.NotFound"),
+    "volume": Kind("vol", "available", "InvalidVolume.NotFound"),
+    "elastic-ip": Kind("eipalloc", "available", "InvalidAllocationID.NotFound"),
+    "network-interface": Kind("eni", "available", "InvalidNetworkInterfaceID.NotFound"),
+    "security-group": Kind("sg", "available", "InvalidGroup.NotFound"),
+    "placement-group": Kind("pg", "available", "InvalidPlacementGroup.Unknown"),
+    "launch-template": Kind("lt", "available", "InvalidLaunchTemplateId.NotFound"),
+    "key-pair": Kind("key", "available", "InvalidKeyPair.NotFound"),
+}
+RUNNING = ("pending", "running", "stopping", "stopped")
+
+
+@dataclass(eq=False, repr=False)
+class Resource:
+    """Set `state`, `tags` and `attached_to` through `change`, so that stale reads can lag."""
+
+    kind: str
+    id: str
+    born: float
+    visible_at: float
+    state: str
+    tags: dict
+    name: str = ""
+    ended: float | None = None  # when it was terminated, cancelled or deleted
+    listed_after_end: bool = False
+    managed_by: str | None = None  # the principal of the service that manages it
+    undeletable: str | None = None  # the error code that every delete of it gets
+
+    # Instances
+    zone: str = ""
+    type: str = ""  # also a fleet's, spot request's or capacity reservation's type
+    started: float = 0
+    protected: bool = False
+    ignores_terminate: bool = False
+    client_token: str = ""
+    parent: "Resource | None" = None
+    uses: tuple = ()  # security groups, placement groups, key pairs
+    attachments: tuple = ()
+
+    # Volumes, network interfaces and addresses
+    attached_to: "Resource | None" = None
+    attached_at: float = 0
+    delete_on_termination: bool = False
+
+    # Groups, fleets and spot requests
+    size: int = 0
+    child_tags: dict = field(default_factory=dict)
+    children: tuple = ()
+
+    # Capacity reservations
+    committed: bool = False
+
+    _past: tuple = ()
+
+    def __repr__(self):
+        return f"<{self.id} {self.state}>"
+
+    @property
+    def alive(self):
+        """Whether it still bills, or could: an instance that is shutting down does not."""
+        if self.kind == "instance":
+            return self.state in RUNNING
+        return self.ended is None and self.state != "deleting"
+
+    def change(self, at, **changes):
+        self._past += ((at, copy.copy(self)),)
+        vars(self).update(changes)
+
+    def as_of(self, time):
+        for until, earlier in self._past:
+            if time < until:
+                return earlier
+        return self

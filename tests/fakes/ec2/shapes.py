@@ -1,0 +1,183 @@
+"""Each kind of resource as boto3 returns it, apart from its tags."""
+
+from datetime import UTC, datetime
+
+_STATE_CODES = {
+    "pending": 0,
+    "running": 16,
+    "shutting-down": 32,
+    "terminated": 48,
+    "stopping": 64,
+    "stopped": 80,
+}
+
+
+def moment(seconds):
+    return datetime.fromtimestamp(int(seconds), UTC)
+
+
+def tag_list(tags):
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+def instance_state(name):
+    return {"Code": _STATE_CODES[name], "Name": name}
+
+
+def _operator(r):
+    principal = {"Principal": r.managed_by} if r.managed_by else {}
+    return {"Operator": {"Managed": bool(r.managed_by), **principal}}
+
+
+def _attachment(r):
+    return {
+        "AttachTime": moment(r.attached_at),
+        "DeleteOnTermination": r.delete_on_termination,
+    }
+
+
+def instance(r):
+    interfaces = [part for part in r.attachments if part.kind == "network-interface"]
+    volumes = [part for part in r.attachments if part.kind == "volume"]
+    spot = r.parent and r.parent.kind == "spot-instances-request"
+    return {
+        "InstanceId": r.id,
+        "InstanceType": r.type,
+        "State": instance_state(r.state),
+        "LaunchTime": moment(r.started),
+        "ClientToken": r.client_token,
+        "Placement": {"AvailabilityZone": r.zone},
+        # AWS promises no order, so the primary interface comes last.
+        "NetworkInterfaces": [
+            {
+                "NetworkInterfaceId": part.id,
+                "Attachment": {**_attachment(part), "DeviceIndex": index, "Status": "attached"},
+            }
+            for index, part in enumerate(interfaces)
+        ][::-1],
+        "BlockDeviceMappings": [
+            {
+                "DeviceName": f"/dev/xvd{chr(ord('a') + index)}",
+                "Ebs": {**_attachment(part), "VolumeId": part.id, "Status": "attached"},
+            }
+            for index, part in enumerate(volumes)
+        ],
+        "SecurityGroups": [{"GroupId": g.id} for g in r.uses if g.kind == "security-group"],
+        **({"SpotInstanceRequestId": r.parent.id, "InstanceLifecycle": "spot"} if spot else {}),
+        **_operator(r),
+    }
+
+
+def instance_status(r):
+    return {
+        "InstanceId": r.id,
+        "InstanceState": instance_state(r.state),
+        "AvailabilityZone": r.zone,
+        **_operator(r),
+    }
+
+
+def active_instance(r):
+    return {"InstanceId": r.id, "InstanceType": r.type}
+
+
+def spot_request(r):
+    running = [child.id for child in r.children if child.alive]
+    last = running or [child.id for child in r.children if r.state != "active"]
+    return {
+        "SpotInstanceRequestId": r.id,
+        "State": "open" if r.state == "active" and not running else r.state,
+        "Type": r.type,
+        "CreateTime": moment(r.born),
+        **({"InstanceId": last[-1]} if last else {}),
+    }
+
+
+def fleet(r):
+    launched = [{"InstanceIds": [child.id for child in r.children]}]
+    return {
+        "FleetId": r.id,
+        "FleetState": r.state,
+        "Type": r.type,
+        "CreateTime": moment(r.born),
+        **({"Instances": launched} if r.type == "instant" else {}),
+    }
+
+
+def spot_fleet(r):
+    return {
+        "SpotFleetRequestId": r.id,
+        "SpotFleetRequestState": r.state,
+        "SpotFleetRequestConfig": {"Type": r.type, "TargetCapacity": r.size},
+        "CreateTime": moment(r.born),
+    }
+
+
+def capacity_reservation(r):
+    commitment = {"CommittedInstanceCount": 1, "CommitmentEndDate": moment(r.born + 14 * 86400)}
+    return {
+        "CapacityReservationId": r.id,
+        "State": r.state,
+        "ReservationType": r.type or "default",
+        "CreateDate": moment(r.born),
+        **({"CommitmentInfo": commitment} if r.committed else {}),
+    }
+
+
+def volume(r):
+    attached = r.attached_to and {**_attachment(r), "InstanceId": r.attached_to.id}
+    return {
+        "VolumeId": r.id,
+        "State": "in-use" if attached else r.state,
+        "Size": r.size or 8,
+        "VolumeType": "gp3",
+        "CreateTime": moment(r.born),
+        "Attachments": [{**attached, "State": "attached"}] if attached else [],
+        **_operator(r),
+    }
+
+
+def network_interface(r):
+    attached = r.attached_to and {**_attachment(r), "InstanceId": r.attached_to.id}
+    return {
+        "NetworkInterfaceId": r.id,
+        "Status": "in-use" if attached else r.state,
+        "RequesterManaged": bool(r.managed_by),
+        **({"Attachment": {**attached, "Status": "attached"}} if attached else {}),
+        **_operator(r),
+    }
+
+
+def address(r):
+    attached = r.attached_to and {
+        "AssociationId": r.id.replace("eipalloc", "eipassoc"),
+        "InstanceId": r.attached_to.id,
+    }
+    return {
+        "AllocationId": r.id,
+        "Domain": "vpc",
+        "PublicIp": f"203.0.113.{int(r.id[-2:], 16)}",
+        **(attached or {}),
+        **({"ServiceManaged": r.managed_by} if r.managed_by else {}),
+    }
+
+
+def security_group(r):
+    return {"GroupId": r.id, "GroupName": r.name}
+
+
+def placement_group(r):
+    return {"GroupId": r.id, "GroupName": r.name, "State": r.state, **_operator(r)}
+
+
+def launch_template(r):
+    return {
+        "LaunchTemplateId": r.id,
+        "LaunchTemplateName": r.name,
+        "CreateTime": moment(r.born),
+        **_operator(r),
+    }
+
+
+def key_pair(r):
+    return {"KeyPairId": r.id, "KeyName": r.name, "CreateTime": moment(r.born)}
