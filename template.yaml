@@ -1,0 +1,1002 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: leaksweep tears down leaked EC2 clusters, and never one that is still wanted
+
+Metadata:
+  AWS::CloudFormation::Interface:
+    ParameterGroups:
+      - Label: {default: What is swept}
+        Parameters: [Mode, Deployment, Regions, Accounts]
+      - Label: {default: Who is told}
+        Parameters:
+          [AlertEmail, Dashboard, SlackWorkspaceId, SlackChannelId,
+           TeamsTenantId, TeamsTeamId, TeamsChannelId]
+      - Label: {default: Timing}
+        Parameters:
+          [Period, Lease, Grace, Recheck, Attempts, Backoff, Retry, Skew,
+           LateWindow, Retention, Breaker]
+      - Label: {default: Infrastructure}
+        Parameters:
+          [Architecture, SweeperMemory, ApiConcurrency, TeardownConcurrency,
+           LogRetentionDays, KmsKeyArn, PermissionsBoundary, RestoredTable]
+
+Parameters:
+  Mode:
+    Type: String
+    Default: report
+    AllowedValues: [report, enforce]
+    Description: In report mode no role can delete, and the sweeper records what it would have done.
+  Deployment:
+    Type: String
+    Default: main
+    AllowedPattern: "[a-z]([a-z0-9-]{0,18}[a-z0-9])?"
+    ConstraintDescription: must be 1 to 20 lower-case letters, digits and inner hyphens, and start with a letter
+    Description: Prefix of intent ids. Stacks that watch the same account need different ones.
+  Regions:
+    Type: String
+    Default: ""
+    AllowedPattern: " *([Aa][Ll][Ll] *|([A-Za-z]{2,4}(-[A-Za-z]{2,12}){1,2}-[0-9]{1,2}([, ]+|$))*)"
+    ConstraintDescription: must be all, or a list such as us-east-1,eu-west-1
+    Description: Regions to watch, or all. Empty means the stack's own.
+  Accounts:
+    Type: String
+    Default: ""
+    AllowedPattern: "([0-9]{12}(,[0-9]{12}){0,199})?"
+    ConstraintDescription: must be at most 200 account ids of 12 digits, with commas and no spaces
+    Description: Member accounts to sweep besides this one. Each needs infra/member.yaml.
+
+  AlertEmail:
+    Type: String
+    Default: ""
+    AllowedPattern: '([^@\s]+@[^@\s]+\.[^@\s]+)?'
+    ConstraintDescription: must be one email address
+    Description: Gets alerts and alarms, once it has confirmed the subscription.
+  Dashboard:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Adds a CloudWatch dashboard and the six metrics that it shows.
+  SlackWorkspaceId:
+    Type: String
+    Default: ""
+    AllowedPattern: "[0-9A-Z]*"
+    Description: A Slack workspace that is authorised in Amazon Q Developer in chat applications.
+  SlackChannelId:
+    Type: String
+    Default: ""
+    AllowedPattern: "[0-9A-Za-z]*"
+    Description: The Slack channel for alerts and alarms. Its id, not its name.
+  TeamsTenantId:
+    Type: String
+    Default: ""
+    AllowedPattern: "([0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12})?"
+    Description: The tenant of the Microsoft Teams team.
+  TeamsTeamId:
+    Type: String
+    Default: ""
+    AllowedPattern: "([0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12})?"
+    Description: A team that is authorised in Amazon Q Developer in chat applications.
+  TeamsChannelId:
+    Type: String
+    Default: ""
+    AllowedPattern: '([\w=+/.,-]*%3[aA][\w=+/.,-]*%40[\w=+/.,-]*)?'
+    ConstraintDescription: must be URL-encoded, as in the channel's link (19%3a...%40thread.tacv2)
+    Description: The Teams channel for alerts and alarms.
+
+  Period:
+    Type: String
+    Default: 1m
+    AllowedValues: [1m, 2m, 5m, 10m]
+    Description: Time between sweeps.
+  # Each duration is a stricter form of what the functions parse, so that a stack that deploys
+  # also starts. Days stop at 999, and so no sum can pass the parser's limit.
+  Lease:
+    Type: String
+    Default: 2m
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?"
+    ConstraintDescription: must be a duration with units, such as 90s, 5m or 1h30m
+    Description: How long a lock or heartbeat lasts. Clients renew every quarter of it.
+  Grace:
+    Type: String
+    Default: 5m
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?"
+    ConstraintDescription: must be a duration with units, such as 90s, 5m or 1h30m
+    Description: How long an intent stays suspect before it is ended.
+  Recheck:
+    Type: String
+    Default: 1m
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?"
+    ConstraintDescription: must be a duration with units, such as 90s, 5m or 1h30m
+    Description: Least time between the two clean listings that close an intent.
+  Attempts:
+    Type: String
+    Default: "3"
+    AllowedPattern: "[1-9]|10"
+    ConstraintDescription: must be a whole number from 1 to 10
+    Description: Failed teardown attempts before a person is alerted.
+  Backoff:
+    Type: String
+    Default: 5s
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?"
+    ConstraintDescription: must be a duration with units, such as 90s, 5m or 1h30m
+    Description: Wait after the first failed attempt. It doubles.
+  Retry:
+    Type: String
+    Default: 5m
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?"
+    ConstraintDescription: must be a duration with units, such as 90s, 5m or 1h30m
+    Description: Time between attempts once a person has been alerted.
+  Skew:
+    Type: String
+    Default: 30s
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?"
+    ConstraintDescription: must be a duration with units, such as 90s, 5m or 1h30m
+    Description: How much older than its intent a resource may be and still be a member.
+  # Retention must be at least LateWindow, and a template cannot compare them: hence the units.
+  LateWindow:
+    Type: String
+    Default: 1h
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,2}h)?([0-9]{1,3}m)?([0-9]{1,4}s)?"
+    ConstraintDescription: must be a duration under 100 hours, such as 30m, 1h or 1h30m
+    Description: How long after an intent ended a new resource with its tag is still torn down.
+  Retention:
+    Type: String
+    Default: 90d
+    AllowedPattern: "([5-9]|[1-9][0-9]{1,2})d"
+    ConstraintDescription: must be from 5d to 999d
+    Description: How long closed intents are kept.
+  Breaker:
+    Type: String
+    Default: "10"
+    AllowedPattern: "[0-9]{1,5}|100000"
+    ConstraintDescription: must be a whole number from 0 to 100000
+    Description: More silent intents than this, if over a quarter of all, end only after approval.
+
+  Architecture:
+    Type: String
+    Default: arm64
+    AllowedValues: [arm64, x86_64]
+    Description: The functions' processor. The same build runs on both.
+  SweeperMemory:
+    Type: Number
+    Default: 1024
+    MinValue: 512
+    MaxValue: 10240
+    Description: The sweeper's memory in MB. Lambda gives processor time in proportion.
+  ApiConcurrency:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Concurrency reserved for the launcher API, and its ceiling. 0 reserves none.
+  TeardownConcurrency:
+    Type: Number
+    Default: 5
+    MinValue: 2
+    MaxValue: 1000
+    Description: Most teardown workers at once. The default leaves room in a new account's quota.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 3653]
+    Description: How long the functions' logs are kept.
+  KmsKeyArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/[a-z0-9-]+)?"
+    ConstraintDescription: must be the ARN of a key, not of an alias
+    Description: A customer managed key for the table, queues and topics.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:iam::([0-9]{12}|aws):policy/.+)?"
+    ConstraintDescription: must be the ARN of a managed policy
+    Description: A permissions boundary for every role of the stack.
+  RestoredTable:
+    Type: String
+    Default: ""
+    AllowedPattern: "([A-Za-z0-9_.-]{3,255})?"
+    ConstraintDescription: must be a table's name, not its ARN
+    Description: A table restored from backup, to use in place of the stack's own, which is kept.
+
+Rules:
+  SlackIsComplete:
+    RuleCondition: !Or
+      - !Not [!Equals [!Ref SlackWorkspaceId, ""]]
+      - !Not [!Equals [!Ref SlackChannelId, ""]]
+    Assertions:
+      - Assert: !And
+          - !Not [!Equals [!Ref SlackWorkspaceId, ""]]
+          - !Not [!Equals [!Ref SlackChannelId, ""]]
+        AssertDescription: Slack needs both SlackWorkspaceId and SlackChannelId
+  TeamsIsComplete:
+    RuleCondition: !Or
+      - !Not [!Equals [!Ref TeamsTenantId, ""]]
+      - !Not [!Equals [!Ref TeamsTeamId, ""]]
+      - !Not [!Equals [!Ref TeamsChannelId, ""]]
+    Assertions:
+      - Assert: !And
+          - !Not [!Equals [!Ref TeamsTenantId, ""]]
+          - !Not [!Equals [!Ref TeamsTeamId, ""]]
+          - !Not [!Equals [!Ref TeamsChannelId, ""]]
+        AssertDescription: Teams needs TeamsTenantId, TeamsTeamId and TeamsChannelId
+
+Mappings:
+  Periods:
+    1m: {Schedule: rate(1 minute), Seconds: 60}
+    2m: {Schedule: rate(2 minutes), Seconds: 120}
+    5m: {Schedule: rate(5 minutes), Seconds: 300}
+    10m: {Schedule: rate(10 minutes), Seconds: 600}
+
+Conditions:
+  Enforces: !Equals [!Ref Mode, enforce]
+  HasMembers: !Not [!Equals [!Ref Accounts, ""]]
+  EnforcesInMembers: !And [!Condition Enforces, !Condition HasMembers]
+  HasEmail: !Not [!Equals [!Ref AlertEmail, ""]]
+  HasDashboard: !Equals [!Ref Dashboard, "true"]
+  HasSlack: !And
+    - !Not [!Equals [!Ref SlackWorkspaceId, ""]]
+    - !Not [!Equals [!Ref SlackChannelId, ""]]
+  HasTeams: !And
+    - !Not [!Equals [!Ref TeamsTenantId, ""]]
+    - !Not [!Equals [!Ref TeamsTeamId, ""]]
+    - !Not [!Equals [!Ref TeamsChannelId, ""]]
+  HasChat: !Or [!Condition HasSlack, !Condition HasTeams]
+  HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  IsRestored: !Not [!Equals [!Ref RestoredTable, ""]]
+  ReservesConcurrency: !Not [!Equals [!Ref ApiConcurrency, "0"]]
+
+Globals:
+  Function:
+    Runtime: python3.13
+    CodeUri: .
+    Architectures: [!Ref Architecture]
+    MemorySize: 1024
+    Environment:
+      Variables:
+        LEAKSWEEP_MODE: !Ref Mode
+        LEAKSWEEP_DEPLOYMENT: !Ref Deployment
+        LEAKSWEEP_REGIONS: !Ref Regions
+        LEAKSWEEP_ACCOUNTS: !Ref Accounts
+        LEAKSWEEP_PERIOD: !Ref Period
+        LEAKSWEEP_LEASE: !Ref Lease
+        LEAKSWEEP_GRACE: !Ref Grace
+        LEAKSWEEP_RECHECK: !Ref Recheck
+        LEAKSWEEP_ATTEMPTS: !Ref Attempts
+        LEAKSWEEP_BACKOFF: !Ref Backoff
+        LEAKSWEEP_RETRY: !Ref Retry
+        LEAKSWEEP_SKEW: !Ref Skew
+        LEAKSWEEP_LATE_WINDOW: !Ref LateWindow
+        LEAKSWEEP_RETENTION: !Ref Retention
+        LEAKSWEEP_BREAKER: !Ref Breaker
+        LEAKSWEEP_ACCOUNT: !Ref AWS::AccountId
+        LEAKSWEEP_STACK: !Ref AWS::StackName
+        LEAKSWEEP_PARTITION: !Ref AWS::Partition
+        LEAKSWEEP_TABLE: !If [IsRestored, !Ref RestoredTable, !Ref Table]
+        LEAKSWEEP_TEARDOWN_QUEUE: !Ref TeardownQueue
+        LEAKSWEEP_SWEEP_QUEUE: !If [HasMembers, !Ref SweepQueue, !Ref AWS::NoValue]
+        LEAKSWEEP_ALERTS_TOPIC: !Ref AlertsTopic
+        LEAKSWEEP_EVENTS_TOPIC: !Ref EventsTopic
+        LEAKSWEEP_CHAT_TOPIC: !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]
+        LEAKSWEEP_GAUGES: !If [HasDashboard, "true", !Ref AWS::NoValue]
+
+Resources:
+  # Records, queues and topics
+
+  Table:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+        - {AttributeName: active, AttributeType: S}
+      KeySchema:
+        - {AttributeName: pk, KeyType: HASH}
+        - {AttributeName: sk, KeyType: RANGE}
+      GlobalSecondaryIndexes:
+        - IndexName: active
+          KeySchema:
+            - {AttributeName: active, KeyType: HASH}
+            - {AttributeName: pk, KeyType: RANGE}
+          Projection: {ProjectionType: INCLUDE, NonKeyAttributes: [v, summary]}
+      TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      SSESpecification: !If
+        - HasKey
+        - {SSEEnabled: true, SSEType: KMS, KMSMasterKeyId: !Ref KmsKeyArn}
+        - !Ref AWS::NoValue
+
+  # The queues hold nothing that the next sweep would not send again.
+  TeardownQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      VisibilityTimeout: 720
+      MessageRetentionPeriod: 86400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn, maxReceiveCount: 5}
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  DeadLetterQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  # A request that failed expires before it shows again, so old ones never pile up behind new ones.
+  SweepQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasMembers
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      VisibilityTimeout: 420
+      MessageRetentionPeriod: 180
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  AlertsTopic:
+    Type: AWS::SNS::Topic
+    Properties:
+      DisplayName: leaksweep
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  EventsTopic:
+    Type: AWS::SNS::Topic
+    Properties:
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  ChatTopic:
+    Type: AWS::SNS::Topic
+    Condition: HasChat
+    Properties:
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  EmailSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasEmail
+    Properties:
+      TopicArn: !Ref AlertsTopic
+      Protocol: email
+      Endpoint: !Ref AlertEmail
+
+  # Functions
+
+  ApiFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: leaksweep launcher API
+      Handler: leaksweep.handlers.api.handler
+      Timeout: 30
+      Role: !GetAtt ApiRole.Arn
+      LoggingConfig: {LogGroup: !Ref ApiLogs}
+      FunctionUrlConfig: {AuthType: AWS_IAM}
+      ReservedConcurrentExecutions: !If [ReservesConcurrency, !Ref ApiConcurrency, !Ref AWS::NoValue]
+
+  OperatorFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: leaksweep operator API
+      Handler: leaksweep.handlers.operator.handler
+      Timeout: 90  # It waits for the sweeper.
+      Role: !GetAtt OperatorRole.Arn
+      LoggingConfig: {LogGroup: !Ref OperatorLogs}
+      FunctionUrlConfig: {AuthType: AWS_IAM}
+      Environment:
+        Variables:
+          LEAKSWEEP_SWEEPER_FUNCTION: !Ref SweeperFunction
+          LEAKSWEEP_TEARDOWN_ROLE: !GetAtt TeardownRole.Arn
+
+  SweeperFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: leaksweep sweeper
+      Handler: leaksweep.handlers.sweeper.handler
+      Timeout: 70
+      MemorySize: !Ref SweeperMemory
+      Role: !GetAtt SweeperRole.Arn
+      LoggingConfig: {LogGroup: !Ref SweeperLogs}
+      Environment:
+        Variables:
+          LEAKSWEEP_URL: !GetAtt ApiFunctionUrl.FunctionUrl
+      # The next sweep is the retry.
+      EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
+      Events:
+        Schedule:
+          Type: Schedule
+          Properties:
+            Schedule: !FindInMap [Periods, !Ref Period, Schedule]
+
+  SweepQueueTrigger:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasMembers
+    Properties:
+      FunctionName: !Ref SweeperFunction
+      EventSourceArn: !GetAtt SweepQueue.Arn
+      BatchSize: 1
+
+  TeardownFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: leaksweep teardown worker
+      Handler: leaksweep.handlers.teardown.handler
+      Timeout: 120
+      Role: !GetAtt TeardownRole.Arn
+      LoggingConfig: {LogGroup: !Ref TeardownLogs}
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt TeardownQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref TeardownConcurrency}
+
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      LogGroupName: !Sub /leaksweep/${AWS::StackName}/api
+      RetentionInDays: !Ref LogRetentionDays
+
+  OperatorLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      LogGroupName: !Sub /leaksweep/${AWS::StackName}/operator
+      RetentionInDays: !Ref LogRetentionDays
+
+  SweeperLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      LogGroupName: !Sub /leaksweep/${AWS::StackName}/sweeper
+      RetentionInDays: !Ref LogRetentionDays
+
+  TeardownLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      LogGroupName: !Sub /leaksweep/${AWS::StackName}/teardown
+      RetentionInDays: !Ref LogRetentionDays
+
+  # What the functions may do. Member accounts trust these roles by their paths.
+
+  FunctionPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: What all four leaksweep functions need
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: ReadTheCloud
+            Effect: Allow
+            Action:
+              - autoscaling:DescribeAutoScalingGroups
+              - ec2:DescribeAddresses
+              - ec2:DescribeCapacityReservations
+              - ec2:DescribeFleets
+              - ec2:DescribeInstances
+              - ec2:DescribeKeyPairs
+              - ec2:DescribeLaunchTemplates
+              - ec2:DescribeNetworkInterfaces
+              - ec2:DescribePlacementGroups
+              - ec2:DescribeRegions
+              - ec2:DescribeSecurityGroups
+              - ec2:DescribeSpotFleetRequests
+              - ec2:DescribeSpotInstanceRequests
+              - ec2:DescribeTags
+              - ec2:DescribeVolumes
+            Resource: "*"
+          - Sid: KeepRecords
+            Effect: Allow
+            Action:
+              - dynamodb:BatchGetItem
+              - dynamodb:ConditionCheckItem
+              - dynamodb:DeleteItem
+              - dynamodb:DescribeTable
+              - dynamodb:GetItem
+              - dynamodb:PutItem
+              - dynamodb:Query
+              - dynamodb:UpdateItem
+            Resource: !If
+              - IsRestored
+              - - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredTable}
+                - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredTable}/index/active
+              - - !GetAtt Table.Arn
+                - !Sub ${Table.Arn}/index/active
+          - Sid: AskForTeardown
+            Effect: Allow
+            Action: sqs:SendMessage
+            Resource: !GetAtt TeardownQueue.Arn
+          - !If
+            - HasMembers
+            - Sid: ReadMemberAccounts
+              Effect: Allow
+              Action: sts:AssumeRole
+              Resource: !Sub arn:${AWS::Partition}:iam::*:role/leaksweep-${Deployment}-read
+              Condition:
+                StringEquals:
+                  aws:ResourceAccount: !Split [",", !Ref Accounts]
+            - !Ref AWS::NoValue
+          - !If
+            - HasKey
+            - Sid: UseTheKey
+              Effect: Allow
+              Action: [kms:Decrypt, kms:GenerateDataKey*]
+              Resource: !Ref KmsKeyArn
+            - !Ref AWS::NoValue
+
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      Path: !Sub /leaksweep/${Deployment}/api/
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
+      ManagedPolicyArns: [!Ref FunctionPolicy]
+      Policies:
+        - PolicyName: api
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt ApiLogs.Arn
+
+  OperatorRole:
+    Type: AWS::IAM::Role
+    Properties:
+      Path: !Sub /leaksweep/${Deployment}/operator/
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
+      ManagedPolicyArns: [!Ref FunctionPolicy]
+      Policies:
+        - PolicyName: operator
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt OperatorLogs.Arn
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !GetAtt SweeperFunction.Arn
+              - Effect: Allow
+                Action: sns:Publish
+                Resource:
+                  - !Ref AlertsTopic
+                  - !Ref EventsTopic
+                  - !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]
+              - Effect: Allow
+                Action: sns:ListSubscriptionsByTopic
+                Resource: !Ref AlertsTopic
+              - Effect: Allow
+                Action: iam:SimulatePrincipalPolicy
+                Resource: !GetAtt TeardownRole.Arn
+
+  SweeperRole:
+    Type: AWS::IAM::Role
+    Properties:
+      Path: !Sub /leaksweep/${Deployment}/sweeper/
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
+      ManagedPolicyArns: [!Ref FunctionPolicy]
+      Policies:
+        - PolicyName: sweeper
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt SweeperLogs.Arn
+              - Effect: Allow
+                Action: sns:Publish
+                Resource:
+                  - !Ref AlertsTopic
+                  - !Ref EventsTopic
+                  - !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]
+              # The probe goes the way that a launcher's heartbeat goes.
+              - Effect: Allow
+                Action: lambda:InvokeFunctionUrl
+                Resource: !GetAtt ApiFunction.Arn
+                Condition:
+                  StringEquals: {lambda:FunctionUrlAuthType: AWS_IAM}
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !GetAtt ApiFunction.Arn
+                Condition:
+                  Bool: {lambda:InvokedViaFunctionUrl: "true"}
+              - !If
+                - HasMembers
+                - Effect: Allow
+                  Action: [sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage, sqs:SendMessage]
+                  Resource: !GetAtt SweepQueue.Arn
+                - !Ref AWS::NoValue
+
+  TeardownRole:
+    Type: AWS::IAM::Role
+    Properties:
+      Path: !Sub /leaksweep/${Deployment}/teardown/
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
+      ManagedPolicyArns: [!Ref FunctionPolicy]
+      Policies:
+        - PolicyName: teardown
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt TeardownLogs.Arn
+              - Effect: Allow
+                Action: sns:Publish
+                Resource:
+                  - !Ref AlertsTopic
+                  - !Ref EventsTopic
+                  - !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]
+              - Effect: Allow
+                Action: [sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage]
+                Resource: !GetAtt TeardownQueue.Arn
+              - Effect: Allow
+                Action: pricing:GetProducts
+                Resource: "*"
+              - !If
+                - Enforces
+                - Sid: DeleteWhatBearsOurTag
+                  Effect: Allow
+                  Action:
+                    - autoscaling:DeleteAutoScalingGroup
+                    - ec2:CancelCapacityReservation
+                    - ec2:CancelSpotFleetRequests
+                    - ec2:CancelSpotInstanceRequests
+                    - ec2:DeleteFleets
+                    - ec2:DeleteKeyPair
+                    - ec2:DeleteLaunchTemplate
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DeletePlacementGroup
+                    - ec2:DeleteSecurityGroup
+                    - ec2:DeleteVolume
+                    - ec2:ReleaseAddress
+                    - ec2:TerminateInstances
+                  Resource: "*"
+                  Condition:
+                    # Twenty characters exactly: with a *, "main" would reach deployment "main-2".
+                    StringLike:
+                      aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
+                    "Null":
+                      aws:ResourceTag/leaksweep-keep: "true"
+                - !Ref AWS::NoValue
+              - !If
+                - EnforcesInMembers
+                - Sid: DeleteInMemberAccounts
+                  Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/leaksweep-${Deployment}-delete
+                  Condition:
+                    StringEquals:
+                      aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !Ref AWS::NoValue
+
+  # Who may call. An event says who signed it, so a caller who could invoke a function directly,
+  # and not through its URL, could claim to be anyone.
+
+  LauncherPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Call leaksweep's launcher API
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: lambda:InvokeFunctionUrl
+            Resource: !GetAtt ApiFunction.Arn
+            Condition:
+              StringEquals: {lambda:FunctionUrlAuthType: AWS_IAM}
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: !GetAtt ApiFunction.Arn
+            Condition:
+              Bool: {lambda:InvokedViaFunctionUrl: "true"}
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Ref AWS::StackId
+
+  OperatorPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Call leaksweep's operator and launcher APIs
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: lambda:InvokeFunctionUrl
+            Resource: [!GetAtt ApiFunction.Arn, !GetAtt OperatorFunction.Arn]
+            Condition:
+              StringEquals: {lambda:FunctionUrlAuthType: AWS_IAM}
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: [!GetAtt ApiFunction.Arn, !GetAtt OperatorFunction.Arn]
+            Condition:
+              Bool: {lambda:InvokedViaFunctionUrl: "true"}
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Ref AWS::StackId
+
+  MemberAccess:
+    Type: AWS::Lambda::ResourcePolicy
+    Condition: HasMembers
+    Properties:
+      ResourceArn: !GetAtt ApiFunction.Arn
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: MembersCallTheUrl
+            Effect: Allow
+            Principal: {AWS: !Split [",", !Ref Accounts]}
+            Action: lambda:InvokeFunctionUrl
+            Resource: !GetAtt ApiFunction.Arn
+            Condition:
+              StringEquals: {lambda:FunctionUrlAuthType: AWS_IAM}
+          - Sid: MembersInvokeThroughTheUrl
+            Effect: Allow
+            Principal: {AWS: !Split [",", !Ref Accounts]}
+            Action: lambda:InvokeFunction
+            Resource: !GetAtt ApiFunction.Arn
+            Condition:
+              Bool: {lambda:InvokedViaFunctionUrl: "true"}
+
+  # Alarms
+
+  SweeperStoppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-sweeper-stopped
+      AlarmDescription: !Sub >-
+        No scheduled sweep has finished for five periods, so leaks are not being found.
+        Run: leaksweep doctor --stack ${AWS::StackName}
+      Namespace: leaksweep
+      MetricName: Sweeps
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: !FindInMap [Periods, !Ref Period, Seconds]
+      EvaluationPeriods: 5
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+      OKActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+
+  FaultsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-faults
+      AlarmDescription: !Sub >-
+        A function met errors that it went on from, in two of the last three five-minute spans.
+        Read the log groups under /leaksweep/${AWS::StackName}/.
+      Namespace: leaksweep
+      MetricName: Faults
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+      OKActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+
+  CrashesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-crashes
+      AlarmDescription: !Sub >-
+        A function crashed, ran out of time or memory, or could not start.
+        Read the log groups under /leaksweep/${AWS::StackName}/.
+      Metrics:
+        - {Id: crashes, Expression: SUM(METRICS()), Label: Crashes}
+        - Id: api
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref ApiFunction}]
+        - Id: operator
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref OperatorFunction}]
+        - Id: sweeper
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref SweeperFunction}]
+        - Id: teardown
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref TeardownFunction}]
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+      OKActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-dead-letters
+      AlarmDescription: !Sub >-
+        A teardown request failed five times. The sweep sends again whatever is still due.
+        Read the log group ${TeardownLogs}, then purge ${DeadLetterQueue}.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeadLetterQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+      OKActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+
+  # Optional ways to watch
+
+  # Each account's sweep reports its own counts, so a total is their sum over the number of sweeps.
+  Overview:
+    Type: AWS::CloudWatch::Dashboard
+    Condition: HasDashboard
+    Properties:
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "alarm", "width": 24, "height": 2, "properties": {
+            "title": "Alarms (${Mode} mode)",
+            "alarms": ["${SweeperStoppedAlarm.Arn}", "${FaultsAlarm.Arn}",
+                       "${CrashesAlarm.Arn}", "${DeadLettersAlarm.Arn}"]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Intents", "region": "${AWS::Region}", "stat": "Sum", "period": 600,
+            "metrics": [
+              [{"expression": "live / sweeps", "label": "live", "id": "e1"}],
+              [{"expression": "suspect / sweeps", "label": "suspect", "id": "e2"}],
+              [{"expression": "ended / sweeps", "label": "ended, not yet closed", "id": "e3"}],
+              ["leaksweep", "LiveIntents", "service", "${AWS::StackName}", {"id": "live", "visible": false}],
+              ["leaksweep", "SuspectIntents", "service", "${AWS::StackName}", {"id": "suspect", "visible": false}],
+              ["leaksweep", "EndedIntents", "service", "${AWS::StackName}", {"id": "ended", "visible": false}],
+              ["leaksweep", "Sweeps", "service", "${AWS::StackName}", {"id": "sweeps", "visible": false}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Strays and blind spots", "region": "${AWS::Region}", "stat": "Sum", "period": 600,
+            "metrics": [
+              [{"expression": "strays / sweeps", "label": "strays", "id": "e1"}],
+              [{"expression": "unreadable / sweeps", "label": "unreadable regions", "id": "e2"}],
+              ["leaksweep", "Strays", "service", "${AWS::StackName}", {"id": "strays", "visible": false}],
+              ["leaksweep", "UnreadableRegions", "service", "${AWS::StackName}", {"id": "unreadable", "visible": false}],
+              ["leaksweep", "Sweeps", "service", "${AWS::StackName}", {"id": "sweeps", "visible": false}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Slowest sweep, in seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 600,
+            "metrics": [["leaksweep", "SweepSeconds", "service", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Errors", "region": "${AWS::Region}", "stat": "Sum", "period": 600,
+            "metrics": [
+              ["leaksweep", "Faults", "service", "${AWS::StackName}", {"label": "faults"}],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}", {"label": "API throttled"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}", {"label": "API crashed"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${OperatorFunction}", {"label": "operator API crashed"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${SweeperFunction}", {"label": "sweeper crashed"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${TeardownFunction}", {"label": "teardown crashed"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Teardown requests", "region": "${AWS::Region}", "stat": "Maximum", "period": 600,
+            "metrics": [
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TeardownQueue.QueueName}", {"label": "waiting"}],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetterQueue.QueueName}", {"label": "dead letters"}]]}}
+        ]}
+
+  # The channel only listens. Left unset, its guardrail would be AdministratorAccess.
+  ChatRole:
+    Type: AWS::IAM::Role
+    Condition: HasChat
+    Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: chatbot.amazonaws.com}}
+
+  SlackChannel:
+    Type: AWS::Chatbot::SlackChannelConfiguration
+    Condition: HasSlack
+    Properties:
+      ConfigurationName: !Sub ${AWS::StackName}-${AWS::Region}-slack
+      SlackWorkspaceId: !Ref SlackWorkspaceId
+      SlackChannelId: !Ref SlackChannelId
+      SnsTopicArns: [!Ref ChatTopic]
+      IamRoleArn: !GetAtt ChatRole.Arn
+      GuardrailPolicies: [!Sub "arn:${AWS::Partition}:iam::aws:policy/AWSDenyAll"]
+
+  TeamsChannel:
+    Type: AWS::Chatbot::MicrosoftTeamsChannelConfiguration
+    Condition: HasTeams
+    Properties:
+      ConfigurationName: !Sub ${AWS::StackName}-${AWS::Region}-teams
+      TeamsTenantId: !Ref TeamsTenantId
+      TeamId: !Ref TeamsTeamId
+      TeamsChannelId: !Ref TeamsChannelId
+      SnsTopicArns: [!Ref ChatTopic]
+      IamRoleArn: !GetAtt ChatRole.Arn
+      GuardrailPolicies: [!Sub "arn:${AWS::Partition}:iam::aws:policy/AWSDenyAll"]
+
+Outputs:
+  ApiUrl:
+    Description: The launcher API (LEAKSWEEP_URL)
+    Value: !GetAtt ApiFunctionUrl.FunctionUrl
+  OperatorUrl:
+    Description: The operator API (LEAKSWEEP_OPERATOR_URL)
+    Value: !GetAtt OperatorFunctionUrl.FunctionUrl
+  LauncherPolicy:
+    Description: Attach to the roles that launch clusters
+    Value: !Ref LauncherPolicy
+  OperatorPolicy:
+    Description: Attach to the roles of those who operate leaksweep
+    Value: !Ref OperatorPolicy
+  AlertsTopic:
+    Description: Alerts and alarms, as text for people
+    Value: !Ref AlertsTopic
+  EventsTopic:
+    Description: Alerts, as versioned JSON
+    Value: !Ref EventsTopic
+  TableName:
+    Description: The table in use
+    Value: !If [IsRestored, !Ref RestoredTable, !Ref Table]
+  Mode:
+    Description: report or enforce
+    Value: !Ref Mode
+  Deployment:
+    Description: The prefix of intent ids
+    Value: !Ref Deployment
+  TeardownRole:
+    Description: The only role that can delete
+    Value: !GetAtt TeardownRole.Arn
+  ApiFunctionArn:
+    Description: For infra/member.yaml
+    Value: !GetAtt ApiFunction.Arn
