@@ -810,51 +810,75 @@ Resources:
       AlarmActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
       OKActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
 
-  CrashesAlarm:
+  ApiCrashedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${AWS::StackName}-crashes
+      AlarmName: !Sub ${AWS::StackName}-api-crashed
       AlarmDescription: !Sub >-
-        A function crashed, ran out of time or memory, or could not start.
-        Read the log groups under /leaksweep/${AWS::StackName}/.
-      Metrics:
-        - {Id: crashes, Expression: SUM(METRICS()), Label: Crashes}
-        - Id: api
-          ReturnData: false
-          MetricStat:
-            Stat: Sum
-            Period: 300
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Errors
-              Dimensions: [{Name: FunctionName, Value: !Ref ApiFunction}]
-        - Id: operator
-          ReturnData: false
-          MetricStat:
-            Stat: Sum
-            Period: 300
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Errors
-              Dimensions: [{Name: FunctionName, Value: !Ref OperatorFunction}]
-        - Id: sweeper
-          ReturnData: false
-          MetricStat:
-            Stat: Sum
-            Period: 300
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Errors
-              Dimensions: [{Name: FunctionName, Value: !Ref SweeperFunction}]
-        - Id: teardown
-          ReturnData: false
-          MetricStat:
-            Stat: Sum
-            Period: 300
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Errors
-              Dimensions: [{Name: FunctionName, Value: !Ref TeardownFunction}]
+        The launcher API crashed, ran out of time or memory, or could not start.
+        Read the log group ${ApiLogs}.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref ApiFunction}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+      OKActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+
+  OperatorCrashedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-operator-crashed
+      AlarmDescription: !Sub >-
+        The operator API crashed, ran out of time or memory, or could not start.
+        Read the log group ${OperatorLogs}.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref OperatorFunction}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+      OKActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+
+  SweeperCrashedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-sweeper-crashed
+      AlarmDescription: !Sub >-
+        The sweeper crashed, ran out of time or memory, or could not start.
+        Read the log group ${SweeperLogs}.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref SweeperFunction}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+      OKActions: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
+
+  TeardownCrashedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-teardown-crashed
+      AlarmDescription: !Sub >-
+        The teardown worker crashed, ran out of time or memory, or could not start.
+        Read the log group ${TeardownLogs}.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref TeardownFunction}]
+      Statistic: Sum
+      Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
@@ -891,10 +915,11 @@ Resources:
       DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
       DashboardBody: !Sub |
         {"widgets": [
-          {"type": "alarm", "width": 24, "height": 2, "properties": {
+          {"type": "alarm", "width": 24, "height": 3, "properties": {
             "title": "Alarms (${Mode} mode)",
-            "alarms": ["${SweeperStoppedAlarm.Arn}", "${FaultsAlarm.Arn}",
-                       "${CrashesAlarm.Arn}", "${DeadLettersAlarm.Arn}"]}},
+            "alarms": ["${SweeperStoppedAlarm.Arn}", "${FaultsAlarm.Arn}", "${DeadLettersAlarm.Arn}",
+                       "${ApiCrashedAlarm.Arn}", "${OperatorCrashedAlarm.Arn}",
+                       "${SweeperCrashedAlarm.Arn}", "${TeardownCrashedAlarm.Arn}"]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
             "title": "Intents", "region": "${AWS::Region}", "stat": "Sum", "period": 600,
             "metrics": [
