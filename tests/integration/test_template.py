@@ -1,0 +1,190 @@
+"""The templates agree with the code and the docs, and stay inside AWS's limits."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from leaksweep.domain.durations import parse_duration
+from leaksweep.domain.names import DEPLOYMENT
+from leaksweep.domain.settings import MAX_ACCOUNTS, NAMES, Settings
+from tests.iam.templates import HUB_TEMPLATE, MEMBER_TEMPLATE, ROOT, Stack, accepts, member_of
+
+PARAMETERS = HUB_TEMPLATE["Parameters"]
+FUNCTIONS = Stack().of_type("AWS::Serverless::Function")
+SLACK = {"SlackWorkspaceId": "T0123", "SlackChannelId": "C0123"}
+UUID = "01234567-89ab-cdef-0123-456789abcdef"
+TEAMS = {"TeamsTenantId": UUID, "TeamsTeamId": UUID, "TeamsChannelId": "19%3aab%40thread.tacv2"}
+KEY = f"arn:aws:kms:us-east-1:123456789012:key/{UUID}"
+
+
+def parameter_for(setting):
+    return setting.title().replace("_", "")
+
+
+def settings_of(stack, function="SweeperFunction"):
+    environment = stack.environment(function)
+    return Settings.parse({name: environment[f"LEAKSWEEP_{name.upper()}"] for name in NAMES})
+
+
+def values_of(setting):
+    parameter = PARAMETERS[parameter_for(setting)]
+    if "AllowedValues" in parameter:
+        return st.sampled_from(parameter["AllowedValues"])
+    pattern = parameter["AllowedPattern"].removeprefix("(?=.*[1-9])")
+    return st.from_regex(pattern, fullmatch=True).filter(lambda text: accepts(parameter, text))
+
+
+def accounts(count):
+    return ",".join(str(200_000_000_000 + number) for number in range(count))
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_the_templates_defaults_are_the_codes(function):
+    assert settings_of(Stack(), function) == Settings()
+
+
+@pytest.mark.parametrize("setting", NAMES)
+@given(data=st.data())
+def test_a_setting_that_deploys_reaches_the_functions_and_parses(setting, data):
+    value = data.draw(values_of(setting))
+    stack = Stack(**{parameter_for(setting): value})
+    assert settings_of(stack) == Settings.parse({setting: value})
+
+
+def test_the_longest_late_window_fits_the_shortest_retention():
+    settings = settings_of(Stack(LateWindow="99h999m9999s", Retention="5d"))
+    assert settings.late_window <= settings.retention
+
+
+@pytest.mark.parametrize(
+    ("parameter", "value"),
+    [
+        ("Mode", "enforced"),
+        ("Deployment", "main*"),
+        ("Deployment", "main-"),
+        ("Regions", "us-east"),
+        ("Regions", "all,us-east-1"),
+        ("Regions", "us-east-1eu-west-1"),
+        ("Accounts", "12345"),
+        ("Accounts", accounts(MAX_ACCOUNTS + 1)),
+        ("Grace", "300"),
+        ("Grace", "0s"),
+        ("Grace", ""),
+        ("LateWindow", "100h"),
+        ("Retention", "4d"),
+        ("Attempts", "0"),
+        ("Breaker", "-1"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_setting_is_refused_before_anything_is_deployed(parameter, value):
+    assert not accepts(PARAMETERS[parameter], value)
+
+
+def test_both_templates_take_the_deployments_that_the_code_takes():
+    for template in (HUB_TEMPLATE, MEMBER_TEMPLATE):
+        pattern = template["Parameters"]["Deployment"]["AllowedPattern"]
+        assert pattern == DEPLOYMENT.replace("(?:", "(")
+
+
+@pytest.mark.parametrize("period", PARAMETERS["Period"]["AllowedValues"])
+def test_the_schedule_and_its_alarm_follow_the_period(period):
+    stack, seconds = Stack(Period=period), parse_duration(period)
+    minutes = round(seconds / 60)
+    schedule = stack["SweeperFunction"]["Events"]["Schedule"]["Properties"]["Schedule"]
+    assert schedule == ("rate(1 minute)" if minutes == 1 else f"rate({minutes} minutes)")
+    assert stack["SweeperStoppedAlarm"]["Period"] == seconds
+    assert stack["SweeperStoppedAlarm"]["TreatMissingData"] == "breaching"
+
+
+def test_timeouts_leave_room_for_what_waits_on_them():
+    stack = Stack(Accounts=accounts(1))
+    assert stack["OperatorFunction"]["Timeout"] > stack["SweeperFunction"]["Timeout"]
+    for queue, function in (
+        ("TeardownQueue", "TeardownFunction"),
+        ("SweepQueue", "SweeperFunction"),
+    ):
+        assert stack[queue]["VisibilityTimeout"] >= 6 * stack[function]["Timeout"]
+
+
+def test_a_default_stack_reserves_no_concurrency_and_has_no_open_url():
+    for function in FUNCTIONS:
+        properties = Stack()[function]
+        assert "ReservedConcurrentExecutions" not in properties
+        assert properties.get("FunctionUrlConfig") in (None, {"AuthType": "AWS_IAM"})
+
+
+def test_the_table_survives_its_stack_and_can_be_restored():
+    table = HUB_TEMPLATE["Resources"]["Table"]
+    assert (table["DeletionPolicy"], table["UpdateReplacePolicy"]) == (
+        "RetainExceptOnCreate",
+        "Retain",
+    )
+    assert Stack()["Table"]["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+
+
+def test_a_restored_table_is_used_and_the_stacks_own_is_left_as_it_was():
+    stack = Stack(RestoredTable="from-backup")
+    assert {stack.environment(name)["LEAKSWEEP_TABLE"] for name in FUNCTIONS} == {"from-backup"}
+    assert stack.output("TableName") == "from-backup"
+    assert stack["Table"] == Stack()["Table"]
+
+
+def test_a_key_covers_the_table_and_every_queue_and_topic():
+    stack = Stack(KmsKeyArn=KEY, Accounts=accounts(1), **SLACK)
+    assert stack["Table"]["SSESpecification"]["KMSMasterKeyId"] == KEY
+    channels = stack.of_type("AWS::SQS::Queue") + stack.of_type("AWS::SNS::Topic")
+    assert {stack[name].get("KmsMasterKeyId") for name in channels} == {KEY}
+
+
+@pytest.mark.parametrize(("chat", "channel"), [(SLACK, "SlackChannel"), (TEAMS, "TeamsChannel")])
+def test_a_chat_channel_gets_alerts_and_alarms_and_can_run_nothing(chat, channel):
+    stack = Stack(**chat)
+    [topic] = stack[channel]["SnsTopicArns"]
+    assert stack.environment("SweeperFunction")["LEAKSWEEP_CHAT_TOPIC"] == topic
+    for alarm in stack.of_type("AWS::CloudWatch::Alarm"):
+        assert stack[alarm]["AlarmActions"] == [stack.output("AlertsTopic"), topic]
+    assert stack[channel]["GuardrailPolicies"] == ["arn:aws:iam::aws:policy/AWSDenyAll"]
+
+
+def test_the_most_accounts_fit_in_lambdas_environment_and_iams_policies():
+    stack = Stack(
+        name="s" * 30,
+        Deployment="d" * 20,
+        Mode="enforce",
+        Regions="all",
+        Accounts=accounts(MAX_ACCOUNTS),
+        Dashboard="true",
+        KmsKeyArn=KEY,
+        **SLACK,
+    )
+
+    def size(document):
+        return len(json.dumps(document, separators=(",", ":")))
+
+    assert max(size(stack.environment(function)) for function in FUNCTIONS) <= 4096
+    assert size(stack["FunctionPolicy"]["PolicyDocument"]) <= 6144
+    assert size(stack["TeardownRole"]["Policies"]) <= 10240
+    # Lambda stores each account as the ARN of its root.
+    roots = 2 * MAX_ACCOUNTS * len("arn:aws:iam:::root")
+    assert size(stack["MemberAccess"]["PolicyDocument"]) + roots <= 20480
+
+
+def test_member_roles_read_and_delete_what_the_hubs_own_roles_do():
+    hub = Stack(Mode="enforce")
+    statements = [s for policy in hub.policies("TeardownRole") for s in policy["Statement"]]
+    in_cloud = [s for s in statements if re.search("'(ec2|autoscaling):", str(s["Action"]))]
+    member = member_of(hub, "222222222222")
+    assert [s for policy in member.policies("DeleteRole") for s in policy["Statement"]] == in_cloud
+
+
+@pytest.mark.parametrize(
+    ("template", "page"), [(HUB_TEMPLATE, "deploy.md"), (MEMBER_TEMPLATE, "accounts.md")]
+)
+def test_the_docs_name_every_parameter_and_output(template, page):
+    text = (ROOT / "docs" / page).read_text()
+    names = [*template["Parameters"], *template["Outputs"]]
+    assert [name for name in names if f"`{name}`" not in text] == []
