@@ -49,6 +49,7 @@ class AutoScaling:
         return {}
 
     def _shape(self, group):
+        templates = shapes.templates(group)
         place = f"{self._region.name}:{self._region.account}"
         return {
             "AutoScalingGroupName": group.id,
@@ -65,6 +66,7 @@ class AutoScaling:
                 if child.ended is None
             ],
             "Tags": _tags(group),
+            **({"LaunchTemplate": templates[0]} if templates else {}),
             **({} if group.alive else {"Status": "Delete in progress"}),
         }
 

@@ -18,7 +18,7 @@ def check_ids(ids, limit=MAX_IDS):
 
 
 def predicate(filters, fields, tags_of=None, wildcards=True):
-    """Return a test of one row. `fields` maps each filter name to a function of the row."""
+    """Return a test of one row. `fields` maps each filter name to its value(s) in a row."""
     if any(not one.get("Values") for one in filters):
         raise Misuse(f"a filter has no values: {filters}")
     if sum(len(one["Values"]) for one in filters) > MAX_VALUES:
@@ -32,12 +32,16 @@ def predicate(filters, fields, tags_of=None, wildcards=True):
 
 def _getter(name, fields, tags_of):
     if name in fields:
-        return lambda row: [value] if (value := fields[name](row)) is not None else []
+        return lambda row: _listed(fields[name](row))
     if tags_of and name == "tag-key":
         return tags_of
     if tags_of and name.startswith("tag:"):
         return lambda row: [value for key, value in tags_of(row).items() if key == name[4:]]
     raise Misuse(f"the filter {name!r} is invalid here, or the fakes do not model it")
+
+
+def _listed(value):
+    return [value] if isinstance(value, str) else value or []
 
 
 def _matcher(values, wildcards):

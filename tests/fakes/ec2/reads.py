@@ -18,6 +18,8 @@ _INSTANCE_FIELDS = {
     "instance-state-name": _STATE,
     "client-token": attrgetter("client_token"),
     "spot-instance-request-id": lambda r: r.parent and r.parent.id,
+    "instance.group-id": lambda r: [used.id for used in r.uses],
+    "key-name": lambda r: [used.name for used in r.uses if used.kind == "key-pair"],
 }
 
 

@@ -64,6 +64,9 @@ class Region:
         options = {"zone": f"{self.name}a", "type": "m5.large", "state": state, **options}
         instance = self.create("instance", tags, **options)
         instance.started = instance.born
+        for used in instance.uses:
+            if used.kind == "launch-template":
+                instance.tags["aws:ec2launchtemplate:id"] = used.id
         for kind, part_tags in (("network-interface", interface_tags), ("volume", volume_tags)):
             self.create(
                 kind,
@@ -103,7 +106,7 @@ class Region:
         if parent.kind in _OWNER_TAGS:
             tags[_OWNER_TAGS[parent.kind]] = parent.id
         while parent.alive and sum(child.alive for child in parent.children) < parent.size:
-            child = self.instance(tags, parent=parent, **options)
+            child = self.instance(tags, parent=parent, uses=parent.uses, **options)
             parent.change(child.born, children=(*parent.children, child))
 
     # Changing things, with no check of permission, protection or use
@@ -183,7 +186,8 @@ class Region:
     def in_use(self, resource):
         if resource.attached_to:
             return True
-        return any(resource in r.uses and r.ended is None for r in self.resources.values())
+        users = (r for r in self.resources.values() if resource in r.uses)
+        return any(user.kind == "instance" and user.ended is None for user in users)
 
     # What the API can see
 

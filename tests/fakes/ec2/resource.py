@@ -54,7 +54,7 @@ class Resource:
     ignores_terminate: bool = False
     client_token: str = ""
     parent: "Resource | None" = None
-    uses: tuple = ()  # security groups, placement groups, key pairs
+    uses: tuple = ()  # security groups, placement groups, key pairs, launch templates
     attachments: tuple = ()
 
     # Volumes, network interfaces and addresses

@@ -29,6 +29,14 @@ def _operator(r):
     return {"Operator": {"Managed": bool(r.managed_by), **principal}}
 
 
+def templates(r):
+    return [{"LaunchTemplateId": used.id} for used in r.uses if used.kind == "launch-template"]
+
+
+def _template_configs(r):
+    return {"LaunchTemplateConfigs": [{"LaunchTemplateSpecification": t} for t in templates(r)]}
+
+
 def _attachment(r):
     return {
         "AttachTime": moment(r.attached_at),
@@ -100,6 +108,7 @@ def fleet(r):
         "FleetState": r.state,
         "Type": r.type,
         "CreateTime": moment(r.born),
+        **_template_configs(r),
         **({"Instances": launched} if r.type == "instant" else {}),
     }
 
@@ -108,7 +117,11 @@ def spot_fleet(r):
     return {
         "SpotFleetRequestId": r.id,
         "SpotFleetRequestState": r.state,
-        "SpotFleetRequestConfig": {"Type": r.type, "TargetCapacity": r.size},
+        "SpotFleetRequestConfig": {
+            "Type": r.type,
+            "TargetCapacity": r.size,
+            **_template_configs(r),
+        },
         "CreateTime": moment(r.born),
     }
 
