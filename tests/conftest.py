@@ -3,7 +3,8 @@
 import os
 
 for name in [name for name in os.environ if name.startswith(("AWS_", "LEAKSWEEP_"))]:
-    del os.environ[name]
+    if name != "AWS_CLI":
+        del os.environ[name]
 
 os.environ.update(
     AWS_ACCESS_KEY_ID="test",

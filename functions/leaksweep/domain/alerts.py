@@ -1,0 +1,149 @@
+"""Alerts, and the rule of one per incident, a daily reminder and a "resolved"."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from leaksweep.domain.codec import Record
+from leaksweep.domain.durations import DAY
+from leaksweep.domain.text import printable
+
+# Every kind, with its severity and its headline.
+KINDS = {
+    "suspect": ("warning", "will be torn down unless renewed"),
+    "expiring": ("warning", "is about to reach its ttl"),
+    "would_tear_down": ("warning", "would have been torn down"),
+    "stuck_suspect": ("warning", "has been suspect for too long"),
+    "relaunch_failed": ("warning", "was not relaunched"),
+    "surplus_nodes": ("warning", "has more nodes than planned"),
+    "no_members": ("warning", "is up, but nothing bears its tag"),
+    "untagged": ("warning", "has resources without its tag"),
+    "too_many_members": ("critical", "has more members than can be recorded"),
+    "ended": ("info", "has ended"),
+    "awaiting_approval": ("warning", "has ended, and its teardown needs approval"),
+    "late_arrival": ("warning", "has a late arrival"),
+    "torn_down": ("info", "was torn down"),
+    "teardown_failed": ("critical", "could not be torn down"),
+    "teardown_stalled": ("critical", "is waiting for a worker that has not come"),
+    "kept": ("info", "has resources that were kept"),
+    "left_behind": ("info", "has resources that were left behind"),
+    "abandoned": ("warning", "was abandoned, unverified"),
+    "closed": ("info", "has closed"),
+    "stray": ("warning", "has strays"),
+    "breaker_tripped": ("critical", "has tripped the breaker"),
+    "region_unreadable": ("warning", "has a region that cannot be read"),
+    "account_unreadable": ("warning", "cannot be read"),
+    "bad_record": ("critical", "has a record that cannot be read"),
+    "probe_failed": ("critical", "cannot reach its own API"),
+    "table_restored": ("critical", "has paused itself on a restored table"),
+    "resolved": ("info", "is resolved"),
+    "test": ("info", "sends a test alert"),
+}
+MAX_RESOURCES = 200
+# A transaction holds 100 items. Incidents past this many wait for the next sweep.
+_MAX_PER_WRITE = 35
+
+
+@dataclass(slots=True, kw_only=True)
+class Alert(Record):
+    id: str
+    kind: str
+    severity: str
+    time: float
+    reason: str
+    command: str = ""
+    resources: list[str] = field(default_factory=list)
+    resource_count: int = 0
+    intent: str | None = None
+    name: str | None = None
+    owner: str = ""
+    contact: str = ""
+    account: str = ""
+    regions: list[str] = field(default_factory=list)
+    shape: dict[str, int] = field(default_factory=dict)  # REGION/TYPE -> instances, for the cost
+    resolves: str = ""
+    routine: bool = False  # For the events topic alone: no person needs to read it.
+    sent_to: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True, kw_only=True)
+class Incident(Record):
+    kind: str
+    since: float
+    told_at: float
+    size: int = 0
+    clear_since: float | None = None
+
+
+@dataclass
+class Notifier:
+    """Adds alerts to one write, and keeps that record's incidents."""
+
+    incidents: dict[str, Incident]
+    alerts: list[Alert]
+    now: float
+    intent: str | None = None
+    name: str | None = None
+    owner: str = ""
+    contact: str = ""
+    account: str = ""
+    regions: Sequence[str] = ()
+    shape: dict[str, int] = field(default_factory=dict)
+
+    def within(self, regions: Sequence[str]) -> "Notifier":
+        return replace(self, regions=regions)
+
+    def notice(
+        self, kind: str, reason: str, command: str = "", resources: Sequence[str] = ()
+    ) -> Alert:
+        """Say something once. The caller's write must record that it was said."""
+        seed = repr((self.account, self.intent, kind, self.now, reason, resources[:1]))
+        alert = Alert(
+            id=hashlib.sha256(seed.encode()).hexdigest()[:24],
+            kind=kind,
+            severity=KINDS[kind][0],
+            time=self.now,
+            reason=printable(reason, 2000),
+            command=command,
+            resources=list(resources[:MAX_RESOURCES]),
+            resource_count=len(resources),
+            intent=self.intent,
+            name=self.name,
+            owner=self.owner,
+            contact=self.contact,
+            account=self.account,
+            regions=list(self.regions),
+            shape=self.shape,
+        )
+        self.alerts.append(alert)
+        return alert
+
+    def incident(
+        self, kind: str, reason: str, command: str, resources: Sequence[str] = (), key: str = ""
+    ) -> None:
+        """Call this for as long as the trouble lasts. It alerts once, and then daily."""
+        key = key or kind
+        known = self.incidents.get(key)
+        if known:
+            known.clear_since = None
+        grew = known is not None and kind == "stray" and len(resources) > known.size
+        if known and not grew and self.now < known.told_at + DAY:
+            return
+        if len(self.alerts) >= _MAX_PER_WRITE:
+            return
+        self.notice(kind, reason if grew or not known else f"Still: {reason}", command, resources)
+        known = self.incidents.setdefault(key, Incident(kind=kind, since=self.now, told_at=0))
+        known.told_at, known.size = self.now, len(resources)
+
+    def resolve(
+        self, key: str, reason: str, resources: Sequence[str] = (), after: float = 0
+    ) -> None:
+        """Close the incident, if there is one, once it has stayed clear for `after` seconds."""
+        known = self.incidents.get(key)
+        if known is None or len(self.alerts) >= _MAX_PER_WRITE:
+            return
+        if known.clear_since is None:
+            known.clear_since = self.now
+        if self.now - known.clear_since >= after:
+            del self.incidents[key]
+            self.notice("resolved", reason, resources=resources).resolves = known.kind

@@ -1,0 +1,211 @@
+"""The intent and its members, as they are stored."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from leaksweep.domain.alerts import Alert, Incident, Notifier
+from leaksweep.domain.codec import Record
+from leaksweep.domain.resources import COMPUTE, DOWN, GONE, INSTANCE, UNSEEN, kind_of
+from leaksweep.domain.text import printable
+
+State = Literal["launching", "up", "tearing_down", "teardown_failed", "closed"]
+Lifetime = Literal["heartbeat", "ttl", "forever"]
+# Only a "member" is ever deleted. The others are tracked so that they can be reported.
+Standing = Literal["member", "kept", "left_behind", "stray", "untagged", "abandoned"]
+
+SWEEPER = "sweeper"
+WORKER = "teardown"
+MAX_HISTORY = 30
+_FIRST_ENTRIES = 4
+
+
+@dataclass(slots=True, kw_only=True)
+class Entry(Record):
+    at: float
+    by: str
+    event: str
+    detail: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
+class Member(Record):
+    id: str
+    region: str = ""  # Empty for a reported id that no region has shown yet.
+    state: str = UNSEEN
+    standing: Standing = "member"
+    type: str = ""
+    note: str = ""
+    parent: str = ""
+    tagged: bool = False  # It has been seen with our tag.
+    adopted: bool = False
+    told: bool = False  # Its fate has been announced.
+    since: float | None = None  # When we began to wait for it to go, or to come free.
+    absent_since: float | None = None
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.id)
+
+
+@dataclass(slots=True, kw_only=True)
+class Intent(Record):
+    id: str
+    name: str
+    account: str
+    owner: str
+    regions: list[str]
+    state: State
+    lifetime: Lifetime
+    opened_at: float
+    opener: str  # Tokens are stored as fingerprints.
+    contact: str = ""
+    nodes: int | None = None
+    delete: list[str] = field(default_factory=list)
+
+    lock: str | None = None
+    lock_until: float = 0
+    lock_by: str = ""
+    lapse_told: bool = False
+    released: str | None = None  # The last lock that was given back, to recognise a replay.
+    requests: list[str] = field(default_factory=list)  # The last extensions, likewise.
+
+    expires_at: float | None = None
+    extended_until: float = 0
+    warned: bool = False
+    up_at: float | None = None
+    check_at: float | None = None  # When to see whether anything ever bore the tag.
+    held_by: str | None = None
+    suspect_since: float | None = None
+    latched: bool = False
+    approved: bool = False
+    would_end_at: float | None = None
+    false_alarms: int = 0
+
+    ended_at: float | None = None
+    ended_by: str = ""
+    end_reason: str = ""
+    needs_approval: bool = False
+    due_at: float | None = None
+    claim: str | None = None
+    failures: int = 0
+    last_error: str = ""
+    looked: bool = False  # A worker has listed it since it ended.
+    barred: bool = False  # That worker found something, and was not allowed to delete.
+    gate_open: bool = False
+    name_free: bool = False  # Unlike the gate, this never goes back.
+    stirred_at: float = 0  # When it last gained something to tear down.
+    clean_since: float | None = None
+    closed_at: float | None = None
+    forget_at: float | None = None
+    unverified: bool = False
+
+    digest: str = ""  # Of the instances that a listing should show; see schedule.digest.
+    incidents: dict[str, Incident] = field(default_factory=dict)
+    history: list[Entry] = field(default_factory=list)
+    history_dropped: int = 0
+
+    def __post_init__(self) -> None:
+        if self.live != (self.ended_at is None):
+            raise ValueError(f"state {self.state} does not agree with ended_at")
+        if (self.lifetime == "forever") != (self.expires_at is None):
+            raise ValueError(f"lifetime {self.lifetime} does not agree with expires_at")
+        if self.state == "launching" and not (self.lock and self.lock_until):
+            raise ValueError("state launching has no lock")
+        if not self.regions:
+            raise ValueError("regions: empty")
+
+    @property
+    def live(self) -> bool:
+        return self.state in ("launching", "up")
+
+    @property
+    def overdue_at(self) -> float:
+        """When a live intent becomes suspect, if nobody acts."""
+        if self.held_by:
+            return math.inf
+        expiry = math.inf if self.expires_at is None else self.expires_at
+        if self.state == "launching":
+            return max(min(expiry, self.lock_until), self.extended_until)
+        # A relaunch in progress shows that somebody wants the cluster.
+        return max(expiry, self.lock_until if self.lock else 0, self.extended_until)
+
+    @property
+    def silent_at(self) -> float | None:
+        """When its lease lapses, if it depends on one."""
+        if not self.live or self.held_by:
+            return None
+        if self.lifetime == "heartbeat":
+            return self.overdue_at
+        return max(self.lock_until, self.extended_until) if self.state == "launching" else None
+
+    @property
+    def gate(self) -> str | None:
+        """Whether failover is permitted ("open"), forbidden ("shut") or not yet known."""
+        if self.live:
+            return None
+        if self.gate_open:
+            return "open"
+        return "shut" if self.barred or self.state == "teardown_failed" else "waiting"
+
+    def log(self, now: float, by: str, event: str, detail: str = "") -> None:
+        """Add to the history. The middle gives way, so how it began and ended stays."""
+        self.history.append(Entry(at=now, by=by, event=event, detail=printable(detail, 400)))
+        if len(self.history) > MAX_HISTORY:
+            middle = range(_FIRST_ENTRIES, len(self.history))
+            del self.history[next(i for i in middle if self.history[i].event != "ended")]
+            self.history_dropped += 1
+
+
+@dataclass
+class Case:
+    """An intent, its members and the alerts of one change: what a single write covers."""
+
+    intent: Intent
+    members: dict[str, Member] = field(default_factory=dict)
+    alerts: list[Alert] = field(default_factory=list)
+
+    @property
+    def scope(self) -> list[str]:
+        """Its own regions, and any other where a member turned up."""
+        elsewhere = (m.region for m in self.pending() if m.region)
+        return list(dict.fromkeys([*self.intent.regions, *elsewhere]))
+
+    def pending(self) -> list[Member]:
+        """Members that are not known to be gone."""
+        return [m for m in self.members.values() if m.standing == "member" and m.state not in GONE]
+
+    def running(self) -> list[Member]:
+        """Members that hold the gate: instances not on their way down, and what respawns them."""
+        return [m for m in self.pending() if m.state not in DOWN and m.kind in COMPUTE]
+
+    def nodes(self) -> list[Member]:
+        return [m for m in self.running() if m.kind == INSTANCE]
+
+    def shape(self) -> dict[str, int]:
+        return shape_of(m for m in self.nodes() if m.state not in ("stopping", "stopped"))
+
+    def notifier(self, now: float) -> Notifier:
+        intent = self.intent
+        return Notifier(
+            intent.incidents,
+            self.alerts,
+            now,
+            intent=intent.id,
+            name=intent.name,
+            owner=intent.owner,
+            contact=intent.contact,
+            account=intent.account,
+            regions=sorted({m.region for m in self.members.values()} - {""}) or intent.regions,
+            shape=self.shape(),
+        )
+
+
+def shape_of(instances: Iterable[Member]) -> dict[str, int]:
+    return dict(Counter(f"{m.region}/{m.type}" for m in instances))
+
+
+def ids(members: Iterable[Member]) -> list[str]:
+    return [member.id for member in members]

@@ -1,0 +1,305 @@
+"""What callers may do to an intent.
+
+Each function changes the case in place, or raises and so writes nothing. Each is safe to run
+twice, since any request may be doubled and any write may be tried again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.errors import Refused
+from leaksweep.domain.intent import SWEEPER, Case, Intent, ids
+from leaksweep.domain.members import report
+from leaksweep.domain.resources import ABSENT, UNSEEN
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.text import count, printable, some, timestamp
+
+_SUSPICION = ("suspect", "would_tear_down", "stuck_suspect")
+
+
+@dataclass(frozen=True)
+class Act:
+    """Who acts, and when."""
+
+    by: str
+    now: float
+    settings: Settings
+
+
+def refuse_open(case: Case, now: float) -> Refused | None:
+    """Say why the name cannot have a new intent, if it cannot."""
+    intent = case.intent
+    if intent.name_free:
+        return None
+    if not intent.live:
+        holders = some(ids(case.running())) or "a teardown that is not confirmed yet"
+        why = intent.last_error or "the teardown is under way"
+        return Refused(
+            "blocked",
+            f"{intent.name} is blocked by {holders}: {why}. See `leaksweep explain {intent.id}`",
+            intent.id,
+        )
+    frees = f"`leaksweep down {intent.id}` tears it down and frees the name"
+    if intent.state == "launching" or (intent.lock and intent.lock_until > now):
+        until = "until" if intent.lock_until > now else "and its lock lapsed at"
+        return Refused(
+            "busy",
+            f"{intent.name} is being launched by {intent.lock_by}, "
+            f"{until} {timestamp(intent.lock_until)}. {frees}",
+            intent.id,
+        )
+    return Refused(
+        "exists",
+        f"{intent.name} is already up, owned by {intent.owner}. "
+        f"Its owner can relaunch it with --reuse; {frees}",
+        intent.id,
+    )
+
+
+def relaunch(case: Case, act: Act, token: str, regions: Sequence[str], nodes: int | None) -> None:
+    """Take the lock on an intent that is up. Its lifetime stays."""
+    intent = case.intent
+    require_live(intent)
+    if token in (intent.lock, intent.released):
+        return
+    refusal = refuse_open(case, act.now)
+    if refusal and refusal.code != "exists":
+        raise refusal
+    intent.lock, intent.lock_by, intent.lapse_told = token, act.by, False
+    intent.lock_until = act.now + act.settings.lease
+    intent.regions = list(dict.fromkeys([*intent.regions, *regions]))
+    intent.nodes = nodes or intent.nodes
+    intent.log(act.now, act.by, "relaunch")
+    _heard(case, act, "relaunched")
+
+
+def renew(case: Case, act: Act, token: str, instances: Sequence[str] = ()) -> None:
+    intent = case.intent
+    if token not in (intent.lock, intent.opener):
+        raise _wrong_token(intent)
+    require_live(intent)
+    report(case, instances, act.now)
+    _renew(intent, act, token)
+    _heard(case, act, "renewed")
+
+
+def up(case: Case, act: Act, token: str, instances: Sequence[str]) -> None:
+    intent = case.intent
+    require_live(intent)
+    if token != intent.lock:
+        if token in (intent.released, intent.opener) and case.members.keys() >= set(instances):
+            return
+        raise _wrong_token(intent)
+    report(case, instances, act.now)
+    _renew(intent, act, token)
+    if intent.state == "launching":
+        intent.state, intent.up_at = "up", act.now
+        if not any(member.tagged for member in case.members.values()):
+            intent.check_at = act.now + act.settings.grace
+    intent.lock, intent.released = None, token
+    intent.log(act.now, act.by, "up", f"reported {count(len(instances), 'instance')}")
+    _heard(case, act, "marked up")
+
+
+def fail(
+    case: Case, act: Act, token: str, instances: Sequence[str], error: str, forbidden: str
+) -> None:
+    """End a first launch. A relaunch only gives back its lock: the cluster was there before."""
+    intent = case.intent
+    if token == intent.released and token != intent.opener:
+        return
+    if token != intent.lock:
+        raise _wrong_token(intent)
+    report(case, instances, act.now)
+    because = f": {error}" if error else ""
+    if intent.state == "launching":
+        end(case, act, f"the launch failed{because}", forbidden)
+    elif intent.live:
+        intent.lock, intent.released = None, token
+        intent.log(act.now, act.by, "relaunch_failed", error)
+        case.notifier(act.now).notice(
+            "relaunch_failed",
+            f"A relaunch failed{because}. The cluster stays up, with any nodes that it added.",
+            f"leaksweep status {intent.id} --refresh",
+            list(instances),
+        )
+
+
+def end(case: Case, act: Act, reason: str, forbidden: str = "") -> None:
+    """End the intent for good. `forbidden` says why nothing may be deleted at present."""
+    intent = case.intent
+    if not intent.live:
+        return
+    intent.state, intent.ended_at, intent.ended_by = "tearing_down", act.now, act.by
+    intent.end_reason = printable(reason, 400)
+    intent.due_at = intent.stirred_at = act.now
+    intent.needs_approval = bool(forbidden)
+    intent.suspect_since = intent.check_at = intent.held_by = None
+    intent.latched = False
+    for key in (*_SUSPICION, "surplus_nodes", "untagged"):
+        intent.incidents.pop(key, None)
+    intent.log(act.now, act.by, "ended", reason)
+    tell = case.notifier(act.now)
+    command = f"leaksweep explain {intent.id}"
+    tell.notice("ended", f"Ended by {act.by}: {reason}", command, ids(case.nodes())).routine = True
+
+
+def extend(case: Case, act: Act, seconds: float, request: str) -> None:
+    intent = case.intent
+    if request in intent.requests:
+        return
+    require_live(intent)
+    if intent.lifetime == "forever" and intent.state == "up":
+        raise Refused(
+            "no_expiry", f"{intent.name} lives until `down`: there is nothing to extend", intent.id
+        )
+    # The extension also covers a lapsed lock, or it would be acknowledged and still lose.
+    intent.extended_until = max(act.now, intent.expires_at or 0, intent.extended_until) + seconds
+    if intent.lifetime == "ttl":
+        intent.expires_at, intent.warned = intent.extended_until, False
+    intent.requests = [*intent.requests[-4:], request]
+    detail = f"by {format_duration(seconds)}, to {timestamp(intent.extended_until)}"
+    intent.log(act.now, act.by, "extended", detail)
+    _heard(case, act, "extended")
+
+
+def hold(case: Case, act: Act) -> None:
+    intent = case.intent
+    require_live(intent)
+    if not intent.held_by:
+        intent.held_by = act.by
+        intent.log(act.now, act.by, "held")
+        _heard(case, act, "held")
+
+
+def release(case: Case, act: Act) -> None:
+    intent = case.intent
+    require_live(intent)
+    if intent.held_by:
+        intent.held_by = None
+        intent.log(act.now, act.by, "released")
+
+
+def awaits_approval(intent: Intent) -> bool:
+    return intent.latched or (intent.needs_approval and intent.state != "closed")
+
+
+def approve(case: Case, act: Act) -> None:
+    intent = case.intent
+    if not awaits_approval(intent):
+        return
+    intent.log(act.now, act.by, "approved")
+    if intent.live:
+        intent.latched, intent.approved = False, True
+    else:
+        intent.needs_approval = intent.barred = intent.looked = False
+        case.notifier(act.now).resolve("awaiting_approval", f"{act.by} approved the teardown.")
+        _make_due(intent, act.now)
+
+
+def retry(case: Case, act: Act) -> None:
+    """Attempt the teardown now, and judge afresh whatever was kept or left."""
+    intent = case.intent
+    _require_ended(intent)
+    for member in case.members.values():
+        if member.standing in ("kept", "left_behind", "abandoned"):
+            member.standing, member.note, member.told, member.since = "member", "", False, None
+    if intent.state == "closed":
+        if not case.pending():
+            raise Refused("closed", f"{intent.name} is closed, and nothing is left", intent.id)
+        intent.state, intent.closed_at, intent.forget_at = "tearing_down", None, None
+        intent.unverified = False
+    intent.gate_open = intent.gate_open and not case.running()
+    intent.clean_since, intent.stirred_at = None, act.now
+    intent.log(act.now, act.by, "retry")
+    _make_due(intent, act.now)
+
+
+def abandon(case: Case, act: Act) -> None:
+    intent = case.intent
+    _require_ended(intent)
+    if intent.state == "closed":
+        return
+    left = case.pending()
+    for member in left:
+        if member.state == UNSEEN:
+            member.state = ABSENT  # If it ever shows, it is a late arrival like any other (P4).
+            member.told = True
+        else:
+            member.standing, member.note = "abandoned", f"abandoned by {act.by}"
+    for key in ("teardown_failed", "teardown_stalled", "awaiting_approval", "too_many_members"):
+        intent.incidents.pop(key, None)
+    close(intent, act.now, act.settings)
+    intent.unverified = True
+    intent.log(act.now, act.by, "abandoned", f"unverified: {some(ids(left)) or 'no known member'}")
+    case.notifier(act.now).notice(
+        "abandoned",
+        f"{act.by} gave up on this teardown. The name is free, and these may still be billing.",
+        f"leaksweep explain {intent.id}",
+        ids(left),
+    )
+
+
+def close(intent: Intent, now: float, settings: Settings) -> None:
+    intent.state, intent.closed_at, intent.forget_at = "closed", now, now + settings.retention
+    intent.gate_open = intent.name_free = True
+    intent.due_at = intent.claim = None
+    intent.failures = 0
+
+
+def clear_suspicion(case: Case, now: float, by: str = SWEEPER, how: str = "renewed") -> None:
+    intent = case.intent
+    if intent.would_end_at is not None:
+        intent.false_alarms += 1
+        intent.log(now, by, "false_alarm", f"{how} after it would have been torn down")
+    else:
+        intent.log(now, by, "cleared", how)
+    intent.suspect_since = intent.would_end_at = None
+    intent.latched = intent.approved = False
+    for key in _SUSPICION:
+        case.notifier(now).resolve(key, f"It was {how} by {by}, and is no longer suspect.")
+
+
+def _heard(case: Case, act: Act, how: str) -> None:
+    if case.intent.suspect_since is not None and act.now < case.intent.overdue_at:
+        clear_suspicion(case, act.now, act.by, how)
+
+
+def _renew(intent: Intent, act: Act, token: str) -> None:
+    until = act.now + act.settings.lease
+    if token == intent.lock:
+        intent.lock_until, intent.lapse_told = max(intent.lock_until, until), False
+    if token == intent.opener and intent.lifetime == "heartbeat":
+        intent.expires_at = max(intent.expires_at or 0, until)
+
+
+def _make_due(intent: Intent, now: float) -> None:
+    if intent.claim is None:
+        intent.due_at = now
+
+
+def _wrong_token(intent: Intent) -> Refused:
+    return Refused(
+        "wrong_token",
+        f"this token does not hold the lock on {intent.name}: it is not the one from `open`, "
+        "or the lock was released by `up` or taken by another launch",
+        intent.id,
+    )
+
+
+def require_live(intent: Intent) -> None:
+    if intent.ended_at is not None:
+        raise Refused(
+            "ended",
+            f"too late: {intent.name} was ended by {intent.ended_by} at "
+            f"{timestamp(intent.ended_at)} ({intent.end_reason})",
+            intent.id,
+        )
+
+
+def _require_ended(intent: Intent) -> None:
+    if intent.live:
+        raise Refused(
+            "live", f"{intent.name} has not ended: `leaksweep down {intent.id}` ends it", intent.id
+        )

@@ -1,0 +1,91 @@
+"""What the index says of an intent, so that a sweep can pass a healthy one without reading it."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from leaksweep.domain.codec import Record
+from leaksweep.domain.durations import DAY, MINUTE
+from leaksweep.domain.intent import Case, Intent
+from leaksweep.domain.resources import GONE, INSTANCE
+
+TTL_WARNING = 15 * MINUTE
+
+
+@dataclass(slots=True, kw_only=True)
+class Summary(Record):
+    """It may be stale, so it only finds candidates."""
+
+    wake_at: float | None = 0  # None: nothing is due until somebody changes something.
+    digest: str = ""
+    silent_at: float | None = None
+    state: str = ""
+    suspect: bool = False
+    latched: bool = False
+    approved: bool = False
+
+    def due(self, now: float) -> bool:
+        return self.wake_at is not None and self.wake_at <= now
+
+
+def summarise(intent: Intent) -> Summary | None:
+    """Return None for an intent that sweeps need not think of any more."""
+    if intent.state == "closed" and not intent.incidents:
+        return None
+    wake_at = _wake_at(intent)
+    return Summary(
+        wake_at=None if wake_at == math.inf else wake_at,
+        digest=intent.digest,
+        silent_at=intent.silent_at,
+        state=intent.state,
+        suspect=intent.suspect_since is not None,
+        latched=intent.latched,
+        approved=intent.approved,
+    )
+
+
+def _wake_at(intent: Intent) -> float:
+    times = [
+        incident.told_at + DAY if incident.clear_since is None else 0
+        for incident in intent.incidents.values()
+    ]
+    if intent.state == "closed":
+        return min(times)
+    if not intent.live or intent.suspect_since is not None:
+        return 0
+    times += [intent.overdue_at, warning_at(intent), relaunch_lapses_at(intent)]
+    return min(times if intent.check_at is None else [*times, intent.check_at])
+
+
+def warning_at(intent: Intent) -> float:
+    if intent.lifetime != "ttl" or intent.expires_at is None or intent.warned or intent.held_by:
+        return math.inf
+    return intent.expires_at - TTL_WARNING
+
+
+def relaunch_lapses_at(intent: Intent) -> float:
+    relaunching = intent.state == "up" and intent.lock and not intent.lapse_told
+    return intent.lock_until if relaunching else math.inf
+
+
+def digest(states: Mapping[str, str]) -> str:
+    """Fingerprint instance ids with their states."""
+    if not states:
+        return ""
+    text = " ".join(f"{instance}={states[instance]}" for instance in sorted(states))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def expected_digest(case: Case) -> str:
+    """Return the digest of a listing that would teach us nothing new about this intent."""
+    return digest(
+        {
+            m.id: m.state if m.tagged and m.absent_since is None else "unconfirmed"
+            for m in case.members.values()
+            if m.kind == INSTANCE
+            and m.state not in GONE
+            and m.standing != "untagged"
+            and (m.tagged or m.standing == "member")
+        }
+    )
