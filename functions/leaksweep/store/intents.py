@@ -1,0 +1,259 @@
+"""Intents, with their members and names.
+
+Every change is read, applied, and written on condition that the intent is exactly as it was read.
+That covers its state, hold, lock, expiry and suspicion at once (P2).
+"""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from leaksweep.domain import codec
+from leaksweep.domain.control import Control
+from leaksweep.domain.errors import BadRecord, NotFound, Unavailable
+from leaksweep.domain.intent import Case, Intent, Member
+from leaksweep.domain.schedule import Summary, expected_digest, summarise
+from leaksweep.store.documents import CONTROL
+from leaksweep.store.models import ACTIVE_INDEX, FORMAT, IntentItem, Item, NameItem
+from leaksweep.store.table import Raced, Table, Write, body_of, parsing, query, readable, translated
+
+PAGE = 320  # Members per item: about 40 KB, and under 100 KB at the worst.
+_SCAN = 500
+
+
+@dataclass
+class Stored:
+    """A case, and what the table held when it was read."""
+
+    case: Case
+    rev: str | None
+    body: str
+    pages: list[str] | None  # None if the members were not read.
+    expires: int | None
+
+
+class Switched(Exception):
+    """Deleting was switched on or off after the caller read the controls."""
+
+
+class Intents:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def find(self, intent_id: str, members: bool = True) -> Stored | None:
+        """Read consistently. Raise BadRecord for one that is corrupt or too new."""
+
+        def read() -> Stored | None:
+            item = self._table.get(self._table.IntentItem, intent_id, "intent")
+            if item is None:
+                return None
+            intent = _intent(item)
+            expires = None if item.expires is None else int(item.expires)
+            stored = Stored(Case(intent), item.rev, body_of(item), None, expires)
+            if members or not item.pages:
+                self._read_members(stored, int(item.pages or 0))
+            return stored
+
+        return self._table.retrying(read)
+
+    def _read_members(self, stored: Stored, count: int) -> None:
+        intent_id = stored.case.intent.id
+        items = query(self._table.MembersItem, intent_id) if count else iter(())
+        found = {item.sk: item for item in items}
+        latest = found.get("intent")
+        # A write between the two reads could pair the intent with another revision's members.
+        if latest is not None and latest.rev != stored.rev:
+            raise Raced
+        pages = [item for key, item in found.items() if key.startswith("members#")]
+        with parsing(intent_id):
+            # DynamoDB's TTL removes the items of a closed intent one at a time.
+            if len(pages) < count and stored.expires is None:
+                again = self._table.get(self._table.IntentItem, intent_id, "intent")
+                if again is None or again.rev != stored.rev:
+                    raise Raced
+                raise ValueError(f"it has {len(pages)} of its {count} pages of members")
+            stored.pages = [body_of(page) for page in pages]
+            stored.case.members = {
+                member.id: member
+                for page in stored.pages
+                for member in codec.loads_list(Member, page)
+            }
+
+    def get(self, intent_id: str, members: bool = True) -> Stored:
+        stored = self.find(intent_id, members)
+        if stored is None:
+            raise NotFound(f"there is no intent {intent_id}: `leaksweep status --all` lists them")
+        return stored
+
+    def change(
+        self,
+        target: str | Stored,
+        apply: Callable[[Case], object],
+        *,
+        members: bool = True,
+        epoch: int | None = None,
+    ) -> Stored:
+        """Apply a change to the latest record, and write it if anything differs.
+
+        A `Stored` target saves the first read, and is used up. `apply` may run more than once.
+        With `epoch`, ending the intent is also conditional on the controls being at that epoch.
+        """
+        intent_id = target if isinstance(target, str) else target.case.intent.id
+        first = [] if isinstance(target, str) else [target]
+
+        def attempt() -> Stored:
+            stored = first.pop() if first else self.get(intent_id, members)
+            case = stored.case
+            was_live, case.alerts = case.intent.live, []
+            apply(case)
+            write = Write(alerts=case.alerts)
+            after = self._stage(write, stored)
+            if epoch is not None and was_live and not case.intent.live:
+                self._stage_epoch_check(write, epoch)
+            if write.updates:
+                self._table.commit(write)
+            return after
+
+        return self._table.retrying(attempt)
+
+    def _stage_epoch_check(self, write: Write, epoch: int) -> None:
+        control = self._table.get(self._table.Item, *CONTROL)
+        with parsing("control"):
+            if control is None or codec.loads(Control, body_of(control)).epoch != epoch:
+                raise Switched
+        write.checks.append((control, Item.rev == control.rev))
+
+    def _stage(self, write: Write, before: Stored) -> Stored:
+        """Add what has changed to the write, and return the case as it will then be stored."""
+        case, table = before.case, self._table
+        intent, pages = case.intent, before.pages
+        if pages is not None:
+            intent.digest = expected_digest(case)
+            members = list(case.members.values())
+            pages = [codec.dumps(members[i : i + PAGE]) for i in range(0, len(members), PAGE)]
+        summary, body = summarise(intent), codec.dumps(intent)
+        expires = math.ceil(intent.forget_at) if intent.forget_at and summary is None else None
+        if (body, pages, expires) == (
+            before.body,
+            before.pages,
+            before.expires,
+        ) and not case.alerts:
+            return before
+
+        rev = write.replace(
+            table.IntentItem(intent.id, "intent"),
+            before.rev,
+            body=body,
+            active=summary and intent.account,
+            summary=summary and codec.dumps(summary),
+            expires=expires,
+            **({} if pages is None else {"pages": len(pages)}),
+        )
+        old = before.pages or []
+        for number, page in enumerate(pages or []):
+            if old[number : number + 1] != [page] or expires != before.expires:
+                write.set(
+                    table.MembersItem(intent.id, _page_key(number)), body=page, expires=expires
+                )
+        for number in range(len(pages or []), len(old)):
+            write.deletes.append(table.MembersItem(intent.id, _page_key(number)))
+        return Stored(case, rev, body, pages, expires)
+
+    def named(self, account: str, name: str) -> str | None:
+        """Return the id of the name's current intent."""
+        item = self._table.get(self._table.NameItem, _name_key(account, name), "name")
+        if item is not None and (item.v != FORMAT or not item.intent):
+            raise BadRecord(f"The record of the name {name} is corrupt, or of a newer format")
+        return item.intent if item else None
+
+    def open(self, case: Case, vacate: Callable[[Stored], Stored | None]) -> Stored:
+        """Write a new intent and point its name at it, in one transaction.
+
+        `vacate` is shown the name's current intent. It raises, or returns the intent to use in
+        place of a new one, or returns None if the name is free.
+        """
+        intent = case.intent
+
+        def attempt() -> Stored:
+            # The name is read first: if a doubled request lands after that, our write fails.
+            current_id = self.named(intent.account, intent.name)
+            if replayed := self.find(intent.id):
+                return replayed
+            current = self.find(current_id) if current_id else None
+            if current and (instead := vacate(current)):
+                return instead
+            write = Write(alerts=case.alerts)
+            stored = self._stage(write, Stored(case, None, "", [], None))
+            write.set(
+                self._table.NameItem(_name_key(intent.account, intent.name), "name"),
+                NameItem.intent == current_id if current_id else NameItem.intent.does_not_exist(),
+                intent=intent.id,
+                expires=None,
+            )
+            self._table.commit(write)
+            return stored
+
+        return self._table.retrying(attempt)
+
+    def expire_name(self, intent: Intent) -> None:
+        """Let TTL take a closed intent's name too, unless it has moved on. It is only tidying."""
+        write = Write()
+        write.set(
+            self._table.NameItem(_name_key(intent.account, intent.name), "name"),
+            (NameItem.intent == intent.id) & (NameItem.v == FORMAT),
+            expires=math.ceil(intent.forget_at) if intent.forget_at else None,
+        )
+        with suppress(Raced, Unavailable):
+            self._table.commit(write)
+
+    def active(self, account: str) -> dict[str, Summary]:
+        """Read the index, which may lag. An entry that makes no sense is due at once."""
+        summaries = {}
+        for item in query(self._table.IntentItem, account, ACTIVE_INDEX):
+            summaries[item.pk] = Summary()
+            if item.v == FORMAT:
+                with suppress(ValueError):
+                    summaries[item.pk] = codec.loads(Summary, item.summary or "")
+        return summaries
+
+    def scan(
+        self, cursor: str | None, mentioning: str | None = None
+    ) -> tuple[list[str], str | None]:
+        """Return one page of all intent ids, or of those with a certain member, and a cursor."""
+        if mentioning is None:
+            wanted = Item.sk == "intent"
+        else:
+            wanted = Item.sk.startswith("members#") & Item.body.contains(
+                f'"id":{codec.dumps(mentioning)}'
+            )
+        sk, _, pk = (cursor or "").partition(" ")
+        start: Any = {"pk": {"S": pk}, "sk": {"S": sk}} if pk and sk else None
+        with translated():
+            page = self._table.Item._get_connection().scan(
+                filter_condition=wanted,
+                limit=_SCAN if mentioning is None else None,
+                exclusive_start_key=start,
+            )
+        last = page.get("LastEvaluatedKey")
+        return (
+            [item.pk for item in readable(page["Items"], self._table.Item)],
+            f"{last['sk']['S']} {last['pk']['S']}" if last else None,
+        )
+
+
+def _intent(item: IntentItem) -> Intent:
+    with parsing(item.pk):
+        intent = codec.loads(Intent, body_of(item))
+        if intent.id != item.pk:
+            raise ValueError("its id is not its key")
+    return intent
+
+
+def _name_key(account: str, name: str) -> str:
+    return f"name#{account}#{name}"
+
+
+def _page_key(number: int) -> str:
+    return f"members#{number:03}"

@@ -1,0 +1,60 @@
+"""The table's items. Each has a format version and its record as JSON in `body`.
+
+    pk                   sk            item
+    INTENT_ID            intent        IntentItem
+    INTENT_ID            members#NNN   MembersItem
+    name#ACCOUNT#NAME    name          NameItem
+    outbox               TIME#N#ID     AlertItem
+    control              control       Item
+    probe                probe         Item
+    account              ACCOUNT       Item
+    price                REGION/TYPE   Item
+
+Items are changed with updates, never replaced, so attributes from a later release survive.
+"""
+
+from pynamodb.attributes import NumberAttribute, UnicodeAttribute
+from pynamodb.indexes import GlobalSecondaryIndex, IncludeProjection
+from pynamodb.models import Model
+
+FORMAT = 1
+ACTIVE_INDEX = "active"
+
+
+class Item(Model):
+    pk = UnicodeAttribute(hash_key=True)
+    sk = UnicodeAttribute(range_key=True)
+    v = NumberAttribute(null=True)
+    rev = UnicodeAttribute(null=True)  # New on every write, and the condition of the next.
+    body = UnicodeAttribute(null=True)
+    expires = NumberAttribute(null=True)  # DynamoDB's TTL.
+
+
+class ActiveIndex(GlobalSecondaryIndex["IntentItem"]):  # type: ignore[no-untyped-call]
+    """Sparse: an intent leaves it when it closes, so closed ones cost a sweep nothing."""
+
+    class Meta:
+        index_name = ACTIVE_INDEX
+        projection = IncludeProjection(["v", "summary"])
+
+    active = UnicodeAttribute(hash_key=True)
+    pk = UnicodeAttribute(range_key=True)
+
+
+class IntentItem(Item):
+    active = UnicodeAttribute(null=True)  # The account.
+    summary = UnicodeAttribute(null=True)
+    pages = NumberAttribute(null=True)
+    by_account = ActiveIndex()
+
+
+class MembersItem(Item):
+    """One bounded page of members, written in the same transaction as its intent."""
+
+
+class NameItem(Item):
+    intent = UnicodeAttribute(null=True)
+
+
+class AlertItem(Item):
+    claimed_until = NumberAttribute(null=True)

@@ -1,0 +1,28 @@
+"""Everything in the table, behind one object."""
+
+from collections.abc import Callable
+from typing import Any
+
+from leaksweep.domain.accounts import Account
+from leaksweep.domain.control import Control
+from leaksweep.domain.prices import Price
+from leaksweep.store.documents import CONTROL, Documents
+from leaksweep.store.intents import Intents
+from leaksweep.store.outbox import Outbox
+from leaksweep.store.table import Table, Write
+
+
+class Store:
+    def __init__(self, name: str, client: Any, sleep: Callable[[float], None]) -> None:
+        self.table = Table(name, client, sleep)
+        self.intents = Intents(self.table)
+        self.outbox = Outbox(self.table)
+        self.control = Documents(self.table, Control, CONTROL[0])
+        self.accounts = Documents(self.table, Account, "account", derived=True)
+        self.prices = Documents(self.table, Price, "price", derived=True)
+
+    def write_probe(self, now: float) -> None:
+        """Make the kind of write that a heartbeat needs."""
+        write = Write()
+        write.set(self.table.Item("probe", "probe"), body=f'{{"at":{now}}}')
+        self.table.commit(write)

@@ -1,0 +1,215 @@
+"""One table: its bound models, its errors, and the write that every change goes through."""
+
+import random
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from botocore.exceptions import BotoCoreError, ClientError
+from pynamodb.exceptions import (
+    AttributeDeserializationError,
+    DoesNotExist,
+    PynamoDBException,
+    TransactWriteError,
+)
+from pynamodb.expressions.condition import Condition
+from pynamodb.expressions.update import Action
+from pynamodb.transactions import TransactWrite
+
+from leaksweep.domain import codec
+from leaksweep.domain.alerts import Alert
+from leaksweep.domain.errors import BadRecord, Unavailable
+from leaksweep.domain.text import printable
+from leaksweep.store.models import (
+    ACTIVE_INDEX,
+    FORMAT,
+    AlertItem,
+    IntentItem,
+    Item,
+    MembersItem,
+    NameItem,
+)
+
+M = TypeVar("M", bound=Item)
+T = TypeVar("T")
+
+OUTBOX = "outbox"
+_TRIES = 8
+_RACES = {
+    "ConditionalCheckFailedException",
+    "TransactionConflictException",
+    "ConditionalCheckFailed",
+    "TransactionConflict",
+}
+
+
+class Raced(Exception):
+    """Another write came first, or ours landed and the SDK sent it again."""
+
+
+@dataclass
+class Write:
+    """Changes that land together or not at all."""
+
+    updates: list[tuple[Item, list[Action], Condition | None]] = field(default_factory=list)
+    deletes: list[Item] = field(default_factory=list)
+    checks: list[tuple[Item, Condition]] = field(default_factory=list)
+    alerts: Sequence[Alert] = ()
+
+    def set(self, item: Item, condition: Condition | None = None, **values: Any) -> None:
+        """Set attributes, removing those given as None."""
+        attributes = type(item).get_attributes()
+        actions: list[Action] = [
+            attributes[name].remove() if value is None else attributes[name].set(value)
+            for name, value in {"v": FORMAT, **values}.items()
+        ]
+        self.updates.append((item, actions, condition))
+
+    def replace(self, item: Item, was: str | None, **values: Any) -> str:
+        """Set attributes if the item is still at revision `was`, and return the new revision."""
+        rev = secrets.token_hex(8)
+        unchanged = Item.rev.does_not_exist() if was is None else Item.rev == was
+        self.set(item, unchanged, rev=rev, **values)
+        return rev
+
+
+class Table:
+    def __init__(self, name: str, client: Any, sleep: Callable[[float], None]) -> None:
+        self.name, self._client, self._sleep = name, client, sleep
+        self.Item = self._bind(Item)
+        self.IntentItem = self._bind(IntentItem)
+        self.MembersItem = self._bind(MembersItem)
+        self.NameItem = self._bind(NameItem)
+        self.AlertItem = self._bind(AlertItem)
+
+    def _bind(self, model: type[M]) -> type[M]:
+        meta = type("Meta", (), {"table_name": self.name})
+        bound = cast(type[M], type(model.__name__, (model,), {"Meta": meta}))
+        # PynamoDB has no public way to take a client, and would build one for each model.
+        bound._get_connection().connection._client = self._client
+        return bound
+
+    def identity(self) -> str:
+        """Return a value that a restored copy of the table does not share."""
+        with translated():
+            table = self._client.describe_table(TableName=self.name)["Table"]
+        return str(table.get("TableId") or f"{table['TableArn']}@{table['CreationDateTime']}")
+
+    def get(self, model: type[M], pk: str, sk: str) -> M | None:
+        with translated(pk):
+            try:
+                return model.get(pk, sk, consistent_read=True)
+            except DoesNotExist:
+                return None
+
+    def commit(self, write: Write) -> None:
+        for position, alert in enumerate(write.alerts):
+            key = f"{alert.time:015.3f}#{position:03}#{alert.id}"
+            write.set(self.AlertItem(OUTBOX, key), body=codec.dumps(alert))
+        with translated():
+            if len(write.updates) == 1 and not (write.deletes or write.checks):
+                item, actions, condition = write.updates[0]
+                item.update(actions, condition)
+                return
+            with TransactWrite(connection=self.Item._get_connection().connection) as transaction:
+                for item, actions, condition in write.updates:
+                    transaction.update(item, actions, condition)
+                for item in write.deletes:
+                    transaction.delete(item)
+                for item, check in write.checks:
+                    transaction.condition_check(type(item), item.pk, item.sk, check)
+
+    def retrying(self, read_and_write: Callable[[], T]) -> T:
+        """Run again after a lost race. The fresh read also reveals a write that did land."""
+        for attempt in range(_TRIES):
+            try:
+                return read_and_write()
+            except Raced:
+                if attempt:
+                    self._sleep(random.uniform(0, 0.01 * 2**attempt))
+        raise Unavailable("the record keeps changing under us: try again")
+
+
+def readable(items: Iterable[dict[str, Any]], model: type[M]) -> Iterator[M]:
+    """Yield raw items as models. One that does not fit comes with its keys alone (P8)."""
+    for raw in items:
+        try:
+            yield model.from_raw_data(raw)
+        except (AttributeDeserializationError, ValueError):
+            yield model(raw["pk"]["S"], raw["sk"]["S"])
+
+
+def query(model: type[M], key: str, index: str | None = None) -> Iterator[M]:
+    """Yield every item under a key, consistently unless it is an index's."""
+    start = None
+    while True:
+        with translated():
+            page = model._get_connection().query(
+                key, index_name=index, consistent_read=index is None, exclusive_start_key=start
+            )
+        yield from readable(page["Items"], model)
+        if not (start := page.get("LastEvaluatedKey")):
+            return
+
+
+def body_of(item: Item) -> str:
+    if item.v is not None and item.v > FORMAT:
+        raise ValueError(f"it has format {item.v}, and this release reads up to {FORMAT}")
+    if item.v != FORMAT or item.body is None:
+        raise ValueError("it has no valid format version or body")
+    return item.body
+
+
+@contextmanager
+def parsing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError) as error:
+        raise BadRecord(f"The record {what} cannot be read: {printable(str(error), 200)}") from None
+
+
+@contextmanager
+def translated(what: str = "") -> Iterator[None]:
+    """Turn DynamoDB's errors into a lost race, a bad record, or an outage."""
+    try:
+        yield
+    except AttributeDeserializationError as error:
+        raise BadRecord(f"The record {what} cannot be read: {error}") from None
+    except (PynamoDBException, ClientError, BotoCoreError) as error:
+        cause = error.cause if isinstance(error, PynamoDBException) else error
+        if isinstance(cause, ClientError):
+            codes = {cause.response.get("Error", {}).get("Code")}
+            if isinstance(error, TransactWriteError):
+                codes |= {reason.code for reason in error.cancellation_reasons if reason}
+            if codes & _RACES:
+                raise Raced from error
+        raise Unavailable(f"DynamoDB failed: {printable(str(cause or error), 300)}") from error
+
+
+def definition(name: str) -> dict[str, Any]:
+    """Return CreateTable's arguments for the table that the template declares."""
+
+    def keys(partition: str, sort: str) -> list[dict[str, str]]:
+        return [
+            {"AttributeName": partition, "KeyType": "HASH"},
+            {"AttributeName": sort, "KeyType": "RANGE"},
+        ]
+
+    return {
+        "TableName": name,
+        "BillingMode": "PAY_PER_REQUEST",
+        "KeySchema": keys("pk", "sk"),
+        "AttributeDefinitions": [
+            {"AttributeName": attribute, "AttributeType": "S"}
+            for attribute in ("pk", "sk", "active")
+        ],
+        "GlobalSecondaryIndexes": [
+            {
+                "IndexName": ACTIVE_INDEX,
+                "KeySchema": keys("active", "pk"),
+                "Projection": {"ProjectionType": "INCLUDE", "NonKeyAttributes": ["v", "summary"]},
+            }
+        ],
+    }
