@@ -1,0 +1,76 @@
+"""Real boto3 clients: cached, quick to give up, and with credentials that refresh."""
+
+import threading
+from functools import lru_cache
+from typing import Any
+
+import boto3
+import botocore.session
+from botocore.config import Config
+from botocore.credentials import (
+    AssumeRoleCredentialFetcher,
+    CredentialProvider,
+    CredentialResolver,
+    DeferredRefreshableCredentials,
+)
+
+_CACHED = 128
+_DEFAULT = Config(
+    connect_timeout=3,
+    read_timeout=15,
+    retries={"mode": "standard", "total_max_attempts": 3},
+    max_pool_connections=20,
+)
+_CONFIGS = {
+    "dynamodb": _DEFAULT.merge(Config(read_timeout=5, parameter_validation=False)),
+    "sns": _DEFAULT.merge(Config(read_timeout=5)),
+    "sqs": _DEFAULT.merge(Config(read_timeout=5)),
+    # It waits for a whole sweep, which must not be started twice.
+    "lambda": _DEFAULT.merge(Config(read_timeout=80, retries={"total_max_attempts": 1})),
+}
+
+
+class _Assumed(CredentialProvider):  # type: ignore[misc]
+    def __init__(self, credentials: Any) -> None:
+        self._credentials = credentials
+
+    def load(self) -> Any:
+        return self._credentials
+
+
+class BotoClients:
+    """Call it with a service, a region and a role ARN or None."""
+
+    def __init__(self, home: str, session: Any = None) -> None:
+        self._home = home
+        self._base = session or botocore.session.get_session()
+        self._lock = threading.RLock()  # Sessions are not thread-safe. Their clients are.
+        self._session = lru_cache(_CACHED)(self._new_session)
+        self._client = lru_cache(_CACHED)(self._new_client)
+
+    def __call__(self, service: str, region: str, role: str | None) -> Any:
+        with self._lock:
+            return self._client(service, region, role)
+
+    def _new_client(self, service: str, region: str, role: str | None) -> Any:
+        config = _CONFIGS.get(service, _DEFAULT)
+        return self._session(role).client(service, region_name=region, config=config)
+
+    def _new_session(self, role: str | None) -> Any:
+        if role is None:
+            return boto3.Session(botocore_session=self._base)
+        sts = self("sts", self._home, None)
+        fetcher = AssumeRoleCredentialFetcher(
+            lambda *_, **__: sts,
+            self._base.get_credentials(),
+            role,
+            extra_args={"RoleSessionName": "leaksweep"},
+        )
+        credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
+        session = botocore.session.get_session()
+        # One loader for all, or each account would hold its own copy of the EC2 model.
+        session.register_component("data_loader", self._base.get_component("data_loader"))
+        session.register_component(
+            "credential_provider", CredentialResolver([_Assumed(credentials)])
+        )
+        return boto3.Session(botocore_session=session)

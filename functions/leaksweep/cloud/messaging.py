@@ -1,0 +1,63 @@
+"""The stack's queues and topics."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from leaksweep.cloud.calls import Clients, Json, chunks
+
+INTENTS_PER_MESSAGE = 50
+_MAX_DELAY = 900
+
+
+@dataclass(frozen=True)
+class Queues:
+    clients: Clients
+    home: str
+    teardown_url: str
+    sweep_url: str = ""
+
+    def teardown(self, account: str, intents: Sequence[str], delay: float = 0) -> None:
+        """Intents travel together, so that their instances can share a TerminateInstances call."""
+        for chunk in chunks(intents, INTENTS_PER_MESSAGE):
+            self._send(self.teardown_url, {"account": account, "intents": list(chunk)}, delay)
+
+    def prices(self, keys: Sequence[str]) -> None:
+        self._send(self.teardown_url, {"prices": list(keys)})
+
+    def sweep(self, account: str) -> None:
+        self._send(self.sweep_url, {"account": account})
+
+    def _send(self, url: str, body: Json, delay: float = 0) -> None:
+        self.clients("sqs", self.home, None).send_message(
+            QueueUrl=url,
+            MessageBody=json.dumps({"version": 1, **body}),
+            DelaySeconds=min(_MAX_DELAY, max(0, math.ceil(delay))),
+        )
+
+
+@dataclass(frozen=True)
+class Topics:
+    clients: Clients
+    home: str
+    arns: Mapping[str, str]  # "alerts", "events" and perhaps "chat"
+
+    def publish(self, topic: str, subject: str, body: str, attributes: Mapping[str, str]) -> None:
+        self.clients("sns", self.home, None).publish(
+            TopicArn=self.arns[topic],
+            Subject=subject,
+            Message=body,
+            MessageAttributes={
+                name: {"DataType": "String", "StringValue": value}
+                for name, value in attributes.items()
+            },
+        )
+
+    def subscriptions(self, topic: str) -> tuple[int, int]:
+        """Return how many of a topic's first hundred subscriptions are confirmed, and pending."""
+        reply = self.clients("sns", self.home, None).list_subscriptions_by_topic(
+            TopicArn=self.arns[topic]
+        )
+        confirmed = [each["SubscriptionArn"].startswith("arn:") for each in reply["Subscriptions"]]
+        return confirmed.count(True), confirmed.count(False)
