@@ -1,0 +1,98 @@
+"""Puts existing instances under an intent. The caller tags them afterwards, with its own rights."""
+
+from collections.abc import Sequence
+
+from leaksweep.cloud.calls import explain
+from leaksweep.cloud.kinds import KINDS
+from leaksweep.domain import lifecycle, names
+from leaksweep.domain.errors import BadInput, Refused, Unavailable
+from leaksweep.domain.intent import Case, Intent, Member
+from leaksweep.domain.resources import DOWN, INSTANCE, Resource
+from leaksweep.domain.text import count, quoted, some
+from leaksweep.service import launch
+from leaksweep.service.context import Caller, Services
+from leaksweep.store.intents import Stored
+
+_LOOKING = 40
+
+
+def adopt(
+    services: Services,
+    caller: Caller,
+    request: launch.Request,
+    instances: Sequence[str],
+    account: str | None = None,
+    dry_run: bool = False,
+) -> tuple[Case, list[Resource]]:
+    """Return the intent and the instances. A repeat returns the intent of the first time."""
+    ids = names.parse_instances(instances)
+    if not ids:
+        raise BadInput("give at least one instance to adopt")
+    if request.ttl is None and not request.forever:
+        raise BadInput("give a ttl or forever: nothing sends heartbeats for an adopted cluster")
+    accounts = names.parse_accounts([account or caller.account])
+    if len(accounts) != 1:
+        raise BadInput("give one account")
+    intent = launch.draft(services, caller, accounts[0], request)
+    found = _describe(services, intent, ids)
+
+    intent.state, intent.up_at, intent.lock, intent.lock_until = "up", intent.opened_at, None, 0
+    intent.regions = sorted({each.region for each in found})
+    intent.log(
+        intent.opened_at, caller.arn, "adopted", f"{count(len(ids), 'instance')}: {some(ids)}"
+    )
+    members = (Member(id=r.id, region=r.region, state=r.state, type=r.type) for r in found)
+    case = Case(intent, {member.id: member for member in members})
+    for member in case.members.values():
+        member.adopted = True
+
+    def vacate(current: Stored) -> Stored | None:
+        known = current.case.members
+        if current.case.intent.live and all(i in known and known[i].adopted for i in ids):
+            return current
+        if refusal := lifecycle.refuse_open(current.case, services.clock.now()):
+            raise refusal
+        return None
+
+    intents = services.store.intents
+    current_id = intents.named(intent.account, intent.name)
+    current = intents.find(current_id) if current_id else None
+    repeated = vacate(current) if current else None
+    _refuse_taken(services, found, intent.account, repeated.case.intent.id if repeated else None)
+    if repeated or dry_run:
+        return (repeated.case if repeated else case), found
+    return intents.open(case, vacate).case, found
+
+
+def _describe(services: Services, intent: Intent, ids: Sequence[str]) -> list[Resource]:
+    reader, deadline = services.clouds.reader(intent.account), services.clock.now() + _LOOKING
+    results = services.everywhere(
+        lambda name: list(KINDS[INSTANCE].describe(reader.region(name, deadline), ids)),
+        intent.regions,
+        deadline,
+    )
+    found = {r.id: r for each in results.values() if isinstance(each, list) for r in each}
+    if missing := [each for each in ids if each not in found]:
+        for region, error in results.items():
+            if isinstance(error, Exception):
+                raise Unavailable(f"{region} could not be read: {explain(error)}")
+        where = f"{', '.join(intent.regions)} of account {intent.account}"
+        raise BadInput(f"{some(missing)} not found in {where}")
+    if dying := [each for each in ids if found[each].state in DOWN]:
+        raise BadInput(f"{some(dying)} already terminated, or shutting down")
+    return [found[each] for each in ids]
+
+
+def _refuse_taken(services: Services, found: list[Resource], account: str, own: str | None) -> None:
+    for tag in sorted({each.tag for each in found if each.tag} - {own}):
+        ids = [each.id for each in found if each.tag == tag]
+        deployment = names.deployment_of(tag)
+        if deployment not in (None, services.settings.deployment):
+            raise Refused("taken", f"{some(ids)} tagged by another deployment, with {quoted(tag)}")
+        other = services.store.intents.find(tag) if deployment else None
+        if other is None or not other.case.intent.live or other.case.intent.account != account:
+            continue
+        known = other.case.members
+        if taken := [i for i in ids if i not in known or known[i].standing != "stray"]:
+            holder = other.case.intent
+            raise Refused("taken", f"{some(taken)} already in the live intent {holder.name}", tag)

@@ -1,0 +1,96 @@
+"""What every service is given."""
+
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+from leaksweep.cloud.accounts import Clouds
+from leaksweep.cloud.calls import Clock, OutOfTime
+from leaksweep.cloud.messaging import Queues, Topics
+from leaksweep.domain.lifecycle import Act
+from leaksweep.domain.settings import Settings
+from leaksweep.store.store import Store
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+log = logging.getLogger("leaksweep.service")
+TABLE_THREADS = 8
+
+
+class Parallel(Protocol):
+    """Runs jobs, and returns each one's result or error. A job that overstays is left behind."""
+
+    def __call__(
+        self, jobs: Sequence[Callable[[], T]], threads: int, timeout: float | None
+    ) -> list[T | Exception]: ...
+
+
+def _caught(job: Callable[[], T]) -> T | Exception:
+    try:
+        return job()
+    except Exception as error:
+        return error
+
+
+def in_turn(
+    jobs: Sequence[Callable[[], T]], threads: int, timeout: float | None
+) -> list[T | Exception]:
+    return [_caught(job) for job in jobs]
+
+
+def in_threads(
+    jobs: Sequence[Callable[[], T]], threads: int, timeout: float | None
+) -> list[T | Exception]:
+    if len(jobs) <= 1 and timeout is None:
+        return in_turn(jobs, threads, timeout)
+    pool = ThreadPoolExecutor(max(1, threads))
+    futures = [pool.submit(_caught, job) for job in jobs]
+    done, _ = wait(futures, timeout)
+    pool.shutdown(wait=False, cancel_futures=True)
+    return [future.result() if future in done else OutOfTime() for future in futures]
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who signed a request."""
+
+    account: str
+    owner: str  # The role or user. Those who share a role trust each other.
+    arn: str
+    operator: bool = False
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    store: Store
+    clouds: Clouds
+    queues: Queues
+    topics: Topics
+    clock: Clock
+    probe: Callable[[], object]  # Makes a signed write through the launcher API, or raises.
+    sweep_now: Callable[[], dict[str, Any]]  # Has the sweeper sweep, and returns its report.
+    parallel: Parallel = in_threads
+    stack: str = "leaksweep"
+    teardown_role: str = ""
+    gauges: bool = False
+
+    def act(self, by: str) -> Act:
+        return Act(by, self.clock.now(), self.settings)
+
+    def each(self, work: Callable[[T], U], items: Sequence[T]) -> list[tuple[T, U | Exception]]:
+        """Do table work for each item. One that fails holds up no other (P8)."""
+        results = self.parallel([partial(work, item) for item in items], TABLE_THREADS, None)
+        return list(zip(items, results, strict=True))
+
+    def everywhere(
+        self, work: Callable[[str], U], places: Sequence[str], deadline: float
+    ) -> dict[str, U | Exception]:
+        """Work in every region, or account, at once, and wait no longer than the deadline."""
+        jobs = [partial(work, place) for place in places]
+        timeout = max(0, deadline - self.clock.now()) + 1
+        return dict(zip(places, self.parallel(jobs, min(len(jobs), 40), timeout), strict=True))

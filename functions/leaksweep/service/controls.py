@@ -1,0 +1,34 @@
+"""Reads the stack's controls, checking the table's identity on the way."""
+
+from leaksweep.cloud.calls import explain
+from leaksweep.domain import control as rules
+from leaksweep.domain.alerts import Alert, Notifier
+from leaksweep.domain.control import Control
+from leaksweep.service.context import Services
+
+
+def current(services: Services) -> Control:
+    """Return the controls. On a restored table this pauses the stack first."""
+    table_id = services.store.table.identity()
+
+    def check(control: Control, alerts: list[Alert]) -> None:
+        tell = Notifier(control.incidents, alerts, services.clock.now())
+        rules.check_identity(control, tell, table_id, services.settings)
+
+    return services.store.control.change(check)
+
+
+def after_probe(services: Services) -> Control:
+    """Find out whether launchers can reach us now, record it, and return the controls."""
+    current(services)
+    began, error = services.clock.now(), ""
+    try:
+        services.probe()
+    except Exception as failure:
+        error = explain(failure)
+
+    def record(control: Control, alerts: list[Alert]) -> None:
+        tell = Notifier(control.incidents, alerts, services.clock.now())
+        rules.record_probe(control, tell, began, error, services.settings)
+
+    return services.store.control.change(record)

@@ -1,0 +1,134 @@
+"""The checks behind `leaksweep doctor`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from leaksweep.cloud.calls import explain
+from leaksweep.cloud.permissions import may_terminate
+from leaksweep.domain.accounts import bad_records
+from leaksweep.domain.control import MAX_GAP_PERIODS
+from leaksweep.domain.durations import MINUTE, format_duration
+from leaksweep.domain.text import count, some
+from leaksweep.service.context import Services
+
+
+@dataclass(frozen=True)
+class Check:
+    check: str
+    ok: bool | None  # None: it could not be checked.
+    detail: str
+    fix: str = ""
+
+
+def checks(services: Services) -> list[Check]:
+    parts: dict[str, Callable[[Services], Iterator[Check]]] = {
+        "controls": _controls,
+        "accounts": _accounts,
+        "permissions": _permissions,
+        "subscribers": _subscribers,
+        "alerts": _outbox,
+    }
+    found = []
+    for name, part in parts.items():
+        try:
+            found += list(part(services))
+        except Exception as error:
+            fix = "Run doctor again. If it stays, see the operator function's log."
+            found.append(Check(name, None, f"could not be checked: {explain(error)}", fix))
+    return [check if not check.ok else Check(check.check, True, check.detail) for check in found]
+
+
+def _recent(services: Services, at: float) -> tuple[bool, str]:
+    age = services.clock.now() - at
+    limit = MAX_GAP_PERIODS * services.settings.period + MINUTE
+    return age <= limit, f"{format_duration(age)} ago" if at else "never"
+
+
+def _controls(services: Services) -> Iterator[Check]:
+    control = services.store.control.get()
+    ok, when = _recent(services, max(control.last_good, control.last_failure))
+    fix = "Check that the stack's EventBridge rule is enabled, and read the sweeper's log."
+    yield Check("last sweep", ok, when, fix)
+    if control.last_good or control.last_failure:
+        yield Check(
+            "probe",
+            not control.probe_error,
+            control.probe_error or "the sweeper reaches the launcher API",
+            "Read the api function's log, and check that no SCP denies Function URLs.",
+        )
+    paused = f"paused by {control.paused_by}" if control.paused_by else "not paused"
+    yield Check("pause", not control.paused_by, paused, "Run `leaksweep resume` when it is safe.")
+
+
+def _accounts(services: Services) -> Iterator[Check]:
+    known = services.store.accounts.all()
+    for account in services.clouds.accounts:
+        state = known.get(account)
+        ok, when = _recent(services, state.swept_at if state else 0)
+        if state is None or not ok:
+            fix = "Run `leaksweep sweep`, and read the sweeper's log."
+            yield Check(f"account {account}", False, f"last swept: {when}", fix)
+            continue
+        for region, error in state.unreadable.items():
+            if region == "all":
+                fix = "Deploy infra/member.yaml in that account, or remove it from Accounts."
+                yield Check(f"account {account}", False, error, fix)
+            else:
+                fix = "Enable the region and allow it in your SCPs, or remove it from Regions."
+                yield Check(f"account {account} {region}", False, error, fix)
+        read = [region for region in state.regions if region not in state.unreadable]
+        if read and "all" not in state.unreadable:
+            yield Check(f"account {account}", True, f"read {when}: {some(read, 20)}")
+        if bad := bad_records(state):
+            fix = "Deploy the release that wrote them, or repair or delete the items."
+            yield Check(f"records of {account}", False, f"cannot be read: {some(bad)}", fix)
+
+
+def _permissions(services: Services) -> Iterator[Check]:
+    if not services.teardown_role:
+        yield Check("permissions", True, "this stack has no IAM roles to compare with its mode")
+        return
+    allowed, mode = may_terminate(services.clouds, services.teardown_role), services.settings.mode
+    yield Check(
+        "permissions",
+        allowed == (mode == "enforce"),
+        f"{mode} mode, and the teardown role {'may' if allowed else 'may not'} terminate members",
+        "Look for an SCP, a permissions boundary or an added policy on that role, and redeploy.",
+    )
+    for account in services.clouds.accounts[1:]:
+        if any(_denied(services, account)):
+            yield Check(
+                f"permissions in {account}",
+                False,
+                "a teardown there was denied",
+                "Deploy infra/member.yaml in that account with Mode=enforce.",
+            )
+
+
+def _denied(services: Services, account: str) -> Iterator[bool]:
+    """A member's roles cannot be simulated from the hub, so we go by what its teardowns met."""
+    intents = services.store.intents
+    for intent_id, summary in intents.active(account).items():
+        if summary.state == "teardown_failed" and (found := intents.find(intent_id, members=False)):
+            error = found.case.intent.last_error
+            yield "UnauthorizedOperation" in error or "cannot assume" in error
+
+
+def _subscribers(services: Services) -> Iterator[Check]:
+    topics = [topic for topic in ("alerts", "chat") if topic in services.topics.arns]
+    confirmed, pending = map(sum, zip(*map(services.topics.subscriptions, topics), strict=True))
+    yield Check(
+        "subscribers",
+        confirmed > 0,
+        f"{confirmed} confirmed, {pending} pending",
+        "Follow the link in AWS's confirmation email."
+        if pending
+        else "Set the AlertEmail parameter, or subscribe to the AlertsTopic output.",
+    )
+
+
+def _outbox(services: Services) -> Iterator[Check]:
+    alerts = (unsent.alert for unsent in services.store.outbox.unsent())
+    old = sum(alert is None or not _recent(services, alert.time)[0] for alert in alerts)
+    fix = "Read the sweeper's log: SNS, or the topics' KMS key, may be refusing them."
+    yield Check("alerts", not old, f"{count(old, 'alert')} overdue", fix)

@@ -1,0 +1,201 @@
+"""What launchers and owners ask for. Input is checked in full before anything is written."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from leaksweep.cloud.calls import explain
+from leaksweep.domain import lifecycle, names, teardown
+from leaksweep.domain.durations import parse_duration
+from leaksweep.domain.errors import BadInput, Forbidden
+from leaksweep.domain.intent import Case, Intent, Lifetime
+from leaksweep.domain.lifecycle import Act
+from leaksweep.service.context import Caller, Services, log
+from leaksweep.store.intents import Stored
+
+
+@dataclass(frozen=True)
+class Request:
+    """What `open` and `adopt` ask for, as the caller typed it."""
+
+    name: str
+    token: str
+    regions: Sequence[str] = ()
+    ttl: str | None = None
+    forever: bool = False
+    nodes: int | None = None
+    contact: str = ""
+    delete: Sequence[str] = ()
+
+
+def draft(services: Services, caller: Caller, account: str, request: Request) -> Intent:
+    """Check a request, and return the intent that it describes."""
+    name, token = names.parse_name(request.name), names.parse_token(request.token)
+    settings = services.settings
+    if names.deployment_of(name) == settings.deployment:
+        raise BadInput(f"name {name} looks like an intent id: choose another")
+    if request.ttl is not None and request.forever:
+        raise BadInput("give a ttl or forever, not both")
+    if request.nodes is not None and not 1 <= request.nodes <= names.MAX_NODES:
+        raise BadInput(f"nodes must be from 1 to {names.MAX_NODES}")
+    lasts = settings.lease if request.ttl is None else parse_duration(request.ttl, "ttl")
+    contact, delete = names.parse_contact(request.contact), names.parse_delete(request.delete)
+    regions = names.parse_regions(request.regions)
+    if account not in services.clouds.accounts:
+        raise Forbidden(f"account {account} is not swept: add it to the stack's Accounts parameter")
+    watched = services.clouds.watched(account)
+    for region in regions:
+        if region not in watched:
+            raise BadInput(
+                f"region {region} is not watched, so a leak there would not be found. "
+                f"Use {', '.join(watched)}, or add it to the stack's Regions parameter"
+            )
+
+    lifetime: Lifetime = "heartbeat" if request.ttl is None else "ttl"
+    now = services.clock.now()
+    return Intent(
+        id=names.intent_id_for(settings.deployment, account, name, token),
+        name=name,
+        account=account,
+        owner=caller.owner,
+        contact=contact,
+        regions=list(regions or watched),
+        nodes=request.nodes,
+        delete=list(delete),
+        state="launching",
+        lifetime="forever" if request.forever else lifetime,
+        opened_at=now,
+        expires_at=None if request.forever else now + lasts,
+        opener=names.fingerprint(token),
+        lock=names.fingerprint(token),
+        lock_until=now + settings.lease,
+        lock_by=caller.arn,
+    )
+
+
+def open_intent(services: Services, caller: Caller, request: Request, reuse: bool = False) -> Case:
+    intent = draft(services, caller, caller.account, request)
+    detail = f"lifetime {intent.lifetime}{f' {request.ttl}' if request.ttl else ''}"
+    intent.log(intent.opened_at, caller.arn, "opened", detail)
+
+    def vacate(current: Stored) -> Stored | None:
+        if reuse and current.case.intent.state == "up":
+            _authorise(caller, current.case.intent)
+            return services.store.intents.change(current, relaunch)
+        if refusal := lifecycle.refuse_open(current.case, services.clock.now()):
+            raise refusal
+        return None
+
+    def relaunch(case: Case) -> None:
+        # Regions that were left to default do not widen the cluster's own.
+        regions = intent.regions if request.regions else ()
+        lifecycle.relaunch(case, services.act(caller.arn), intent.opener, regions, intent.nodes)
+
+    case = services.store.intents.open(Case(intent), vacate).case
+    _authorise(caller, case.intent)
+    lifecycle.require_live(case.intent)  # A replay must not launch under an ended intent.
+    return case
+
+
+def renew(
+    services: Services, caller: Caller, intent_id: str, token: str, instances: Sequence[str] = ()
+) -> Case:
+    key, ids = _key(token), names.parse_instances(instances)
+    return change(
+        services,
+        caller,
+        intent_id,
+        lambda case, act: lifecycle.renew(case, act, key, ids),
+        members=bool(ids),
+    )
+
+
+def up(
+    services: Services, caller: Caller, intent_id: str, token: str, instances: Sequence[str] = ()
+) -> Case:
+    key, ids = _key(token), names.parse_instances(instances)
+    return change(services, caller, intent_id, lambda case, act: lifecycle.up(case, act, key, ids))
+
+
+def fail(
+    services: Services,
+    caller: Caller,
+    intent_id: str,
+    token: str,
+    instances: Sequence[str] = (),
+    error: str = "",
+) -> Case:
+    key, ids = _key(token), names.parse_instances(instances)
+    forbidden = _forbidden(services)
+    return change(
+        services,
+        caller,
+        intent_id,
+        lambda case, act: lifecycle.fail(case, act, key, ids, error[:300], forbidden),
+    )
+
+
+def down(
+    services: Services, caller: Caller, intent_id: str, reason: str = "", unless_held: bool = False
+) -> Case:
+    forbidden = _forbidden(services)
+
+    def end(case: Case, act: Act) -> None:
+        if not (unless_held and case.intent.held_by):
+            because = f"it was taken down{f': {reason[:300]}' if reason else ''}"
+            lifecycle.end(case, act, because, forbidden)
+
+    return change(services, caller, intent_id, end)
+
+
+def extend(services: Services, caller: Caller, intent_id: str, duration: str, token: str) -> Case:
+    seconds, request = parse_duration(duration), _key(token)[:12]
+    return change(
+        services, caller, intent_id, lambda case, act: lifecycle.extend(case, act, seconds, request)
+    )
+
+
+def hold(services: Services, caller: Caller, intent_id: str) -> Case:
+    return change(services, caller, intent_id, lifecycle.hold)
+
+
+def release(services: Services, caller: Caller, intent_id: str) -> Case:
+    return change(services, caller, intent_id, lifecycle.release)
+
+
+def change(
+    services: Services,
+    caller: Caller,
+    intent_id: str,
+    apply: Callable[[Case, Act], None],
+    members: bool = True,
+) -> Case:
+    """Make an owner's or operator's change, and wake the worker if it left work due."""
+
+    def authorised(case: Case) -> None:
+        _authorise(caller, case.intent)
+        apply(case, services.act(caller.arn))
+
+    intent_id = names.parse_intent_id(intent_id)
+    case = services.store.intents.change(intent_id, authorised, members=members).case
+    if teardown.is_due(case.intent, services.clock.now()):
+        try:
+            services.queues.teardown(case.intent.account, [intent_id])
+        except Exception as error:
+            log.warning("the teardown waits for the next sweep: %s", explain(error))
+    return case
+
+
+def _authorise(caller: Caller, intent: Intent) -> None:
+    if not caller.operator and (caller.account, caller.owner) != (intent.account, intent.owner):
+        whose = intent.owner if caller.account == intent.account else "another account"
+        raise Forbidden(
+            f"{intent.id} belongs to {whose}: only its owner or an operator may change it"
+        )
+
+
+def _key(token: str) -> str:
+    return names.fingerprint(names.parse_token(token))
+
+
+def _forbidden(services: Services) -> str:
+    return services.store.control.get().forbids(services.settings)

@@ -1,0 +1,57 @@
+"""What only an operator may do."""
+
+from leaksweep.cloud.calls import explain
+from leaksweep.domain import control as rules
+from leaksweep.domain import lifecycle
+from leaksweep.domain.alerts import Alert, Notifier
+from leaksweep.domain.control import Control
+from leaksweep.domain.errors import Refused, Unavailable
+from leaksweep.domain.intent import Case
+from leaksweep.domain.lifecycle import Act
+from leaksweep.service import alerts, launch
+from leaksweep.service.context import Caller, Services
+from leaksweep.service.costs import Costs
+
+
+def pause(services: Services, caller: Caller) -> Control:
+    return services.store.control.change(
+        lambda control, _: rules.pause(control, caller.arn, services.clock.now())
+    )
+
+
+def resume(services: Services, caller: Caller) -> Control:
+    table_id = services.store.table.identity()
+
+    def apply(control: Control, unsent: list[Alert]) -> None:
+        tell = Notifier(control.incidents, unsent, services.clock.now())
+        rules.resume(control, tell, table_id, caller.arn)
+
+    return services.store.control.change(apply)
+
+
+def approve(services: Services, caller: Caller, intent_id: str) -> Case:
+    def apply(case: Case, act: Act) -> None:
+        intent = case.intent
+        if not lifecycle.awaits_approval(intent) and intent.live and not intent.approved:
+            raise Refused("not_waiting", f"{intent.name} is not waiting for approval", intent.id)
+        lifecycle.approve(case, act)
+
+    return launch.change(services, caller, intent_id, apply)
+
+
+def retry(services: Services, caller: Caller, intent_id: str) -> Case:
+    return launch.change(services, caller, intent_id, lifecycle.retry)
+
+
+def abandon(services: Services, caller: Caller, intent_id: str) -> Case:
+    return launch.change(services, caller, intent_id, lifecycle.abandon)
+
+
+def send_test_alert(services: Services, caller: Caller) -> Alert:
+    tell = Notifier({}, [], services.clock.now(), account=caller.account)
+    alert = tell.notice("test", f"{caller.arn} asked for this test alert. Nothing is wrong.")
+    try:
+        alerts.publish(services, alert, Costs(services))
+    except Exception as error:
+        raise Unavailable(f"the test alert could not be published: {explain(error)}") from error
+    return alert

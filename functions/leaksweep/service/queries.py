@@ -1,0 +1,131 @@
+"""Finding intents. A launcher sees those of its own account, and an operator all."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from leaksweep.domain import names
+from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
+from leaksweep.domain.intent import Case, State
+from leaksweep.domain.members import absorb
+from leaksweep.domain.resources import OTHER, kind_of
+from leaksweep.domain.text import quoted
+from leaksweep.service import survey
+from leaksweep.service.context import Caller, Services
+
+PAGE = 100
+STATES = (*get_args(State), "suspect")
+_LOOKING = 20
+
+
+@dataclass(frozen=True)
+class Page:
+    cases: list[Case]
+    bad_records: list[str]
+    cursor: str | None
+
+
+def get(services: Services, caller: Caller, intent_id: str, members: bool = True) -> Case:
+    case = services.store.intents.get(names.parse_intent_id(intent_id), members).case
+    if not _visible(caller, case):
+        raise NotFound(f"there is no intent {intent_id} in account {caller.account}")
+    return case
+
+
+def find(services: Services, caller: Caller, cluster: str, account: str | None = None) -> Case:
+    """Return the intent with this id, or the current one of this name."""
+    if names.deployment_of(cluster.strip()) == services.settings.deployment:
+        return get(services, caller, cluster)
+    name, accounts = names.parse_name(cluster), _accounts(services, caller, account)
+    own = [caller.account] if caller.account in accounts else []
+    for group in (own, [other for other in accounts if other not in own]):
+        found = [i for a in group if (i := services.store.intents.named(a, name))]
+        if len(found) > 1:
+            raise BadInput(f"several accounts have a cluster {name}: use one of {', '.join(found)}")
+        if found:
+            return get(services, caller, found[0])
+    raise NotFound(f"there is no cluster {name}: `leaksweep status --all` lists them")
+
+
+def find_any(services: Services, caller: Caller, subject: str, cursor: str | None) -> Page:
+    """Find by intent id, name or member id. Members have no index, so that search is paged."""
+    subject = subject.strip()
+    if kind_of(subject) == OTHER:
+        return Page([find(services, caller, subject)], [], None)
+    if cursor is None:
+        try:
+            return Page([find(services, caller, subject)], [], None)
+        except (NotFound, BadInput):
+            pass
+    found, cursor = services.store.intents.scan(cursor, mentioning=subject)
+    return _read(services, caller, found, cursor)
+
+
+def page(
+    services: Services,
+    caller: Caller,
+    closed: bool = False,
+    state: str | None = None,
+    owner: str | None = None,
+    account: str | None = None,
+    cursor: str | None = None,
+) -> Page:
+    """Return some intents, perhaps none, and a cursor if there may be more."""
+    state = state and state.strip().lower().replace("-", "_")
+    if state and state not in STATES:
+        raise BadInput(f"{quoted(state)} is not a state: choose from {', '.join(STATES)}")
+    accounts, intents = _accounts(services, caller, account), services.store.intents
+    if closed or state == "closed":
+        found, cursor = intents.scan(cursor)
+    else:
+        active = sorted(i for each in accounts for i in intents.active(each) if i > (cursor or ""))
+        size = max(PAGE, min(len(active) // 10, 5 * PAGE))
+        found, cursor = active[:size], active[size - 1] if len(active) > size else None
+    read = _read(services, caller, found, cursor)
+
+    def wanted(case: Case) -> bool:
+        intent = case.intent
+        in_state = intent.suspect_since is not None if state == "suspect" else intent.state == state
+        return (
+            (in_state if state else closed or intent.state != "closed")
+            and (not account or intent.account in accounts)
+            and (not owner or owner.casefold() in f"{intent.owner} {intent.contact}".casefold())
+        )
+
+    return Page([case for case in read.cases if wanted(case)], read.bad_records, cursor)
+
+
+def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Case, dict[str, str]]:
+    """Ask EC2 now and record the members. It decides nothing. Also return the unread regions."""
+    case = get(services, caller, intent_id)
+    try:
+        reader = services.clouds.reader(case.intent.account)
+    except Unavailable as error:
+        return case, dict.fromkeys(case.scope, str(error))
+    deadline = services.clock.now() + _LOOKING
+    seen = survey.observe(services, reader, [case], deadline)[case.intent.id]
+    stored = services.store.intents.change(
+        case.intent.id, lambda latest: absorb(latest, seen, services.clock.now(), services.settings)
+    )
+    return stored.case, seen.errors
+
+
+def _read(services: Services, caller: Caller, ids: list[str], cursor: str | None) -> Page:
+    cases, bad = [], []
+    for _, stored in services.each(services.store.intents.find, list(dict.fromkeys(ids))):
+        if isinstance(stored, BadRecord):
+            bad.append(str(stored))
+        elif isinstance(stored, Exception):
+            raise stored
+        elif stored and _visible(caller, stored.case):
+            cases.append(stored.case)
+    return Page(cases, bad, cursor)
+
+
+def _visible(caller: Caller, case: Case) -> bool:
+    return caller.operator or case.intent.account == caller.account
+
+
+def _accounts(services: Services, caller: Caller, account: str | None) -> list[str]:
+    allowed = services.clouds.accounts if caller.operator else (caller.account,)
+    wanted = names.parse_accounts([account]) if account else allowed
+    return [each for each in wanted if each in allowed]

@@ -1,0 +1,81 @@
+"""One sweep of the stack: the probe, every account, and the alerts."""
+
+from dataclasses import asdict
+from typing import Any
+
+from leaksweep.cloud.calls import explain
+from leaksweep.domain.control import Control
+from leaksweep.domain.text import timestamp
+from leaksweep.service import alerts, controls
+from leaksweep.service.account_sweep import AccountReport, AccountSweep
+from leaksweep.service.context import Services, log
+
+_FOR_ALERTS = 0.15  # The share of the time that is kept for publishing.
+
+
+def scheduled(services: Services, deadline: float) -> dict[str, Any]:
+    """Sweep the hub's account here. The others go by queue, so that none delays another."""
+    control = controls.after_probe(services)
+    hub, *members = services.clouds.accounts
+    faults = 0
+    for account, result in services.each(services.queues.sweep, members):
+        if isinstance(result, Exception):
+            log.error("cannot queue the sweep of account %s: %s", account, explain(result))
+            faults += 1
+    return _run(services, control, [hub], deadline, faults=faults)
+
+
+def queued(services: Services, account: str, deadline: float) -> dict[str, Any]:
+    accounts = [account] if account in services.clouds.accounts else []
+    return _run(services, controls.current(services), accounts, deadline)
+
+
+def on_request(services: Services, deadline: float) -> dict[str, Any]:
+    """Sweep every account and every kind now, so that the report covers them all."""
+    control = controls.after_probe(services)
+    return _run(services, control, list(services.clouds.accounts), deadline, wide=True)
+
+
+def _run(
+    services: Services,
+    control: Control,
+    accounts: list[str],
+    deadline: float,
+    wide: bool = False,
+    faults: int = 0,
+) -> dict[str, Any]:
+    began = services.clock.now()
+    until = deadline - _FOR_ALERTS * (deadline - began)
+
+    def sweep(account: str) -> AccountReport:
+        return AccountSweep(services, account, control, until).run(wide)
+
+    reports = []
+    for account, result in services.everywhere(sweep, accounts, deadline).items():
+        if isinstance(result, Exception):
+            log.error("the sweep of account %s failed", account, exc_info=result)
+            result = AccountReport(account, faults=1, finished=False)
+            result.blind("all", "the sweep failed: see the sweeper's log")
+        reports.append(result)
+    faults += alerts.flush(services, deadline)
+
+    def joined(name: str) -> list[Any]:
+        return [each for report in reports for each in getattr(report, name)]
+
+    faults += sum(report.faults for report in reports)
+    finished = all(report.finished for report in reports)
+    return {
+        "time": timestamp(began),
+        "seconds": round(services.clock.now() - began, 3),
+        "mode": services.settings.mode,
+        "paused": bool(control.paused_by),
+        "probe_error": control.probe_error or None,
+        "complete": finished and not joined("unreadable") and not joined("bad_records"),
+        "finished": finished,
+        "faults": faults,
+        **{name: joined(name) for name in ("actions", "strays", "unreadable", "bad_records")},
+        "accounts": [
+            {name: value for name, value in asdict(report).items() if not isinstance(value, list)}
+            for report in reports
+        ],
+    }

@@ -1,0 +1,189 @@
+"""The teardown worker: the only code that deletes."""
+
+import math
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from leaksweep.cloud.calls import explain
+from leaksweep.cloud.kinds import KINDS
+from leaksweep.domain import teardown as rules
+from leaksweep.domain.errors import BadRecord, NotFound, Unavailable
+from leaksweep.domain.intent import Case
+from leaksweep.domain.members import absorb
+from leaksweep.domain.resources import COMPUTE, DOWN, INSTANCE, ORDER, Observation, Resource
+from leaksweep.domain.teardown import Removal
+from leaksweep.service import controls, survey
+from leaksweep.service.context import Services, log
+from leaksweep.store.intents import Stored
+
+_SECOND_LOOK = 1  # Seconds before looking again at what showed nothing, or no change.
+_FOR_LOOKING = 0.3  # The share of the remaining time that one look may take.
+_FOR_DELETING = 0.6
+
+
+class Attempt:
+    """One attempt at each of several intents of one account, sharing their EC2 calls."""
+
+    def __init__(self, services: Services, account: str, deadline: float) -> None:
+        self.services, self.settings = services, services.settings
+        self.account, self.deadline = account, deadline
+        self.token = secrets.token_hex(8)
+        self.forbidden = controls.current(services).forbids(services.settings)
+        self.stored: dict[str, Stored] = {}
+        self.seen: dict[str, Observation] = {}
+        self.removal = Removal()
+        self.faults = 0
+
+    def run(self, intent_ids: Sequence[str]) -> int:
+        """Return the number of faults. Whatever is left undone, a sweep sends again."""
+        self._claim(intent_ids)
+        self._look(list(self.stored))
+        # EC2 shows new instances late, so nothing at all is worth a second look.
+        empty = [
+            i for i, s in self.stored.items() if not s.case.intent.gate_open and self._empty(i)
+        ]
+        self._look(empty, after=_SECOND_LOOK)
+
+        self._look(self._remove(COMPUTE))
+        self._look([i for i in self.stored if self._unconfirmed(i)], after=_SECOND_LOOK)
+        self._look(self._remove([kind for kind in ORDER if kind not in COMPUTE]))
+        self._change(list(self.stored), self._finish)
+        self._queue_next()
+        return self.faults
+
+    def _now(self) -> float:
+        return self.services.clock.now()
+
+    def _share(self, fraction: float) -> float:
+        return self._now() + fraction * (self.deadline - self._now())
+
+    def _claim(self, intent_ids: Sequence[str]) -> None:
+        def claim(case: Case) -> None:
+            if case.intent.account == self.account and not rules.bar(case.intent, self.forbidden):
+                rules.claim(case, self.token, self._now(), self.settings)
+
+        self._change(intent_ids, claim)
+        for intent_id, stored in list(self.stored.items()):
+            intent = stored.case.intent
+            # One that may not be deleted still gets one look, to answer its gate.
+            to_look_at = rules.is_due(intent, self._now()) and not intent.looked
+            if intent.account != self.account or not (intent.claim == self.token or to_look_at):
+                del self.stored[intent_id]
+
+    def _change(self, intent_ids: Sequence[str], apply: Callable[[Case], object]) -> None:
+        def change(intent_id: str) -> Stored:
+            return self.services.store.intents.change(self.stored.get(intent_id, intent_id), apply)
+
+        for intent_id, result in self.services.each(change, intent_ids):
+            if not isinstance(result, Exception):
+                self.stored[intent_id] = result
+                continue
+            self.stored.pop(intent_id, None)
+            if not isinstance(result, NotFound | BadRecord):  # Sweeps report those.
+                trace = None if isinstance(result, Unavailable) else result
+                log.error("skipped %s: %s", intent_id, explain(result), exc_info=trace)
+                self.faults += 1
+
+    def _look(self, intent_ids: Sequence[str], after: float = 0) -> None:
+        """Read the tags afresh, and store what shows before anything is done to it."""
+        cases = [self.stored[i].case for i in intent_ids if i in self.stored]
+        if not cases:
+            return
+        if after:
+            self.services.clock.sleep(after)
+        try:
+            reader = self.services.clouds.reader(self.account)
+            self.seen |= survey.observe(self.services, reader, cases, self._share(_FOR_LOOKING))
+        except Unavailable as error:
+            for case in cases:
+                errors = dict.fromkeys(case.scope, str(error))
+                self.seen[case.intent.id] = Observation(self._now(), deep=False, errors=errors)
+        self._change([case.intent.id for case in cases], self._absorb)
+
+    def _absorb(self, case: Case) -> bool:
+        return absorb(case, self.seen[case.intent.id], self._now(), self.settings)
+
+    def _empty(self, intent_id: str) -> bool:
+        found = self.seen[intent_id].resources.values()
+        return not any(resource.kind == INSTANCE for resource in found)
+
+    def _unconfirmed(self, intent_id: str) -> bool:
+        pending = self.stored[intent_id].case.pending()
+        return any(m.id in self.removal.accepted and m.state not in DOWN for m in pending)
+
+    def _remove(self, kinds: Sequence[str]) -> list[str]:
+        """Delete kind by kind, and return the intents that it was tried for."""
+        touched: dict[str, None] = {}
+        for kind in kinds:
+            if not self._targets(kind) or not self._still_allowed():
+                continue
+            by_region: dict[str, dict[str, list[Resource]]] = defaultdict(lambda: defaultdict(list))
+            for intent_id, found in self._targets(kind):
+                by_region[found.region][intent_id].append(found)
+                touched[intent_id] = None
+            self._remove_kind(kind, {r: list(groups.values()) for r, groups in by_region.items()})
+        return list(touched)
+
+    def _targets(self, kind: str) -> list[tuple[str, Resource]]:
+        return [
+            (intent_id, found)
+            for intent_id, stored in self.stored.items()
+            if stored.case.intent.claim == self.token
+            and not rules.bar(stored.case.intent, self.forbidden)
+            for found in rules.targets(stored.case, self.seen[intent_id], kind, self.removal)
+        ]
+
+    def _still_allowed(self) -> bool:
+        """Honour a pause that came while we were looking."""
+        self.forbidden = self.forbidden or self.services.store.control.get().forbids(self.settings)
+        return not self.forbidden
+
+    def _remove_kind(self, kind: str, groups: dict[str, list[list[Resource]]]) -> None:
+        clouds, until = self.services.clouds, self._share(_FOR_DELETING)
+
+        def remove(region: str) -> Removal:
+            done = Removal()
+            reader = clouds.reader(self.account).region(region, until)
+            deleter = clouds.deleter(self.account).region(region, until)
+            KINDS[kind].remove(reader, deleter, groups[region], done)
+            return done
+
+        for region, done in self.services.everywhere(remove, list(groups), until).items():
+            if isinstance(done, Exception):
+                tried = (found.id for group in groups[region] for found in group)
+                done = Removal(errors=dict.fromkeys(tried, explain(done)))
+            log.info("%s in %s: %d accepted, %d refused", kind, region, *_tally(done))
+            self.removal.accepted |= done.accepted
+            self.removal.deferred |= done.deferred
+            self.removal.errors |= done.errors
+
+    def _finish(self, case: Case) -> None:
+        intent, seen, now = case.intent, self.seen[case.intent.id], self._now()
+        recorded = self._absorb(case)
+        if why := rules.bar(intent, self.forbidden):
+            rules.give_back(intent, self.token, now)
+            rules.observe_only(case, seen, why)
+        else:
+            rules.finish(case, self.token, seen, self.removal, now, self.settings)
+        rules.settle(case, seen, recorded, self.forbidden, now, self.settings)
+
+    def _queue_next(self) -> None:
+        """Queue the quick retries. Lambda cuts off long chains, so slow ones are the sweep's."""
+        soon = defaultdict(list)
+        for intent_id, stored in self.stored.items():
+            intent = stored.case.intent
+            unfinished = not self.removal.deferred.isdisjoint(stored.case.members)
+            quick = 0 < intent.failures < self.settings.attempts or unfinished
+            if quick and intent.due_at and not rules.bar(intent, self.forbidden):
+                soon[math.ceil(intent.due_at - self._now())].append(intent_id)
+        for delay, intent_ids in soon.items():
+            try:
+                self.services.queues.teardown(self.account, intent_ids, delay)
+            except Exception as error:
+                log.error("a retry waits for the next sweep: %s", explain(error))
+                self.faults += 1
+
+
+def _tally(done: Removal) -> tuple[int, int]:
+    return len(done.accepted), len(done.errors)
