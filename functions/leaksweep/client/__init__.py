@@ -1,0 +1,1 @@
+"""What a launcher imports. It needs botocore alone."""

@@ -1,0 +1,49 @@
+"""The shapes of requests. An unknown field is refused, since it may be a misspelt `ttl`."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+class Cluster(Body):
+    name: str
+    token: str = Field(
+        description="Random, and made by the caller. A replay gives the same intent."
+    )
+    regions: list[str] = Field(default=[], description="All that are watched, if empty.")
+    ttl: str | None = Field(default=None, description="A duration with its unit, such as 8h.")
+    forever: bool = False
+    nodes: int | None = None
+    contact: str = ""
+    delete: list[str] = Field(default=[], description="volumes, addresses or both.")
+
+
+class Open(Cluster):
+    reuse: bool = False
+
+
+class Adopt(Cluster):
+    instances: list[str]
+    account: str | None = None
+    dry_run: bool = False
+
+
+class Progress(Body):
+    token: str
+    instances: list[str] = []
+
+
+class Fail(Progress):
+    error: str = ""
+
+
+class Down(Body):
+    reason: str = ""
+    unless_held: bool = False
+
+
+class Extend(Body):
+    duration: str
+    token: str = Field(description="Random for each extension, so that a replay adds nothing.")

@@ -1,0 +1,91 @@
+"""The operator API."""
+
+from dataclasses import asdict
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from leaksweep.domain.control import Control
+from leaksweep.handlers import bodies, routes, telemetry, views, wiring
+from leaksweep.handlers.views import IntentView
+from leaksweep.handlers.web import Api, current
+from leaksweep.service import adopt, health, operations
+
+BASE = "/v1/operator"
+
+app = Api(operator=True)
+handle = app.serve
+
+
+@telemetry.logger.inject_lambda_context
+def handler(event: dict[str, Any], context: LambdaContext) -> Any:
+    return handle(wiring.deployed(), event, context)
+
+
+@app.post(f"{BASE}/sweep", summary="Sweep now, and report")
+def sweep() -> dict[str, Any]:
+    return current()[0].sweep_now()
+
+
+@app.post(f"{BASE}/pause", summary="Stop ending and deleting")
+def pause() -> dict[str, Any]:
+    return _switches(operations.pause(*current()))
+
+
+@app.post(f"{BASE}/resume", summary="Undo a pause. Grace starts anew")
+def resume() -> dict[str, Any]:
+    return _switches(operations.resume(*current()))
+
+
+def _switches(control: Control) -> dict[str, Any]:
+    mode = current()[0].settings.mode
+    return {"mode": mode, "paused": bool(control.paused_by), "paused_by": control.paused_by}
+
+
+@app.post(f"{BASE}/intents/<intent_id>/approve", summary="Let a waiting teardown go ahead")
+def approve(intent_id: str) -> IntentView:
+    return views.full(current()[0], operations.approve(*current(), intent_id))
+
+
+@app.post(f"{BASE}/intents/<intent_id>/retry", summary="Attempt the teardown now")
+def retry(intent_id: str) -> IntentView:
+    return views.full(current()[0], operations.retry(*current(), intent_id))
+
+
+@app.post(f"{BASE}/intents/<intent_id>/abandon", summary="Close it unverified, and free its name")
+def abandon(intent_id: str) -> IntentView:
+    return views.full(current()[0], operations.abandon(*current(), intent_id))
+
+
+@app.post(f"{BASE}/adopt", summary="Put instances under an intent. The caller then tags them")
+def adopt_instances(body: bodies.Adopt) -> dict[str, Any]:
+    services, caller = current()
+    request = routes.request_of(body)
+    case, found = adopt.adopt(services, caller, request, body.instances, body.account, body.dry_run)
+    takes = [
+        {
+            "id": each.id,
+            "region": each.region,
+            "state": each.state,
+            "type": each.type,
+            "born": views.when(each.born),
+            "tag": each.tag,
+            "keep": each.keep,
+            "parents": list(each.parents),
+        }
+        for each in found
+    ]
+    return {**views.full(services, case), "takes": takes}
+
+
+@app.get(f"{BASE}/health", summary="The checks of `leaksweep doctor`")
+def get_health() -> dict[str, Any]:
+    return {"checks": [asdict(check) for check in health.checks(current()[0])]}
+
+
+@app.post(f"{BASE}/test-alert", summary="Publish a test alert")
+def test_alert() -> dict[str, str]:
+    return {"id": operations.send_test_alert(*current()).id}
+
+
+routes.add_shared(app, BASE)

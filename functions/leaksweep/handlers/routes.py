@@ -1,0 +1,101 @@
+"""The routes of both APIs: under /v1 for an owner, and under /v1/operator for any intent."""
+
+from typing import Annotated, Any
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+
+from leaksweep.domain.errors import NotFound
+from leaksweep.domain.text import quoted
+from leaksweep.handlers import bodies, views
+from leaksweep.handlers.views import IntentView
+from leaksweep.handlers.web import Api, current
+from leaksweep.service import launch, queries
+from leaksweep.service.costs import Costs
+
+_PAGE_MEMBERS = 20_000  # Lambda's answers end at 6 MB.
+
+
+def add_shared(app: Api, base: str) -> None:
+    @app.get(f"{base}/info", summary="The stack's settings, and who the caller is")
+    def info() -> dict[str, Any]:
+        services, caller = current()
+        control = services.store.control.get()
+        return {
+            "stack": services.stack,
+            "settings": services.settings.as_text(),
+            "mode": services.settings.mode,
+            "paused_by": control.paused_by,
+            "last_sweep": views.when(max(control.last_good, control.last_failure)),
+            "account": caller.account,
+            "owner": caller.owner,
+        }
+
+    @app.get(f"{base}/intents", summary="List intents. Follow the cursor until it is null")
+    def list_intents(
+        closed: Annotated[bool, Query(alias="all")] = False,
+        state: str | None = None,
+        owner: str | None = None,
+        account: str | None = None,
+        cursor: str | None = None,
+    ) -> dict[str, Any]:
+        services, caller = current()
+        page = queries.page(services, caller, closed, state, owner, account, cursor)
+        costs, room, found = Costs(services), _PAGE_MEMBERS, []
+        for case in page.cases:
+            room -= len(case.members)
+            found.append(
+                views.full(services, case, costs) if room >= 0 else views.brief(services, case)
+            )
+        return {"intents": found, "bad_records": page.bad_records, "cursor": page.cursor}
+
+    @app.get(f"{base}/lookup", summary="The intent of a name or an id")
+    def lookup(cluster: str, account: str | None = None) -> IntentView:
+        services, caller = current()
+        return views.full(services, queries.find(services, caller, cluster, account))
+
+    @app.get(f"{base}/explain", summary="The timelines for a name, an intent or a member")
+    def explain(subject: str, cursor: str | None = None) -> dict[str, Any]:
+        services, caller = current()
+        page = queries.find_any(services, caller, subject, cursor)
+        if not (page.cases or page.cursor or cursor):
+            raise NotFound(f"no intent knows of {quoted(subject)}, so leaksweep did not delete it")
+        return {"intents": [views.story(services, c) for c in page.cases], "cursor": page.cursor}
+
+    @app.get(f"{base}/intents/<intent_id>", summary="One intent. Poll its gate with members=false")
+    def get_intent(intent_id: str, members: bool = True) -> IntentView:
+        services, caller = current()
+        case = queries.get(services, caller, intent_id, members)
+        return views.full(services, case) if members else views.brief(services, case)
+
+    @app.post(f"{base}/intents/<intent_id>/refresh", summary="Ask EC2 now. It ends nothing")
+    def refresh(intent_id: str) -> IntentView:
+        services, caller = current()
+        case, unreadable = queries.refresh(services, caller, intent_id)
+        return {**views.full(services, case), "unreadable": unreadable}
+
+    @app.post(f"{base}/intents/<intent_id>/down", summary="End the intent. Then poll its gate")
+    def down(intent_id: str, body: bodies.Down | None = None) -> IntentView:
+        services, caller = current()
+        body = body or bodies.Down()
+        case = launch.down(services, caller, intent_id, body.reason, body.unless_held)
+        return views.full(services, case)
+
+    @app.post(f"{base}/intents/<intent_id>/extend", summary="Add to its lifetime")
+    def extend(intent_id: str, body: bodies.Extend) -> IntentView:
+        services, caller = current()
+        case = launch.extend(services, caller, intent_id, body.duration, body.token)
+        return views.full(services, case)
+
+    @app.post(f"{base}/intents/<intent_id>/hold", summary="Keep the sweeper from ending it")
+    def hold(intent_id: str) -> IntentView:
+        services, caller = current()
+        return views.full(services, launch.hold(services, caller, intent_id))
+
+    @app.post(f"{base}/intents/<intent_id>/release", summary="Undo a hold")
+    def release(intent_id: str) -> IntentView:
+        services, caller = current()
+        return views.full(services, launch.release(services, caller, intent_id))
+
+
+def request_of(body: bodies.Cluster) -> launch.Request:
+    return launch.Request(**body.model_dump(include=set(bodies.Cluster.model_fields)))

@@ -1,0 +1,50 @@
+"""The worker Lambda behind the teardown queue."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.batch import (
+    BatchProcessor,
+    EventType,
+    process_partial_response,
+)
+from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from leaksweep.cloud.calls import OutOfTime
+from leaksweep.handlers import telemetry, wiring
+from leaksweep.service import alerts, costs
+from leaksweep.service.context import Services
+from leaksweep.service.teardown import Attempt
+
+_FOR_ALERTS = 5
+_LEAST_TIME = 20  # An attempt begun with less could fail for that alone, and would count.
+
+
+@telemetry.logger.inject_lambda_context
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    return handle(wiring.deployed(), event, context)
+
+
+def handle(services: Services, event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    deadline, faults = telemetry.deadline(services, context), 0
+    last_start = max(deadline - _LEAST_TIME, (services.clock.now() + deadline) / 2)
+
+    def work(record: SQSRecord) -> None:
+        nonlocal faults
+        message, now = record.json_body, services.clock.now()
+        if now > last_start:
+            raise OutOfTime
+        if "prices" in message:
+            costs.look_up(services, message["prices"], min(deadline, now + _LEAST_TIME))
+            return
+        faults += Attempt(services, message["account"], deadline - _FOR_ALERTS).run(
+            message["intents"]
+        )
+        faults += alerts.flush(services, min(deadline, services.clock.now() + _FOR_ALERTS))
+
+    processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
+    response = dict(process_partial_response(event, work, processor, context))
+    for _, error, _ in processor.exceptions:
+        telemetry.logger.error("a message failed", exc_info=error)
+    telemetry.emit(services, {}, faults + len(processor.exceptions))
+    return response

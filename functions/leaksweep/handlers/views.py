@@ -1,0 +1,145 @@
+"""The shapes of answers. Times are UTC, in ISO 8601."""
+
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from leaksweep.domain import lifecycle, outlook
+from leaksweep.domain.intent import Case, Member
+from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.resources import INSTANCE
+from leaksweep.domain.text import timestamp
+from leaksweep.service.context import Services
+from leaksweep.service.costs import Costs
+
+
+class ResourceView(TypedDict):
+    id: str
+    kind: str
+    state: str
+    region: str | None
+    type: str | None
+    standing: str
+    note: str | None
+
+
+class IntentView(TypedDict):
+    id: str
+    name: str
+    state: str
+    suspect: bool
+    reason: str
+    gate: str | None
+    account: str
+    owner: str
+    contact: str | None
+    regions: list[str]
+    nodes: int | None
+    delete: list[str]
+    tags: dict[str, str]
+    lifetime: str
+    lease_seconds: float
+    opened_at: str | None
+    expires_at: str | None
+    locked_by: str | None
+    locked_until: str | None
+    held_by: str | None
+    suspect_since: str | None
+    would_end_at: str | None
+    false_alarms: int
+    needs_approval: bool
+    ended_at: str | None
+    ended_by: str | None
+    end_reason: str | None
+    attempts: int
+    last_error: str | None
+    closed_at: str | None
+    unverified: bool
+    # With the members:
+    instances: NotRequired[list[ResourceView]]
+    resources: NotRequired[list[ResourceView]]
+    usd_per_hour: NotRequired[float | None]
+    # From open:
+    token: NotRequired[str]
+    joined: NotRequired[bool]
+    # From refresh:
+    unreadable: NotRequired[dict[str, str]]
+
+
+def brief(services: Services, case: Case) -> IntentView:
+    """Leave out the members, whose number would make heartbeats and polling costly."""
+    intent = case.intent
+    locked = intent.live and intent.lock is not None
+    expiry = intent.expires_at and max(intent.expires_at, intent.extended_until)
+    return {
+        "id": intent.id,
+        "name": intent.name,
+        "state": intent.state,
+        "suspect": intent.suspect_since is not None,
+        "reason": outlook.reason(case, services.clock.now()),
+        "gate": intent.gate,
+        "account": intent.account,
+        "owner": intent.owner,
+        "contact": intent.contact or None,
+        "regions": intent.regions,
+        "nodes": intent.nodes,
+        "delete": intent.delete,
+        "tags": {INTENT_TAG: intent.id},
+        "lifetime": intent.lifetime,
+        "lease_seconds": services.settings.lease,
+        "opened_at": when(intent.opened_at),
+        "expires_at": when(expiry),
+        "locked_by": intent.lock_by if locked and not intent.lapse_told else None,
+        "locked_until": when(intent.lock_until) if locked and not intent.lapse_told else None,
+        "held_by": intent.held_by,
+        "suspect_since": when(intent.suspect_since),
+        "would_end_at": when(intent.would_end_at),
+        "false_alarms": intent.false_alarms,
+        "needs_approval": lifecycle.awaits_approval(intent),
+        "ended_at": when(intent.ended_at),
+        "ended_by": intent.ended_by or None,
+        "end_reason": intent.end_reason or None,
+        "attempts": intent.failures,
+        "last_error": intent.last_error or None,
+        "closed_at": when(intent.closed_at),
+        "unverified": intent.unverified,
+    }
+
+
+def full(services: Services, case: Case, costs: Costs | None = None) -> IntentView:
+    view, members = brief(services, case), case.members.values()
+    view["instances"] = [_resource(m) for m in members if m.kind == INSTANCE]
+    view["resources"] = [_resource(m) for m in members if m.kind != INSTANCE]
+    view["usd_per_hour"] = (costs or Costs(services)).hourly(case.shape())
+    return view
+
+
+def story(services: Services, case: Case) -> dict[str, Any]:
+    """Add the timeline, and what comes next."""
+    control, now = services.store.control.get(), services.clock.now()
+    step, at = outlook.next_step(case, control, now, services.settings)
+    return {
+        **full(services, case),
+        "history": [
+            {"time": when(e.at), "by": e.by, "event": e.event, "detail": e.detail}
+            for e in case.intent.history
+        ],
+        "history_dropped": case.intent.history_dropped,
+        "next": {"step": step, "time": when(at)},
+    }
+
+
+def _resource(member: Member) -> ResourceView:
+    return {
+        "id": member.id,
+        "kind": member.kind,
+        "state": member.state,
+        "region": member.region or None,
+        "type": member.type or None,
+        "standing": member.standing,
+        "note": member.note or None,
+    }
+
+
+def when(seconds: float | None) -> str | None:
+    return timestamp(seconds) if seconds else None

@@ -1,0 +1,133 @@
+"""What both APIs share: the caller, the request limits, and errors as HTTP."""
+
+import json
+from contextvars import ContextVar
+from typing import Any
+
+from aws_lambda_powertools.event_handler import LambdaFunctionUrlResolver, Response
+from aws_lambda_powertools.event_handler.exceptions import NotFoundError
+from aws_lambda_powertools.event_handler.openapi.exceptions import (
+    RequestUnsupportedContentType,
+    RequestValidationError,
+)
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from leaksweep.domain import errors
+from leaksweep.domain.names import MAX_BODY
+from leaksweep.domain.text import printable
+from leaksweep.handlers import telemetry
+from leaksweep.service.context import Caller, Services
+
+_STATUS = {
+    errors.TooLarge: 413,
+    errors.BadInput: 400,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Refused: 409,
+    errors.BadRecord: 409,
+    errors.Unavailable: 503,
+}
+_request: ContextVar[dict[str, Any]] = ContextVar("request")
+
+
+class Api(LambdaFunctionUrlResolver):
+    """A resolver that can serve several requests at once, as `leaksweep local` needs.
+
+    Powertools keeps the current request on the class. Here it is in a context variable.
+    """
+
+    def __init__(self, operator: bool) -> None:
+        _request.set({})
+        super().__init__(enable_validation=True)
+        self._operator = operator
+        self.exception_handler(Exception)(_answer)
+        self.not_found(_answer)
+
+    @property
+    def context(self) -> dict[str, Any]:
+        return _request.get({})
+
+    @context.setter
+    def context(self, value: dict[str, Any]) -> None:
+        _request.set(value)
+
+    @property
+    def current_event(self) -> Any:  # type: ignore[override]
+        return self.context["event"]
+
+    def clear_context(self) -> None:
+        """Leave it: `serve` drops the whole context."""
+
+    def serve(self, services: Services, event: dict[str, Any], context: LambdaContext) -> Any:
+        scope = _request.set({"services": services, "event": self._to_proxy_event(event)})
+        try:
+            try:
+                self.context["caller"] = _caller(event, self._operator)
+                _check_body(self.current_event)
+            except errors.Problem as problem:
+                refusal = _answer(problem)
+                headers = {"Content-Type": "application/json"}
+                return {"statusCode": refusal.status_code, "headers": headers, "body": refusal.body}
+            return self.resolve(event, context)
+        finally:
+            self.processed_stack_frames.clear()
+            _request.reset(scope)
+
+
+def current() -> tuple[Services, Caller]:
+    request = _request.get()
+    return request["services"], request["caller"]
+
+
+def _caller(event: dict[str, Any], operator: bool) -> Caller:
+    """Take the identity from the signature. A session's name is the caller's choice, so it goes."""
+    signed = ((event.get("requestContext") or {}).get("authorizer") or {}).get("iam") or {}
+    arn = signed.get("userArn") or ""
+    if arn.count(":") < 5:
+        raise errors.Forbidden("the request is not signed with AWS credentials")
+    _, partition, _, _, account, principal = arn.split(":", 5)
+    owner = arn
+    if principal.startswith("assumed-role/"):
+        owner = f"arn:{partition}:iam::{account}:role/{principal.split('/')[1]}"
+    return Caller(account, owner, arn, operator)
+
+
+def _check_body(event: Any) -> None:
+    try:
+        body = event.decoded_body or ""
+        if len(body.encode()) > MAX_BODY:
+            raise errors.TooLarge(f"the body is over the limit of {MAX_BODY // 1024} KiB")
+        # Encoding it again finds half a surrogate pair, which nothing could store or show.
+        json.dumps(json.loads(body or "{}"), ensure_ascii=False).encode()
+    except errors.Problem:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise errors.BadInput(f"the body is not valid JSON in UTF-8: {error}") from None
+    # The body is always JSON, whatever type a tool such as curl has given it.
+    headers = {k: v for k, v in (event.get("headers") or {}).items() if k.lower() != "content-type"}
+    event.raw_event["headers"] = headers | {"content-type": "application/json"}
+
+
+def _answer(error: Exception) -> Response[str]:
+    if isinstance(error, RequestValidationError):
+        error = errors.BadInput("; ".join(_complaint(each) for each in error.errors()[:5]))
+    elif isinstance(error, RequestUnsupportedContentType):
+        error = errors.BadInput("the body must be JSON")
+    elif isinstance(error, NotFoundError):
+        error = errors.NotFound("there is no such route: is this the right API, and release?")
+    status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 500)
+    if status >= 500:
+        telemetry.logger.error("a request failed", exc_info=error)
+        telemetry.emit(_request.get()["services"], {}, faults=1)
+    if isinstance(error, errors.Problem):
+        detail = {"code": error.code, "message": printable(str(error), 2000)}
+    else:
+        detail = {"code": "internal", "message": "leaksweep failed: see this function's log"}
+    if isinstance(error, errors.Refused) and error.intent_id:
+        detail["intent"] = error.intent_id
+    return Response(status, "application/json", json.dumps({"error": detail}))
+
+
+def _complaint(error: dict[str, Any]) -> str:
+    where = ".".join(str(part) for part in error["loc"][1:]) or "the body"
+    return f"{printable(where, 80)}: {error.get('msg', error['type'])}"
