@@ -1,0 +1,105 @@
+"""What launchers create, and the bystanders around it.
+
+Whatever is not added to `cluster.made` must survive.
+"""
+
+KEEP = {"leaksweep-keep": "yes"}
+PARENTS = {
+    "group": ("group",),
+    "fleet": ("maintain", "request", "instant"),
+    "spot_fleet": ("maintain", "request"),
+    "spot_request": ("persistent", "one-time"),
+}
+ATTACHED = {"volume": "volumes", "elastic-ip": "addresses", "network-interface": None}
+USED = ("security-group", "placement-group", "launch-template", "key-pair")
+
+
+def build(cluster, rng, tally):
+    """Create the cluster's resources, and return the instance ids that its launcher learns."""
+    uses = _shared_parts(cluster, rng, tally)
+    if rng.random() < 0.3:
+        instances = _under_parent(cluster, rng, tally, uses)
+    else:
+        instances = nodes(cluster, rng, tally, uses)
+    _attached_parts(cluster, rng, tally, instances[0])
+    if rng.random() < 0.1:
+        reservation = cluster.region.create(
+            "capacity-reservation", cluster.tags, committed=rng.random() < 0.3
+        )
+        if not reservation.committed:
+            cluster.made.append(reservation)
+    if rng.random() < 0.1:
+        tally("copied tags")
+        old = cluster.region.instance(cluster.tags, born=cluster.region.now() - 86400)
+        cluster.region.stop(old)
+        cluster.region.start(old)
+    ids = [instance.id for instance in instances]
+    if rng.random() < 0.05:
+        tally("bystanders reported as members")
+        ids.append(cluster.region.instance().id)
+    return ids
+
+
+def nodes(cluster, rng, tally, uses=()):
+    region, tags = cluster.region, cluster.tags
+    instances = []
+    for _ in range(rng.choice((1, 1, 2, 4))):
+        oddity = rng.choices(("", "protected", "ignores_terminate", "kept"), (30, 1, 1, 1))[0]
+        kept = oddity == "kept"
+        instance = region.instance(
+            tags | KEEP if kept else tags,
+            volume_tags=tags,
+            interface_tags=tags,
+            zone=region.name + rng.choice("ab"),
+            lag=region.faults.lag * rng.random(),
+            uses=() if kept else uses,
+            protected=oddity == "protected",
+            ignores_terminate=oddity == "ignores_terminate",
+        )
+        if oddity:
+            tally(f"instances: {oddity}")
+        if not kept:
+            cluster.made.append(instance)
+        instances.append(instance)
+    return instances
+
+
+def _under_parent(cluster, rng, tally, uses):
+    maker = rng.choice(list(PARENTS))
+    options = {} if maker == "group" else {"type": rng.choice(PARENTS[maker])}
+    parent = getattr(cluster.region, maker)(
+        cluster.tags,
+        1 if maker == "spot_request" else rng.randint(1, 3),
+        child_tags=cluster.tags if rng.random() < 0.6 else {},
+        uses=uses,
+        **options,
+    )
+    cluster.made.append(parent)
+    return list(parent.children)
+
+
+def _shared_parts(cluster, rng, tally):
+    parts = [cluster.region.create(kind, cluster.tags) for kind in USED if rng.random() < 0.1]
+    for part in parts:
+        if rng.random() < 0.25:
+            tally("parts shared with a bystander")
+            cluster.region.instance(uses=(part,), lag=0, born=part.born - 86400)
+        else:
+            cluster.made.append(part)
+    return tuple(parts)
+
+
+def _attached_parts(cluster, rng, tally, instance):
+    for kind, opt_in in ATTACHED.items():
+        if rng.random() < 0.12 and not KEEP.keys() & instance.tags.keys():
+            part = cluster.region.create(kind, cluster.tags, attached_to=instance)
+            if opt_in is None or opt_in in cluster.delete:
+                cluster.made.append(part)
+            else:
+                tally("parts that were not opted in")
+
+
+def bystanders(region):
+    region.instance()
+    region.instance({"leaksweep-intent": "main-2-0123456789abcdefghij"})
+    region.instance({"leaksweep-intent": "main-0123456789abcdefghij"})

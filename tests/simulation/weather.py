@@ -1,0 +1,88 @@
+"""The faults and outages of one history."""
+
+from tests.fakes import role_arn
+
+# Each fault, with the values that it may take when a history has it.
+_FAULTS = {
+    "throttled": (0.01, 0.05),
+    "lost_replies": (0.01, 0.05),
+    "lag": (3, 40, 150, 400),
+    "stale_reads": (0.1, 0.5),
+    "empty_reads": (0.05, 0.25),
+    "empty_pages": (0.2,),
+    "page_size": (3,),
+    "boot": (30,),
+    "shutdown": (20, 200),
+    "respawn": (2, 45),
+    "tags_leave_after": (0, 30),
+    "forget_after": (300,),
+    "terminate_denied": (0.3, 1),
+    "terminate_ignored": (0.3, 1),
+    "token_buckets": (True,),
+    "index_lag": (2, 100),
+    "read_lag": (10,),
+    "items_per_page": (2,),
+    "conflicts": (0.05,),
+    "resent_writes": (0.1,),
+    "lost_messages": (0.3,),
+    "doubled_messages": (0.5,),
+    "failed_publishes": (0.3, 1),
+}
+_MISHAPS = {"stalls": (0.003, 0.02), "crashes": (0.001, 0.005), "lost_answers": (0.1,)}
+_OUTAGES = (
+    ("api_down",),
+    ("sweeper_down",),
+    ("api_down", "sweeper_down"),
+    ("api_down", "table_down"),
+)
+
+
+class Weather:
+    def __init__(self, stack, oracle, regions):
+        self.stack, self.oracle, self.regions = stack, oracle, regions
+        self.rng, self.clock, self.journal = stack.rng, stack.clock, stack.journal
+
+    def storm(self, seconds):
+        rng, stack = self.rng, self.stack
+        severity = rng.choice((0.1, 0.3, 0.6))
+        for target, choices in ((stack.faults, _FAULTS), (stack, _MISHAPS)):
+            for name, values in choices.items():
+                if rng.random() < severity:
+                    setattr(target, name, rng.choice(values))
+                    self.journal.say(f"{name} = {getattr(target, name)}")
+        for trouble, chance in ((self._outage, 0.4), (self._blind_spot, 0.25)):
+            if rng.random() < chance:
+                start = rng.uniform(0, seconds - 60)
+                length = min(rng.uniform(20, 600), seconds - start)
+                self.clock.spawn("weather", trouble, length, after=start)
+        self.clock.spawn("weather", self._calm, after=seconds)
+
+    def _outage(self, seconds):
+        parts = self.rng.choice(_OUTAGES)
+        self.journal.note(f"outages: {' and '.join(parts)}", f"{parts} for {seconds:.0f} s")
+        if "api_down" in parts:
+            self.oracle.deaf(self.clock.now(), self.clock.now() + seconds)
+        vars(self.stack).update(dict.fromkeys(parts, True))
+        self.clock.sleep(seconds)
+        vars(self.stack).update(dict.fromkeys(parts, False))
+
+    def _blind_spot(self, seconds):
+        region, missing = self.rng.choice(self.regions), self.stack.aws.missing_roles
+        if region.account in self.stack.settings.accounts:
+            role = role_arn(region.account, self.rng.choice(("read", "delete")))
+            self.journal.note("outages: role missing", f"{role} is missing for {seconds:.0f} s")
+            missing.add(role)
+        else:
+            self.journal.note("outages: region denied", f"{region.name} denies for {seconds:.0f} s")
+            region.denied = True
+        self.clock.sleep(seconds)
+        missing.clear()
+        region.denied = False
+
+    def _calm(self):
+        self.journal.say("the faults stop")
+        faults = self.stack.faults
+        forgotten = faults.tags_leave_after, faults.forget_after
+        faults.clear()
+        faults.tags_leave_after, faults.forget_after = forgotten  # EC2 does not remember again.
+        vars(self.stack).update(dict.fromkeys(_MISHAPS, 0))
