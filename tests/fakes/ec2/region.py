@@ -156,6 +156,15 @@ class Region:
             self.terminate(child)
         self._after(self.faults.shutdown, self.remove, group)
 
+    def remove_fleet(self, fleet, last_state, terminate):
+        self.remove(fleet, f"{last_state}_{'terminating' if terminate else 'running'}")
+        if terminate:
+            for child in fleet.children:
+                self.terminate(child)
+            self._after(
+                self.faults.shutdown, lambda f: f.change(self.now(), state=last_state), fleet
+            )
+
     def _notify(self, resource):
         if resource.alive:
             for watcher in self.watchers:

@@ -115,9 +115,7 @@ class Writes:
             if code:
                 failed.append({id_key: fleet_id, "Error": {"Code": code, "Message": code}})
                 continue
-            self._region.remove(fleet, f"{verb}_{'terminating' if terminate else 'running'}")
-            for child in fleet.children if terminate else ():
-                self._region.terminate(child)
+            self._region.remove_fleet(fleet, verb, terminate)
             done.append({id_key: fleet_id})
         return done, failed
 
