@@ -436,7 +436,7 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt TeardownQueue.Arn
-            BatchSize: 10
+            BatchSize: 1  # A message holds many intents, and a slow one must not hold up the next.
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: {MaximumConcurrency: !Ref TeardownConcurrency}
 
@@ -485,9 +485,12 @@ Resources:
             Effect: Allow
             Action:
               - autoscaling:DescribeAutoScalingGroups
+              - autoscaling:DescribeTags
               - ec2:DescribeAddresses
               - ec2:DescribeCapacityReservations
+              - ec2:DescribeFleetInstances
               - ec2:DescribeFleets
+              - ec2:DescribeInstanceStatus
               - ec2:DescribeInstances
               - ec2:DescribeKeyPairs
               - ec2:DescribeLaunchTemplates
@@ -495,6 +498,7 @@ Resources:
               - ec2:DescribePlacementGroups
               - ec2:DescribeRegions
               - ec2:DescribeSecurityGroups
+              - ec2:DescribeSpotFleetInstances
               - ec2:DescribeSpotFleetRequests
               - ec2:DescribeSpotInstanceRequests
               - ec2:DescribeTags
@@ -503,13 +507,12 @@ Resources:
           - Sid: KeepRecords
             Effect: Allow
             Action:
-              - dynamodb:BatchGetItem
               - dynamodb:ConditionCheckItem
               - dynamodb:DeleteItem
               - dynamodb:DescribeTable
               - dynamodb:GetItem
-              - dynamodb:PutItem
               - dynamodb:Query
+              - dynamodb:Scan
               - dynamodb:UpdateItem
             Resource: !If
               - IsRestored
@@ -535,7 +538,7 @@ Resources:
             - HasKey
             - Sid: UseTheKey
               Effect: Allow
-              Action: [kms:Decrypt, kms:GenerateDataKey*]
+              Action: [kms:Decrypt, kms:GenerateDataKey]
               Resource: !Ref KmsKeyArn
             - !Ref AWS::NoValue
 
@@ -587,7 +590,7 @@ Resources:
                   - !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]
               - Effect: Allow
                 Action: sns:ListSubscriptionsByTopic
-                Resource: !Ref AlertsTopic
+                Resource: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
               - Effect: Allow
                 Action: iam:SimulatePrincipalPolicy
                 Resource: !GetAtt TeardownRole.Arn

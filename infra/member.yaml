@@ -41,9 +41,12 @@ Resources:
             Effect: Allow
             Action:
               - autoscaling:DescribeAutoScalingGroups
+              - autoscaling:DescribeTags
               - ec2:DescribeAddresses
               - ec2:DescribeCapacityReservations
+              - ec2:DescribeFleetInstances
               - ec2:DescribeFleets
+              - ec2:DescribeInstanceStatus
               - ec2:DescribeInstances
               - ec2:DescribeKeyPairs
               - ec2:DescribeLaunchTemplates
@@ -51,6 +54,7 @@ Resources:
               - ec2:DescribePlacementGroups
               - ec2:DescribeRegions
               - ec2:DescribeSecurityGroups
+              - ec2:DescribeSpotFleetInstances
               - ec2:DescribeSpotFleetRequests
               - ec2:DescribeSpotInstanceRequests
               - ec2:DescribeTags

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from leaksweep.domain.durations import parse_duration
 from leaksweep.domain.names import DEPLOYMENT
 from leaksweep.domain.settings import MAX_ACCOUNTS, NAMES, Settings
+from leaksweep.store.models import Item
+from leaksweep.store.table import definition
 from tests.iam.templates import HUB_TEMPLATE, MEMBER_TEMPLATE, ROOT, Stack, accepts, member_of
 
 PARAMETERS = HUB_TEMPLATE["Parameters"]
@@ -115,6 +117,12 @@ def test_a_default_stack_reserves_no_concurrency_and_has_no_open_url():
         properties = Stack()[function]
         assert "ReservedConcurrentExecutions" not in properties
         assert properties.get("FunctionUrlConfig") in (None, {"AuthType": "AWS_IAM"})
+
+
+def test_the_table_is_the_one_that_the_store_expects():
+    declared = {**Stack()["Table"], "TableName": "table"}
+    assert definition("table").items() <= declared.items()
+    assert declared["TimeToLiveSpecification"]["AttributeName"] == Item.expires.attr_name
 
 
 def test_the_table_survives_its_stack_and_can_be_restored():

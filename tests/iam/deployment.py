@@ -1,0 +1,115 @@
+"""The real handlers on the in-memory AWS, each with the environment that the template gives it."""
+
+import io
+import json
+from functools import partial
+from types import SimpleNamespace
+from typing import NamedTuple
+
+from botocore import xform_name
+
+from leaksweep.handlers import api, operator, sweeper, teardown, wiring
+from leaksweep.service.context import in_turn
+from tests.fakes import Aws
+from tests.iam.templates import HUB, REGION
+
+HANDLERS = {
+    "leaksweep.handlers.api.handler": api.handle,
+    "leaksweep.handlers.operator.handler": operator.handle,
+    "leaksweep.handlers.sweeper.handler": sweeper.handle,
+    "leaksweep.handlers.teardown.handler": teardown.handle,
+}
+
+
+class Call(NamedTuple):
+    function: str
+    service: str
+    region: str
+    role: str | None  # A member account's, if one was assumed.
+    operation: str
+    params: dict
+
+
+class Deployment:
+    def __init__(self, stack):
+        self.stack, self.aws = stack, Aws()
+        self.calls = []
+        self.requests = []  # (function, method, path)
+        self._services = {}
+        self._queues = {
+            stack.ref(queue): function
+            for queue, function in (
+                ("TeardownQueue", "TeardownFunction"),
+                ("SweepQueue", "SweeperFunction"),
+            )
+            if queue in stack
+        }
+
+    def invoke(self, function, event):
+        if function not in self._services:
+            self._services[function] = wiring.build(
+                {**self.stack.environment(function), "AWS_REGION": REGION},
+                clients=partial(_Client, self, function),
+                clock=self.aws.clock,
+                probe=partial(self.request, "POST", "/v1/probe"),
+                parallel=in_turn,
+            )
+        properties = self.stack[function]
+        context = SimpleNamespace(get_remaining_time_in_millis=lambda: properties["Timeout"] * 1000)
+        return HANDLERS[properties["Handler"]](self._services[function], event, context)
+
+    def request(self, method, path, body=None, account=HUB, expect=200, **query):
+        function = "OperatorFunction" if path.startswith(operator.BASE) else "ApiFunction"
+        self.requests.append((function, method, path))
+        event = {
+            "version": "2.0",
+            "rawPath": path,
+            "queryStringParameters": query,
+            "headers": {},
+            "body": json.dumps(body or {}),
+            "requestContext": {
+                "stage": "$default",
+                "http": {"method": method, "path": path},
+                "authorizer": {"iam": {"userArn": f"arn:aws:iam::{account}:user/someone"}},
+            },
+        }
+        answer = self.invoke(function, event)
+        assert answer["statusCode"] == expect, (path, answer)
+        return json.loads(answer["body"])
+
+    def run(self, minutes):
+        """Let the schedule fire once a minute, and deliver what falls due on the queues."""
+        for _ in range(minutes):
+            self.invoke("SweeperFunction", {"source": "aws.events"})
+            while message := self.aws.sqs.take():
+                record = {"messageId": message.id, "body": message.body, "eventSource": "aws:sqs"}
+                self.invoke(self._queues[message.queue], {"Records": [record]})
+            self.aws.clock.advance(60)
+
+
+class _Client:
+    """Records each call with its function, and answers those that the in-memory AWS lacks."""
+
+    _request_signer = None
+
+    def __init__(self, deployment, function, service, region, role):
+        self._deployment = deployment
+        self._origin = (function, service, region, role)
+        self._fake = deployment.aws.clients(service, region, role)
+
+    def __getattr__(self, operation):
+        return partial(self._call, operation)
+
+    def _make_api_call(self, operation, params):
+        return self._call(xform_name(operation), **params)
+
+    def _call(self, operation, /, **params):
+        self._deployment.calls.append(Call(*self._origin, operation, params))
+        if operation == "invoke":
+            report = self._deployment.invoke("SweeperFunction", json.loads(params["Payload"]))
+            return {"Payload": io.StringIO(json.dumps(report))}
+        if operation == "list_subscriptions_by_topic":
+            return {"Subscriptions": []}
+        if operation == "simulate_principal_policy":
+            return {"EvaluationResults": [{"EvalDecision": "allowed"}]}
+        return getattr(self._fake, operation)(**params)

@@ -1,0 +1,196 @@
+"""The roles allow each call that the handlers make, and nothing that they do not."""
+
+import ast
+import re
+from functools import cache
+
+import botocore.session
+import pytest
+from botocore import xform_name
+
+from infra.artifact import SERVICES
+from leaksweep.handlers import api, operator
+from tests.iam.deletes import RESOURCE_TYPES, delete
+from tests.iam.deployment import Deployment
+from tests.iam.simulator import Request, role
+from tests.iam.templates import HUB, REGION, ROOT, Stack, member_of
+from tests.iam.tour import tour
+
+MEMBER = "222222222222"
+KEY = f"arn:aws:kms:{REGION}:{HUB}:key/0123"
+EVERYTHING = {
+    "Mode": "enforce",
+    "Regions": "all",
+    "Accounts": MEMBER,
+    "SlackWorkspaceId": "T1",
+    "SlackChannelId": "C1",
+    "KmsKeyArn": KEY,
+}
+VARIANTS = {
+    "everything": EVERYTHING,
+    "report mode": {**EVERYTHING, "Mode": "report"},
+    "one account": {"Mode": "enforce", "Regions": "us-east-1,eu-west-1"},
+    "restored table": {"Mode": "enforce", "Regions": "all", "RestoredTable": "from-backup"},
+}
+IN_TRANSACTION = {
+    "ConditionCheck": "ConditionCheckItem",
+    "Delete": "DeleteItem",
+    "Put": "PutItem",
+    "Update": "UpdateItem",
+}
+
+
+@cache
+def toured(variant):
+    deployment = Deployment(Stack(**VARIANTS[variant]))
+    accounts = (HUB, MEMBER) if "Accounts" in VARIANTS[variant] else (HUB,)
+    leaked = [made for account in accounts for made in tour(deployment, account)]
+    return deployment, leaked
+
+
+@cache
+def operations(service):
+    names = botocore.session.get_session().get_service_model(service).operation_names
+    return {xform_name(name): name for name in names}
+
+
+def requests_of(call, deployment):
+    """Yield what IAM is asked when a handler makes this call."""
+    params, here = call.params, f"{call.region}:{HUB}"
+    action = f"{call.service}:{operations(call.service)[call.operation]}"
+    if action in RESOURCE_TYPES:
+        account = call.role.split(":")[4] if call.role else HUB
+        yield from _deletes(action, call, deployment.aws.ec2(call.region, account))
+    elif call.operation == "transact_write_items":
+        for [(kind, item)] in (each.items() for each in params["TransactItems"]):
+            table = f"arn:aws:dynamodb:{here}:table/{item['TableName']}"
+            yield Request(f"dynamodb:{IN_TRANSACTION[kind]}", table)
+    elif call.service == "dynamodb":
+        index = f"/index/{params['IndexName']}" if "IndexName" in params else ""
+        yield Request(action, f"arn:aws:dynamodb:{here}:table/{params['TableName']}{index}")
+    elif call.service == "sqs":
+        yield Request(action, f"arn:aws:sqs:{here}:{params['QueueUrl'].rpartition('/')[2]}")
+    elif call.service == "lambda":
+        function = f"arn:aws:lambda:{here}:function:{params['FunctionName']}"
+        yield Request("lambda:InvokeFunction", function)
+    elif action != "sts:GetCallerIdentity":  # It needs no permission.
+        yield Request(action, params.get("TopicArn") or params.get("PolicySourceArn") or "*")
+
+
+def _deletes(action, call, region):
+    values = [value if isinstance(value, list) else [value] for value in call.params.values()]
+    named = [value for each in values for value in each]
+    targets = [r for r in region.resources.values() if r.id in named or r.name in named]
+    assert targets, call
+    for target in targets:
+        yield delete(action, region.account, target.tags, target.id, call.region)
+
+
+def needs(variant):
+    """Return each (function, member role or None, request) of the tour."""
+    deployment, _ = toured(variant)
+    found = {(c.function, c.role, r) for c in deployment.calls for r in requests_of(c, deployment)}
+    assumed = {(c.function, c.role) for c in deployment.calls if c.role}
+    return found | {(function, None, Request("sts:AssumeRole", arn)) for function, arn in assumed}
+
+
+def role_of(stack, function):
+    roles = {stack.arn(name): name for name in stack.of_type("AWS::IAM::Role")}
+    return role(stack, roles[stack[function]["Role"]])
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_call_of_the_handlers_is_allowed(allows, variant):
+    hub = toured(variant)[0].stack
+    member = member_of(hub, MEMBER)
+    in_member = {member.arn(name): name for name in member.of_type("AWS::IAM::Role")}
+    denied = []
+    for function, assumed, request in needs(variant):
+        principal = role(member, in_member[assumed]) if assumed else role_of(hub, function)
+        target = in_member.get(request.resource)
+        trust = member[target]["AssumeRolePolicyDocument"] if target else None
+        if not allows(principal, request, trust):
+            denied.append((function, assumed, request))
+    assert denied == []
+
+
+def done_for(function, stack):
+    """Yield what Lambda and the other services do with a function's role."""
+    properties = stack[function]
+    stream = f"arn:aws:logs:{REGION}:{HUB}:log-group:{properties['LoggingConfig']['LogGroup']}"
+    for action in ("logs:CreateLogStream", "logs:PutLogEvents"):
+        yield Request(action, f"{stream}:log-stream:today")
+    for action in ("kms:Decrypt", "kms:GenerateDataKey"):
+        yield Request(action, KEY)
+    queues = [e["Properties"].get("Queue") for e in properties.get("Events", {}).values()]
+    for trigger in (stack[name] for name in stack.of_type("AWS::Lambda::EventSourceMapping")):
+        queues += (
+            [trigger["EventSourceArn"]] if trigger["FunctionName"] == stack.ref(function) else []
+        )
+    for queue in filter(None, queues):
+        for action in ("sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"):
+            yield Request(action, queue)
+
+
+def test_lambda_can_log_poll_and_decrypt_with_each_role(allows):
+    hub = Stack(**EVERYTHING)
+    for function in hub.of_type("AWS::Serverless::Function"):
+        principal = role_of(hub, function)
+        denied = [r for r in done_for(function, hub) if not allows(principal, r, _key_policy(r))]
+        assert denied == []
+
+
+def _key_policy(request):
+    default = {"Effect": "Allow", "Principal": {"AWS": HUB}, "Action": "kms:*", "Resource": "*"}
+    return {"Version": "2012-10-17", "Statement": [default]} if request.resource == KEY else None
+
+
+def actions_in(*policies):
+    listed = (statement["Action"] for policy in policies for statement in policy["Statement"])
+    return {a for each in listed for a in ([each] if isinstance(each, str) else each)}
+
+
+def test_no_role_has_a_right_that_goes_unused():
+    hub = Stack(**EVERYTHING)
+    used = {
+        function: {r.action for r in done_for(function, hub)}
+        | {r.action for caller, _, r in needs("everything") if caller == function}
+        for function in hub.of_type("AWS::Serverless::Function")
+    }
+    # The probe is a signed request and no SDK call. test_callers.py evaluates it.
+    used["SweeperFunction"] |= {"lambda:InvokeFunction", "lambda:InvokeFunctionUrl"}
+    shared = actions_in(hub["FunctionPolicy"]["PolicyDocument"])
+    assert shared - set().union(*used.values()) == set()
+    for function, actions in used.items():
+        assert actions_in(*role_of(hub, function).policies) - shared - actions == set(), function
+
+
+def test_the_tour_tears_down_every_kind_when_enforcing_and_nothing_in_report_mode():
+    assert [made for made in toured("everything")[1] if made.alive] == []
+    assert all(made.alive for made in toured("report mode")[1])
+
+
+@pytest.mark.parametrize(
+    ("function", "app"), [("ApiFunction", api.app), ("OperatorFunction", operator.app)]
+)
+def test_the_tour_takes_every_route(function, app):
+    taken = {(m, p) for f, m, p in toured("everything")[0].requests if f == function}
+    paths = app.get_openapi_schema().model_dump(exclude_none=True)["paths"]
+    routes = {(method.upper(), path) for path, methods in paths.items() for method in methods}
+    assert routes - {(m, re.sub("main-[a-z0-9]+", "{intent_id}", p)) for m, p in taken} == set()
+
+
+def test_the_tour_makes_every_call_that_the_cloud_package_names():
+    named = {
+        node.attr
+        for source in (ROOT / "functions/leaksweep/cloud").rglob("*.py")
+        for node in ast.walk(ast.parse(source.read_text()))
+        if isinstance(node, ast.Attribute)
+    }
+    known = {name for service in SERVICES for name in operations(service)}
+    made = {call.operation for call in toured("everything")[0].calls}
+    assert (named & known) - made == set()
+
+
+def test_the_artifact_has_the_model_of_every_service_that_is_called():
+    assert {call.service for call in toured("everything")[0].calls} == set(SERVICES)

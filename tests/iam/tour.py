@@ -1,0 +1,81 @@
+"""Takes a deployment through every route, and through the teardown of every kind of resource."""
+
+from leaksweep.handlers.operator import BASE as OPERATOR
+from tests.fakes.ec2.resource import KINDS
+
+TOKEN = "t" * 32
+_PARENTS = ("auto-scaling-group", "fleet", "spot-fleet-request", "spot-instances-request")
+
+
+def tour(deployment, account):
+    """Return the leaked cluster's resources."""
+    deployment.run(1)
+    leaked = _whole_cluster(deployment, account)
+    _launchers_day(deployment, account)
+    _operators_day(deployment, account)
+    deployment.run(20)
+    return leaked
+
+
+def _open(deployment, account, name, **options):
+    body = {"name": name, "token": TOKEN, **options}
+    return deployment.request("POST", "/v1/intents", body, account)
+
+
+def _whole_cluster(deployment, account):
+    intent = _open(deployment, account, "leaked", delete=["volumes", "addresses"])
+    ec2, tags = deployment.aws.ec2("eu-west-1", account), intent["tags"]
+    made = [ec2.instance(tags)]
+    made += [make(tags) for make in (ec2.group, ec2.fleet, ec2.spot_fleet)]
+    made += [ec2.spot_request(tags, child_tags=tags)]  # Cancelling it takes no instance along.
+    made += [ec2.create(kind, tags) for kind in KINDS if kind not in (*_PARENTS, "instance")]
+    for base in ("/v1", OPERATOR):
+        deployment.request("POST", f"{base}/intents/{intent['id']}/refresh", account=account)
+    return made
+
+
+def _launchers_day(deployment, account):
+    def post(intent, action, **body):
+        deployment.request("POST", f"/v1/intents/{intent['id']}/{action}", body, account)
+
+    post(_open(deployment, account, "failed"), "fail", token=TOKEN)
+    intent = _open(deployment, account, "dev", ttl="8h")
+    instance = deployment.aws.ec2(account=account).instance(intent["tags"])
+    post(intent, "renew", token=TOKEN)
+    post(intent, "up", token=TOKEN, instances=[instance.id])
+    deployment.run(1)
+    _shared_routes(deployment, account, "/v1", intent, instance)
+
+
+def _operators_day(deployment, account):
+    def post(path, expect=200, **body):
+        return deployment.request("POST", f"{OPERATOR}/{path}", body, expect=expect)
+
+    ec2 = deployment.aws.ec2(account=account)
+    instance = ec2.instance(protected=True)
+    adoption = {"name": "old", "token": TOKEN, "ttl": "8h", "instances": [instance.id]}
+    intent = post("adopt", account=account, **adoption)
+    ec2.tag(instance, intent["tags"])
+    for action in ("pause", "resume", "sweep", "test-alert"):
+        post(action)
+    post(f"intents/{intent['id']}/approve", expect=409)
+    _shared_routes(deployment, account, OPERATOR, intent, instance)
+    deployment.run(4)
+    deployment.request("GET", f"{OPERATOR}/health")
+    post(f"intents/{intent['id']}/retry")
+    post(f"intents/{intent['id']}/abandon")
+
+
+def _shared_routes(deployment, account, base, intent, instance):
+    def request(method, path, body=None, **query):
+        deployment.request(method, f"{base}/{path}", body, account, **query)
+
+    request("GET", "info")
+    request("GET", "intents")
+    request("GET", "intents", all="true")
+    request("GET", "lookup", cluster=intent["name"])
+    request("GET", "explain", subject=instance.id)
+    request("GET", f"intents/{intent['id']}")
+    request("POST", f"intents/{intent['id']}/extend", {"duration": "1h", "token": TOKEN})
+    for action in ("hold", "release", "down"):
+        request("POST", f"intents/{intent['id']}/{action}")
