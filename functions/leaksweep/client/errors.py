@@ -32,3 +32,24 @@ class Refused(LeaksweepError):
     """The state forbids it. `code` says how: busy, exists, blocked, wrong_token, ended, ..."""
 
     exit_code = 3
+
+
+class TeardownFailed(LeaksweepError):
+    """The gate is not open: instances may still run, so do not launch elsewhere.
+
+    `__cause__` is the teardown's error, and `launch_error` what made the launch fail, if anything
+    did. `code` is gate_shut, gate_timeout, gate_unknown or relaunch.
+    """
+
+    exit_code = 3
+
+    def __init__(
+        self,
+        message: str,
+        code: str = "gate_shut",
+        intent_id: str | None = None,
+        instances: tuple[str, ...] = (),
+    ) -> None:
+        super().__init__(message, code, intent_id)
+        self.instances = instances
+        self.launch_error: BaseException | None = None

@@ -29,6 +29,22 @@ _ERRORS = {400: InvalidInput, 413: InvalidInput, 403: AccessDenied, 404: NotFoun
 _TRIES = 4
 
 
+def credentials_of(session: Any) -> Any:
+    """Return what a botocore session signs with at this moment."""
+    try:
+        credentials = session.get_credentials()
+        frozen = credentials and credentials.get_frozen_credentials()
+    except ProfileNotFound as error:
+        raise InvalidInput(printable(str(error))) from error
+    except (BotoCoreError, ClientError, RuntimeError) as error:
+        cause = printable(str(error), 300)
+        raise AccessDenied(f"cannot get AWS credentials: {cause}", "credentials") from error
+    if frozen is None:
+        message = "no AWS credentials were found: set them in the environment, or use --profile"
+        raise AccessDenied(message, "credentials")
+    return frozen
+
+
 class Transport:
     """Every route is safe to repeat, so a request that got no answer is sent again."""
 
@@ -73,7 +89,7 @@ class Transport:
 
     def _send(self, method: str, url: str, data: bytes | None, timeout: float) -> dict[str, Any]:
         request = AWSRequest(method, url, {"Content-Type": "application/json"}, data)
-        SigV4Auth(self._credentials(), "lambda", self._region).add_auth(request)
+        SigV4Auth(credentials_of(self._session), "lambda", self._region).add_auth(request)
         try:
             response = self._pool(timeout).send(request.prepare())
             status, content = response.status_code, response.content
@@ -87,20 +103,6 @@ class Transport:
         if status == 200 and isinstance(answer, dict):
             return answer
         raise self._error(status, answer if isinstance(answer, dict) else {})
-
-    def _credentials(self) -> Any:
-        try:
-            credentials = self._session.get_credentials()
-            frozen = credentials and credentials.get_frozen_credentials()
-        except ProfileNotFound as error:
-            raise InvalidInput(printable(str(error))) from error
-        except (BotoCoreError, ClientError, RuntimeError) as error:
-            cause = printable(str(error), 300)
-            raise AccessDenied(f"cannot get AWS credentials: {cause}", "credentials") from error
-        if frozen is None:
-            message = "no AWS credentials were found: set them in the environment, or use --profile"
-            raise AccessDenied(message, "credentials")
-        return frozen
 
     def _pool(self, timeout: float) -> Any:
         # botocore fixes the timeout of a pool, so there is one for each rounded value.

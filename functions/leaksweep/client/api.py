@@ -1,0 +1,341 @@
+"""One method for each thing that the APIs do. Answers are their JSON, as dicts."""
+
+import builtins
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from leaksweep.client import inputs
+from leaksweep.client.endpoints import Endpoints
+from leaksweep.client.errors import (
+    AccessDenied,
+    InvalidInput,
+    LeaksweepError,
+    NotFound,
+    Refused,
+    TeardownFailed,
+    Unreachable,
+)
+from leaksweep.client.inputs import Duration
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.resources import DOWN
+from leaksweep.domain.text import printable, quoted, some
+
+T = TypeVar("T")
+View = dict[str, Any]
+Query = Mapping[str, str | None]
+
+GATE_TIMEOUT = 600.0
+PATIENCE = 30.0
+_SLOW = 120.0  # For routes that read every region.
+
+
+class Api:
+    """The protocol, step by step. `Client` adds the blocks that take the steps in order."""
+
+    def __init__(
+        self,
+        stack: str | None = None,
+        url: str | None = None,
+        operator_url: str | None = None,
+        profile: str | None = None,
+        region: str | None = None,
+        session: Any = None,
+    ) -> None:
+        """`session` is a boto3 or botocore session. `region` is the stack's."""
+        self._endpoints = Endpoints(stack, url, operator_url, profile, region, session)
+        self._operator: bool | None = None
+
+    @property
+    def session(self) -> Any:
+        """The botocore session that signs the requests."""
+        return self._endpoints.session
+
+    # For the holder of a token.
+
+    def open(
+        self,
+        name: str,
+        *,
+        regions: Iterable[str] = (),
+        ttl: Duration | None = None,
+        forever: bool = False,
+        nodes: int | None = None,
+        reuse: bool = False,
+        contact: str = "",
+        delete: Iterable[str] = (),
+        patience: float = PATIENCE,
+    ) -> View:
+        """Record an intent and take its lock. With no ttl and not forever, it needs heartbeats."""
+        body = inputs.cluster(name, regions, ttl, forever, nodes, contact, delete)
+        body["reuse"] = bool(reuse)
+        return self._endpoints.launcher.call("POST", "/v1/intents", body, patience=patience)
+
+    def renew(
+        self, id: str, token: str, instances: Iterable[str] = (), *, patience: float = PATIENCE
+    ) -> View:
+        """Send one heartbeat, with any instances launched so far."""
+        return self._step(id, "renew", inputs.progress(token, instances), patience)
+
+    def up(self, id: str, token: str, instances: Iterable[str] = ()) -> View:
+        """Record that the launch worked, and release the lock."""
+        return self._step(id, "up", inputs.progress(token, instances))
+
+    def fail(
+        self,
+        id: str,
+        token: str,
+        instances: Iterable[str] = (),
+        error: str = "",
+        wait: bool = True,
+        *,
+        timeout: float = GATE_TIMEOUT,
+    ) -> View:
+        """Record that the launch failed. After waiting, a return permits failover."""
+        body = inputs.progress(token, instances) | {"error": printable(error, 300)}
+        view = self._step(id, "fail", body)
+        if not wait:
+            return view
+        if view["joined"]:
+            raise TeardownFailed(
+                f"do not fail over: this was a relaunch of {view['name']}, which it does not end. "
+                f"`leaksweep down {view['id']}` does",
+                "relaunch",
+                view["id"],
+            )
+        return self.wait_at_gate(id, timeout)
+
+    # For the owner, or an operator. A cluster is a name or an intent id.
+
+    def down(
+        self,
+        cluster: str,
+        *,
+        wait: bool = True,
+        reason: str = "",
+        unless_held: bool = False,
+        timeout: float = GATE_TIMEOUT,
+    ) -> View:
+        """End the intent, and wait at its gate. With `unless_held`, a held one stays live."""
+        body = {"reason": printable(reason, 300), "unless_held": unless_held}
+        view = self._change(cluster, "down", body)
+        return self.wait_at_gate(view["id"], timeout) if wait and view["gate"] else view
+
+    def wait_at_gate(self, id: str, timeout: float = GATE_TIMEOUT) -> View:
+        """Return once every known instance is going or gone, or raise `TeardownFailed`."""
+        path = f"/intents/{inputs.intent_id(id)}"
+        deadline, pause = time.monotonic() + timeout, 0.1
+        while True:
+            try:
+                view = self._shared("GET", path, query={"members": "false"})
+                if view["gate"] != "waiting":
+                    view = self._shared("GET", path)
+            except Unreachable as error:
+                if time.monotonic() >= deadline:
+                    raise gate_unknown(id, error) from error
+            else:
+                if view["gate"] == "open":
+                    return view
+                if view["gate"] is None:
+                    raise Refused(f"{view['name']} has not ended, so it has no gate", "live", id)
+                if view["gate"] == "shut" or time.monotonic() >= deadline:
+                    why = view["last_error"] or view["reason"]
+                    raise _not_open(view, why, timeout) from LeaksweepError(why, "teardown", id)
+            time.sleep(pause)
+            pause = min(pause * 1.4, 2)
+
+    def status(self, cluster: str, refresh: bool = False) -> View:
+        """Return the intent. `refresh` asks EC2 now, and never ends anything."""
+        if refresh:
+            return self._change(cluster, "refresh", patience=_SLOW)
+        return self._shared("GET", "/lookup", query={"cluster": inputs.name(cluster)})
+
+    def list(
+        self,
+        all: bool = False,
+        state: str | None = None,
+        owner: str | None = None,
+        account: str | None = None,
+        on_bad_record: Callable[[str], object] | None = None,
+    ) -> builtins.list[View]:
+        """Return the caller's account's intents, or every account's for an operator."""
+        query = {
+            "all": "true" if all else None,
+            "state": inputs.state(state),
+            "owner": owner,
+            "account": inputs.account(account),
+        }
+        send = self._as_operator if self._is_operator() else self._as_launcher
+        found: dict[str, View] = {}
+        for page in _pages(send, "/intents", query):
+            found.update((view["id"], view) for view in page["intents"])
+            if on_bad_record:
+                for problem in page["bad_records"]:
+                    on_bad_record(problem)
+        return [*found.values()]
+
+    def extend(self, cluster: str, duration: Duration) -> View:
+        body = {"duration": inputs.duration(duration), "token": inputs.new_token()}
+        return self._change(cluster, "extend", body)
+
+    def hold(self, cluster: str) -> View:
+        return self._change(cluster, "hold")
+
+    def release(self, cluster: str) -> View:
+        return self._change(cluster, "release")
+
+    def explain(self, subject: str) -> builtins.list[View]:
+        """Return the story of each intent that knows this name, intent id or resource id."""
+        if not 1 <= len(subject.strip()) <= 1000:
+            raise InvalidInput(f"{quoted(subject)} is not a name, an intent id or a resource id")
+
+        def search(send: Callable[..., View]) -> builtins.list[View]:
+            pages = _pages(send, "/explain", {"subject": subject})
+            if stories := {story["id"]: story for page in pages for story in page["intents"]}:
+                return [*stories.values()]
+            message = f"no intent knows of {quoted(subject)}, so leaksweep did not delete it"
+            raise NotFound(message, "not_found")
+
+        return self._either(search)
+
+    def info(self) -> View:
+        """Return the stack's settings, and who the caller is."""
+        return self._shared("GET", "/info")
+
+    # For an operator.
+
+    def sweep(self) -> View:
+        """Sweep now, and return the report."""
+        return self._operate("POST", "/sweep", patience=3 * _SLOW)
+
+    def pause(self) -> View:
+        return self._operate("POST", "/pause")
+
+    def resume(self) -> View:
+        return self._operate("POST", "/resume")
+
+    def approve(self, cluster: str) -> View:
+        return self._operate_on(cluster, "approve")
+
+    def retry(self, cluster: str) -> View:
+        return self._operate_on(cluster, "retry")
+
+    def abandon(self, cluster: str) -> View:
+        return self._operate_on(cluster, "abandon")
+
+    def adopt(
+        self,
+        name: str,
+        instances: Iterable[str],
+        *,
+        ttl: Duration | None = None,
+        forever: bool = False,
+        regions: Iterable[str] = (),
+        contact: str = "",
+        account: str | None = None,
+        dry_run: bool = False,
+    ) -> View:
+        """Put instances under an intent. The caller then gives them the answer's `tags`."""
+        body = inputs.cluster(name, regions, ttl, forever, contact=contact)
+        ids = inputs.instances(instances)
+        if not ids:
+            raise InvalidInput("give at least one instance to adopt")
+        if ttl is None and not forever:
+            raise InvalidInput(
+                "give a ttl or forever: nothing sends heartbeats for an adopted cluster"
+            )
+        body |= {"instances": ids, "account": inputs.account(account), "dry_run": dry_run}
+        return self._operate("POST", "/adopt", body, patience=_SLOW)
+
+    def health(self) -> View:
+        return self._operate("GET", "/health", patience=_SLOW)
+
+    def test_alert(self) -> View:
+        return self._operate("POST", "/test-alert")
+
+    # Which API a request goes to.
+
+    def _step(self, id: str, step: str, body: View, patience: float = PATIENCE) -> View:
+        path = f"/intents/{inputs.intent_id(id)}/{step}"
+        return self._as_launcher("POST", path, body, patience=patience)
+
+    def _change(self, cluster: str, verb: str, body: View | None = None, **how: Any) -> View:
+        path = f"/intents/{self.status(cluster)['id']}/{verb}"
+        return self._shared("POST", path, body or {}, **how)
+
+    def _operate_on(self, cluster: str, verb: str) -> View:
+        view = self._operate("GET", "/lookup", query={"cluster": inputs.name(cluster)})
+        return self._operate("POST", f"/intents/{view['id']}/{verb}")
+
+    def _as_launcher(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
+        return self._endpoints.launcher.call(method, f"/v1{path}", body, **how)
+
+    def _as_operator(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
+        return self._endpoints.operator.call(method, f"/v1/operator{path}", body, **how)
+
+    def _shared(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
+        return self._either(lambda send: send(method, path, body, **how))
+
+    def _either(self, ask: Callable[[Callable[..., View]], T]) -> T:
+        """Ask as a launcher, and as an operator if that is needed and allowed."""
+        try:
+            return ask(self._as_launcher)
+        except (AccessDenied, NotFound) as refusal:
+            try:
+                operator = self._is_operator()
+            except Unreachable:
+                raise refusal from None
+            if not operator:
+                raise
+        return ask(self._as_operator)
+
+    def _operate(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
+        try:
+            return self._as_operator(method, path, body, **how)
+        except NotFound:
+            if self._endpoints.one_url and not self._is_operator():
+                raise AccessDenied(
+                    f"{self._endpoints.operator.url} is not the operator API: "
+                    "set LEAKSWEEP_OPERATOR_URL to the stack's output OperatorUrl",
+                    "no_operator_url",
+                ) from None
+            raise
+
+    def _is_operator(self) -> bool:
+        if self._operator is None:
+            try:
+                self._as_operator("GET", "/info", patience=10)
+                self._operator = True
+            except (AccessDenied, NotFound) as error:
+                if error.code == "credentials":
+                    raise
+                self._operator = False
+        return self._operator
+
+
+def gate_unknown(intent_id: str, error: LeaksweepError) -> TeardownFailed:
+    message = f"the teardown of {intent_id} could not be confirmed, so it may still run: {error}"
+    return TeardownFailed(message, "gate_unknown", intent_id)
+
+
+def _not_open(view: View, why: str, timeout: float) -> TeardownFailed:
+    members = view.get("instances", [])
+    left = tuple(m["id"] for m in members if m["standing"] == "member" and m["state"] not in DOWN)
+    shut = view["gate"] == "shut"
+    outcome = "was not torn down" if shut else f"is not down after {format_duration(timeout)}"
+    running = f", and {some(left)} may still be running" if left else ""
+    return TeardownFailed(
+        f"{view['name']} {outcome}{running}: {why}. See `leaksweep explain {view['id']}`",
+        "gate_shut" if shut else "gate_timeout",
+        view["id"],
+        left,
+    )
+
+
+def _pages(send: Callable[..., View], path: str, query: Query) -> Iterator[View]:
+    cursor = None
+    while True:
+        page = send("GET", path, query={**query, "cursor": cursor})
+        yield page
+        if not (cursor := page["cursor"]):
+            return

@@ -1,0 +1,107 @@
+"""Checks arguments by the service's own rules, so that bad input needs no stack to be refused."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, get_args
+
+from leaksweep.client.errors import InvalidInput
+from leaksweep.domain import names
+from leaksweep.domain.durations import parse_duration
+from leaksweep.domain.errors import BadInput
+from leaksweep.domain.intent import State
+from leaksweep.domain.text import quoted
+
+Duration = str | timedelta
+
+
+@contextmanager
+def checking() -> Iterator[None]:
+    """Raise what the domain's parsers refuse as the client's own error."""
+    try:
+        yield
+    except BadInput as error:
+        raise InvalidInput(str(error), error.code) from None
+
+
+def new_token() -> str:
+    """Hex, since a token that began with a hyphen would read as a flag."""
+    return secrets.token_hex(16)
+
+
+def words(values: Iterable[str]) -> list[str]:
+    """Take a lone string as one value, and not as its letters."""
+    return [values] if isinstance(values, str) else [str(value) for value in values]
+
+
+@checking()
+def duration(value: Duration, what: str = "duration") -> str:
+    text = f"{value.total_seconds():f}s" if isinstance(value, timedelta) else str(value)
+    parse_duration(text, what)
+    return text
+
+
+@checking()
+def instances(values: Iterable[str]) -> list[str]:
+    return list(names.parse_instances(words(values)))
+
+
+@checking()
+def intent_id(text: str) -> str:
+    return names.parse_intent_id(text)
+
+
+@checking()
+def name(text: str) -> str:
+    return names.parse_name(text)
+
+
+@checking()
+def account(text: str | None) -> str | None:
+    if text is None:
+        return None
+    accounts = names.parse_accounts([text])
+    if len(accounts) != 1:
+        raise BadInput("give one account id of 12 digits")
+    return accounts[0]
+
+
+@checking()
+def progress(token: str, ids: Iterable[str]) -> dict[str, Any]:
+    return {"token": names.parse_token(token), "instances": instances(ids)}
+
+
+@checking()
+def cluster(
+    called: str,
+    regions: Iterable[str] = (),
+    ttl: Duration | None = None,
+    forever: bool = False,
+    nodes: int | None = None,
+    contact: str = "",
+    delete: Iterable[str] = (),
+) -> dict[str, Any]:
+    """Return the body that `open` and `adopt` share, with a fresh token."""
+    if ttl is not None and forever:
+        raise BadInput("give a ttl or forever, not both")
+    if nodes is not None and not (isinstance(nodes, int) and 1 <= nodes <= names.MAX_NODES):
+        raise BadInput(f"nodes must be from 1 to {names.MAX_NODES}")
+    return {
+        "name": name(called),
+        "token": new_token(),
+        "regions": list(names.parse_regions(words(regions))),
+        "ttl": None if ttl is None else duration(ttl, "ttl"),
+        "forever": bool(forever),
+        "nodes": nodes,
+        "contact": names.parse_contact(contact),
+        "delete": list(names.parse_delete(words(delete))),
+    }
+
+
+def state(text: str | None) -> str | None:
+    states = (*get_args(State), "suspect")
+    plain = text and text.strip().lower().replace("-", "_")
+    if text and plain not in states:
+        raise InvalidInput(f"{quoted(text)} is not a state: choose from {', '.join(states)}")
+    return plain
