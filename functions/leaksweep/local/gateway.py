@@ -1,0 +1,95 @@
+"""Stands in for both Function URLs: HTTP to a Lambda event, and the handler's answer back."""
+
+import base64
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import botocore.session
+from werkzeug import Request, Response
+from werkzeug.exceptions import HTTPException
+
+from leaksweep.handlers import api, operator
+from leaksweep.local.environment import ACCOUNT, REGION
+from leaksweep.local.invocation import API_TIMEOUT, OPERATOR_TIMEOUT, Invocation
+from leaksweep.local.signature import scope_of
+from leaksweep.service.context import Services
+
+_MAX_PAYLOAD = 6 * 1024 * 1024  # Lambda's. The handlers have a lower limit of their own.
+
+
+class Gateway:
+    """A WSGI app. Any signed caller is a launcher and an operator."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        return self._answer(Request(environ))(environ, start)
+
+    def _answer(self, request: Request) -> Response:
+        scope = scope_of(request)
+        if scope is None or scope.service != "lambda":
+            return _refusal(403, "Forbidden")
+        try:
+            body = _body(request)
+        except (HTTPException, OSError):
+            return _refusal(400, "The body is incomplete")
+        if len(body) > _MAX_PAYLOAD:
+            return _refusal(413, f"The request must be smaller than {_MAX_PAYLOAD} bytes")
+        event = _event(request, body, scope.access_key)
+        if f"{request.path}/".startswith(f"{operator.BASE}/"):
+            reply = operator.handle(self._services, event, Invocation(OPERATOR_TIMEOUT))
+        else:
+            reply = api.handle(self._services, event, Invocation(API_TIMEOUT))
+        return Response(reply["body"], reply["statusCode"], reply["headers"])
+
+
+def _refusal(status: int, message: str) -> Response:
+    return Response(json.dumps({"Message": message}), status, mimetype="application/json")
+
+
+def _body(request: Request) -> bytes:
+    body = b""
+    while len(body) <= _MAX_PAYLOAD and (more := request.stream.read(1024 * 1024)):
+        body += more
+    return body
+
+
+def _event(request: Request, body: bytes, access_key: str) -> dict[str, Any]:
+    try:
+        text, encoded = body.decode(), False
+    except UnicodeDecodeError:
+        text, encoded = base64.b64encode(body).decode(), True
+    query = request.query_string.decode("latin-1")
+    pairs = Request({"QUERY_STRING": query.encode("ascii", "backslashreplace").decode()}).args
+    return {
+        "version": "2.0",
+        "routeKey": "$default",
+        "rawPath": request.path,
+        "rawQueryString": query,
+        "queryStringParameters": {name: ",".join(values) for name, values in pairs.lists()},
+        "headers": {name.lower(): value for name, value in request.headers},
+        "body": text or None,
+        "isBase64Encoded": encoded,
+        "requestContext": {
+            "stage": "$default",
+            "http": {"method": request.method, "path": request.path},
+            "authorizer": {"iam": {"accessKey": access_key, "userArn": _principal(access_key)}},
+        },
+    }
+
+
+@lru_cache(1024)
+def _principal(access_key: str) -> str:
+    """A key that the emulator's STS issued is its role. Any other is a user of its own."""
+    if access_key.startswith("ASIA"):
+        sts = botocore.session.get_session().create_client(
+            "sts", REGION, aws_access_key_id=access_key, aws_secret_access_key="unchecked"
+        )
+        arn: str = sts.get_caller_identity()["Arn"]
+        if ":assumed-role/" in arn:
+            return arn
+    return f"arn:aws:iam::{ACCOUNT}:user/{access_key}"

@@ -1,0 +1,58 @@
+"""Creates in the embedded AWS what the template creates in a real one."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from leaksweep.cloud.calls import Clients
+from leaksweep.local.environment import ACCOUNT, REGION
+from leaksweep.local.invocation import TEARDOWN_TIMEOUT
+from leaksweep.store.table import definition
+
+TABLE = "leaksweep"
+
+
+@dataclass(frozen=True)
+class Resources:
+    teardown_queue: str
+    sweep_queue: str
+    alerts_topic: str
+    events_topic: str
+    # Queues that are subscribed to the topics.
+    alerts_inbox: str
+    events_inbox: str
+
+    def variables(self) -> dict[str, str]:
+        """Return them as the template gives them to the Lambdas."""
+        return {
+            "LEAKSWEEP_ACCOUNT": ACCOUNT,
+            "LEAKSWEEP_TABLE": TABLE,
+            "LEAKSWEEP_TEARDOWN_QUEUE": self.teardown_queue,
+            "LEAKSWEEP_SWEEP_QUEUE": self.sweep_queue,
+            "LEAKSWEEP_ALERTS_TOPIC": self.alerts_topic,
+            "LEAKSWEEP_EVENTS_TOPIC": self.events_topic,
+        }
+
+
+def create(clients: Clients) -> Resources:
+    sqs, sns = clients("sqs", REGION, None), clients("sns", REGION, None)
+    clients("dynamodb", REGION, None).create_table(**definition(TABLE))
+    sqs.create_queue(QueueName="leaksweep-dead-letters")
+    redrive = {"deadLetterTargetArn": _arn("dead-letters"), "maxReceiveCount": 5}
+    attributes = {"VisibilityTimeout": str(TEARDOWN_TIMEOUT), "RedrivePolicy": json.dumps(redrive)}
+
+    def queue(name: str) -> Any:
+        return sqs.create_queue(QueueName=f"leaksweep-{name}", Attributes=attributes)["QueueUrl"]
+
+    def subscribed(name: str) -> tuple[str, str]:
+        topic, inbox = sns.create_topic(Name=f"leaksweep-{name}")["TopicArn"], queue(name)
+        sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=_arn(name))
+        return topic, inbox
+
+    alerts, alerts_inbox = subscribed("alerts")
+    events, events_inbox = subscribed("events")
+    return Resources(queue("teardown"), queue("sweep"), alerts, events, alerts_inbox, events_inbox)
+
+
+def _arn(queue: str) -> str:
+    return f"arn:aws:sqs:{REGION}:{ACCOUNT}:leaksweep-{queue}"

@@ -1,0 +1,108 @@
+"""`leaksweep local`: checks its arguments, starts the stack, and waits for a signal."""
+
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TextIO
+
+from leaksweep.cloud.calls import Json
+from leaksweep.domain.errors import BadInput
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.text import printable, quoted
+from leaksweep.local import environment, server
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, str]:
+    values = {"mode": "enforce"}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise BadInput(f"--set {quoted(assignment)} must be NAME=VALUE, such as grace=10s")
+        values[name.strip().lower().replace("-", "_")] = value.strip()
+    Settings.parse(values)
+    return values
+
+
+def serve(
+    port: int,
+    assignments: Iterable[str],
+    ec2_endpoint: str | None,
+    events: Path | None,
+    schedule: bool,
+    as_json: bool,
+) -> None:
+    """Raise `BadInput` before anything has started. Otherwise return on SIGINT or SIGTERM."""
+    settings = parse_settings(assignments)
+    ec2_url = None if ec2_endpoint is None else environment.parse_endpoint(ec2_endpoint)
+    inherited = dict(os.environ)
+    _on_signal(signal.default_int_handler)
+    finished = False
+    with suppress(KeyboardInterrupt), ExitStack() as held:
+        listener = held.enter_context(server.listen(port))
+        sink = held.enter_context(_appending(events or Path(os.devnull)))
+        environment.isolate()
+        # These take seconds to import, and must see the isolated environment.
+        from leaksweep.local.aws import EmbeddedAws
+        from leaksweep.local.stack import Stack
+
+        aws_url = held.enter_context(server.serving(EmbeddedAws()))
+        stack = Stack(listener, settings, aws_url, ec2_url or aws_url)
+        stack.start(lambda note: print(note["Message"], file=sink, flush=True), _show, schedule)
+        with suppress(KeyboardInterrupt):
+            _announce(stack.variables, inherited, stack.services.settings, schedule, as_json)
+            while True:
+                time.sleep(1)
+        _on_signal(signal.SIG_IGN)
+        finished = stack.stop()
+    if not finished:
+        # Python would wait for the sweep's thread pools, and so for an emulator that hangs.
+        os._exit(0)
+
+
+def _on_signal(handler: Callable[..., object] | signal.Handlers) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def _appending(path: Path) -> TextIO:
+    try:
+        return path.open("a", encoding="utf-8")
+    except OSError as error:
+        raise BadInput(
+            f"cannot append to --events {quoted(str(path))} ({error.strerror}): choose another file"
+        ) from None
+
+
+def _announce(
+    variables: Mapping[str, str],
+    inherited: Mapping[str, str],
+    settings: Settings,
+    schedule: bool,
+    as_json: bool,
+) -> None:
+    """Standard output can be sourced by a shell. It is written at once, and only once."""
+    text = settings.as_text()
+    if as_json:
+        lines = [json.dumps({"environment": variables, "settings": text, "schedule": schedule})]
+    else:
+        sweeps = f"a sweep every {text['period']}" if schedule else "no schedule"
+        lines = [
+            "# Paste these into the launcher's shell:",
+            *environment.shell_lines(variables, inherited),
+            f"# leaksweep is ready at {variables['LEAKSWEEP_URL']}: {settings.mode} mode, "
+            f"{sweeps}, lease {text['lease']}, grace {text['grace']}. Ctrl-C stops it.",
+        ]
+    sys.stdout.write("\n".join(lines) + "\n")
+    sys.stdout.flush()
+
+
+def _show(alert: Json) -> None:
+    kind = alert.get("MessageAttributes", {}).get("kind", {}).get("Value", "alert")
+    subject = alert.get("Subject", "").removeprefix("[leaksweep] ")
+    with suppress(OSError):  # Whoever read it has gone, and the stack is still wanted.
+        print(printable(f"{time.strftime('%X')} {kind}: {subject}"), file=sys.stderr, flush=True)

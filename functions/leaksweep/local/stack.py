@@ -1,0 +1,145 @@
+"""The real handlers, their schedule and their queues, wired to an emulator on loopback."""
+
+import json
+import os
+import socket
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from leaksweep.client.transport import Transport
+from leaksweep.cloud import tags
+from leaksweep.cloud.calls import Json
+from leaksweep.cloud.clients import BotoClients
+from leaksweep.domain.errors import Unavailable
+from leaksweep.handlers import sweeper, teardown, wiring
+from leaksweep.local import logs, resources, server
+from leaksweep.local.environment import IDENTITY, REGION, is_loopback
+from leaksweep.local.gateway import Gateway
+from leaksweep.local.invocation import SWEEPER_TIMEOUT, TEARDOWN_TIMEOUT, Invocation
+from leaksweep.local.triggers import Consumer, Triggers
+from leaksweep.service import controls
+
+_SWEEPS_AT_ONCE = 3
+_WORKERS = 4
+_WARM_UP = 15  # Seconds, at most.
+_PATIENCE = 3  # Seconds that a stop waits for the work in hand.
+
+Subscriber = Callable[[Json], object]  # Takes an SNS notification, with Subject and Message.
+
+
+class LoopbackClients(BotoClients):
+    """The Lambdas' own clients. They follow the environment, and this checks where it led."""
+
+    def _new_client(self, service: str, region: str, role: str | None) -> Any:
+        client = super()._new_client(service, region, role)
+        if not is_loopback(client.meta.endpoint_url):
+            raise Unavailable(f"refusing to call {client.meta.endpoint_url}: it is not on loopback")
+        return client
+
+
+class Stack:
+    """One to a process, after `environment.isolate`: botocore is steered by the environment."""
+
+    def __init__(
+        self, listener: socket.socket, settings: Mapping[str, str], aws_url: str, ec2_url: str
+    ) -> None:
+        self.url = server.url_of(listener)
+        self._listener = listener
+        self._endpoints = {
+            "AWS_ENDPOINT_URL": aws_url,
+            "AWS_ENDPOINT_URL_EC2": ec2_url,
+            "AWS_ENDPOINT_URL_AUTO_SCALING": ec2_url,
+        }
+        if settings.get("accounts") and ec2_url != aws_url:
+            # An emulator tells accounts apart by the keys that its own STS has issued.
+            self._endpoints["AWS_ENDPOINT_URL_STS"] = ec2_url
+        os.environ.update(self._endpoints)
+        logs.show_errors()
+
+        clients = LoopbackClients(REGION)
+        self._resources = resources.create(clients)
+        self._sqs = clients("sqs", REGION, None)
+        chosen = {f"LEAKSWEEP_{name.upper()}": value for name, value in settings.items()}
+        self.services = wiring.build(
+            {**IDENTITY, **chosen, **self._resources.variables(), "LEAKSWEEP_URL": self.url},
+            clients=clients,
+            sweep_now=lambda: self._sweep(wiring.MANUAL_SWEEP),
+        )
+        self._work, self._deliveries = Triggers(self._sqs), Triggers(self._sqs)
+        self._open = ExitStack()
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What a launcher or the command line needs in its environment."""
+        urls = {"LEAKSWEEP_URL": self.url, "LEAKSWEEP_OPERATOR_URL": self.url}
+        return {**urls, **IDENTITY, **self._endpoints}
+
+    def start(self, on_event: Subscriber, on_alert: Subscriber, schedule: bool = True) -> None:
+        """Return once a signed call has been answered."""
+        self._warm_up()
+        self._open.enter_context(server.serving(Gateway(self.services), self._listener))
+        Transport(self.url).call("GET", "/v1/info")
+        self._deliveries.consume(self._resources.events_inbox, _unwrapped(on_event))
+        self._deliveries.consume(self._resources.alerts_inbox, _unwrapped(on_alert))
+        self._work.consume(self._resources.teardown_queue, self._tear_down, _WORKERS)
+        if self.services.settings.accounts:
+            self._work.consume(self._resources.sweep_queue, self._sweep, _WORKERS, batch=1)
+        if schedule:
+            # Lambda would run any number of sweeps at once, and one process cannot. The probe
+            # goes on regardless: launchers can still be heard, so grace must not start anew.
+            self._work.every(
+                self.services.settings.period,
+                lambda: self._sweep({"source": "aws.events"}),
+                _SWEEPS_AT_ONCE,
+                instead=lambda: controls.after_probe(self.services),
+            )
+
+    def stop(self) -> bool:
+        """Deliver what was published. Tell whether all work had finished."""
+        finished = self._work.stop(_PATIENCE)
+        logs.silence()
+        deadline = time.monotonic() + _PATIENCE
+        while self._undelivered() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        finished &= self._deliveries.stop(_PATIENCE)
+        self._open.close()
+        return finished
+
+    def _sweep(self, event: Json) -> Json:
+        return sweeper.handle(self.services, event, Invocation(SWEEPER_TIMEOUT))
+
+    def _tear_down(self, event: Json) -> Json:
+        return teardown.handle(self.services, event, Invocation(TEARDOWN_TIMEOUT))
+
+    def _warm_up(self) -> None:
+        """moto builds each region on its first call, which would stall the first sweeps."""
+        deadline = self.services.clock.now() + _WARM_UP
+
+        def read(account: str) -> None:
+            reader = self.services.clouds.reader(account)
+            self.services.everywhere(
+                lambda name: tags.kept(reader.region(name, deadline), with_groups=True),
+                self.services.clouds.watched(account, reader),
+                deadline,
+            )
+
+        # Failures are dropped here. What cannot be read is for the sweep to report.
+        self.services.everywhere(read, self.services.clouds.accounts, deadline)
+
+    def _undelivered(self) -> int:
+        inboxes = (self._resources.events_inbox, self._resources.alerts_inbox)
+        names = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
+        replies = (
+            self._sqs.get_queue_attributes(QueueUrl=q, AttributeNames=names) for q in inboxes
+        )
+        return sum(int(reply["Attributes"][name]) for reply in replies for name in names)
+
+
+def _unwrapped(subscriber: Subscriber) -> Consumer:
+    def consume(event: Json) -> None:
+        for record in event["Records"]:
+            subscriber(json.loads(record["body"]))
+
+    return consume
