@@ -118,7 +118,9 @@ def _standing(
     if parent:
         return "member", ""
     if found.tag != intent.id:
-        if member.adopted and not member.tagged:
+        # It may be a member through a parent that this look did not reach, or EC2 did not show.
+        unjudged = found.tag is None and any(p not in seen.resources for p in found.parents)
+        if not member.tagged and (member.adopted or unjudged):
             return "member", ""
         return "untagged", f"does not bear the tag {INTENT_TAG}={intent.id}"
     if member.adopted:
