@@ -1,0 +1,49 @@
+"""Run with `make mutants`, or `python -m tests.mutants [WORD]` for those that mention a word."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.mutants.guards import GUARDS, ROOT, TESTS
+
+TESTS_FAILED = 1
+
+
+def run_tests(names, source):
+    command = [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", str(TESTS)]
+    return subprocess.run(
+        [*command, "-k", " or ".join(names)],
+        env={**os.environ, "PYTHONPATH": str(source)},
+        cwd=ROOT,
+        capture_output=True,
+        timeout=600,
+    ).returncode
+
+
+def is_caught(guard):
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(ROOT / "functions" / "leaksweep", Path(scratch, "leaksweep"))
+        path = Path(scratch, "leaksweep", guard.file)
+        path.write_text(guard.taken_out(path.read_text()))
+        return run_tests([guard.test], scratch) == TESTS_FAILED
+
+
+def main(word=""):
+    guards = [guard for guard in GUARDS if word in guard.name]
+    if not guards or run_tests([guard.test for guard in guards], ROOT / "functions"):
+        sys.exit("no guard matches, or the tests fail even with every guard in place")
+    survivors = 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for guard, caught in zip(guards, pool.map(is_caught, guards), strict=True):
+            print(f"{'caught' if caught else 'SURVIVED':<9}{guard.name}: {guard.test}", flush=True)
+            survivors += not caught
+    print(f"{len(guards) - survivors} passed, {survivors} failed")
+    sys.exit(survivors > 0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,434 @@
+"""Each guard, the edit that takes it out, and the test that must then fail."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+TESTS = ROOT / "tests" / "integration" / "protocol"
+
+
+class Guard(NamedTuple):
+    name: str
+    file: str
+    code: str
+    without: str
+    test: str
+
+    def taken_out(self, source):
+        assert source.count(self.code) == 1, f"{self.name}: its code is not once in {self.file}"
+        return source.replace(self.code, self.without)
+
+
+GUARDS = [
+    Guard(
+        "shortcut: end a live intent that has no instances",
+        "domain/decision.py",
+        "    decision = decide(intent, guards, now, settings)\n    saw",
+        "    decision = decide(intent, guards, now, settings)\n"
+        "    if not case.nodes():\n"
+        '        decision = Decision("end", "empty")\n'
+        "    saw",
+        "test_emptiness_never_ends_an_intent",
+    ),
+    Guard(
+        "shortcut: read an unknown id as gone",
+        "domain/members.py",
+        "patience = settings.late_window",
+        "patience = 0",
+        "test_reported_instance_that_ec2_does_not_show_holds_the_gate",
+    ),
+    Guard(
+        "shortcut: close on empty listings with an id unconfirmed",
+        "domain/teardown.py",
+        "    sure = recorded and",
+        "    if not seen.listed and seen.complete and now - intent.stirred_at > settings.grace:\n"
+        "        lifecycle.close(intent, now, settings)\n"
+        "    sure = recorded and",
+        "test_empty_reads_do_not_make_a_known_member_gone",
+    ),
+    Guard(
+        "shortcut: accept a hold on an ended intent",
+        "domain/lifecycle.py",
+        "    require_live(intent)\n    if not intent.held_by:",
+        "    if not intent.held_by:",
+        "test_rescue_of_an_ended_intent_is_too_late",
+    ),
+    Guard(
+        "shortcut: count the sweeper's downtime as good probes",
+        "domain/control.py",
+        "if gap or control.good_since is None:",
+        "if control.good_since is None:",
+        "test_the_sweepers_own_downtime_does_not_count_as_grace",
+    ),
+    Guard(
+        "shortcut: let fail end an intent that it joined",
+        "domain/lifecycle.py",
+        '    if intent.state == "launching":\n        end(',
+        "    if intent.live:\n        end(",
+        "test_failed_relaunch_leaves_the_cluster_up_and_alerts",
+    ),
+    Guard(
+        "shortcut: end intents in report mode",
+        "domain/decision.py",
+        '"would_end" if guards.control.forbids(settings) else "end"',
+        '"end"',
+        "test_report_mode_ends_nothing_and_counts_false_alarms",
+    ),
+    Guard(
+        "shortcut: date an instance by LaunchTime",
+        "cloud/kinds/instances.py",
+        "min(attached, default=None)",
+        'item["LaunchTime"]',
+        "test_older_instance_with_a_copied_tag_is_a_stray_even_after_a_restart",
+    ),
+    Guard(
+        "grace",
+        "domain/decision.py",
+        "if left > 0:",
+        "if False:",
+        "test_vanishing_launch_leaks_nothing",
+    ),
+    Guard(
+        "conditional write",
+        "store/table.py",
+        "self.set(item, unchanged, rev=rev",
+        "self.set(item, None, rev=rev",
+        "test_rescue_that_lands_between_the_sweeps_read_and_its_write_saves_the_cluster",
+    ),
+    Guard(
+        "conditional name",
+        "store/intents.py",
+        "NameItem.intent == current_id if current_id else NameItem.intent.does_not_exist()",
+        "None",
+        "test_open_that_loses_the_race_for_the_name_is_refused",
+    ),
+    Guard(
+        "lock token",
+        "domain/lifecycle.py",
+        "if token not in (intent.lock, intent.opener):",
+        "if False:",
+        "test_lapsed_relaunch_frees_the_lock_and_its_holder_can_then_write_nothing",
+    ),
+    Guard(
+        "ownership",
+        "service/launch.py",
+        "if not caller.operator and (",
+        "if False and (",
+        "test_only_the_owner_or_an_operator_may_change_an_intent",
+    ),
+    Guard(
+        "renewal clears suspicion",
+        "domain/lifecycle.py",
+        '    _heard(case, act, "renewed")\n',
+        "",
+        "test_rescue_that_lands_between_the_sweeps_read_and_its_write_saves_the_cluster",
+    ),
+    Guard(
+        "extension covers the lock",
+        "domain/intent.py",
+        "max(min(expiry, self.lock_until), self.extended_until)",
+        "min(expiry, self.lock_until)",
+        "test_extension_also_covers_a_launch_whose_lock_has_lapsed",
+    ),
+    Guard(
+        "relaunch defers the end",
+        "domain/intent.py",
+        "self.lock_until if self.lock else 0",
+        "0",
+        "test_relaunch_in_progress_defers_the_end_of_an_expired_cluster",
+    ),
+    Guard(
+        "hold",
+        "domain/intent.py",
+        "        if self.held_by:\n            return math.inf\n",
+        "",
+        "test_held_intent_is_never_ended_and_release_starts_grace_anew",
+    ),
+    Guard(
+        "probe",
+        "service/controls.py",
+        "        error = explain(failure)",
+        "        explain(failure)",
+        "test_no_time_counts_while_the_api_is_down",
+    ),
+    Guard(
+        "failed probe restarts grace",
+        "domain/control.py",
+        "control.good_since, control.probe_error = None, error",
+        "control.probe_error = error",
+        "test_one_failed_probe_starts_grace_anew",
+    ),
+    Guard(
+        "breaker",
+        "domain/decision.py",
+        "if guards.breaker_tripped and",
+        "if False and",
+        "test_breaker_latches_a_mass_silence_until_it_is_approved",
+    ),
+    Guard(
+        "breaker's latch",
+        "domain/decision.py",
+        "    if intent.latched:\n        return",
+        "    if False:\n        return",
+        "test_breaker_latches_a_mass_silence_until_it_is_approved",
+    ),
+    Guard(
+        "breaker across accounts",
+        "service/account_sweep.py",
+        "silent + self.others[0]",
+        "silent",
+        "test_breaker_counts_across_accounts",
+    ),
+    Guard(
+        "enforcing restarts grace",
+        "domain/control.py",
+        "max(since, self.good_since, self.switched_at)",
+        "max(since, self.good_since)",
+        "test_enforcing_after_report_mode_starts_grace_anew_and_warns_again",
+    ),
+    Guard(
+        "approval after report mode",
+        "domain/lifecycle.py",
+        "bool(forbidden)",
+        "False",
+        "test_intent_that_a_caller_ended_in_report_mode_needs_approval",
+    ),
+    Guard(
+        "pause",
+        "domain/control.py",
+        'if self.paused_by else ""',
+        'if False else ""',
+        "test_pause_ends_nothing_and_resume_starts_grace_anew",
+    ),
+    Guard(
+        "pause during a sweep",
+        "store/intents.py",
+        "if epoch is not None and",
+        "if False and",
+        "test_pause_that_lands_during_a_sweep_stops_it_ending_anything",
+    ),
+    Guard(
+        "pause during an attempt",
+        "service/teardown.py",
+        " or not self._still_allowed()",
+        "",
+        "test_pause_that_lands_during_an_attempt_stops_it_and_counts_no_failure",
+    ),
+    Guard(
+        "restored table",
+        "domain/control.py",
+        '        pause(control, "leaksweep (restored table)", tell.now)\n',
+        "",
+        "test_restored_table_pauses_the_stack_until_an_operator_resumes",
+    ),
+    Guard(
+        "newer format",
+        "store/table.py",
+        "    if item.v is not None and item.v > FORMAT:",
+        "    if item.body:\n        return item.body\n    if False:",
+        "test_bad_record_is_reported_and_skipped_and_its_instances_are_left_alone",
+    ),
+    Guard(
+        "birth before opening",
+        "domain/members.py",
+        "if born < intent.opened_at - limits.skew:",
+        "if False:",
+        "test_old_group_with_a_copied_tag_is_a_stray",
+    ),
+    Guard(
+        "birth after the late window",
+        "domain/members.py",
+        "born > intent.ended_at + limits.late_window",
+        "False",
+        "test_instance_born_after_the_late_window_is_a_stray_reported_daily_until_it_goes",
+    ),
+    Guard(
+        "tag at deletion",
+        "domain/teardown.py",
+        '    if found.tag != case.intent.id:\n        return "does',
+        '    if found.tag != case.intent.id:\n        return "" and "does',
+        "test_adopted_instance_that_was_never_tagged_is_escalated_and_not_deleted",
+    ),
+    Guard(
+        "member that lost its tag",
+        "domain/members.py",
+        'return "untagged", f"does',
+        'return "member", f"does',
+        "test_member_that_lost_its_tag_leaves_with_an_alert",
+    ),
+    Guard(
+        "other deployments",
+        "domain/names.py",
+        " and deployment_of(value) in (None, deployment)",
+        "",
+        "test_another_deployments_resources_are_ignored",
+    ),
+    Guard(
+        "other accounts",
+        "service/account_sweep.py",
+        " or stored.case.intent.account != self.account",
+        "",
+        "test_tag_copied_to_another_account_is_a_stray",
+    ),
+    Guard(
+        "assumed account",
+        "cloud/accounts.py",
+        "if reached != account:",
+        "if False:",
+        "test_role_that_leads_to_another_account_is_not_used",
+    ),
+    Guard(
+        "keep",
+        "domain/keep.py",
+        "if member.id in seen.kept or (found and found.keep):",
+        "if False:",
+        "test_same_checks_spare_every_kind",
+    ),
+    Guard(
+        "keep stays",
+        "domain/members.py",
+        '_STICKY = ("kept", ',
+        "_STICKY = (",
+        "test_kept_instance_stays_kept_until_an_operator_retries",
+    ),
+    Guard(
+        "keep spares a parent",
+        "domain/keep.py",
+        "if member.id in held:",
+        "if False:",
+        "test_group_holding_a_kept_or_foreign_instance_survives_whole",
+    ),
+    Guard(
+        "keep spares a volume's instance",
+        "domain/keep.py",
+        "for other in found.takes",
+        "for other in ()",
+        "test_instance_that_would_take_a_kept_volume_is_spared",
+    ),
+    Guard(
+        "keep unreadable",
+        "domain/teardown.py",
+        "if found.region in seen.unsafe:",
+        "if False:",
+        "test_nothing_is_deleted_while_keep_tags_cannot_be_read",
+    ),
+    Guard(
+        "keep unseen",
+        "domain/teardown.py",
+        "for child in found.children:",
+        "for child in ():",
+        "test_group_is_not_deleted_while_one_of_its_instances_cannot_be_seen",
+    ),
+    Guard(
+        "no fight with a respawner",
+        "domain/teardown.py",
+        "for parent_id in found.parents:",
+        "for parent_id in ():",
+        "test_respawner_that_is_no_member_is_escalated_and_never_fought",
+    ),
+    Guard(
+        "volumes are opt-in",
+        "domain/members.py",
+        "elif member.kind in OPT_IN and",
+        "elif False and",
+        "test_volume_and_address_that_were_not_opted_in_are_reported_once",
+    ),
+    Guard(
+        "attached address",
+        "domain/teardown.py",
+        "(*DOWN, IN_USE)",
+        "DOWN",
+        "test_address_attached_elsewhere_is_not_released_even_where_ec2_would_allow_it",
+    ),
+    Guard(
+        "in use elsewhere",
+        "cloud/kinds/base.py",
+        "if user := self.user(reader, found):",
+        "if user := None:",
+        "test_what_another_cluster_uses_survives_as_a_notice",
+    ),
+    Guard(
+        "failed read is unknown",
+        "domain/resources.py",
+        "self.deep and not self.errors",
+        "self.deep",
+        "test_failed_read_opens_no_gate_and_closes_nothing",
+    ),
+    Guard(
+        "every page",
+        "cloud/calls.py",
+        'if not page.get("NextToken"):',
+        'if not page.get("NextToken") or not page.get(key):',
+        "test_pages_are_read_until_the_token_is_gone",
+    ),
+    Guard(
+        "second look",
+        "service/teardown.py",
+        "        self._look(empty, after=_SECOND_LOOK)\n",
+        "",
+        "test_gate_looks_again_after_a_second_when_nothing_shows",
+    ),
+    Guard(
+        "recheck before closing",
+        "domain/teardown.py",
+        " and clean_for >= settings.recheck",
+        "",
+        "test_closing_waits_for_grace_and_for_two_listings_a_recheck_apart",
+    ),
+    Guard(
+        "late arrival",
+        "service/account_sweep.py",
+        " or self._stirs(stored.case, listing)",
+        "",
+        "test_instances_that_appear_after_closing_are_torn_down_and_the_name_is_untouched",
+    ),
+    Guard(
+        "late arrival of any kind",
+        "service/account_sweep.py",
+        " or now < state.wide_until",
+        "",
+        "test_resource_that_appears_after_closing_is_found",
+    ),
+    Guard(
+        "confirm by id",
+        "domain/teardown.py",
+        "if member.kind != INSTANCE and member.id in removal.accepted & seen.missing:",
+        "if member.id in removal.accepted:",
+        "test_terminate_that_lies_is_escalated_and_never_reported_as_done",
+    ),
+    Guard(
+        "attempts are claimed",
+        "domain/teardown.py",
+        " or not is_due(intent, now):",
+        ":",
+        "test_doubled_messages_do_not_use_up_the_attempts",
+    ),
+    Guard(
+        "dead worker counts",
+        "domain/teardown.py",
+        "    if intent.claim is not None:",
+        "    if False:",
+        "test_worker_that_always_dies_is_escalated",
+    ),
+    Guard(
+        "failed batch is split",
+        "cloud/kinds/instances.py",
+        "elif splits > 0:",
+        "elif False:",
+        "test_one_protected_node_among_100_is_named_and_the_other_99_go",
+    ),
+    Guard(
+        "alert is cleared last",
+        "service/alerts.py",
+        "        outbox.put_back(unsent)",
+        "        outbox.clear(unsent)",
+        "test_alert_outlasts_an_sns_outage_and_keeps_its_id",
+    ),
+    Guard(
+        "no starving",
+        "service/account_sweep.py",
+        "bisect_right(ordered, self.state.cursor)",
+        "0",
+        "test_sweeps_that_run_out_of_time_starve_nothing",
+    ),
+]
