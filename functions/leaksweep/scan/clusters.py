@@ -1,0 +1,87 @@
+"""Groups instances into clusters, and says which look leaked."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from leaksweep.domain.durations import MINUTE
+from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.text import count, some
+from leaksweep.scan.inventory import Node
+from leaksweep.scan.launchers import FLEET_TAGS, GROUP_TAG, SKYPILOT, Launcher, identify
+
+_OWNER_TAGS = ("skypilot-user", "owner", "user", "created-by", "createdby", "team")
+_CONTROLLERS = ("sky-jobs-controller-", "sky-serve-controller-")
+_YOUNG = 10 * MINUTE
+
+
+@dataclass
+class Cluster:
+    name: str
+    launcher: Launcher
+    region: str
+    nodes: list[Node] = field(default_factory=list)
+
+    @property
+    def born(self) -> float:
+        return min(node.born for node in self.nodes)
+
+    @property
+    def owner(self) -> str:
+        folded = [{k.lower(): v for k, v in node.tags.items()} for node in self.nodes]
+        values = (tags.get(key, "") for key in _OWNER_TAGS for tags in folded)
+        return next((value for value in values if value not in ("", "dask-cloudprovider")), "")
+
+    @property
+    def intents(self) -> list[str]:
+        return sorted({node.tags[INTENT_TAG] for node in self.nodes if INTENT_TAG in node.tags})
+
+    @property
+    def is_controller(self) -> bool:
+        return self.launcher is SKYPILOT and self.name.startswith(_CONTROLLERS)
+
+    def shape(self) -> dict[str, int]:
+        """Count the nodes that bill, by REGION/TYPE."""
+        return Counter(f"{node.region}/{node.type}" for node in self.nodes if node.running)
+
+    def with_role(self, marks: Iterable[tuple[str, str]]) -> list[Node]:
+        return [node for node in self.nodes if any(mark in node.tags.items() for mark in marks)]
+
+
+def group(nodes: Iterable[Node]) -> list[Cluster]:
+    clusters: dict[tuple[str, str, str, str], Cluster] = {}
+    for node in sorted({node.id: node for node in nodes}.values(), key=lambda node: node.id):
+        launcher, name = identify(node.tags)
+        # A Name tag only labels: two instances called "test" are not one cluster.
+        key = (node.region, launcher.name, name, "" if name else node.id)
+        label = name or node.tags.get("Name") or node.id
+        clusters.setdefault(key, Cluster(label, launcher, node.region)).nodes.append(node)
+    return list(clusters.values())
+
+
+def leaks(cluster: Cluster, now: float) -> list[str]:
+    """Return the reasons to think that it leaked. Being stopped is never one."""
+    heads = cluster.with_role(cluster.launcher.heads)
+    workers = cluster.with_role(cluster.launcher.workers)
+    if not cluster.shape() or any(head.running for head in heads):
+        return []
+    if running := sum(worker.running for worker in workers):
+        reason = f"{count(running, 'worker')} running with {'a stopped' if heads else 'no'} head"
+    elif cluster.launcher is SKYPILOT and not heads:
+        reason = "half-launched: no node was ever marked as its head"
+    else:
+        return []
+    young = now - max(node.born for node in cluster.nodes) < _YOUNG
+    return [f"{reason} (it is new, and may still be launching)" if young else reason]
+
+
+def notes(cluster: Cluster, persistent: Collection[str]) -> list[str]:
+    """Return what to know before adopting it."""
+    found = ["a SkyPilot controller: it holds state even while stopped"] * cluster.is_controller
+    parents = {node.tags.get(key, "") for node in cluster.nodes for key in (GROUP_TAG, *FLEET_TAGS)}
+    parents |= {node.spot_request for node in cluster.nodes if node.spot_request in persistent}
+    if cluster.launcher.replaces_nodes:
+        found.append(f"{cluster.launcher.name} replaces its nodes: remove it there")
+    elif names := sorted(parents - {""}):
+        found.append(f"{some(names)} may replace its nodes: remove that to end it")
+    return found
