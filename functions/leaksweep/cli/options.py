@@ -1,5 +1,6 @@
 """The options that commands share, and the client that they select."""
 
+import shlex
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +9,13 @@ import typer
 if TYPE_CHECKING:
     from leaksweep import Client
 
-_CONNECTION = "Connection"
+
+def _not_blank(value: str | None) -> str | None:
+    """An unset shell variable must not select the default stack or account."""
+    if value is not None and not value.strip():
+        raise typer.BadParameter("it is empty: give a name, or leave it out")
+    return value
+
 
 Stack = Annotated[
     str | None,
@@ -16,12 +23,12 @@ Stack = Annotated[
         "--stack",
         metavar="NAME",
         help="The CloudFormation stack. Default: $LEAKSWEEP_STACK, or leaksweep.",
-        rich_help_panel=_CONNECTION,
+        callback=_not_blank,
     ),
 ]
 Profile = Annotated[
     str | None,
-    typer.Option("--profile", metavar="NAME", help="The AWS profile.", rich_help_panel=_CONNECTION),
+    typer.Option("--profile", metavar="NAME", help="The AWS profile.", callback=_not_blank),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
@@ -57,20 +64,32 @@ Delete = Annotated[
         "--delete", metavar="KINDS", help="Also delete tagged volumes, addresses or both."
     ),
 ]
+Timeout = Annotated[
+    str, typer.Option("--timeout", metavar="DURATION", help="How long to wait at the gate.")
+]
+GATE_TIMEOUT = "10m"
 
 
 @dataclass
-class Leading:
-    """What was given before the command's name. The same option after it wins."""
+class Chosen:
+    """The --stack and --profile of this run. Given after the command's name, they win."""
 
     stack: str | None = None
     profile: str | None = None
 
 
-leading = Leading()
+chosen = Chosen()
 
 
 def make_client(stack: str | None, profile: str | None) -> "Client":
     from leaksweep import Client
 
-    return Client(stack=stack or leading.stack, profile=profile or leading.profile)
+    chosen.stack, chosen.profile = stack or chosen.stack, profile or chosen.profile
+    return Client(stack=chosen.stack, profile=chosen.profile)
+
+
+def command(*words: str) -> str:
+    """Return a command to paste into a shell. It reaches the same stack as this run."""
+    flags = {"--stack": chosen.stack, "--profile": chosen.profile}
+    given = (word for flag, value in flags.items() if value for word in (flag, value))
+    return shlex.join(["leaksweep", *words, *given])

@@ -1,0 +1,100 @@
+"""`leaksweep adopt`."""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from leaksweep.cli import options, terminal
+from leaksweep.cli.screens import adoption
+from leaksweep.client.errors import InvalidInput, LeaksweepError
+from leaksweep.domain.text import some
+
+Instances = Annotated[
+    list[str],
+    typer.Option("--instance", metavar="ID", help="An instance. Repeat it, or use commas."),
+]
+Regions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--region", metavar="REGION", help="Where to look. Default: all that are watched."
+    ),
+]
+Account = Annotated[
+    str | None,
+    typer.Option("--account", metavar="ID", help="The instances' account. Default: your own."),
+]
+TagProfile = Annotated[
+    str | None,
+    typer.Option(
+        "--tag-profile", metavar="NAME", help="The AWS profile to tag with, in another account."
+    ),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what it would take.")]
+
+
+def adopt(
+    name: options.Name,
+    instances: Instances,
+    ttl: options.Ttl = None,
+    forever: options.Forever = False,
+    regions: Regions = None,
+    contact: options.Contact = "",
+    account: Account = None,
+    tag_profile: TagProfile = None,
+    dry_run: DryRun = False,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
+    stack: options.Stack = None,
+    profile: options.Profile = None,
+) -> None:
+    """Put existing instances under an intent.
+
+    It records the intent, then tags the instances with your own credentials. If it is
+    interrupted, run it again. It needs --ttl or --forever.
+    """
+    from leaksweep import Client
+    from leaksweep.cli import aws, tagging
+
+    client = options.make_client(stack, profile)
+    request = partial(
+        client.adopt,
+        name,
+        instances,
+        ttl=ttl,
+        forever=forever,
+        regions=regions or (),
+        contact=contact,
+        account=account,
+    )
+    with terminal.waiting("Looking for the instances"):
+        plan = request(dry_run=True)
+    if dry_run:
+        terminal.result({**plan, "dry_run": True}, as_json, adoption.rehearsed)
+        return
+    if account and not tag_profile and plan["account"] != client.info()["account"]:
+        raise InvalidInput(
+            f"your credentials cannot tag instances of account {plan['account']}: "
+            "name a profile that can with --tag-profile"
+        )
+    clients, _ = aws.clients((Client(profile=tag_profile) if tag_profile else client).session)
+    if terminal.will_ask(yes):
+        terminal.confirm("Adopt them?", yes, partial(adoption.plan, view=plan))
+    elif not as_json:
+        terminal.result(plan, as_json, adoption.plan)
+
+    # The record comes first, since a tag with no record would make them strays.
+    with terminal.waiting("Recording the intent, then tagging"):
+        view = request()
+        untagged = [each for each in view["takes"] if each["tag"] != view["id"]]
+        errors = tagging.tag(clients, untagged, view["tags"])
+    if errors:
+        raise LeaksweepError(
+            f"{view['name']} is recorded, but {some(list(errors))} could not be tagged, and so "
+            f"cannot be deleted ({next(iter(errors.values()))}). Fix that, and run this again",
+            "untagged",
+            view["id"],
+        )
+    view["tagged"] = [each["id"] for each in untagged]
+    view["repeated"] = view["id"] == plan["id"]  # A new intent has a new id each time it is asked.
+    terminal.result(view, as_json, adoption.done)

@@ -1,0 +1,66 @@
+"""`leaksweep scan`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from leaksweep.cli import failures, options, terminal
+from leaksweep.cli.screens import survey as screen
+from leaksweep.client.errors import InvalidInput
+from leaksweep.domain.durations import format_duration, parse_duration
+from leaksweep.domain.names import parse_regions
+
+Regions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--region", metavar="REGION", help="A region to read. Repeatable. Default: all enabled."
+    ),
+]
+Ttl = Annotated[
+    str | None,
+    typer.Option(
+        "--ttl", metavar="DURATION", help="Put this in the adopt commands, instead of --forever."
+    ),
+]
+Stack = Annotated[
+    str | None,
+    typer.Option("--stack", metavar="NAME", help="Put this in the commands that are printed."),
+]
+
+
+def scan(
+    regions: Regions = None,
+    ttl: Ttl = None,
+    as_json: options.Json = False,
+    stack: Stack = None,
+    profile: options.Profile = None,
+) -> None:
+    """Survey an account for clusters and likely leaks.
+
+    It only reads, and needs no stack. Exit 4 means that a region could not be read.
+    """
+    from leaksweep.cli import aws
+    from leaksweep.scan import prices, survey
+
+    wanted = parse_regions(regions or ())
+    if regions and not wanted:
+        raise InvalidInput("--region is empty: give a region, or leave it out")
+    ttl = None if ttl is None else format_duration(parse_duration(ttl, "ttl"))
+    clients, home = aws.clients(options.make_client(stack, profile).session)
+    with terminal.waiting("Listing the enabled regions"):
+        names = wanted or survey.enabled_regions(clients, home)
+    with terminal.progress("Reading regions, then prices", len(names)) as step:
+        clock, cache = survey.WallClock(), prices.default_cache()
+        report = survey.scan(clients, names, clock, cache, lambda _: step())
+    for cluster in report["clusters"]:
+        cluster["adopt"] = _adopt_command(cluster, ttl)
+    terminal.result(report, as_json, screen.report)
+    failures.stop_if_unread(list(dict.fromkeys(each["region"] for each in report["unreadable"])))
+
+
+def _adopt_command(cluster: dict[str, Any], ttl: str | None) -> str:
+    """Unless a ttl was asked for, pasting this condemns nothing."""
+    lifetime = ("--ttl", ttl) if ttl and not cluster["holds_state"] else ("--forever",)
+    ids = ",".join(each["id"] for each in cluster["instances"])
+    where = ("--region", cluster["region"])
+    return options.command("adopt", cluster["adopt_as"], *lifetime, *where, "--instance", ids)

@@ -1,0 +1,1 @@
+"""What each kind of answer looks like on a page."""

@@ -1,0 +1,127 @@
+"""Many intents, and what report mode has found among them."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from leaksweep.cli import words
+from leaksweep.cli.cells import Cell, Column
+from leaksweep.cli.screens import intent
+from leaksweep.domain.text import count
+
+if TYPE_CHECKING:
+    from leaksweep.cli.page import Page
+    from leaksweep.client.api import View
+
+_TRIAL = (
+    Column("NAME", shrinks=True),
+    Column("WOULD HAVE ENDED"),
+    Column("FALSE ALARMS", right=True),
+    Column("ID", needs=120),
+    Column("SINCE THEN"),
+)
+
+
+def mode(switches: View) -> Cell:
+    if switches["paused_by"]:
+        by = words.principal(switches["paused_by"])
+        return f"paused by {by}: nothing is ended or deleted", "yellow"
+    if switches["mode"] != "enforce":
+        return "in report mode: nothing is deleted", "yellow"
+    return "enforcing", "green"
+
+
+def in_trial(view: View) -> bool:
+    return bool(view["would_end_at"] or view["false_alarms"])
+
+
+def overview(page: Page, views: list[View], info: View, trial_only: bool = False) -> None:
+    last = info["last_sweep"]
+    swept = f"Last sweep: {words.age(last, time.time())} ago." if last else "It has never swept."
+    page.line("Stack ", (info["stack"], "bold"), " is ", mode(info), f". {swept}")
+    if views and not trial_only:
+        page.gap()
+        table(page, views)
+        page.gap()
+        cost = words.total_cost([view.get("usd_per_hour") for view in views])
+        page.line(f"{count(len(views), 'intent')}. Estimated cost: {cost}.")
+    elif not trial_only:
+        page.line("No intents to show.")
+    if trial_only or any(map(in_trial, views)):
+        _trial(page, [view for view in views if in_trial(view)])
+
+
+def table(page: Page, views: list[View]) -> None:
+    now = time.time()
+    # Where a name alone would not tell two rows apart, the id is always shown.
+    repeats = len({view["name"] for view in views}) < len(views)
+    columns = [
+        Column("NAME", shrinks=True),
+        Column("STATE"),
+        Column("NODES", right=True),
+        Column(words.PER_HOUR, right=True),
+        Column("AGE", right=True),
+        Column("OWNER", shrinks=True, needs=110 * repeats),
+        Column("ID", needs=0 if repeats else 110),
+        Column("ACCOUNT", needs=130),
+        Column("REASON"),
+    ]
+    rows: list[list[Cell]] = [
+        [
+            (view["name"], "bold"),
+            intent.state(view),
+            intent.nodes(view),
+            words.dollars(view.get("usd_per_hour")),
+            words.age(view["opened_at"], now),
+            view["contact"] or words.principal(view["owner"]),
+            view["id"],
+            view["account"],
+            (f"{'needs approval: ' * view['needs_approval']}{view['reason']}", "dim"),
+        ]
+        for view in views
+    ]
+    if page.width and len({view["account"] for view in views}) == 1:
+        del columns[-2]
+        rows = [[*row[:-2], row[-1]] for row in rows]
+    page.table(columns, rows)
+
+
+def approved(page: Page, results: list[View]) -> None:
+    done = [view for view in results if "error" not in view]
+    for view in done:
+        intent.headline(page, view)
+    page.line(f"Approved {len(done)} of {len(results)}." if results else "None waits for approval.")
+
+
+def _trial(page: Page, views: list[View]) -> None:
+    page.heading("Trial: what enforcing would have torn down")
+    if not views:
+        page.line("Nothing so far.")
+        return
+    page.table(
+        _TRIAL,
+        (
+            (
+                (v["name"], "bold"),
+                v["would_end_at"] or "-",
+                str(v["false_alarms"]),
+                v["id"],
+                _since(v),
+            )
+            for v in views
+        ),
+    )
+    due = [view for view in views if view["would_end_at"] and not view["ended_at"]]
+    cost = f", at {words.total_cost([view.get('usd_per_hour') for view in due])}" if due else ""
+    page.gap()
+    page.line(f"{count(len(due), 'live cluster')} would have been torn down{cost}.")
+    alarms = sum(view["false_alarms"] for view in views)
+    meaning = ": renewed, extended or held when it would have been too late" if alarms else ""
+    page.line((count(alarms, "false alarm"), "yellow" if alarms else ""), f"{meaning}.")
+
+
+def _since(view: View) -> str:
+    if view["ended_at"]:
+        return f"ended by {words.principal(view['ended_by'])}"
+    return "still unclaimed" if view["would_end_at"] else "wanted after all"

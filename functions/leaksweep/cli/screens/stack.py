@@ -1,0 +1,66 @@
+"""The stack's own reports: a sweep, and the doctor's checks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from leaksweep.cli.cells import Cell, Column
+from leaksweep.cli.screens import listing
+from leaksweep.domain.text import count, some
+
+if TYPE_CHECKING:
+    from leaksweep.cli.page import Page
+    from leaksweep.client.api import View
+
+_ACTIONS = (Column("NAME", shrinks=True), Column("ACTION"), Column("ID"), Column("REASON"))
+_STRAYS = (Column("ACCOUNT"), Column("TAG", shrinks=True), Column("RESOURCES"))
+_UNREAD = (Column("ACCOUNT"), Column("REGION"), Column("ERROR"))
+_RECORDS = (Column("ID"), Column("ERROR"))
+_CHECKS = (Column("RESULT"), Column("CHECK"), Column("DETAIL"))
+_RESULTS: dict[bool | None, Cell] = {
+    True: ("ok", "green"),
+    False: ("FAILED", "bold red"),
+    None: ("unknown", "yellow"),
+}
+
+
+def switches(page: Page, found: View) -> None:
+    page.line("The stack is ", listing.mode(found), ".")
+
+
+def sweep(page: Page, report: View) -> None:
+    def total(name: str) -> int:
+        return sum(account[name] for account in report["accounts"])
+
+    how = "while paused" if report["paused"] else f"in {report['mode']} mode"
+    page.line(
+        f"Swept {count(len(report['accounts']), 'account')} {how}, in {report['seconds']:.1f}s. "
+        f"It saw {count(total('instances'), 'tagged instance')}, and of intents "
+        f"{total('live')} live ({total('suspect')} suspect) and {total('ended')} being torn down."
+    )
+    if report["probe_error"]:
+        page.line((f"The probe failed, so grace starts anew: {report['probe_error']}", "yellow"))
+    if report["faults"]:
+        page.line((f"It met {count(report['faults'], 'fault')}: see the sweeper's log.", "yellow"))
+    if actions := report["actions"]:
+        page.gap()
+        page.table(_ACTIONS, ((a["name"], a["action"], a["intent"], a["reason"]) for a in actions))
+    if strays := report["strays"]:
+        page.heading("Strays, which are never deleted")
+        rows = ((s["account"], s["tag"], f"{some(s['resources'])}: {s['reason']}") for s in strays)
+        page.table(_STRAYS, rows)
+    if unread := report["unreadable"]:
+        page.heading("Unknown, because it could not be read")
+        page.table(_UNREAD, ((u["account"], u["region"], u["error"]) for u in unread))
+    if bad := report["bad_records"]:
+        page.heading("Skipped, because the record could not be read")
+        page.table(_RECORDS, ((each["intent"], each["error"]) for each in bad))
+
+
+def checks(page: Page, report: View) -> None:
+    rows: list[tuple[Cell, ...]] = []
+    for check in report["checks"]:
+        rows.append((_RESULTS[check["ok"]], check["check"], check["detail"]))
+        if check["fix"]:
+            rows.append(("", "", (f"Fix: {check['fix']}", "cyan")))
+    page.table(_CHECKS, rows)

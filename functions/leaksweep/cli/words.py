@@ -1,0 +1,55 @@
+"""How times, money and principals are worded."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from leaksweep.domain.durations import DAY, HOUR, MINUTE, format_duration
+from leaksweep.domain.prices import BASIS
+from leaksweep.domain.text import count
+
+PER_HOUR = "$/HOUR"
+
+
+def seconds(time: str) -> float:
+    return datetime.fromisoformat(time).timestamp()
+
+
+def roughly(span: float) -> str:
+    """Keep the two largest units."""
+    unit = HOUR if span >= DAY else MINUTE if span >= HOUR else 1
+    return format_duration(span // unit * unit)
+
+
+def age(time: str | None, now: float) -> str:
+    return roughly(now - seconds(time)) if time else "-"
+
+
+def moment(time: str | None, now: float) -> str:
+    """Give a time with its distance from now. No time gives nothing."""
+    if not time:
+        return ""
+    ahead = seconds(time) - now
+    return f"{time} (in {roughly(ahead)})" if ahead > 0 else f"{time} ({roughly(-ahead)} ago)"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"{amount:.3f}" if 0 < amount < 0.1 else f"{amount:,.2f}"
+
+
+def total_cost(amounts: Sequence[float | None]) -> str:
+    """Sum what is known, and never count an unknown price as nothing."""
+    unknown, known = amounts.count(None), sum(filter(None, amounts))
+    if unknown and not known:
+        return f"unknown ({BASIS})"
+    rest = f", plus {count(unknown, 'cluster')} of unknown price" if unknown else ""
+    return f"${dollars(known)}/hour ({BASIS}){rest}"
+
+
+def principal(arn: str) -> str:
+    """Shorten an ARN to its role or user, and its session."""
+    if not arn.startswith("arn:"):
+        return arn
+    resource = arn.split(":", 5)[-1]
+    return resource.partition("/")[2] or resource
