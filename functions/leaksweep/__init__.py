@@ -14,11 +14,13 @@ from leaksweep.client.errors import (
 
 if TYPE_CHECKING:
     from leaksweep.client.client import Client
+    from leaksweep.client.launch import Launch
 
 __all__ = [
     "AccessDenied",
     "Client",
     "InvalidInput",
+    "Launch",
     "LeaksweepError",
     "NotFound",
     "Refused",

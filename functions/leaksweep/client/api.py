@@ -64,12 +64,11 @@ class Api:
         reuse: bool = False,
         contact: str = "",
         delete: Iterable[str] = (),
-        patience: float = PATIENCE,
     ) -> View:
         """Record an intent and take its lock. With no ttl and not forever, it needs heartbeats."""
         body = inputs.cluster(name, regions, ttl, forever, nodes, contact, delete)
         body["reuse"] = bool(reuse)
-        return self._endpoints.launcher.call("POST", "/v1/intents", body, patience=patience)
+        return self._as_launcher("POST", "/intents", body)
 
     def renew(
         self, id: str, token: str, instances: Iterable[str] = (), *, patience: float = PATIENCE
@@ -149,6 +148,13 @@ class Api:
         if refresh:
             return self._change(cluster, "refresh", patience=_SLOW)
         return self._shared("GET", "/lookup", query={"cluster": inputs.name(cluster)})
+
+    def find(self, cluster: str) -> View | None:
+        """Return the intent if the caller's own account has it. It never acts as an operator."""
+        try:
+            return self._as_launcher("GET", "/lookup", query={"cluster": inputs.name(cluster)})
+        except NotFound:
+            return None
 
     def list(
         self,

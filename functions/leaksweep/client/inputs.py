@@ -1,5 +1,6 @@
 """Checks arguments by the service's own rules, so that bad input needs no stack to be refused."""
 
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -105,3 +106,12 @@ def state(text: str | None) -> str | None:
     if text and plain not in states:
         raise InvalidInput(f"{quoted(text)} is not a state: choose from {', '.join(states)}")
     return plain
+
+
+@checking()
+def region_of(candidate: str) -> str:
+    """Return the region of a region's or a zone's name, such as us-west-2-lax-1a."""
+    zone = re.fullmatch(r"([a-z-]+-[0-9]+)([a-z]|-[a-z0-9-]+)?", candidate.strip().lower())
+    if zone is None:
+        raise BadInput(f"{quoted(candidate)} is not a region or a zone, such as us-east-1a")
+    return names.parse_regions([zone[1]])[0]

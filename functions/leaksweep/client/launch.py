@@ -1,0 +1,203 @@
+"""A block of code that runs under an open intent."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from leaksweep.client import attach, inputs, tagging
+from leaksweep.client.api import Api, View, gate_unknown
+from leaksweep.client.errors import (
+    InvalidInput,
+    LeaksweepError,
+    Refused,
+    TeardownFailed,
+    Unreachable,
+)
+from leaksweep.client.heartbeat import Heartbeat
+from leaksweep.domain.names import MAX_NODES
+from leaksweep.domain.text import printable
+
+T = TypeVar("T")
+
+_log = logging.getLogger("leaksweep")
+
+
+class Launch:
+    """Renews the intent inside its `with` block, and records the outcome on the way out.
+
+    | the intent       | clean exit         | exception          |
+    |------------------|--------------------|--------------------|
+    | ttl or forever   | up                 | fail, and the gate |
+    | heartbeat        | down, and the gate | down, and the gate |
+    | merely joined    | up                 | fail               |
+    """
+
+    def __init__(
+        self, api: Api, opened: View, warn: Callable[[str], object] = _log.warning
+    ) -> None:
+        """`opened` is the answer of `open`."""
+        self.id: str = opened["id"]
+        self.name: str = opened["name"]
+        self.tags: dict[str, str] = dict(opened["tags"])
+        self.regions: list[str] = list(opened["regions"])
+        self.joined: bool = opened["joined"]
+        self.client_token = inputs.new_token()
+        self.lost: Refused | None = None  # Set if the intent is ended, or the lock taken, under it.
+        self.view = opened  # After the block, the intent as it left it.
+        self.active = False
+        self._api, self._token, self._warn = api, opened["token"], warn
+        self._leased = opened["lifetime"] == "heartbeat" and not self.joined
+        self._is_up = False
+        self._lease: float = opened["lease_seconds"]
+        self._patience = min(max(self._lease / 4, 3), 10)
+        self._delivered: dict[str, bool] = {}
+        self._guard, self._process = threading.Lock(), os.getpid()
+        self._heartbeat = Heartbeat(self.name, self._lease, self._renew, warn, self._lose)
+
+    @property
+    def instances(self) -> list[str]:
+        """The ids recorded so far."""
+        with self._guard:
+            return list(self._delivered)
+
+    def tag_specifications(self, spot: bool = False) -> list[dict[str, Any]]:
+        """Return `TagSpecifications` for RunInstances. `spot` adds the spot request."""
+        return tagging.merged([], tagging.launched_types(spot=spot), self.tags)
+
+    def record(self, instances: Iterable[str]) -> None:
+        """Report instance ids. The gate then waits for them, even while EC2 does not show them."""
+        ids = inputs.instances(instances)
+        with self._guard:
+            self._delivered.update((each, False) for each in ids if each not in self._delivered)
+        self._heartbeat.hurry()
+
+    def attach(self, target: T) -> T:
+        """Tag and record what a boto3 client, resource or session creates, until the block ends."""
+        attach.attach(self, target)
+        return target
+
+    def __enter__(self) -> Self:
+        self.active = True
+        self._heartbeat.start()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if os.getpid() != self._process:
+            return  # A forked child that exits does not speak for the launch.
+        if isinstance(error, SystemExit) and error.code in (0, None):
+            error = None
+        self.active = False
+        self._heartbeat.stop()
+        if error is None and not self._leased:
+            self._up()
+        elif error is not None and self.joined:
+            self._give_back(error)
+        else:
+            self._tear_down(error)
+
+    def _renew(self) -> None:
+        self._deliver()
+        # A lease has no moment of success of its own, so it is up once it has an instance.
+        if self._leased and not self._is_up and self._has_instances():
+            self._api.up(self.id, self._token)
+            self._is_up = True
+
+    def _has_instances(self) -> bool:
+        return bool(self.instances or (self._api.find(self.id) or {}).get("instances"))
+
+    def _deliver(self) -> None:
+        ids = self._undelivered()
+        try:
+            self._api.renew(self.id, self._token, ids, patience=self._patience)
+        except InvalidInput as error:
+            if error.code != "too_large":
+                raise
+            # The tag still covers them, and the heartbeat matters more.
+            self._api.renew(self.id, self._token, patience=self._patience)
+        with self._guard:
+            self._delivered.update(dict.fromkeys(ids, True))
+
+    def _undelivered(self) -> list[str]:
+        with self._guard:
+            return [each for each, done in self._delivered.items() if not done][:MAX_NODES]
+
+    def _lose(self, refusal: Refused) -> None:
+        self._warn(f"WARNING: {self.name} is no longer this launch's: {refusal}")
+        self.lost = refusal
+
+    def _up(self) -> None:
+        try:
+            self.view = self._insist_on_up()
+        except Refused:
+            raise
+        except LeaksweepError as error:
+            fate = "stays locked for a lease" if self.joined else "will be torn down"
+            raise type(error)(
+                f"{self.name} was launched, but that could not be recorded: {error}. It {fate} "
+                f"unless you run `leaksweep up {self.id} --token {self._token}`",
+                error.code,
+                self.id,
+            ) from error
+
+    def _insist_on_up(self) -> View:
+        """Outlast a short outage, since a launch that is never recorded is torn down."""
+        deadline = time.monotonic() + self._lease / 2
+        while True:
+            try:
+                return self._api.up(self.id, self._token, self._undelivered())
+            except Unreachable:
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(1)
+
+    def _give_back(self, error: BaseException) -> None:
+        try:
+            self.view = self._fail(error, wait=False)
+        except LeaksweepError as problem:
+            self._warn(f"the lock on {self.name} was not given back: {problem}")
+
+    def _fail(self, error: BaseException, wait: bool) -> View:
+        return self._api.fail(self.id, self._token, self._undelivered(), _describe(error), wait)
+
+    def _tear_down(self, error: BaseException | None) -> None:
+        try:
+            try:
+                if error is None or self._leased:
+                    self.view = self._down(error)
+                else:
+                    self.view = self._fail(error, wait=True)
+            except TeardownFailed:
+                raise
+            except LeaksweepError as problem:
+                raise gate_unknown(self.id, problem) from problem
+        except TeardownFailed as failure:
+            if error is not None:
+                failure.launch_error = error
+                failure.add_note(f"The launch had failed with {_describe(error)}")
+                if failure.__cause__ and failure.__cause__.__context__ is None:
+                    failure.__cause__.__context__ = error  # So that a traceback shows both.
+            raise
+
+    def _down(self, error: BaseException | None) -> View:
+        if self._undelivered():
+            with suppress(Refused):  # It has ended already, and the tag finds them.
+                self._deliver()
+        reason = f"its job failed: {_describe(error)}" if error else "its job finished"
+        view = self._api.down(self.id, reason=reason, unless_held=True)
+        if view["gate"] is None:
+            self._warn(f"{self.name} stays up, since it is held by {view['held_by']}")
+        return view
+
+
+def _describe(error: BaseException) -> str:
+    return printable(f"{type(error).__name__}: {error}".removesuffix(": "), 300)

@@ -1,0 +1,1 @@
+"""Puts launchers that know nothing of leaksweep under an intent."""

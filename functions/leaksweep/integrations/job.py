@@ -1,0 +1,101 @@
+"""Runs a command under an intent."""
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from leaksweep.client.api import Api, View
+from leaksweep.client.errors import (
+    InvalidInput,
+    LeaksweepError,
+    Refused,
+    TeardownFailed,
+    Unreachable,
+)
+from leaksweep.client.launch import Launch
+from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.text import quoted
+from leaksweep.integrations import outage, process
+
+_VARIABLES = ("LEAKSWEEP_INTENT", "TF_VAR_leaksweep_intent")
+
+
+class CommandFailed(Exception):
+    """Takes a failed command through the launch's block."""
+
+
+def run_job(
+    api: Api,
+    name: str,
+    open_intent: Callable[[], View],
+    command: Sequence[str],
+    strict: bool,
+    warn: Callable[[str], object],
+) -> int:
+    """Return the command's exit code. With `strict`, it does not run unless under an intent."""
+    if not command or not shutil.which(command[0]):
+        program = quoted(command[0] if command else "")
+        raise InvalidInput(
+            f"cannot run {program}: there is no such program, or it is not executable"
+        )
+    try:
+        withdraw = partial(outage.withdraw, api)
+        opened = open_intent() if strict else outage.briefly(open_intent, withdraw)
+    except Unreachable as error:
+        if strict:
+            raise
+        warn(outage.unprotected(name, error))
+        # Empty, not unset: `set -u` still works, and an outer job's intent is not inherited.
+        return _execute(command, "", lambda: False)
+    return _run_under(api, Launch(api, opened, warn), command, strict, warn)
+
+
+def _run_under(
+    api: Api, launch: Launch, command: Sequence[str], strict: bool, warn: Callable[[str], object]
+) -> int:
+    code, stopped_by = None, None
+
+    def must_stop() -> bool:
+        nonlocal stopped_by
+        stopped_by = launch.lost
+        return stopped_by is not None
+
+    try:
+        with launch:
+            code = _execute(command, launch.id, must_stop)
+            if code:
+                raise CommandFailed(f"the command exited with {code}")
+    except CommandFailed:
+        pass
+    except TeardownFailed as failure:
+        if code:
+            warn(f"the command exited with {code}")
+        if code != 0 or failure.code != "gate_unknown" or strict:
+            raise
+        warn(f"WARNING: {failure}. The sweeper tears it down once its lease has lapsed")
+        return 0
+    if stopped_by:
+        raise Refused(f"the command was stopped: {stopped_by}", stopped_by.code, launch.id)
+    _warn_if_unused(api, launch, warn)
+    return code or 0
+
+
+def _execute(command: Sequence[str], intent_id: str, must_stop: Callable[[], bool]) -> int:
+    try:
+        return process.run(command, os.environ | dict.fromkeys(_VARIABLES, intent_id), must_stop)
+    except OSError as error:
+        raise LeaksweepError(f"cannot run {quoted(command[0])}: {error.strerror}") from error
+
+
+def _warn_if_unused(api: Api, launch: Launch, warn: Callable[[str], object]) -> None:
+    view = launch.view
+    if view["gate"] is None and not view.get("instances"):
+        with suppress(LeaksweepError):
+            view = api.status(launch.id, refresh=True)
+    if not (view.get("instances") or view.get("resources") or view.get("unreadable")):
+        warn(
+            f"WARNING: EC2 shows nothing with the tag {INTENT_TAG}={launch.id}. Whatever the "
+            f"command launched is not covered unless it sets {INTENT_TAG} to $LEAKSWEEP_INTENT"
+        )

@@ -1,0 +1,83 @@
+"""Keeps the instances of ended intents out of SkyPilot's sight.
+
+SkyPilot finds a cluster's nodes by name, and failover reuses the name. A node of a failed attempt
+can show up at any moment, so checking beforehand is not enough: each answer is filtered.
+"""
+
+# mypy: disable-error-code="import-not-found"
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sky.adaptors import aws
+
+from leaksweep.client.api import Api
+from leaksweep.client.errors import LeaksweepError
+from leaksweep.domain.names import INTENT_TAG, deployment_of
+from leaksweep.domain.resources import DOWN
+from leaksweep.integrations import outage
+
+Json = dict[str, Any]
+
+_ended: set[str] = set()  # An intent ends for good, so this never goes stale.
+
+
+def note_ended(intent_id: str) -> None:
+    _ended.add(intent_id)
+
+
+def intent_of(instance: Json) -> str:
+    tags = {tag["Key"]: tag["Value"] for tag in instance.get("Tags", ())}
+    return str(tags.get(INTENT_TAG, ""))
+
+
+class Fence:
+    """It serves one operation, and asks about each intent at most once."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._asked: set[str] = set()
+        self.offline = False
+
+    def trust(self, intent_id: str) -> None:
+        self._asked.add(intent_id)
+
+    def has_ended(self, intent_id: str) -> bool:
+        """Unknown counts as live: hiding a wanted node would make SkyPilot launch a second."""
+        known = intent_id in self._asked or intent_id in _ended
+        if deployment_of(intent_id) and not (known or self.offline):
+            self._asked.add(intent_id)
+            try:
+                view = outage.briefly(lambda: self._api.find(intent_id))
+            except LeaksweepError:
+                return False
+            if view and view["ended_at"]:
+                note_ended(intent_id)
+        return intent_id in _ended
+
+    def hide(self, parsed: Json, **_: object) -> None:
+        for reservation in parsed.get("Reservations", ()):
+            reservation["Instances"] = [
+                each
+                for each in reservation["Instances"]
+                if each["State"]["Name"] in DOWN or not self.has_ended(intent_of(each))
+            ]
+
+    def hide_if_mixed(self, parsed: Json, **_: object) -> None:
+        """A cluster that is all of one intent is shown as it is, and costs no request."""
+        instances = (each for r in parsed.get("Reservations", ()) for each in r["Instances"])
+        if len({intent_of(each) for each in instances if each["State"]["Name"] not in DOWN}) > 1:
+            self.hide(parsed)
+
+
+@contextmanager
+def after(operation: str, handler: Callable[..., None]) -> Iterator[None]:
+    """Show `handler` each answer to an EC2 operation that SkyPilot calls from this thread."""
+    # SkyPilot keeps a session for each thread, and makes its clients anew in each function.
+    events = aws.session(check_credentials=True, profile=aws.get_workspace_profile()).events
+    events.register(f"after-call.ec2.{operation}", handler)
+    try:
+        yield
+    finally:
+        events.unregister(f"after-call.ec2.{operation}", handler)

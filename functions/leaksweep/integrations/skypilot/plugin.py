@@ -1,0 +1,33 @@
+"""What SkyPilot's plugin loader instantiates."""
+
+# mypy: disable-error-code="import-not-found"
+
+from functools import partial
+
+from sky import provision
+from sky.server import plugins
+
+from leaksweep.client.client import Client
+from leaksweep.integrations.skypilot import lifetime
+from leaksweep.integrations.skypilot.provisioner import Provisioner
+
+
+class Plugin(plugins.BasePlugin):  # type: ignore[misc]
+    """Its arguments are the `parameters` in plugins.yaml."""
+
+    name = "leaksweep"
+
+    def __init__(
+        self,
+        stack: str | None = None,
+        url: str | None = None,
+        region: str | None = None,
+        ttl: str | None = None,
+        contact: str = "",
+        strict: bool = False,
+    ) -> None:
+        connect = partial(Client, stack=stack, url=url, region=region)
+        self._provisioner = Provisioner(connect, lifetime.parse(ttl), contact, strict)
+
+    def install(self, extension_context: object) -> None:
+        provision.register_provisioner("aws", self._provisioner)
