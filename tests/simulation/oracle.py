@@ -50,6 +50,9 @@ class Oracle:
             return
         self.journal.note(f"deleted: {resource.kind}", f"deletes {resource.id}")
         cluster = next((c for c in self.clusters.values() if resource in c.resources()), None)
+        if cluster is None and self._hidden_in_use(resource):
+            self.journal.tally("limit: shared part deleted after EC2 twice hid its user")
+            return
         if cluster is None:
             raise Violation(f"{resource.id} was deleted, and is no member or was to be spared")
         if not cluster.given_up and not self._had_its_grace(cluster):
@@ -58,6 +61,17 @@ class Oracle:
             raise Violation(f"{resource.id} was deleted while deleting was switched off")
         if self.stack.call_in_flight.operation == "terminate_instances":
             self._terminated.add(resource.id)
+
+    def _hidden_in_use(self, part):
+        """AWS deletes these two kinds even when in use, so only reads can protect a shared one.
+
+        One empty read proves nothing. No number of them would, and two are accepted as an excuse.
+        """
+        if part.kind not in ("key-pair", "launch-template"):
+            return False
+        calls = self.stack.aws.calls_to("describe_instances")
+        replies = [c.reply for c in calls if c.reply and part.id in str(c.params)]
+        return [r for r in replies if "NextToken" not in r][-2:] == [{"Reservations": []}] * 2
 
     def _had_its_grace(self, cluster):
         """Tell whether a whole grace period passed in which its launcher could have been heard."""
