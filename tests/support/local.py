@@ -113,6 +113,15 @@ class LocalStack:
         states = {i["InstanceId"]: i["State"]["Name"] for each in found for i in each["Instances"]}
         return [states[each] for each in ids]
 
+    @cached_property
+    def _dynamodb(self) -> Any:
+        return self.aws("dynamodb")
+
+    def items(self) -> list[dict[str, Any]]:
+        """Everything in the table."""
+        pages = self._dynamodb.get_paginator("scan").paginate(TableName="leaksweep")
+        return [item for page in pages for item in page["Items"]]
+
     def events(self, kind: str | None = None, **fields: Any) -> list[dict[str, Any]]:
         """What the events topic's subscriber has received, of this kind and with these fields."""
         *lines, _unfinished = (self._folder / "events").read_text().split("\n")

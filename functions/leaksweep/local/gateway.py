@@ -52,9 +52,10 @@ def _refusal(status: int, message: str) -> Response:
 
 
 def _body(request: Request) -> bytes:
+    """Read to the end even of what is too large, or the caller would not hear the refusal."""
     body = b""
-    while len(body) <= _MAX_PAYLOAD and (more := request.stream.read(1024 * 1024)):
-        body += more
+    while more := request.stream.read(1024 * 1024):
+        body += more if len(body) <= _MAX_PAYLOAD else b""
     return body
 
 

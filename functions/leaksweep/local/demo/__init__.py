@@ -1,0 +1,1 @@
+"""`leaksweep demo`: both failures, played against the real handlers."""

@@ -1,0 +1,132 @@
+"""The scenes. Each says only what it has just seen, and checks what EC2 and SNS report."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count as counter
+
+from leaksweep import Client, Launch, Refused, TeardownFailed
+from leaksweep.domain.text import count, some
+from leaksweep.local.demo import launcher
+from leaksweep.local.demo.stage import REGIONS, Stage
+from leaksweep.local.demo.timeline import Timeline
+
+HOME, FIRST_CHOICE, SECOND_CHOICE = REGIONS
+
+
+def vanishing_launch(stage: Stage, line: Timeline) -> None:
+    name, client = "train-7", Client(url=stage.url)
+    stage.listen(name, line)
+    with _launcher_process(stage.url, name, HOME) as next_step:
+        intent_id = next_step()
+        line.say("launcher", f"records {name} as {intent_id}, and takes its lock")
+        stage.faults.lag(intent_id)
+        ids, launched = next_step().split(), time.monotonic()
+        line.say("EC2", f"starts {some(ids)}, and does not show them yet")
+    line.say("launcher", "is killed before it can report them")
+
+    view = client.status(intent_id, refresh=True)
+    seen = count(len(view["instances"]), "instance")
+    line.say("refresh", f"finds {seen} in EC2. The record stays: {view['state']}")
+    line.wait_for("closed")
+
+    states = stage.instances([HOME])
+    running = count(sum(states[each] == "running" for each in ids), "instance")
+    line.say("EC2", f"shows {running} running at last, {time.monotonic() - launched:.0f}s late")
+    stage.faults.catch_up(intent_id)
+    line.wait_for("torn_down")
+
+    _check_states(stage, line, ids, "terminated")
+    told = {each for event in line.events("torn_down") for each in event["resources"]}
+    line.check("SNS", "instances named by torn_down", len(ids), len(told & set(ids)))
+
+
+def failed_failover(stage: Stage, line: Timeline) -> None:
+    name, client, refusals = "infer-2", Client(url=stage.url), counter(1)
+    stage.listen(name, line)
+    ids: list[str] = []
+
+    def refused() -> None:
+        line.say("EC2", f"refuses TerminateInstances (call {next(refusals)})")
+
+    def provision(launch: Launch, region: str) -> None:
+        [instance] = launcher.run_instances(stage.ec2(region), launch, nodes=1)
+        launch.record([instance])
+        ids.append(instance)
+        stage.faults.refuse_to_terminate(instance, refused)
+        line.say("launcher", f"starts {instance} for {name} in {region}, and then its set-up fails")
+        raise RuntimeError("SSH never came up")
+
+    try:
+        client.failover(name, [FIRST_CHOICE, SECOND_CHOICE], provision, ttl="8h")
+    except TeardownFailed as error:
+        line.say(
+            "launcher", f"gets TeardownFailed, which keeps its own error: {error.launch_error}"
+        )
+    try:
+        client.open(name, regions=[SECOND_CHOICE], ttl="8h")
+    except Refused as refusal:
+        line.say(
+            "launcher", f"tries the name again in {SECOND_CHOICE}, and is told: {refusal.code}"
+        )
+    line.wait_for("teardown_failed")
+
+    line.say("EC2", "accepts TerminateInstances again")
+    stage.faults.recover()
+    line.wait_for("resolved")
+    line.wait_for("torn_down")
+
+    _check_states(stage, line, ids, "terminated")
+    line.check("EC2", f"instances in {SECOND_CHOICE}", 0, len(stage.instances([SECOND_CHOICE])))
+    line.check("SNS", "escalations", 1, len(line.events("teardown_failed")))
+
+
+def wanted_clusters(stage: Stage, line: Timeline, others_end: Callable[[], object]) -> None:
+    """Keep two clusters beside the leaks."""
+    client, ec2 = Client(url=stage.url), stage.ec2(HOME)
+    stage.listen("notebook", line)
+    with client.launch("notebook", regions=[HOME], ttl="8h") as launch:
+        notebook = launcher.run_instances(ec2, launch, nodes=1)
+        launch.record(notebook)
+    stage.wanted.update(notebook)
+    line.say("launcher", f"brings up notebook ({some(notebook)}) for 8h, and leaves")
+
+    with client.lease("ci-job", regions=[HOME]) as lease:
+        job = launcher.run_instances(ec2, lease, nodes=1)
+        lease.record(job)
+        line.say("launcher", f"brings up ci-job ({some(job)}), and sends heartbeats")
+        others_end()
+        _check_states(stage, line, notebook, "running", " of notebook")
+        _check_states(stage, line, job, "running", " while ci-job ran")
+    line.say("launcher", "ends ci-job once the other scenes are over, which tears it down")
+    _check_states(stage, line, job, "terminated", " after ci-job ended")
+
+
+def _check_states(
+    stage: Stage, line: Timeline, ids: Sequence[str], expected: str, note: str = ""
+) -> None:
+    states = stage.instances()
+    for each in ids:
+        line.check("EC2", each + note, expected, states[each])
+
+
+@contextmanager
+def _launcher_process(*arguments: str) -> Iterator[Callable[[], str]]:
+    """Yield a function that has the launcher take one step. Leaving the block kills it."""
+    command = [sys.executable, "-m", launcher.__name__, *arguments]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+
+        def next_step() -> str:
+            assert process.stdin and process.stdout and process.stderr
+            print(file=process.stdin, flush=True)
+            if report := process.stdout.readline().strip():
+                return str(report)
+            raise RuntimeError(f"the launcher failed: {process.stderr.read()[-300:]}")
+
+        try:
+            yield next_step
+        finally:
+            process.kill()

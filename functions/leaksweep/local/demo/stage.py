@@ -1,0 +1,73 @@
+"""The stack that the scenes play on, with a faulty EC2 and a view of the truth behind it."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import botocore.session
+
+from leaksweep.cloud.calls import Json
+from leaksweep.local import server
+from leaksweep.local.aws import EmbeddedAws
+from leaksweep.local.demo.timeline import Timeline
+from leaksweep.local.faults import FaultyEc2
+from leaksweep.local.stack import Stack
+
+REGIONS = ("us-east-1", "us-east-2", "us-west-2")
+SETTINGS = {
+    "mode": "enforce",
+    "regions": ",".join(REGIONS),
+    "period": "1s",
+    "lease": "2s",
+    "grace": "2s",
+    "recheck": "1s",
+    "backoff": "1s",
+    "retry": "3s",
+}
+
+
+class Stage:
+    def __init__(self, stack: Stack, faults: FaultyEc2, true_url: str) -> None:
+        self.url, self.faults = stack.url, faults
+        self.wanted: set[str] = set()  # Any other instance that outlives the demo has leaked.
+        self._clients = stack.services.clouds.clients
+        session = botocore.session.get_session()
+        self._truth = {r: session.create_client("ec2", r, endpoint_url=true_url) for r in REGIONS}
+        self._timelines: dict[str, Timeline] = {}
+
+    def ec2(self, region: str) -> Any:
+        """Return EC2 as launchers and the stack see it, faults and all."""
+        return self._clients("ec2", region, None)
+
+    def instances(self, regions: Sequence[str] = REGIONS) -> dict[str, str]:
+        """Return the state of every instance, read past the faults."""
+        return {
+            instance["InstanceId"]: instance["State"]["Name"]
+            for region in regions
+            for reservation in self._truth[region].describe_instances()["Reservations"]
+            for instance in reservation["Instances"]
+        }
+
+    def listen(self, name: str, timeline: Timeline) -> None:
+        """Send the events about a cluster to a timeline."""
+        self._timelines[name] = timeline
+
+    def receive(self, notification: Json) -> None:
+        event = json.loads(notification["Message"])
+        if timeline := self._timelines.get(event["name"]):
+            timeline.hear(event)
+
+
+@contextmanager
+def staged() -> Iterator[Stage]:
+    aws = EmbeddedAws()
+    faults = FaultyEc2(aws)
+    with server.serving(aws) as aws_url, server.serving(faults) as ec2_url:
+        stack = Stack(server.listen(), SETTINGS, aws_url, ec2_url)
+        stage = Stage(stack, faults, aws_url)
+        try:
+            stack.start(on_event=stage.receive, on_alert=lambda _: None)
+            yield stage
+        finally:
+            stack.stop()
