@@ -1,0 +1,1 @@
+"""Benchmarks of the built artifact. docs/performance.md gives the method."""

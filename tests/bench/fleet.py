@@ -1,0 +1,130 @@
+"""Puts clusters into the table and the cloud."""
+
+import json
+import re
+import secrets
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from leaksweep.domain.names import INTENT_TAG, RANDOM_LENGTH
+from tests.bench.endpoints import ACCOUNT
+
+LONG, SHORT = "30d", "10m"
+SHORT_SECONDS = 600
+_AT_ONCE = 2000
+_MOST_SWEEPS = 30
+
+
+@dataclass
+class Cluster:
+    id: str
+    name: str
+    region: str
+    zone: str
+    instances: list
+    leaked: bool = False
+    token: str = ""
+
+    @property
+    def tags(self):
+        """`expires` is what tells Cloud Custodian that a cluster has leaked."""
+        expiry = datetime.fromtimestamp(time.time() + (-1 if self.leaked else 30) * 86400, UTC)
+        return {INTENT_TAG: self.id, "Name": self.name, "expires": f"{expiry:%Y-%m-%dT%H:%M:%SZ}"}
+
+
+def instances_of(clusters):
+    return {instance for cluster in clusters for instance in cluster.instances}
+
+
+def invent(region, nodes, number=0, leaked=False):
+    return Cluster(
+        id=f"main-{secrets.token_hex(RANDOM_LENGTH // 2)}",
+        name=f"train-{secrets.token_hex(6)}",
+        region=region,
+        zone=region + "abc"[number % 3],
+        instances=[f"i-0{secrets.token_hex(8)}" for _ in range(nodes)],
+        leaked=leaked,
+    )
+
+
+def start(stack, clusters):
+    """Start the instances in the stand-in."""
+    stack.cloud("launch", clusters=[{**vars(each), "tags": each.tags} for each in clusters])
+
+
+def launch(stack, cluster, run=start, **lifetime):
+    """Launch one cluster as a launcher does, through the API."""
+    cluster.token = secrets.token_hex(16)
+    request = {"name": cluster.name, "regions": [cluster.region], "nodes": len(cluster.instances)}
+    cluster.id = stack.post("/v1/intents", token=cluster.token, **request, **lifetime)[0]["id"]
+    run(stack, [cluster])
+    stack.post(f"/v1/intents/{cluster.id}/up", token=cluster.token, instances=cluster.instances)
+    return cluster
+
+
+def populate(stack, count, nodes, leaked=False):
+    """Launch clusters over the stack's regions. A leaked one has the short ttl.
+
+    The first in each region goes through the API. The others' records are copies of its.
+    """
+    clusters = []
+    for offset, region in enumerate(stack.regions[:count]):
+        numbers = range(offset, count, len(stack.regions))
+        first, *rest = (invent(region, nodes, n, leaked) for n, _ in enumerate(numbers))
+        launch(stack, first, ttl=SHORT if leaked else LONG)
+        copy_records(stack, first, rest)
+        start(stack, rest)
+        clusters += [first, *rest]
+    return clusters
+
+
+def copy_records(stack, original, copies):
+    items = []
+    for key in (original.id, f"name#{ACCOUNT}#{original.name}"):
+        found = stack.dynamodb.query(
+            TableName=stack.table,
+            KeyConditionExpression="pk = :key",
+            ExpressionAttributeValues={":key": {"S": key}},
+        )
+        assert found["Items"], f"the table has nothing under {key}"
+        items += found["Items"]
+    names = _names(original)
+    pieces = re.split(f"({'|'.join(names)})", json.dumps(items))
+
+    def items_of(copy):
+        renamed = dict(zip(names, _names(copy), strict=True))
+        return json.loads("".join(renamed.get(piece, piece) for piece in pieces))
+
+    for first in range(0, len(copies), _AT_ONCE):
+        batch = [item for copy in copies[first : first + _AT_ONCE] for item in items_of(copy)]
+        stack.rig.dynamodb("load", TableName=stack.table, Items=batch)
+
+
+def _names(cluster):
+    return [cluster.id, cluster.name, *cluster.instances]
+
+
+def settle(stack):
+    """Sweep until every new instance is recorded, and return each sweep's usage."""
+    usages = []
+    for _ in range(_MOST_SWEEPS):
+        report, usage = stack.sweep(may_run_out=True)
+        usages.append(usage)
+        stack.deliver()
+        if report["complete"]:
+            return usages
+    raise AssertionError(f"{_MOST_SWEEPS} sweeps did not record the fleet: {report['unreadable']}")
+
+
+def steady_sweep(stack, clusters, wide=False):
+    """Sweep a fleet that has not changed, check that all of it was seen, and return the usage."""
+    stack.skip(3600 if wide else 0)
+    report, usage = stack.sweep()
+    (account,) = report["accounts"]
+    expected = {"instances": len(instances_of(clusters)), "live": len(clusters), "suspect": 0}
+    assert {key: account[key] for key in expected} == expected, account
+    assert not report["actions"] and not usage.calls["ec2:DescribeInstances"], usage
+    # Only a wide listing asks Auto Scaling.
+    assert wide == bool(usage.calls_to("autoscaling")), usage
+    return usage

@@ -1,0 +1,62 @@
+"""What a scenario returns, and how its figures are worded."""
+
+from dataclasses import dataclass, field
+
+USAGE_COLUMNS = [
+    "wall s",
+    "CPU s",
+    "peak MiB",
+    "EC2 server CPU s",
+    "DynamoDB server CPU s",
+    "read units",
+    "write units",
+    "calls",
+]
+
+
+@dataclass
+class Result:
+    targets: list = field(default_factory=list)
+    tables: dict = field(default_factory=dict)  # By the name of its marker in the page.
+    raw: dict = field(default_factory=dict)
+
+    def at_most(self, work, measured, limit, unit=""):
+        self.judge(
+            work, f"at most {number(limit)}{unit}", number(measured) + unit, measured <= limit
+        )
+
+    def under(self, work, measured, limit, unit=""):
+        self.judge(work, f"under {number(limit)}{unit}", number(measured) + unit, measured < limit)
+
+    def judge(self, work, target, measured, met):
+        self.targets.append([work, target, measured, "met" if met else "**missed**"])
+
+    def usage_table(self, name, usages):
+        rows = [[label, *_cells(usage)] for label, usage in usages.items()]
+        self.tables[name] = [["", *USAGE_COLUMNS], *rows]
+
+
+def number(value):
+    """Give three significant digits, or every whole one."""
+    if value == int(value) or value >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if value >= 1 else f"{value:.2g}"
+
+
+def _cells(usage):
+    figures = [usage.wall, usage.cpu, round(usage.peak), usage.ec2_cpu, usage.dynamodb_cpu]
+    if not usage.calls_to("dynamodb"):
+        figures[-1] = 0  # The meter's own.
+    figures = [round(each, 3) for each in figures] + [usage.read_units, usage.write_units]
+    return [*map(number, figures), ", ".join(_calls(usage))]
+
+
+def _calls(usage):
+    for call, count in sorted(usage.calls.items(), key=lambda pair: pair[0].startswith("dynamodb")):
+        yield f"{number(count)} {call.removeprefix('ec2:').removeprefix('dynamodb:')}"
+
+
+def markdown(rows):
+    header, *body = rows
+    lines = [header, ["---"] * len(header), *body]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)

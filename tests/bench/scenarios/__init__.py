@@ -1,0 +1,26 @@
+"""One file for each scenario. Each takes the rig, checks its own work, and returns a Result."""
+
+from tests.bench.scenarios import (
+    big_cluster,
+    closed,
+    cold_start,
+    cost,
+    faults,
+    out_of_time,
+    scale,
+    steady,
+    teardown,
+)
+
+SCENARIOS = {
+    "steady-moto": steady.on_moto,
+    "steady": steady.on_standin,
+    "teardown": teardown.run,
+    "scale": scale.run,
+    "big-cluster": big_cluster.run,
+    "closed": closed.run,
+    "out-of-time": out_of_time.run,
+    "cold-start": cold_start.run,
+    "cost": cost.run,
+    "faults": faults.run,
+}

@@ -1,0 +1,67 @@
+"""One cluster of 5,000 nodes: its heartbeat, and its teardown."""
+
+from tests.bench import fleet
+from tests.bench.endpoints import HOME
+from tests.bench.results import Result, number
+from tests.bench.servers.ec2 import TERMINATED_INSTANCES
+from tests.bench.stack import Stack
+from tests.bench.usage import total, typical
+
+WORK = "One cluster of 5,000 nodes"
+
+
+def heartbeats(stack, cluster, count=21):
+    path = f"/v1/intents/{cluster.id}/renew"
+    usages = [stack.post(path, token=cluster.token)[1] for _ in range(count)]
+    assert all(usage.write_units for usage in usages), "a heartbeat wrote nothing"
+    return typical(usages)
+
+
+def run(rig):
+    nodes = rig.size(5_000, 1_100)
+    with Stack(rig) as stack:
+        small, big = (fleet.launch(stack, fleet.invent(HOME, size)) for size in (1, nodes))
+        first = total(fleet.settle(stack))
+        one, many = heartbeats(stack, small), heartbeats(stack, big)
+        stack.post(f"/v1/intents/{small.id}/hold")
+
+        stack.sweeps.clear()
+        stack.deliveries.clear()
+        began, (_, down) = stack.now(), stack.post(f"/v1/intents/{big.id}/down")
+        stack.deliver()
+        stack.run_until(lambda: big.id not in stack.active(), periods=20)
+        terminated = stack.terminated()
+        assert terminated.keys() == set(big.instances)
+        assert stack.store.intents.get(big.id).case.intent.state == "closed"
+        assert not [event for event in stack.events() if event["kind"] == "teardown_failed"]
+
+    worker, sweeps = total(stack.deliveries), total(stack.sweeps)
+    result = Result(raw={"first": first, "sweeps": stack.sweeps, "worker": stack.deliveries})
+    rows = {
+        "heartbeat, 1 node": one,
+        f"heartbeat, {nodes:,} nodes": many,
+        "first sweep": first,
+        "`down`": down,
+        "the worker's slowest run": max(stack.deliveries, key=lambda usage: usage.wall),
+        f"the worker, {len(stack.deliveries)} runs in all": worker,
+        f"sweeps until it closed, {len(stack.sweeps)} in all": sweeps,
+    }
+    result.usage_table("big-cluster", rows)
+    burst, refill = TERMINATED_INSTANCES
+    result.tables["big-cluster-time"] = [
+        ["from `down` to the last termination", "the least that EC2's limit allows"],
+        [f"{max(terminated.values()) - began:.0f} s", f"{(nodes - burst) / refill:.0f} s"],
+    ]
+    everything = total([first, down, worker, sweeps])
+    result.at_most(f"{WORK}: calls throttled", everything.refusals["RequestLimitExceeded"], 0)
+    result.under(
+        f"{WORK}: largest item, of the 400 KB allowed", everything.largest_item / 1024, 100, " KB"
+    )
+    units = [f"{number(u.read_units)} read, {number(u.write_units)} write" for u in (one, many)]
+    result.judge(
+        f"{WORK}: a heartbeat's units",
+        f"as for one node: {units[0]}",
+        units[1],
+        units[0] == units[1],
+    )
+    return result

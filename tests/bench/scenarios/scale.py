@@ -1,0 +1,87 @@
+"""Sweeps of 100,000 instances in 10,000 clusters over 17 regions, and of a tenth of that."""
+
+from dataclasses import dataclass
+
+from tests.bench import fleet
+from tests.bench.results import Result
+from tests.bench.stack import Stack
+from tests.bench.usage import Usage, total, typical
+
+NODES = 10
+REGIONS = (
+    *("us-east-1", "us-east-2", "us-west-1", "us-west-2", "ca-central-1", "sa-east-1"),
+    *("eu-west-1", "eu-west-2", "eu-west-3", "eu-central-1", "eu-north-1", "ap-south-1"),
+    *("ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-southeast-1", "ap-southeast-2"),
+)
+
+
+@dataclass
+class Measured:
+    clusters: int
+    regions: int
+    first: list
+    samples: dict
+    probe: Usage
+    table_bytes: int
+    metrics: list
+
+    def __getitem__(self, label):
+        return typical(self.samples[label])
+
+
+def measure(rig, count, regions=REGIONS):
+    """Record a new fleet, then sweep it. The cost scenario uses the same measurements."""
+    if (count, regions) not in rig.fleets:
+        with Stack(rig, regions) as stack:
+            rig.fleets[count, regions] = _measure(stack, count)
+    return rig.fleets[count, regions]
+
+
+def _measure(stack, count):
+    clusters = fleet.populate(stack, count, NODES)
+    first, samples = fleet.settle(stack), {}
+    # Recording may have taken several sweeps, and left a price to look up.
+    fleet.steady_sweep(stack, clusters, wide=True)
+    stack.deliver()
+    for width in ("narrow", "wide"):
+        stack.sweeper.stop()
+        cold, *warm = (
+            fleet.steady_sweep(stack, clusters, wide=width == "wide")
+            for _ in range(stack.rig.size(4, 2))
+        )
+        samples |= {f"{width}, cold": [cold], f"{width}, warm": warm}
+    assert not stack.terminated()
+    return Measured(
+        clusters=count,
+        regions=len(stack.regions),
+        first=first,
+        samples=samples,
+        probe=typical(stack.probes),
+        table_bytes=stack.rig.dynamodb("size", TableName=stack.table)["bytes"],
+        metrics=sorted(stack.sweeper.metrics() | stack.api.metrics() | stack.teardown.metrics()),
+    )
+
+
+def sizes(rig):
+    return rig.size((1_000, 10_000), (34, 340))
+
+
+def run(rig):
+    tenth, whole = (measure(rig, count) for count in sizes(rig))
+    result, rows = Result(raw={"tenth": tenth, "whole": whole}), {}
+    for each in (whole, tenth):
+        size = f"{each.clusters * NODES:,}"
+        rows |= {f"{size}, {label}": each[label] for label in each.samples}
+        rows[f"{size}, all new: {len(each.first)} sweep(s) in all"] = total(each.first)
+    result.usage_table("scale", rows)
+
+    work = "Steady sweep of 100,000 instances"
+    every = [usage for usages in whole.samples.values() for usage in usages]
+    result.under(f"{work}: the slowest", max(usage.wall for usage in every), 60, " s")
+    result.under(f"{work}: peak memory", max(usage.peak for usage in every), 256, " MiB")
+    for width in ("narrow", "wide"):
+        big, small = whole[f"{width}, warm"], tenth[f"{width}, warm"]
+        result.at_most(f"{work}: CPU over a tenth's, {width}", big.cpu / small.cpu, 12)
+    ratio = whole["narrow, warm"].read_units / tenth["narrow, warm"].read_units
+    result.at_most(f"{work}: read units over a tenth's", ratio, 12)
+    return result

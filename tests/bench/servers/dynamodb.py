@@ -1,0 +1,83 @@
+"""ministack, with a meter and a bulk load on its DynamoDB. It runs in ministack's Python.
+
+Write units are ministack's own. It bills every read as one unit, so reads are sized here.
+"""
+
+import json
+import math
+import time
+from collections import Counter
+
+from ministack.app import main
+from ministack.services import dynamodb
+
+READS = ("GetItem", "Query", "Scan")
+WRITES = ("PutItem", "UpdateItem", "DeleteItem", "TransactWriteItems")
+UNMETERED = ("CreateTable", "DeleteTable", "DescribeTable")
+
+serve = dynamodb.handle_request
+calls, units, largest, spent = Counter(), Counter(), 0, 0
+set_item = dynamodb._set_item
+
+
+def take_meter(_):
+    global spent, largest
+    before, spent = spent, time.process_time()
+    reading = {"calls": dict(calls), **units, "largest_item": largest, "cpu": spent - before}
+    calls.clear()
+    units.clear()
+    largest = 0
+    return reading
+
+
+def load(request):
+    table = dynamodb._tables[request["TableName"]]
+    for item in request["Items"]:
+        set_item(table, item["pk"]["S"], item["sk"]["S"], item)
+    return {}
+
+
+def size(request):
+    partitions = dynamodb._tables[request["TableName"]]["items"].values()
+    sizes = [dynamodb._item_size_bytes(item) for each in partitions for item in each.values()]
+    return {"items": len(sizes), "bytes": sum(sizes)}
+
+
+def set_and_measure(table, pk, sk, item):
+    global largest
+    largest = max(largest, dynamodb._item_size_bytes(item))
+    return set_item(table, pk, sk, item)
+
+
+def read_units(request, reply):
+    items = reply.get("Items", [reply["Item"]] if "Item" in reply else [])
+    blocks = max(1, math.ceil(sum(map(dynamodb._item_size_bytes, items)) / 4096))
+    return blocks if request.get("ConsistentRead") else blocks / 2
+
+
+def write_units(reply):
+    """A write that fails its condition reports nothing, and is billed all the same."""
+    used = reply.get("ConsumedCapacity", {"CapacityUnits": 1})
+    return sum(each["CapacityUnits"] for each in (used if isinstance(used, list) else [used]))
+
+
+async def metered(method, path, headers, body, query):
+    action, request = headers.get("x-amz-target", "").rpartition(".")[2], json.loads(body)
+    if control := {"meter": take_meter, "load": load, "size": size}.get(action):
+        return 200, {"Content-Type": "application/json"}, json.dumps(control(request)).encode()
+    if action not in (*READS, *WRITES, *UNMETERED):
+        raise NotImplementedError(f"the bench cannot bill {action}")
+    if action in WRITES:
+        body = json.dumps({**request, "ReturnConsumedCapacity": "TOTAL"}).encode()
+    status, reply_headers, reply = await serve(method, path, headers, body, query)
+    calls[f"dynamodb:{action}"] += 1
+    if action in READS:
+        units["read_units"] += read_units(request, json.loads(reply))
+    elif action in WRITES:
+        units["write_units"] += write_units(json.loads(reply))
+    return status, reply_headers, reply
+
+
+if __name__ == "__main__":
+    dynamodb.handle_request, dynamodb._set_item = metered, set_and_measure
+    main()

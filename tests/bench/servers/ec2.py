@@ -1,0 +1,179 @@
+"""One region of a fast EC2. It pages, throttles and fails as EC2 is documented to.
+
+It knows only the calls and filters that the benchmarks need, and refuses any other.
+"""
+
+import re
+from dataclasses import dataclass
+from fnmatch import translate
+from functools import lru_cache
+from itertools import groupby
+
+from tests.bench.servers import ec2_xml as xml
+
+SHUTDOWN = 30  # Seconds in shutting-down.
+LISTED_AFTER = 3600
+PAGE = 1000
+MAX_FILTER_VALUES = 200
+# Burst, and refill per second.
+DESCRIBES, TERMINATE_CALLS, TERMINATED_INSTANCES = (100, 20), (100, 5), (1000, 20)
+
+
+class Refusal(Exception):
+    def __init__(self, code, message, status=400):
+        self.code, self.message, self.status = code, message, status
+
+
+@dataclass(slots=True)
+class Node:
+    """An instance. Its root volume and its interface bear its tags, and go with it."""
+
+    id: str
+    zone: str
+    tags: dict
+    born: float
+    fault: str = ""  # protected, denied or ignored
+    shows_at: float = 0
+    terminated_at: float | None = None
+
+    @property
+    def volume(self):
+        return f"vol-{self.id[2:]}"
+
+    @property
+    def interface(self):
+        return f"eni-{self.id[2:]}"
+
+    def state(self, now):
+        """Return None while describes leave it out."""
+        if now < self.shows_at:
+            return None
+        if self.terminated_at is None:
+            return "running"
+        age = now - self.terminated_at
+        return "shutting-down" if age < SHUTDOWN else "terminated" if age < LISTED_AFTER else None
+
+
+class Region:
+    def __init__(self):
+        self.nodes = {}
+        self._buckets, self._listings, self._tokens = {}, {}, 0
+
+    def call(self, action, form, now):
+        if action == "TerminateInstances":
+            self._spend(action, TERMINATE_CALLS, 1, now)
+            return xml.reply(action, "instancesSet", self._terminate(form, now))
+        if action not in _DESCRIBES:
+            raise Refusal("InvalidAction", f"the stand-in does not know {action}")
+        self._spend(action, DESCRIBES, 1, now)
+        name, find, render = _DESCRIBES[action]
+        if token := form.get("NextToken"):
+            rows = self._listings[token]
+        else:
+            filters = _filters(form)
+            rows = find(self, filters, now)
+            if filters:
+                raise Refusal("InvalidParameterValue", f"unknown filters {list(filters)}")
+        size, token = int(form.get("MaxResults", len(rows))), None
+        if "MaxResults" in form and not 5 <= size <= PAGE:
+            raise Refusal("InvalidParameterValue", f"MaxResults must be from 5 to {PAGE}")
+        self._listings.pop(form.get("NextToken"), None)
+        if len(rows) > size:
+            self._tokens += 1
+            token = f"page-{self._tokens}"
+            self._listings[token] = rows[size:]
+        return xml.reply(action, name, render(rows[:size]), token)
+
+    def _spend(self, bucket, limits, amount, now):
+        burst, refill = limits
+        level, at = self._buckets.get(bucket, (burst, now))
+        level = min(burst, level + (now - at) * refill)
+        if level < amount:
+            raise Refusal("RequestLimitExceeded", "Request limit exceeded.", 503)
+        self._buckets[bucket] = (level - amount, now)
+
+    def _shown(self, ids, now):
+        nodes = self.nodes.values() if ids is None else map(self.nodes.get, ids)
+        return [(node, state) for node in nodes if node and (state := node.state(now))]
+
+    def instances(self, filters, now):
+        found = self._shown(filters.pop("instance-id", None), now)
+        if states := filters.pop("instance-state-name", None):
+            found = [(node, state) for node, state in found if state in states]
+        if keys := filters.pop("tag-key", None):
+            found = [(node, state) for node, state in found if node.tags.keys() & keys]
+        return found
+
+    def parts(self, filters, now):
+        ids = filters.pop("volume-id", None) or filters.pop("network-interface-id")
+        found = self._shown([f"i-{each.partition('-')[2]}" for each in ids], now)
+        return [node for node, state in found if state != "terminated"]
+
+    def tags(self, filters, now):
+        keys, kinds = filters.pop("key"), filters.pop("resource-type", None)
+        values = filters.pop("value", ["*"])
+        wanted = lru_cache(None)(re.compile("|".join(map(translate, values))).match)
+        rows = []
+        for node, state in self._shown(None, now):
+            for key in keys:
+                if key in node.tags and wanted(value := node.tags[key]):
+                    rows.append((node.id, "instance", key, value))
+                    if state != "terminated" and kinds != ["instance"]:
+                        rows.append((node.volume, "volume", key, value))
+                        rows.append((node.interface, "network-interface", key, value))
+        return [row for row in rows if kinds is None or row[1] in kinds]
+
+    def _terminate(self, form, now):
+        ids = [value for key, value in form.items() if key.startswith("InstanceId.")]
+        if not 1 <= len(ids) <= PAGE:
+            raise Refusal("InvalidParameterValue", f"give from 1 to {PAGE} ids")
+        found = self._shown(ids, now)
+        if len(found) < len(ids):
+            raise Refusal("InvalidInstanceID.NotFound", "An instance ID does not exist")
+        if any(node.fault == "denied" for node, _ in found):
+            raise Refusal("UnauthorizedOperation", "You are not authorized to do this.", 403)
+        self._spend("instances", TERMINATED_INSTANCES, len(ids), now)
+        # A protected instance spares its zone. The other zones go, though the call fails.
+        spared = {node.zone: node.id for node, _ in found if node.fault == "protected"}
+        for node, state in found:
+            if state == "running" and node.zone not in spared and node.fault != "ignored":
+                node.terminated_at = now
+        if spared:
+            message = f"The instance '{min(spared.values())}' may not be terminated."
+            raise Refusal("OperationNotPermitted", message)
+        return [xml.state_change(node, state, "shutting-down") for node, state in found]
+
+
+def _filters(form):
+    filters = {}
+    for key, value in form.items():
+        if key.startswith(("InstanceId.", "VolumeId.", "NetworkInterfaceId.")):
+            raise Refusal("InvalidParameterValue", "the stand-in describes by filter only")
+        if key.startswith("Filter.") and ".Value." in key:
+            filters.setdefault(form[f"{key.partition('.Value.')[0]}.Name"], []).append(value)
+    if sum(map(len, filters.values())) > MAX_FILTER_VALUES:
+        raise Refusal("FilterLimitExceeded", f"at most {MAX_FILTER_VALUES} filter values")
+    return filters
+
+
+def _reservations(rows):
+    launches = groupby(rows, key=lambda row: row[0].tags["Name"])
+    return (xml.reservation(xml.instance(*row) for row in launch) for _, launch in launches)
+
+
+# The reply's list, what finds its rows, and what renders a page of them.
+_DESCRIBES = {
+    "DescribeTags": ("tagSet", Region.tags, lambda rows: (xml.tag(*row) for row in rows)),
+    "DescribeInstances": ("reservationSet", Region.instances, _reservations),
+    "DescribeInstanceStatus": (
+        "instanceStatusSet",
+        Region.instances,
+        lambda rows: (xml.status(*row) for row in rows),
+    ),
+    "DescribeVolumes": ("volumeSet", Region.parts, lambda rows: map(xml.volume, rows)),
+    "DescribeNetworkInterfaces": (
+        "networkInterfaceSet",
+        Region.parts,
+        lambda rows: map(xml.interface, rows),
+    ),
+}

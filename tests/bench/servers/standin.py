@@ -1,0 +1,128 @@
+"""The stand-in's HTTP server: EC2, and the little of other services that the handlers call.
+
+Run as `python -m tests.bench.servers.standin PORT`. The bench steers it under /bench/.
+"""
+
+import json
+import re
+import sys
+import threading
+import time
+from collections import Counter, defaultdict
+from urllib.parse import parse_qsl
+
+from tests.bench.servers import ec2, ec2_xml
+from tests.bench.servers.web import Handler, Server
+
+LATENCY = 0.05
+_DELAYED = ("ec2", "autoscaling")
+_PRICE = {
+    "terms": {"OnDemand": {"a": {"priceDimensions": {"b": {"pricePerUnit": {"USD": "0.1"}}}}}}
+}
+
+
+class Cloud:
+    def __init__(self):
+        self.spent = 0
+        self.reset()
+
+    def now(self):
+        return time.time() + self.shift
+
+    def reset(self, latency=LATENCY):
+        self.latency, self.shift = latency, 0
+        self.regions = defaultdict(ec2.Region)
+        self.queue, self.published = [], []
+        self.calls, self.refusals, self.sent = Counter(), Counter(), 0
+
+    def set_shift(self, shift):
+        self.shift = shift
+
+    def launch(self, clusters):
+        for cluster in clusters:
+            for instance in cluster["instances"]:
+                node = ec2.Node(instance, cluster["zone"], cluster["tags"], self.now())
+                self.regions[cluster["region"]].nodes[instance] = node
+
+    def alter(self, region, instances, **changes):
+        for instance in instances:
+            for name, value in changes.items():
+                setattr(self.regions[region].nodes[instance], name, value)
+
+    def terminated(self):
+        nodes = (node for region in self.regions.values() for node in region.nodes.values())
+        return {node.id: node.terminated_at for node in nodes if node.terminated_at}
+
+    def receive(self, limit):
+        """Take the messages that are due, and say when the next one is."""
+        self.queue.sort()
+        due = [body for at, body in self.queue[:limit] if at <= self.now()]
+        del self.queue[: len(due)]
+        return {"bodies": due, "next_at": self.queue[0][0] if self.queue else None}
+
+    def messages(self):
+        return self.published
+
+    def meter(self):
+        before, self.spent = self.spent, time.process_time()
+        reading = {"calls": self.calls, "refusals": self.refusals, "reply_bytes": self.sent}
+        self.calls, self.refusals, self.sent = Counter(), Counter(), 0
+        return {**reading, "cpu": self.spent - before}
+
+    def answer(self, service, region, action, request):
+        self.calls[f"{service}:{action}"] += 1
+        try:
+            if service != "ec2":
+                return 200, self._other(f"{service}:{action}", request)
+            reply = self.regions[region].call(action, request, self.now())
+        except ec2.Refusal as refusal:
+            self.refusals[refusal.code] += 1
+            return refusal.status, ec2_xml.error(refusal.code, refusal.message)
+        self.sent += len(reply)
+        return 200, reply
+
+    def _other(self, call, request):
+        match call:
+            case "autoscaling:DescribeTags":
+                return _query_reply("DescribeTags", "<Tags/>")
+            case "sts:GetCallerIdentity":
+                return _query_reply("GetCallerIdentity", "<Account>123456789012</Account>")
+            case "sns:Publish":
+                self.published.append([request["TopicArn"], request["Message"]])
+                return _query_reply("Publish", f"<MessageId>{len(self.published)}</MessageId>")
+            case "sqs:SendMessage":
+                due = self.now() + request.get("DelaySeconds", 0)
+                self.queue.append((due, request["MessageBody"]))
+                return json.dumps({"MessageId": "1"})
+            case "pricing:GetProducts":
+                return json.dumps({"PriceList": [json.dumps(_PRICE)]})
+        raise ec2.Refusal("InvalidAction", f"the stand-in does not know {call}")
+
+
+def _query_reply(action, content):
+    return f"<{action}Response><{action}Result>{content}</{action}Result></{action}Response>"
+
+
+class Requests(Handler):
+    cloud, lock = Cloud(), threading.Lock()
+
+    def answer(self, body):
+        if self.path.startswith("/bench/"):
+            with self.lock:
+                control = getattr(self.cloud, self.path.removeprefix("/bench/"))
+                return 200, json.dumps(control(**json.loads(body)))
+        scope = re.search(r"/([\w-]+)/([\w-]+)/aws4_request", self.headers["Authorization"])
+        region, service = scope.groups()
+        if target := self.headers["X-Amz-Target"]:
+            action, request = target.rpartition(".")[2], json.loads(body)
+        else:
+            request = dict(parse_qsl(body.decode()))
+            action = request["Action"]
+        if service in _DELAYED:
+            time.sleep(self.cloud.latency)
+        with self.lock:
+            return self.cloud.answer(service, region, action, request)
+
+
+if __name__ == "__main__":
+    Server(("127.0.0.1", int(sys.argv[1])), Requests).serve_forever()
