@@ -46,9 +46,10 @@ def local(
 def demo(as_json: options.Json = False) -> None:
     """Play both failures against the real handlers on an embedded AWS."""
     _need_extra("demo")
-    from leaksweep.local import environment
+    from leaksweep.local import environment, loading
 
     environment.isolate()
+    loading.begin()
     from leaksweep.local.demo.show import show
 
     raise typer.Exit(0 if show(as_json) else 1)

@@ -14,7 +14,9 @@ from leaksweep.cloud.calls import Json
 from leaksweep.domain.errors import BadInput
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import printable, quoted
-from leaksweep.local import environment, server
+from leaksweep.local import environment, loading, server
+
+_SWEEPS_AT_ONCE = 3
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, str]:
@@ -46,13 +48,16 @@ def serve(
         listener = held.enter_context(server.listen(port))
         sink = held.enter_context(_appending(events or Path(os.devnull)))
         environment.isolate()
+        loading.begin()
         # These take seconds to import, and must see the isolated environment.
         from leaksweep.local.aws import EmbeddedAws
         from leaksweep.local.stack import Stack
 
         aws_url = held.enter_context(server.serving(EmbeddedAws()))
         stack = Stack(listener, settings, aws_url, ec2_url or aws_url)
-        stack.start(lambda note: print(note["Message"], file=sink, flush=True), _show, schedule)
+        sweeps = _SWEEPS_AT_ONCE if schedule else 0
+        stack.start(lambda note: print(note["Message"], file=sink, flush=True), _show, sweeps)
+        loading.end()
         with suppress(KeyboardInterrupt):
             _announce(stack.variables, inherited, stack.services.settings, schedule, as_json)
             while True:

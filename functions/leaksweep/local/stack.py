@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
+import botocore.session
+
 from leaksweep.client.transport import Transport
 from leaksweep.cloud import tags
 from leaksweep.cloud.calls import Json
@@ -21,7 +23,6 @@ from leaksweep.local.invocation import SWEEPER_TIMEOUT, TEARDOWN_TIMEOUT, Invoca
 from leaksweep.local.triggers import Consumer, Triggers
 from leaksweep.service import controls
 
-_SWEEPS_AT_ONCE = 3
 _WORKERS = 4
 _WARM_UP = 15  # Seconds, at most.
 _PATIENCE = 3  # Seconds that a stop waits for the work in hand.
@@ -58,7 +59,8 @@ class Stack:
         os.environ.update(self._endpoints)
         logs.show_errors()
 
-        clients = LoopbackClients(REGION)
+        self.session = botocore.session.get_session()
+        clients = LoopbackClients(REGION, self.session)
         self._resources = resources.create(clients)
         self._sqs = clients("sqs", REGION, None)
         chosen = {f"LEAKSWEEP_{name.upper()}": value for name, value in settings.items()}
@@ -76,23 +78,23 @@ class Stack:
         urls = {"LEAKSWEEP_URL": self.url, "LEAKSWEEP_OPERATOR_URL": self.url}
         return {**urls, **IDENTITY, **self._endpoints}
 
-    def start(self, on_event: Subscriber, on_alert: Subscriber, schedule: bool = True) -> None:
-        """Return once a signed call has been answered."""
+    def start(self, on_event: Subscriber, on_alert: Subscriber, sweeps: int) -> None:
+        """Return once it answers. `sweeps` may run at once, and 0 means no schedule."""
         self._warm_up()
         self._open.enter_context(server.serving(Gateway(self.services), self._listener))
-        Transport(self.url).call("GET", "/v1/info")
+        Transport(self.url, self.session).call("GET", "/v1/info")
         self._deliveries.consume(self._resources.events_inbox, _unwrapped(on_event))
         self._deliveries.consume(self._resources.alerts_inbox, _unwrapped(on_alert))
         self._work.consume(self._resources.teardown_queue, self._tear_down, _WORKERS)
         if self.services.settings.accounts:
             self._work.consume(self._resources.sweep_queue, self._sweep, _WORKERS, batch=1)
-        if schedule:
+        if sweeps:
             # Lambda would run any number of sweeps at once, and one process cannot. The probe
             # goes on regardless: launchers can still be heard, so grace must not start anew.
             self._work.every(
                 self.services.settings.period,
                 lambda: self._sweep({"source": "aws.events"}),
-                _SWEEPS_AT_ONCE,
+                sweeps,
                 instead=lambda: controls.after_probe(self.services),
             )
 

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import botocore.session
-
 from leaksweep.cloud.calls import Json
-from leaksweep.local import server
+from leaksweep.local import loading, server
 from leaksweep.local.aws import EmbeddedAws
 from leaksweep.local.demo.timeline import Timeline
 from leaksweep.local.faults import FaultyEc2
@@ -32,8 +30,9 @@ class Stage:
         self.url, self.faults = stack.url, faults
         self.wanted: set[str] = set()  # Any other instance that outlives the demo has leaked.
         self._clients = stack.services.clouds.clients
-        session = botocore.session.get_session()
-        self._truth = {r: session.create_client("ec2", r, endpoint_url=true_url) for r in REGIONS}
+        self._truth = {
+            r: stack.session.create_client("ec2", r, endpoint_url=true_url) for r in REGIONS
+        }
         self._timelines: dict[str, Timeline] = {}
 
     def ec2(self, region: str) -> Any:
@@ -67,7 +66,8 @@ def staged() -> Iterator[Stage]:
         stack = Stack(server.listen(), SETTINGS, aws_url, ec2_url)
         stage = Stage(stack, faults, aws_url)
         try:
-            stack.start(on_event=stage.receive, on_alert=lambda _: None)
+            stack.start(on_event=stage.receive, on_alert=lambda _: None, sweeps=1)
+            loading.end()
             yield stage
         finally:
             stack.stop()
