@@ -121,7 +121,7 @@ GUARDS = [
         "domain/lifecycle.py",
         '    _heard(case, act, "renewed")\n',
         "",
-        "test_rescue_that_lands_between_the_sweeps_read_and_its_write_saves_the_cluster",
+        "test_renewal_gives_the_next_silence_a_full_grace",
     ),
     Guard(
         "extension covers the lock",
@@ -252,8 +252,8 @@ GUARDS = [
     Guard(
         "member that lost its tag",
         "domain/members.py",
-        'return "untagged", f"does',
-        'return "member", f"does',
+        'return "untagged", no_tag',
+        'return "member", no_tag',
         "test_member_that_lost_its_tag_leaves_with_an_alert",
     ),
     Guard(
@@ -343,8 +343,8 @@ GUARDS = [
     Guard(
         "in use elsewhere",
         "cloud/kinds/base.py",
-        "if user := self.user(reader, found):",
-        "if user := None:",
+        "self.user(reader, found) or self.user(reader, found)",
+        "None",
         "test_what_another_cluster_uses_survives_as_a_notice",
     ),
     Guard(
@@ -420,9 +420,44 @@ GUARDS = [
     Guard(
         "alert is cleared last",
         "service/alerts.py",
-        "        outbox.put_back(unsent)",
-        "        outbox.clear(unsent)",
+        "outbox.put_back(unsent)",
+        "outbox.clear(unsent)",
         "test_alert_outlasts_an_sns_outage_and_keeps_its_id",
+    ),
+    Guard(
+        "a reported id holds the gate",
+        "domain/members.py",
+        "(member.adopted or found.tag is None)",
+        "member.adopted",
+        "test_reported_instance_without_the_tag_holds_the_gate_and_is_escalated",
+    ),
+    Guard(
+        "removing the tag saves a group's instance",
+        "domain/members.py",
+        "if member.tagged and found.tag is None and",
+        "if False and",
+        "test_instance_announced_as_safe_is_not_taken_by_its_group",
+    ),
+    Guard(
+        "adopting is too late once ended",
+        "service/adopt.py",
+        "if taken and not holder.needs_approval:",
+        "if False:",
+        "test_adopting_what_is_being_torn_down_is_too_late_until_that_is_abandoned",
+    ),
+    Guard(
+        "abandon during an attempt",
+        "service/teardown.py",
+        "self.lost.add(intent_id)",
+        "pass",
+        "test_adopting_what_is_being_torn_down_is_too_late_until_that_is_abandoned",
+    ),
+    Guard(
+        "a hung region",
+        "service/survey.py",
+        "(services.clock.now() + deadline) / 2",
+        "deadline",
+        "test_region_that_hangs_holds_up_no_teardown_elsewhere",
     ),
     Guard(
         "no starving",

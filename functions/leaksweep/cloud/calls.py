@@ -14,6 +14,7 @@ Json = dict[str, Any]
 Clients = Callable[[str, str, str | None], Any]
 
 FILTER_VALUES = 190  # EC2 allows 200 a call, over all filters.
+_LISTED_IDS = 50
 
 
 class Clock(Protocol):
@@ -70,13 +71,17 @@ class Region:
     def by_id(
         self, call: Callable[..., Json], key: str, name: str, ids: Sequence[str]
     ) -> Iterator[Json]:
-        """Describe one at a time, for the calls that have no id filter."""
-        for resource_id in ids:
+        """Describe by an id list, where there is no id filter. An unknown id fails a whole list."""
+        todo = chunks(ids, _LISTED_IDS)
+        while todo:
+            chunk = todo.pop()
             try:
-                yield from self.pages(call, key, **{name: [resource_id]})
+                yield from self.pages(call, key, **{name: list(chunk)})
             except ClientError as error:
                 if not is_missing(error):
                     raise
+                if len(chunk) > 1:
+                    todo += chunks(chunk, (len(chunk) + 1) // 2)
 
 
 def filters(values: dict[str, Sequence[str]]) -> list[Json]:

@@ -1,6 +1,6 @@
 """What the sweeps of one account remember: blind spots, strays, bad records and the breaker."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from leaksweep.domain.alerts import Incident, Notifier
@@ -27,12 +27,13 @@ class Account(Record):
     incidents: dict[str, Incident] = field(default_factory=dict)
 
 
-def silent_ids(summaries: Mapping[str, Summary], now: float) -> list[str]:
-    return [
-        intent_id
-        for intent_id, summary in summaries.items()
-        if summary.silent_at is not None and summary.silent_at <= now and not summary.approved
-    ]
+def silence(summaries: Iterable[Summary], enforcing: bool, now: float) -> tuple[int, int]:
+    """Count the intents that are silent, and those that hold a lease.
+
+    In a trial, those that would have been ended by now are left out, as they would be for real.
+    """
+    leased = [s for s in summaries if s.silent_at is not None and (enforcing or not s.would_end)]
+    return sum((s.silent_at or 0) <= now and not s.approved for s in leased), len(leased)
 
 
 def trips(silent: int, leased: int, settings: Settings) -> bool:
@@ -68,9 +69,16 @@ def tell_blind_spots(tell: Notifier, account_error: str, errors: Mapping[str, st
 
 
 def tell_strays(
-    tell: Notifier, strays: Mapping[str, Mapping[str, str]], complete: bool, settings: Settings
+    tell: Notifier,
+    strays: Mapping[str, Mapping[str, str]],
+    complete: bool,
+    blind: Collection[str],
+    settings: Settings,
 ) -> None:
-    """`strays` maps each tag value that has no record to its resources and their regions."""
+    """`strays` maps each tag value that has no record to its resources and their regions.
+
+    It is `complete` if it covers every kind in every region that is not `blind`.
+    """
     groups = _grouped(tell, "stray:", strays)
     for key, tags in groups.items():
         found = {i: region for tag in tags for i, region in strays[tag].items()}
@@ -86,7 +94,8 @@ def tell_strays(
         )
     for key in _open(tell, "stray:") - groups.keys() if complete else ():
         reason = f"The strays tagged {quoted(key)} are gone, or belong to an intent now."
-        tell.resolve(f"stray:{key}", reason, after=settings.recheck)
+        if not any(region in blind for region in tell.incidents[f"stray:{key}"].regions):
+            tell.resolve(f"stray:{key}", reason, after=settings.recheck)
 
 
 def tell_bad_records(tell: Notifier, bad: Mapping[str, str], complete: bool) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from leaksweep.domain.codec import Record
 from leaksweep.domain.durations import DAY
+from leaksweep.domain.resources import INSTANCE, kind_of
 from leaksweep.domain.text import printable
 
 # Every kind, with its severity and its headline.
@@ -21,6 +22,7 @@ KINDS = {
     "too_many_members": ("critical", "has more members than can be recorded"),
     "ended": ("info", "has ended"),
     "awaiting_approval": ("warning", "has ended, and its teardown needs approval"),
+    "teardown_suspended": ("warning", "has ended, and nothing may be deleted"),
     "late_arrival": ("warning", "has a late arrival"),
     "torn_down": ("info", "was torn down"),
     "teardown_failed": ("critical", "could not be torn down"),
@@ -71,7 +73,8 @@ class Incident(Record):
     kind: str
     since: float
     told_at: float
-    size: int = 0
+    size: int = 0  # Of a stray: its instances. More of them are news.
+    regions: list[str] = field(default_factory=list)  # Of a stray: where to see that it has gone.
     clear_since: float | None = None
 
 
@@ -126,14 +129,16 @@ class Notifier:
         known = self.incidents.get(key)
         if known:
             known.clear_since = None
-        grew = known is not None and kind == "stray" and len(resources) > known.size
+        size = sum(kind_of(each) == INSTANCE for each in resources) if kind == "stray" else 0
+        grew = known is not None and size > known.size
         if known and not grew and self.now < known.told_at + DAY:
             return
         if len(self.alerts) >= _MAX_PER_WRITE:
             return
         self.notice(kind, reason if grew or not known else f"Still: {reason}", command, resources)
         known = self.incidents.setdefault(key, Incident(kind=kind, since=self.now, told_at=0))
-        known.told_at, known.size = self.now, len(resources)
+        known.told_at, known.size = self.now, size
+        known.regions = list(self.regions) if kind == "stray" else []
 
     def resolve(
         self, key: str, reason: str, resources: Sequence[str] = (), after: float = 0

@@ -40,7 +40,7 @@ def decide(intent: Intent, guards: Guards, now: float, settings: Settings) -> De
     silent = intent.silent_at is not None and intent.silent_at <= now
     if guards.breaker_tripped and silent and not intent.approved:
         return Decision("latch", f"{why}, and too many others fell silent at once")
-    left = settings.grace - guards.control.heard_for(intent.suspect_since)
+    left = settings.grace - guards.control.heard_for(intent.grace_from)
     if left > 0:
         return Decision("wait", f"{why}, and {format_duration(left)} of grace is left")
     why = f"{why}, and nothing changed in {format_duration(settings.grace)} of grace"
@@ -159,9 +159,9 @@ def _warn(case: Case, seen: Observation, now: float, settings: Settings) -> None
     elif intent.nodes is not None and len(nodes) <= intent.nodes:
         tell.resolve("surplus_nodes", "It has no more nodes than planned.")
 
-    untagged = [m for m in nodes if m.adopted and not m.tagged]
+    untagged = [m for m in nodes if not m.tagged and (m.adopted or m.note)]
     if not untagged:
-        tell.resolve("untagged", "Every adopted instance that remains bears the tag.")
+        tell.resolve("untagged", "Every instance that remains bears the tag.")
     elif now - intent.opened_at >= settings.grace:
-        reason = "These were adopted and never tagged, so they cannot be deleted. Adopt them again."
+        reason = "These were reported or adopted but never tagged, so they cannot be deleted."
         tell.incident("untagged", reason, status, ids(untagged))

@@ -133,6 +133,11 @@ class Intent(Record):
         return max(expiry, self.lock_until if self.lock else 0, self.extended_until)
 
     @property
+    def grace_from(self) -> float:
+        """A renewal may change why it is suspect without clearing that. Grace then restarts."""
+        return max(self.suspect_since or 0, self.overdue_at)
+
+    @property
     def silent_at(self) -> float | None:
         """When its lease lapses, if it depends on one."""
         if not self.live or self.held_by:

@@ -8,6 +8,8 @@ from leaksweep.domain.intent import Case, Member
 from leaksweep.domain.names import KEEP_TAG
 from leaksweep.domain.resources import DOWN, Observation, Resource
 
+_IN_KEPT_PARENT = "belongs to a kept group or fleet"
+
 
 def spare(case: Case, seen: Observation) -> None:
     for member in case.pending():
@@ -27,7 +29,7 @@ def spare(case: Case, seen: Observation) -> None:
         parent, found = case.members.get(member.parent), seen.resources.get(member.parent)
         respawns = found is None or found.respawns
         if parent and parent.standing in ("kept", "left_behind") and respawns:
-            _keep(member, f"belongs to the kept {parent.id}")
+            _keep(member, _IN_KEPT_PARENT)
 
 
 def _own_reason(case: Case, member: Member, found: Resource | None, seen: Observation) -> str:
@@ -37,8 +39,8 @@ def _own_reason(case: Case, member: Member, found: Resource | None, seen: Observ
         return ""
     if member.parent and found.tag not in (None, case.intent.id):
         return "bears the tag of another intent"
-    if parent := next((other for other in found.parents if other in seen.kept), None):
-        return f"belongs to the kept {parent}"
+    if not seen.kept.isdisjoint(found.parents):
+        return _IN_KEPT_PARENT
     taken = next((other for other in found.takes if other in seen.kept), None)
     return f"would take the kept {taken} with it" if taken else ""
 

@@ -7,8 +7,8 @@ twice, since any request may be doubled and any write may be tried again.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leaksweep.domain.durations import format_duration
-from leaksweep.domain.errors import Refused
+from leaksweep.domain.durations import LONGEST, format_duration
+from leaksweep.domain.errors import BadInput, Refused
 from leaksweep.domain.intent import SWEEPER, Case, Intent, ids
 from leaksweep.domain.members import report
 from leaksweep.domain.resources import ABSENT, UNSEEN
@@ -155,7 +155,10 @@ def extend(case: Case, act: Act, seconds: float, request: str) -> None:
             "no_expiry", f"{intent.name} lives until `down`: there is nothing to extend", intent.id
         )
     # The extension also covers a lapsed lock, or it would be acknowledged and still lose.
-    intent.extended_until = max(act.now, intent.expires_at or 0, intent.extended_until) + seconds
+    until = max(act.now, intent.expires_at or 0, intent.extended_until) + seconds
+    if until > act.now + LONGEST:
+        raise BadInput(f"a lifetime can reach at most {format_duration(LONGEST)} ahead: use `hold`")
+    intent.extended_until = until
     if intent.lifetime == "ttl":
         intent.expires_at, intent.warned = intent.extended_until, False
     intent.requests = [*intent.requests[-4:], request]
@@ -228,8 +231,7 @@ def abandon(case: Case, act: Act) -> None:
             member.told = True
         else:
             member.standing, member.note = "abandoned", f"abandoned by {act.by}"
-    for key in ("teardown_failed", "teardown_stalled", "awaiting_approval", "too_many_members"):
-        intent.incidents.pop(key, None)
+    intent.incidents = {key: each for key, each in intent.incidents.items() if key == "stray"}
     close(intent, act.now, act.settings)
     intent.unverified = True
     intent.log(act.now, act.by, "abandoned", f"unverified: {some(ids(left)) or 'no known member'}")

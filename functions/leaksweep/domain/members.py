@@ -15,6 +15,7 @@ from leaksweep.domain.resources import (
     FINAL,
     GOING,
     GONE,
+    GROUP,
     INSTANCE,
     OPT_IN,
     OTHER,
@@ -90,6 +91,11 @@ def _sighted(case: Case, found: Resource, seen: Observation, now: float, limits:
         member.absent_since = None
         return
 
+    if found.kind == GROUP and member.state in (DELETING, ABSENT) and not ours:
+        if found.state not in DOWN:
+            member.state, member.absent_since = ABSENT, None  # Its name is in use again.
+        return
+
     standing: Standing | None
     if found.state in DOWN and not (ours or parent):
         standing, note = member.standing, member.note  # Tags leave a dying resource.
@@ -100,7 +106,9 @@ def _sighted(case: Case, found: Resource, seen: Observation, now: float, limits:
     if standing is None:
         return
     if member.standing != standing and not (member.standing in _STICKY and standing == "member"):
-        member.standing, member.note, member.told = standing, note, False
+        member.standing, member.told = standing, False
+    if member.standing == standing:
+        member.note = note
     if found.state in GOING and member.state not in GOING:
         member.since = now
     if member.state == ABSENT and member.standing == "member":
@@ -115,14 +123,17 @@ def _standing(
 ) -> tuple[Standing | None, str]:
     """Apply the membership rule. None means that this sighting cannot settle it."""
     intent = case.intent
+    no_tag = f"does not bear the tag {INTENT_TAG}={intent.id}"
     if parent:
-        return "member", ""
+        # Its owner was told that these are not deleted, so they spare their parent too.
+        if member.tagged and found.tag is None and found.id not in seen.listed:
+            return "kept", "had the intent's tag removed"
+        return ("kept", member.note) if member.standing == "stray" else ("member", "")
     if found.tag != intent.id:
-        # It may be a member through a parent that this look did not reach, or EC2 did not show.
-        unjudged = found.tag is None and any(p not in seen.resources for p in found.parents)
-        if not member.tagged and (member.adopted or unjudged):
-            return "member", ""
-        return "untagged", f"does not bear the tag {INTENT_TAG}={intent.id}"
+        # One that was reported or adopted holds the gate, though it cannot be deleted untagged.
+        if not member.tagged and (member.adopted or found.tag is None):
+            return "member", "" if found.parents and not member.adopted else no_tag
+        return "untagged", no_tag
     if member.adopted:
         return "member", ""
     born = found.born
@@ -158,7 +169,7 @@ def _promised(case: Case, seen: Observation, settings: Settings) -> dict[str, st
     promised = {i: region for i, region in seen.listed.items() if kind_of(i) in kinds}
     for parent in seen.resources.values():
         member = case.members.get(parent.id)
-        if not parent.children or member is None or member.standing != "member":
+        if parent.tag != case.intent.id or member is None or member.standing != "member":
             continue
         # What does not respawn goes on naming instances that EC2 forgot long ago.
         if parent.respawns or seen.at - (parent.born or 0) < settings.late_window:
@@ -174,6 +185,8 @@ def _missed(member: Member, seen: Observation, settings: Settings) -> None:
         patience = settings.late_window
     elif member.state == DELETING or (member.kind not in COMPUTE and member.standing == "member"):
         patience = 0  # It cannot hold the gate, and the listings before closing would show it.
+    elif member.standing == "member":
+        patience = settings.grace  # A group that was deleted by hand simply vanishes.
     else:
         patience = settings.recheck
     if member.absent_since is None:

@@ -43,5 +43,5 @@ def next_step(
         return f"It is not torn down, because {forbidden}", None
     if control.good_since is None:
         return "Its grace starts anew when the sweeper can reach the API again", None
-    began = max(intent.suspect_since, control.good_since, control.switched_at)
+    began = max(intent.grace_from, control.good_since, control.switched_at)
     return "It is torn down unless it is renewed, extended or held", began + settings.grace

@@ -85,6 +85,7 @@ class Listing:
     # States other than "running". They only say where to look: nothing is decided on them.
     hints: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)  # region -> why
+    dark: set[str] = field(default_factory=set)  # Regions that gave nothing but an error.
 
     def hint(self, resource_id: str) -> str:
         return self.hints.get(resource_id, "running")

@@ -24,6 +24,7 @@ class Summary(Record):
     suspect: bool = False
     latched: bool = False
     approved: bool = False
+    would_end: bool = False
 
     def due(self, now: float) -> bool:
         return self.wake_at is not None and self.wake_at <= now
@@ -42,6 +43,7 @@ def summarise(intent: Intent) -> Summary | None:
         suspect=intent.suspect_since is not None,
         latched=intent.latched,
         approved=intent.approved,
+        would_end=intent.would_end_at is not None,
     )
 
 

@@ -202,8 +202,9 @@ def _escalate(case: Case, now: float, settings: Settings) -> None:
     intent = case.intent
     case.notifier(now).incident(
         "teardown_failed",
-        f"{count(intent.failures, 'attempt')} failed: {intent.last_error}. It is tried again every "
-        f"{format_duration(settings.retry)}. The intent ended because {intent.end_reason}.",
+        f"{count(intent.failures, 'attempt')} failed: {intent.last_error.rstrip('.')}. "
+        f"It is tried again every {format_duration(settings.retry)}. "
+        f"The intent ended because {intent.end_reason}.",
         f"leaksweep retry {intent.id}",
         ids(_holding(case, now)),
     )
@@ -276,6 +277,11 @@ def _tell_progress(case: Case, forbidden: str, now: float, settings: Settings) -
         tell.incident("awaiting_approval", reason, f"leaksweep approve {intent.id}", ids(waiting))
     elif not waiting:
         tell.resolve("awaiting_approval", "Nothing is left to tear down.")
+    if forbidden and waiting and not intent.needs_approval:
+        reason = f"Its teardown cannot go on, because {forbidden}."
+        tell.incident("teardown_suspended", reason, "leaksweep doctor", ids(waiting))
+    else:
+        tell.resolve("teardown_suspended", "Its teardown is no longer held up.")
     if not bar(intent, forbidden) and is_due(intent, now - STALLED):
         reason = f"An attempt has been due since {timestamp(intent.due_at or now)}."
         tell.incident("teardown_stalled", reason, "leaksweep doctor", ids(pending))

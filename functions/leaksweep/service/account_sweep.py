@@ -105,8 +105,9 @@ class AccountSweep:
     def _wants_wide(self) -> bool:
         """Volumes and interfaces triple a listing, so it covers them only when they matter."""
         now, state = self._now(), self.state
-        strays = any(incident.kind == "stray" for incident in state.incidents.values())
-        return strays or now < state.wide_until or now - state.wide_at >= HOUR
+        # Only a listing of every kind can show that one of these is over.
+        unsettled = {"stray", "region_unreadable"} & {i.kind for i in state.incidents.values()}
+        return bool(unsettled) or now < state.wide_until or now - state.wide_at >= HOUR
 
     def _list(self, wide: bool) -> Listing:
         clouds = self.services.clouds
@@ -243,8 +244,7 @@ class AccountSweep:
         return accounts.trips(silent + self.others[0], leased + self.others[1], self.settings)
 
     def _silence(self) -> tuple[int, int]:
-        leased = sum(summary.silent_at is not None for summary in self.summaries.values())
-        return len(accounts.silent_ids(self.summaries, self._now())), leased
+        return accounts.silence(self.summaries.values(), not self.forbidden, self._now())
 
     def _apply(self, stored: Stored, seen: Observation, guards: Guards) -> tuple[Case, str, str]:
         """Record what was seen and decided, in one conditional write or none."""
@@ -317,7 +317,7 @@ class AccountSweep:
         for tag, resources in self.strays.items():
             report.stray(tag, sorted(resources), "no such intent in this account")
         report.bad_records = [{"intent": i, "error": e} for i, e in self.bad.items()][:_REPORTED]
-        everything = listing.wide and not blind and report.finished
+        everything = listing.wide and report.finished
 
         def record(state: Account, alerts: list[Alert]) -> None:
             if listing.at < state.swept_at:
@@ -332,6 +332,6 @@ class AccountSweep:
             accounts.tell_breaker(tell, latched)
             accounts.tell_blind_spots(tell, self.account_error, self.errors)
             accounts.tell_bad_records(tell, self.bad, report.finished)
-            accounts.tell_strays(tell, self.strays, everything, self.settings)
+            accounts.tell_strays(tell, self.strays, everything, blind, self.settings)
 
         self.services.store.accounts.change(record, self.account)

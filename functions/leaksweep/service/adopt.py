@@ -90,9 +90,17 @@ def _refuse_taken(services: Services, found: list[Resource], account: str, own: 
         if deployment not in (None, services.settings.deployment):
             raise Refused("taken", f"{some(ids)} tagged by another deployment, with {quoted(tag)}")
         other = services.store.intents.find(tag) if deployment else None
-        if other is None or not other.case.intent.live or other.case.intent.account != account:
+        if other is None or other.case.intent.account != account:
             continue
-        known = other.case.members
-        if taken := [i for i in ids if i not in known or known[i].standing != "stray"]:
-            holder = other.case.intent
+        holder, known = other.case.intent, other.case.members
+        taken = [i for i in ids if i not in known or known[i].standing in ("member", "untagged")]
+        if taken and holder.live:
             raise Refused("taken", f"{some(taken)} already in the live intent {holder.name}", tag)
+        # A worker may have read that record already, so we could acknowledge this and lose.
+        if taken and not holder.needs_approval:
+            raise Refused(
+                "taken",
+                f"too late: {some(taken)} being torn down with {holder.name}. "
+                f"If that is stuck, run `leaksweep abandon {tag}` first",
+                tag,
+            )

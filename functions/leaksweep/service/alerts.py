@@ -19,10 +19,14 @@ def flush(services: Services, deadline: float) -> int:
     costs, faults = Costs(services), 0
 
     def send_in_order(queue: list[Unsent]) -> None:
-        # Stopping at the first that cannot go keeps a "resolved" behind what it resolves.
+        # A topic that refuses one gets none of the rest, so a "resolved" never overtakes its
+        # incident. The other topics go on.
+        refused: dict[str, Exception] = {}
         for unsent in queue:
-            if services.clock.now() >= deadline or not _send(services, unsent, costs):
-                return
+            if services.clock.now() >= deadline or not _send(services, unsent, costs, refused):
+                break
+        for error in refused.values():
+            raise error
 
     try:
         stored = services.store.outbox.unsent()
@@ -41,36 +45,45 @@ def flush(services: Services, deadline: float) -> int:
     return faults
 
 
-def _send(services: Services, unsent: Unsent, costs: Costs) -> bool:
-    outbox = services.store.outbox
-    if unsent.alert is None:
+def _send(services: Services, unsent: Unsent, costs: Costs, refused: dict[str, Exception]) -> bool:
+    """Return False if another publisher has this alert."""
+    outbox, alert = services.store.outbox, unsent.alert
+    if alert is None:
         raise ValueError(f"the stored alert {unsent.key} is corrupt, or of a newer format")
+    if refused and refused.keys() >= set(_lacking(services, alert)):
+        return True
     if not outbox.claim(unsent, services.clock.now()):
         return False
-    try:
-        publish(services, unsent.alert, costs)
-    except Exception:
+    publish(services, alert, costs, refused)
+    if _lacking(services, alert):
         outbox.put_back(unsent)
-        raise
-    outbox.clear(unsent)
+    else:
+        outbox.clear(unsent)
     return True
 
 
-def publish(services: Services, alert: Alert, costs: Costs) -> None:
-    """Send to each topic that lacks it. One that fails does not keep it from the others."""
+def _lacking(services: Services, alert: Alert) -> list[str]:
+    topics = ("events",) if alert.routine else ("events", "alerts", "chat")
+    return [
+        topic for topic in topics if topic in services.topics.arns and topic not in alert.sent_to
+    ]
+
+
+def publish(services: Services, alert: Alert, costs: Costs, refused: dict[str, Exception]) -> None:
+    """Send to each topic that lacks it and is not in `refused`. Those that fail are added there."""
     form = (alert, services.stack, costs.hourly(alert.shape) if alert.shape else None)
-    bodies = {"events": json.dumps(messages.event(*form))}
-    if not alert.routine:
-        bodies |= {"alerts": messages.text(*form), "chat": messages.chat(*form)}
-    failure = None
-    for topic, body in bodies.items():
-        if topic in services.topics.arns and topic not in alert.sent_to:
-            try:
-                subject, attributes = messages.subject(alert), messages.attributes(alert)
-                services.topics.publish(topic, subject, body, attributes)
-            except Exception as error:
-                failure = error
-            else:
-                alert.sent_to.append(topic)
-    if failure:
-        raise failure
+    bodies = {
+        "events": json.dumps(messages.event(*form)),
+        "alerts": messages.text(*form),
+        "chat": messages.chat(*form),
+    }
+    subject, attributes = messages.subject(alert), messages.attributes(alert)
+    for topic in _lacking(services, alert):
+        if topic in refused:
+            continue
+        try:
+            services.topics.publish(topic, subject, bodies[topic], attributes)
+        except Exception as error:
+            refused[topic] = error
+        else:
+            alert.sent_to.append(topic)

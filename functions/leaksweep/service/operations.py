@@ -50,8 +50,8 @@ def abandon(services: Services, caller: Caller, intent_id: str) -> Case:
 def send_test_alert(services: Services, caller: Caller) -> Alert:
     tell = Notifier({}, [], services.clock.now(), account=caller.account)
     alert = tell.notice("test", f"{caller.arn} asked for this test alert. Nothing is wrong.")
-    try:
-        alerts.publish(services, alert, Costs(services))
-    except Exception as error:
-        raise Unavailable(f"the test alert could not be published: {explain(error)}") from error
+    refused: dict[str, Exception] = {}
+    alerts.publish(services, alert, Costs(services), refused)
+    for topic, error in refused.items():
+        raise Unavailable(f"the {topic} topic refused the test alert: {explain(error)}") from error
     return alert

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from leaksweep.cloud import tags
 from leaksweep.cloud.accounts import Access
-from leaksweep.cloud.calls import Region, explain
+from leaksweep.cloud.calls import Region, code_of, explain
 from leaksweep.cloud.kinds import KINDS
 from leaksweep.domain.intent import Case
 from leaksweep.domain.names import is_our_tag
@@ -34,29 +34,43 @@ def list_deployment(
     deployment = services.settings.deployment
     listing = Listing(services.clock.now(), wide, tuple(regions))
 
-    def read(name: str) -> tuple[dict[str, list[str]], dict[str, str]]:
+    def read(name: str) -> tuple[_Tags, dict[str, str]]:
         region = access.region(name, deadline)
-        found = _by_tag(tags.of_deployment(region, deployment, wide))
-        return found, tags.not_running(region) if found else {}
+        tagged = _Tags.read(tags.of_deployment(region, deployment, wide))
+        return tagged, tags.not_running(region) if tagged.ids else {}
 
     for region, result in services.everywhere(read, regions, deadline).items():
-        if isinstance(result, Exception):
-            listing.errors[region] = explain(result)
-            continue
-        found, hints = result
+        tagged, hints = (
+            (_Tags({}, explain(result)), {}) if isinstance(result, Exception) else result
+        )
+        if tagged.error:
+            listing.errors[region] = tagged.error
+        if tagged.error and not tagged.ids:
+            listing.dark.add(region)
         listing.hints.update(hints)
-        for tag, ids in found.items():
+        for tag, ids in tagged.ids.items():
             present = [each for each in ids if hints.get(each) != TERMINATED]
             if present and is_our_tag(tag, deployment):
                 listing.tagged.setdefault(tag, {}).update(dict.fromkeys(present, region))
     return listing
 
 
-def _by_tag(pairs: tags.Tagged) -> dict[str, list[str]]:
-    found = defaultdict(list)
-    for tag, resource_id in pairs:
-        found[tag].append(resource_id)
-    return found
+@dataclass
+class _Tags:
+    """Ids by tag value. What came before an error is real, though there may be more."""
+
+    ids: dict[str, list[str]]
+    error: str = ""
+
+    @classmethod
+    def read(cls, pairs: tags.Tagged) -> "_Tags":
+        ids = defaultdict(list)
+        try:
+            for tag, resource_id in pairs:
+                ids[tag].append(resource_id)
+        except Exception as error:
+            return cls(ids, explain(error))
+        return cls(ids)
 
 
 def observe(
@@ -78,7 +92,8 @@ def observe(
         )
         for case in cases
     }
-    _list_deep(services, access, cases, seen, listing, deadline)
+    # A region that hangs must leave time to describe what the others listed (P8).
+    _list_deep(services, access, cases, seen, listing, (services.clock.now() + deadline) / 2)
 
     wanted = {case.intent.id: _wanted(case, seen[case.intent.id], listing) for case in cases}
     reads: dict[str, _Read] = defaultdict(_Read)
@@ -108,18 +123,18 @@ def _list_deep(
     needed = defaultdict(list)
     for case in cases:
         for region in case.scope if seen[case.intent.id].deep else ():
-            if not (listing.wide and region in listing.regions) and region not in listing.errors:
+            if not (listing.wide and region in listing.regions) and region not in listing.dark:
                 needed[region].append(case.intent.id)
 
-    def read(name: str) -> dict[str, list[str]]:
-        return _by_tag(tags.of_intents(access.region(name, deadline), needed[name]))
+    def read(name: str) -> _Tags:
+        return _Tags.read(tags.of_intents(access.region(name, deadline), needed[name]))
 
     for region, result in services.everywhere(read, list(needed), deadline).items():
+        tagged = _Tags({}, explain(result)) if isinstance(result, Exception) else result
         for intent_id in needed[region]:
-            if isinstance(result, Exception):
-                seen[intent_id].errors[region] = explain(result)
-            else:
-                seen[intent_id].listed.update(dict.fromkeys(result.get(intent_id, ()), region))
+            seen[intent_id].listed.update(dict.fromkeys(tagged.ids.get(intent_id, ()), region))
+            if tagged.error:
+                seen[intent_id].errors[region] = tagged.error
 
 
 def _wanted(case: Case, seen: Observation, listing: Listing) -> dict[str, set[str]]:
@@ -143,7 +158,7 @@ def _wanted(case: Case, seen: Observation, listing: Listing) -> dict[str, set[st
             continue
         for region in [member.region] if member.region else case.intent.regions:
             wanted[region].add(member.id)
-    return {region: ids for region, ids in wanted.items() if region not in listing.errors}
+    return {region: ids for region, ids in wanted.items() if region not in listing.dark}
 
 
 @dataclass
@@ -189,7 +204,12 @@ class _Read:
                 for found in KINDS[kind].describe(region, of_kind):
                     self.found[found.id] = found
             except Exception as error:
-                self.failed.update({i: explain(error) for i in of_kind if i not in self.found})
+                rest = [each for each in of_kind if each not in self.found]
+                if kind in RESPAWNERS and code_of(error) and len(of_kind) > 1:
+                    for each in rest:  # One broken fleet must not hide the others (P8).
+                        self._describe(region, [each])
+                else:
+                    self.failed.update(dict.fromkeys(rest, explain(error)))
 
     def _read_keep_tags(self, region: Region) -> None:
         try:

@@ -4,6 +4,7 @@ import math
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import KINDS
@@ -33,6 +34,7 @@ class Attempt:
         self.stored: dict[str, Stored] = {}
         self.seen: dict[str, Observation] = {}
         self.removal = Removal()
+        self.lost: set[str] = set()  # Claims that could not be confirmed.
         self.faults = 0
 
     def run(self, intent_ids: Sequence[str]) -> int:
@@ -130,12 +132,17 @@ class Attempt:
             (intent_id, found)
             for intent_id, stored in self.stored.items()
             if stored.case.intent.claim == self.token
+            and intent_id not in self.lost
             and not rules.bar(stored.case.intent, self.forbidden)
             for found in rules.targets(stored.case, self.seen[intent_id], kind, self.removal)
         ]
 
     def _still_allowed(self) -> bool:
-        """Honour a pause that came while we were looking."""
+        """Honour a pause, or an `abandon`, that came while we were looking."""
+        find = partial(self.services.store.intents.get, members=False)
+        for intent_id, latest in self.services.each(find, list(self.stored)):
+            if isinstance(latest, Exception) or latest.case.intent.claim != self.token:
+                self.lost.add(intent_id)
         self.forbidden = self.forbidden or self.services.store.control.get().forbids(self.settings)
         return not self.forbidden
 

@@ -12,15 +12,16 @@ from typing import Any
 
 from leaksweep.domain import codec
 from leaksweep.domain.control import Control
-from leaksweep.domain.errors import BadRecord, NotFound, Unavailable
+from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Case, Intent, Member
 from leaksweep.domain.schedule import Summary, expected_digest, summarise
 from leaksweep.store.documents import CONTROL
 from leaksweep.store.models import ACTIVE_INDEX, FORMAT, IntentItem, Item, NameItem
 from leaksweep.store.table import Raced, Table, Write, body_of, parsing, query, readable, translated
 
-PAGE = 320  # Members per item: about 40 KB, and under 100 KB at the worst.
+PAGE = 320  # Members per item: about 40 KB, and under 200 KB at the worst.
 _SCAN = 500
+_MAX_CURSOR = 1000
 
 
 @dataclass
@@ -229,6 +230,8 @@ class Intents:
                 f'"id":{codec.dumps(mentioning)}'
             )
         sk, _, pk = (cursor or "").partition(" ")
+        if cursor and not (sk and pk and len(cursor.encode()) <= _MAX_CURSOR):
+            raise BadInput("the cursor is not one that this route gave")
         start: Any = {"pk": {"S": pk}, "sk": {"S": sk}} if pk and sk else None
         with translated():
             page = self._table.Item._get_connection().scan(

@@ -255,7 +255,7 @@ def test_reported_untagged_instances_of_a_fleet_share_its_fate(world, member):
     down(world, intent)
 
     assert len(alive(world, fleet.children)) == (0 if member else 2)
-    assert ("untagged" in kinds(world)) != member
+    assert (world.intent(intent).gate == "open") == member
 
 
 def test_untagged_instance_holds_the_gate_while_its_parent_cannot_be_seen(world):
@@ -269,3 +269,82 @@ def test_untagged_instance_holds_the_gate_while_its_parent_cannot_be_seen(world)
     world.run(10 * MINUTE)
 
     assert alive(world, [fleet, *fleet.children]) == []
+
+
+@pytest.mark.parametrize("how", ["tag removed", "older"])
+def test_instance_announced_as_safe_is_not_taken_by_its_group(world, how):
+    intent = world.open(ttl="10m")
+    group = world.ec2().group(world.tags(intent), size=2, child_tags=world.tags(intent))
+    saved = group.children[0]
+    if how == "older":
+        saved.attachments[0].attached_at -= HOUR
+    world.up(intent)
+    world.run(MINUTE)
+    if how == "tag removed":
+        world.ec2().untag(saved, "leaksweep-intent")
+
+    world.run(30 * MINUTE)
+
+    assert kinds(world)[:3].count("untagged" if how == "tag removed" else "stray") == 1
+    assert deletes(world) == []
+
+
+def test_one_broken_fleet_hides_no_other(world):
+    broken, sound = world.open("broken", ttl="1m"), world.open("sound", ttl="1m")
+    fleets = [world.ec2().fleet(world.tags(intent)) for intent in (broken, sound, broken)]
+    world.aws.fail(
+        "describe_fleet_instances", times=None, where=lambda c: c.params["FleetId"] != fleets[1].id
+    )
+
+    world.run(10 * MINUTE)
+
+    assert alive(world, fleets) == fleets[::2]
+
+
+def test_nodes_that_each_have_their_own_fleet_are_described_in_bulk(world):
+    intent = world.open()
+    for _ in range(100):
+        world.ec2().fleet(type="instant", child_tags=world.tags(intent))
+
+    down(world, intent)
+
+    assert world.ec2().alive() == []
+    assert len(world.aws.calls_to("describe_fleets")) <= 4
+
+
+def test_group_that_drops_out_of_reads_for_minutes_still_holds_the_gate(world):
+    intent = world.open()
+    world.ec2().group(world.tags(intent), size=0)
+    world.aws.fail("delete_auto_scaling_group", "AccessDenied", times=None)
+    down(world, intent)
+    world.faults.empty_reads = True
+
+    world.run(4 * MINUTE)
+
+    assert world.intent(intent).gate != "open"
+
+
+def test_successor_may_reuse_the_name_of_a_deleted_group(world):
+    world.faults.shutdown = 10
+    first = world.open()
+    world.ec2().group(world.tags(first), name="workers")
+    down(world, first)
+    world.run(5)
+    world.clock.advance(10)
+    successor = world.ec2().group(world.tags(world.open(forever=True)), name="workers")
+
+    world.run(4 * MINUTE)
+
+    assert successor.alive
+    assert kinds(world, first) == ["ended", "torn_down"]
+
+
+def test_one_empty_read_does_not_make_a_key_pair_unused(world):
+    intent = world.open()
+    key = world.ec2().create("key-pair", world.tags(intent))
+    world.ec2().instance(uses=(key,))
+    world.aws.on("describe_instances", lambda call: call.reply.update(Reservations=[]), after=True)
+
+    down(world, intent)
+
+    assert key.alive

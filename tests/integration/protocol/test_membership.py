@@ -4,7 +4,7 @@ import pytest
 
 from leaksweep.domain import members
 from leaksweep.domain.errors import BadInput, Refused
-from leaksweep.service import adopt, launch
+from leaksweep.service import adopt, launch, queries
 from tests.fakes.world import OPERATOR
 from tests.integration.protocol.scenes import (
     DAY,
@@ -212,3 +212,47 @@ def test_adopt_refuses_what_it_cannot_safely_take_and_writes_nothing(world):
     adopted(world, world.ec2().instances(1), dry_run=True)
 
     assert world.aws.table.items() == before
+
+
+def test_reported_instance_without_the_tag_holds_the_gate_and_is_escalated(world):
+    intent, untagged = world.open(forever=True), world.ec2().instances(1)
+    world.up(intent, untagged)
+    world.run(10 * MINUTE)
+    assert [event["resources"] for event in world.events("untagged")] == [ids(untagged)]
+
+    down(world, intent)
+    world.run(10 * MINUTE)
+
+    assert (world.intent(intent).gate, deletes(world)) == ("shut", [])
+    assert world.events("teardown_failed")[0]["resources"] == ids(untagged)
+
+
+def test_adopting_what_is_being_torn_down_is_too_late_until_that_is_abandoned(world):
+    intent, nodes = world.launch()
+    world.down(intent)
+    with pytest.raises(Refused, match="too late"):
+        adopted(world, nodes)
+
+    def rescue(_):
+        operate(world, "abandon", intent)
+        adopted(world, nodes)
+
+    queries.refresh(world.services, OPERATOR, intent)
+    world.aws.on("describe_tags", rescue, where=lambda call: "keep" in str(call.params))
+    world.run(MINUTE)
+
+    assert alive(world, nodes) == nodes
+
+
+def test_new_stray_alerts_once_and_resolves_while_another_region_is_blind(world):
+    world.deploy(regions="us-east-1,eu-west-1")
+    world.run(MINUTE)
+    (stray,) = world.instances("main-" + "a" * 20)
+    world.run(3 * MINUTE)
+    world.ec2("eu-west-1").denied = True
+
+    world.ec2().terminate(stray)
+    world.run(3 * MINUTE)
+
+    assert len(world.events("stray")) == 1
+    assert [event["resolves"] for event in world.events("resolved")] == ["stray"]

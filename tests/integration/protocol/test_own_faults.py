@@ -226,3 +226,26 @@ def test_unreadable_table_deletes_nothing(world):
             work()
 
     assert deletes(world) == []
+
+
+def test_leaks_that_pile_up_in_a_trial_do_not_trip_the_breaker():
+    world = World(mode="report", breaker=2)
+    for number in range(5):
+        world.launch(f"job-{number}")
+        world.run(10 * MINUTE)
+
+    assert world.events("breaker_tripped") == []
+    assert len(world.events("would_tear_down")) == 5
+
+
+def test_teardown_that_a_pause_holds_up_is_reported(world):
+    intent, _ = world.launch()
+    world.down(intent)
+    operate(world, "pause")
+
+    world.run(10 * MINUTE)
+    assert len(world.alerts("teardown_suspended")) == 1
+    operate(world, "resume")
+    world.run(MINUTE)
+
+    assert [event["resolves"] for event in world.events("resolved")] == ["teardown_suspended"]

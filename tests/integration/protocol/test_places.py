@@ -2,8 +2,10 @@
 
 import pytest
 
+from leaksweep.cloud.calls import OutOfTime
 from leaksweep.domain.errors import BadInput, Forbidden, NotFound
 from leaksweep.service import queries
+from leaksweep.service.context import in_turn
 from tests.fakes import HUB, role_arn
 from tests.fakes.world import World, caller
 from tests.integration.protocol.scenes import HOUR, MINUTE, deletes, down
@@ -111,3 +113,36 @@ def test_launchers_are_confined_to_their_own_swept_account():
         queries.get(world.services, caller(SECOND), intent)
 
     assert world.intent(world.open(by=caller(SECOND))).account == SECOND
+
+
+def test_region_that_hangs_holds_up_no_teardown_elsewhere():
+    """The jobs of one round start together, and the round ends when its time is up."""
+    hung = "eu-west-1"
+
+    def side_by_side(jobs, threads, timeout):
+        answering = [job for job in jobs if job.args != (hung,)]
+        results = iter(in_turn(answering, threads, timeout))
+        results = [next(results) if job in answering else OutOfTime() for job in jobs]
+        world.clock.advance(timeout if len(answering) < len(jobs) else 0)
+        return results
+
+    world = World(parallel=side_by_side, regions=f"us-east-1,{hung}")
+    intent = world.open()
+    (node,) = world.instances(intent)
+
+    down(world, intent)
+
+    assert not node.alive
+    assert world.intent(intent).gate != "open"
+
+
+def test_region_that_denies_auto_scaling_alerts_once_and_its_instances_still_go():
+    world = World(period="5m")
+    world.aws.fail(None, "AccessDenied", service="autoscaling", times=None)
+    (node,) = world.instances(world.open())
+
+    world.run(3 * HOUR)
+
+    assert not node.alive
+    assert len(world.events("region_unreadable")) == 1
+    assert world.events("resolved") == []

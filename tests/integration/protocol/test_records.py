@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from leaksweep.domain.errors import BadRecord, NotFound
+from leaksweep.domain.errors import BadInput, BadRecord, NotFound
 from leaksweep.domain.intent import MAX_HISTORY
 from leaksweep.service import queries
 from tests.fakes.world import LAUNCHER
@@ -125,3 +125,9 @@ def test_history_is_bounded_and_keeps_how_it_began_and_ended(world):
     assert [case.intent.id for case in found.cases] == [intent]
     with pytest.raises(NotFound):
         queries.find(world.services, LAUNCHER, "never-opened")
+
+
+@pytest.mark.parametrize("cursor", ["nonsense", "intent " + "x" * 3000])
+def test_cursor_that_we_did_not_give_is_bad_input(world, cursor):
+    with pytest.raises(BadInput, match="cursor"):
+        queries.page(world.services, LAUNCHER, closed=True, cursor=cursor)

@@ -201,3 +201,18 @@ def test_publishers_that_overlap_send_an_alert_once(world):
     world.run(3 * MINUTE)
 
     assert len(world.alerts("suspect")) == len(world.events("suspect")) == 1
+
+
+def test_topic_that_refuses_keeps_nothing_from_the_others(world):
+    world.aws.fail("publish", times=None, where=lambda call: "events" in call.params["TopicArn"])
+    intent, nodes = world.launch()
+    nodes[0].protected = True
+
+    down(world, intent)
+    world.run(5 * MINUTE)
+    assert len(world.alerts("teardown_failed")) == 1
+    world.aws.before.clear()
+    world.run(MINUTE)
+
+    assert kinds(world) == ["ended", "teardown_failed"]
+    assert len(world.alerts("teardown_failed")) == 1

@@ -2,7 +2,7 @@
 
 import pytest
 
-from leaksweep.domain.errors import Forbidden, Refused
+from leaksweep.domain.errors import BadInput, Forbidden, Refused
 from leaksweep.service import launch
 from tests.fakes.world import LAUNCHER, OPERATOR, caller
 from tests.integration.protocol.scenes import (
@@ -54,7 +54,7 @@ def test_rescue_of_an_ended_intent_is_too_late(world, rescue):
 
 def test_renewal_gives_the_next_silence_a_full_grace(world):
     intent, nodes = on_the_brink(world)
-    world.renew(intent)
+    assert world.renew(intent).intent.suspect_since is None
 
     world.run(6 * MINUTE)
 
@@ -263,3 +263,20 @@ def test_instance_that_its_owner_terminated_does_not_hold_a_later_gate(world):
     down(world, intent)
 
     assert world.intent(intent).gate == "open"
+
+
+def test_launcher_that_returns_just_after_its_ttl_ran_out_gets_a_full_grace(world):
+    intent = world.open(ttl="6m")
+    nodes = world.instances(intent)
+    world.run(6 * MINUTE + 30)
+
+    world.renew(intent)
+    world.run(4 * MINUTE)
+
+    assert alive(world, nodes) == nodes
+
+
+def test_extensions_cannot_add_up_past_the_longest_lifetime(world):
+    intent, _ = world.launch(ttl="3000d")
+    with pytest.raises(BadInput, match="at most 3650d"):
+        extend(world, intent, "3000d")

@@ -44,7 +44,8 @@ class Kind(ABC):
                 done.deferred.add(found.id)
                 continue
             try:
-                if user := self.user(reader, found):
+                # One empty read proves nothing, and AWS would not refuse the delete.
+                if user := self.user(reader, found) or self.user(reader, found):
                     raise Refusal(f"it is in use by {user}")
                 self.delete(deleter, found)
             except Exception as error:
@@ -76,6 +77,11 @@ def resource(
         untouchable=MANAGED if managed else untouchable,
         **facts,
     )
+
+
+def bears_a_tag(item: Json) -> bool:
+    """Tell whether it could be any intent's member, and so is worth further calls."""
+    return INTENT_TAG in tags_of(item.get("Tags"))
 
 
 def instance_with(region: Region, name: str, value: str) -> str | None:

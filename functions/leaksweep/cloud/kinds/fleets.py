@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Json, Region
-from leaksweep.cloud.kinds.base import Kind, Refusal, resource
+from leaksweep.cloud.kinds.base import Kind, Refusal, bears_a_tag, resource
 from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
 
 _STATES = {
@@ -40,7 +40,7 @@ class Fleets(Kind):
 def _children(region: Region, fleet: Json) -> tuple[str, ...]:
     if fleet.get("Type") == "instant":
         return tuple(i for each in fleet.get("Instances", ()) for i in each.get("InstanceIds", ()))
-    if fleet["FleetState"] in ("deleted", "failed"):
+    if fleet["FleetState"] in ("deleted", "failed") or not bears_a_tag(fleet):
         return ()
     call = region.ec2.describe_fleet_instances
     found = region.pages(call, "ActiveInstances", FleetId=fleet["FleetId"])

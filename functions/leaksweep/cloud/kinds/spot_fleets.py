@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Json, Region
-from leaksweep.cloud.kinds.base import Kind, Refusal, resource
+from leaksweep.cloud.kinds.base import Kind, Refusal, bears_a_tag, resource
 from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
 
 _STATES = {
@@ -41,7 +41,7 @@ class SpotFleets(Kind):
 
 
 def _children(region: Region, fleet: Json) -> tuple[str, ...]:
-    if fleet["SpotFleetRequestState"] in ("cancelled", "failed"):
+    if fleet["SpotFleetRequestState"] in ("cancelled", "failed") or not bears_a_tag(fleet):
         return ()
     call = region.ec2.describe_spot_fleet_instances
     found = region.pages(call, "ActiveInstances", SpotFleetRequestId=fleet["SpotFleetRequestId"])
