@@ -42,11 +42,11 @@ lint: $(DEV) ## ruff, mypy, import-linter and cfn-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/cfn-lint --include-checks I --template template.yaml infra/member.yaml
 
 e2e: $(DEV) $(SAM) $(MINISTACK) ## sam build and sam deploy on emulators; install from a wheel and git
-	$(PYTEST) tests/e2e
+	$(PYTEST) --numprocesses 2 --dist loadfile tests/e2e
 
 iam: $(DEV) $(SIMULATOR) ## Evaluate the templates' policies offline (needs Node.js)
 	$(PYTEST) tests/iam

@@ -726,7 +726,7 @@ Resources:
               Bool: {lambda:InvokedViaFunctionUrl: "true"}
           - Effect: Allow
             Action: cloudformation:DescribeStacks
-            Resource: !Ref AWS::StackId
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
 
   OperatorPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -747,7 +747,7 @@ Resources:
               Bool: {lambda:InvokedViaFunctionUrl: "true"}
           - Effect: Allow
             Action: cloudformation:DescribeStacks
-            Resource: !Ref AWS::StackId
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
 
   MemberAccess:
     Type: AWS::Lambda::ResourcePolicy

@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import hashlib
 import json
 import shutil
 import subprocess
@@ -20,10 +21,32 @@ SERVICES = ("autoscaling", "dynamodb", "ec2", "iam", "lambda", "pricing", "sns",
 
 
 def build(target: Path, uv: str) -> None:
-    _add_dependencies(target, uv)
-    _trim_service_models(target / "botocore/data")
+    python = runtime.find()
+    if python is None:
+        print(
+            f"No Python {runtime.VERSION} was found, so the artifact has no bytecode. It works, "
+            f"but starts more slowly: put python{runtime.VERSION} on PATH and build again.",
+            file=sys.stderr,
+        )
+    shutil.copytree(_dependencies(uv, python), target, dirs_exist_ok=True)
     _add_source(target)
-    _add_bytecode(target)
+    _add_bytecode(target / "leaksweep", target, python)
+
+
+def _dependencies(uv: str, python: Path | None) -> Path:
+    """Return them ready to copy. SAM builds once for each function, so they are kept."""
+    recipe = PINS.read_bytes() + Path(__file__).read_bytes() + str(python).encode()
+    kept = ROOT / "build" / f"dependencies-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    if not kept.exists():
+        kept.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=kept.parent) as scratch:
+            fresh = Path(scratch, "fresh")
+            _add_dependencies(fresh, uv)
+            _trim_service_models(fresh / "botocore/data")
+            _add_bytecode(fresh, fresh, python)
+            if not kept.exists():  # Another build may have got there first.
+                fresh.rename(kept)
+    return kept
 
 
 def _add_dependencies(target: Path, uv: str) -> None:
@@ -68,18 +91,11 @@ def _add_source(target: Path) -> None:
     shutil.copytree(package, target / "leaksweep", ignore=unwanted)
 
 
-def _add_bytecode(target: Path) -> None:
+def _add_bytecode(directory: Path, root: Path, python: Path | None) -> None:
     """Lambda's disk is read-only, and zipping changes the times that usual bytecode relies on."""
-    python = runtime.find()
-    if python is None:
-        print(
-            f"No Python {runtime.VERSION} was found, so the artifact has no bytecode. It works, "
-            f"but starts more slowly: put python{runtime.VERSION} on PATH and build again.",
-            file=sys.stderr,
-        )
-        return
-    command = [str(python), "-m", "compileall", "-q", "-j0", "-s", str(target), "-p", "/var/task"]
-    subprocess.run([*command, "--invalidation-mode", "unchecked-hash", target], check=True)
+    if python:
+        command = [str(python), "-m", "compileall", "-q", "-s", str(root), "-p", "/var/task"]
+        subprocess.run([*command, "--invalidation-mode", "unchecked-hash", directory], check=True)
 
 
 def main() -> None:

@@ -1,0 +1,145 @@
+"""The real template and artifact, built and deployed by SAM on emulators.
+
+The tests share one stack and follow its life, so they run in the order of this file.
+"""
+
+import json
+import urllib.error
+import urllib.request
+
+import pytest
+
+from tests.e2e.emulators import emulators
+from tests.e2e.stack import Stack
+from tests.e2e.tools import LOOPBACK_ONLY, MINISTACK_PYTHON, run, wait_for
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("deploy")
+    with emulators(scratch) as endpoints:
+        stack = Stack(scratch, endpoints)
+        stack.build()
+        stack.deploy(Mode="enforce", Lease="30s", Grace="5s", Recheck="1s", Backoff="1s")
+        yield stack
+
+
+@pytest.fixture(scope="module")
+def launcher(stack):
+    return stack.user("launcher", "LauncherPolicy")
+
+
+@pytest.fixture(scope="module")
+def operator(stack):
+    return stack.user("operator", "OperatorPolicy")
+
+
+@pytest.fixture(scope="module")
+def wanted(stack, launcher):
+    """Return a cluster that must outlive everything in this file."""
+    intent = launcher("open", "wanted", "--forever")
+    instances = run_instances(stack, intent["tags"])
+    launcher("up", intent["id"], "--token", intent["token"])
+    return {**intent, "instances": instances}
+
+
+def run_instances(stack, tags):
+    ec2 = stack.client("ec2")
+    tagging = {
+        "ResourceType": "instance",
+        "Tags": [{"Key": k, "Value": v} for k, v in tags.items()],
+    }
+    reply = ec2.run_instances(
+        ImageId="ami-12c6146b", MinCount=2, MaxCount=2, TagSpecifications=[tagging]
+    )
+    return sorted(instance["InstanceId"] for instance in reply["Instances"])
+
+
+def states(stack, ids):
+    [reservation] = stack.client("ec2").describe_instances(InstanceIds=ids)["Reservations"]
+    return {instance["State"]["Name"] for instance in reservation["Instances"]}
+
+
+def test_the_schedule_terminates_the_cluster_of_a_silent_launcher(stack, launcher, wanted):
+    events, alerts = stack.subscribe("EventsTopic"), stack.subscribe("AlertsTopic")
+    bystanders = run_instances(stack, {"Name": "no business of ours"})
+    intent = launcher("open", "leaked")
+    leaked = run_instances(stack, intent["tags"])
+
+    def torn_down():
+        return [event for event in map(json.loads, events()) if event["kind"] == "torn_down"]
+
+    # Nothing here asks for a sweep: only the schedule can do this.
+    event = wait_for("the schedule to tear the cluster down", torn_down, patience=480)[0]
+
+    assert (event["intent"], sorted(event["resources"])) == (intent["id"], leaked)
+    assert states(stack, leaked) == {"terminated"}
+    assert states(stack, wanted["instances"]) == states(stack, bystanders) == {"running"}
+    assert any(leaked[0] in text for text in alerts())
+
+
+@pytest.mark.parametrize("url", ["ApiUrl", "OperatorUrl"])
+def test_an_unsigned_call_is_refused(stack, url):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        opener.open(f"{stack.outputs[url]}v1/intents")
+    assert refusal.value.code == 403
+
+
+def test_only_an_operator_can_ask_for_a_sweep(stack, launcher, operator):
+    assert f"denied access to {stack.outputs['OperatorUrl'][:-1]}" in launcher("sweep", expect=1)
+    report = operator("sweep")
+    assert (report["complete"], report["probe_error"], report["faults"]) == (True, None, 0)
+
+
+def test_the_artifact_starts_with_nothing_else_installed(stack):
+    artifact = stack.build_dir / "SweeperFunction"
+    handlers = "from leaksweep.handlers import api, operator, sweeper, teardown"
+    run(MINISTACK_PYTHON, "-S", "-B", "-c", handlers, cwd=artifact, env=LOOPBACK_ONLY)
+
+
+def test_the_artifact_has_bytecode_that_survives_zipping_and_no_command_line(stack):
+    artifact = stack.build_dir / "SweeperFunction"
+    for source in artifact.rglob("*.py"):
+        bytecode = source.parent / "__pycache__" / f"{source.stem}.cpython-313.pyc"
+        flags = int.from_bytes(bytecode.read_bytes()[4:8], "little")
+        assert flags == 0b01, f"{bytecode} is not hash-based and unchecked"
+    unwanted = ("leaksweep/cli", "leaksweep/local", "leaksweep/integrations", "typer", "rich")
+    assert [path for path in unwanted if (artifact / path).exists()] == []
+    extensions = {path.name.split("-")[2] for path in artifact.glob("pydantic_core/*.so")}
+    assert extensions == {"aarch64", "x86_64"}
+
+
+def test_an_update_keeps_the_records(stack, launcher, wanted):
+    before = stack.outputs
+
+    stack.deploy(Grace="10m", Dashboard="true")
+
+    assert stack.outputs == before
+    assert stack.client("cloudwatch").list_dashboards()["DashboardEntries"]
+    status = launcher("status", "wanted")
+    assert (status["id"], status["state"]) == (wanted["id"], "up")
+
+
+def test_a_stack_on_a_restored_table_has_the_records_and_pauses(stack, launcher, operator, wanted):
+    own_table, dynamodb = stack.outputs["TableName"], stack.client("dynamodb")
+    dynamodb.restore_table_to_point_in_time(
+        SourceTableName=own_table, TargetTableName="restored", UseLatestRestorableTime=True
+    )
+
+    stack.deploy(RestoredTable="restored")
+
+    assert stack.outputs["TableName"] == "restored"
+    assert own_table in dynamodb.list_tables()["TableNames"]
+    assert launcher("status", "wanted")["id"] == wanted["id"]
+    assert operator("sweep")["paused"]
+
+
+def test_deleting_the_stack_leaves_the_tables_and_the_clusters(stack, wanted):
+    tables = stack.client("dynamodb").list_tables()["TableNames"]
+
+    stack.sam("delete", "--no-prompts")
+
+    assert stack.client("lambda").list_functions()["Functions"] == []
+    assert stack.client("dynamodb").list_tables()["TableNames"] == tables
+    assert states(stack, wanted["instances"]) == {"running"}
