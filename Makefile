@@ -19,7 +19,10 @@ SAM := .tools/sam/.ready
 SKYPILOT := .tools/skypilot/.ready
 SIMULATOR := tests/iam/node_modules/.package-lock.json
 
-# A test that is run by hand finds its tools through the same variables.
+# uv installs no bytecode, so without a cache every process that a test starts would compile moto.
+unexport PYTHONDONTWRITEBYTECODE
+
+# Tests find their tools through these.
 export AWS_CLI ?= $(TOOLS)/awscli/bin/aws
 export CUSTODIAN_PYTHON ?= $(TOOLS)/custodian/bin/python
 export MINISTACK_PYTHON ?= $(TOOLS)/ministack/bin/python

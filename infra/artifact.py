@@ -58,7 +58,7 @@ def _add_dependencies(target: Path, uv: str) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             command = [uv, "pip", "install", "--quiet", "--python", sys.executable]
             command += ["--python-version", runtime.VERSION, "--python-platform", platform]
-            command += ["--only-binary", ":all:", "--require-hashes", "--no-deps"]
+            command += ["--only-binary", ":all:", "--require-hashes", "--no-compile-bytecode"]
             subprocess.run([*command, "--target", scratch, "-r", PINS], check=True)
             for service in Path(scratch, "botocore/data").iterdir():
                 if service.is_dir() and service.name not in SERVICES:
