@@ -3,6 +3,7 @@
 import os
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import typer
@@ -23,7 +24,8 @@ def report(error: Exception, arguments: Sequence[str]) -> int:
     terminal.warn(message)
     # The arguments are searched, since the error may be that they could not be parsed.
     if "--json" in (arguments[: arguments.index("--")] if "--" in arguments else arguments):
-        terminal.print_json(as_json(error))
+        with suppress(OSError):  # Standard output itself may be what failed.
+            terminal.print_json(as_json(error))
     return exit_code
 
 

@@ -11,6 +11,7 @@ from leaksweep.domain.text import printable
 _LONGEST = 4000
 _GAP = 2
 _NARROWEST_CELL = 12
+_WIDEST_CELL = 44
 _NARROWEST_REMARK = 44
 
 
@@ -70,7 +71,11 @@ class Page:
     def _fit(self, columns: Sequence[Column], widths: list[int]) -> list[int]:
         """Narrow the widest of the columns that may shrink, until a row fits."""
         flexible = [n for n, column in enumerate(columns) if column.shrinks]
-        while self.width and flexible and sum(widths) + _GAP * (len(widths) - 1) > self.width:
+        if self.width is None:
+            return widths
+        for n in flexible:
+            widths[n] = min(widths[n], _WIDEST_CELL)
+        while flexible and sum(widths) + _GAP * (len(widths) - 1) > self.width:
             widest = max(flexible, key=widths.__getitem__)
             if widths[widest] <= _NARROWEST_CELL:
                 break

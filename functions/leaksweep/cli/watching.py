@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from time import sleep, time
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from leaksweep.cli import failures, terminal
@@ -47,12 +47,12 @@ def _frames(
     look: Callable[[], Snapshot], seen: Snapshot, seconds: float
 ) -> Iterator[tuple[Snapshot, float, str]]:
     """Yield the last answer, its time, and what is wrong with it. An outage does not end this."""
-    at, outage = time.time(), ""
+    at, outage = time(), ""
     while True:
         yield seen, at, outage or failures.incomplete(seen.unread)
-        time.sleep(seconds)
+        sleep(seconds)
         try:
-            seen, at, outage = look(), time.time(), ""
+            seen, at, outage = look(), time(), ""
         except Unreachable as error:
             outage = f"out of date: {error}"
 

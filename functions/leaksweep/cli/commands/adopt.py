@@ -84,10 +84,14 @@ def adopt(
         terminal.result(plan, as_json, adoption.plan)
 
     # The record comes first, since a tag with no record would make them strays.
-    with terminal.waiting("Recording the intent, then tagging"):
-        view = request()
-        untagged = [each for each in view["takes"] if each["tag"] != view["id"]]
-        errors = tagging.tag(clients, untagged, view["tags"])
+    try:
+        with terminal.waiting("Recording the intent, then tagging"):
+            view = request()
+            untagged = [each for each in view["takes"] if each["tag"] != view["id"]]
+            errors = tagging.tag(clients, untagged, view["tags"])
+    except KeyboardInterrupt:
+        terminal.warn(f"interrupted: {plan['name']} may be half adopted, so run this again")
+        raise
     if errors:
         raise LeaksweepError(
             f"{view['name']} is recorded, but {some(list(errors))} could not be tagged, and so "

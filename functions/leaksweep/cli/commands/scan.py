@@ -10,6 +10,8 @@ from leaksweep.client.errors import InvalidInput
 from leaksweep.domain.durations import format_duration, parse_duration
 from leaksweep.domain.names import parse_regions
 
+_IDS_PER_ARGUMENT = 1000  # Linux refuses an argument of over 128 KiB.
+
 Regions = Annotated[
     list[str] | None,
     typer.Option(
@@ -60,7 +62,10 @@ def scan(
 
 def _adopt_command(cluster: dict[str, Any], ttl: str | None) -> str:
     """Unless a ttl was asked for, pasting this condemns nothing."""
+    from leaksweep.cloud.calls import chunks
+
     lifetime = ("--ttl", ttl) if ttl and not cluster["holds_state"] else ("--forever",)
-    ids = ",".join(each["id"] for each in cluster["instances"])
+    batches = chunks([each["id"] for each in cluster["instances"]], _IDS_PER_ARGUMENT)
+    ids = (word for batch in batches for word in ("--instance", ",".join(batch)))
     where = ("--region", cluster["region"])
-    return options.command("adopt", cluster["adopt_as"], *lifetime, *where, "--instance", ids)
+    return options.command("adopt", cluster["adopt_as"], *lifetime, *where, *ids)

@@ -102,6 +102,8 @@ def _many(
     bad: list[str] = []
     views = [v for v in find(on_bad_record=bad.append) if not trial or listing.in_trial(v)]
     views.sort(key=lambda v: (v["state"] == "closed", v["name"], v["opened_at"], v["id"]))
+    # The API leaves the members out of a list that would be too large with them.
+    views = [view if "instances" in view else client.status(view["id"]) for view in views]
     if refresh:
         with ThreadPoolExecutor(_REFRESHES_AT_ONCE) as pool:
             views = list(pool.map(partial(_refreshed, client), views))

@@ -42,7 +42,9 @@ def nodes(view: View) -> str:
 
 
 def headline(page: Page, view: View) -> None:
-    page.line((view["name"], "bold"), f" ({view['id']}) is ", state(view), f": {view['reason']}")
+    # A closed intent's reason begins with its state.
+    lead = () if view["state"] == "closed" else (state(view), ": ")
+    page.line((view["name"], "bold"), f" ({view['id']}) is ", *lead, view["reason"])
 
 
 def outcome(page: Page, view: View) -> None:
@@ -106,7 +108,8 @@ def details(page: Page, view: View, everything: bool = False) -> None:
 def facts(page: Page, view: View) -> None:
     now, live = time.time(), not view["ended_at"]
     expiry = live and view["expires_at"] and f", until {words.moment(view['expires_at'], now)}"
-    lock = f"{words.principal(view['locked_by'] or '')}, {words.moment(view['locked_until'], now)}"
+    holder = words.principal(view["locked_by"] or "")
+    lock = f"{holder}, until {words.moment(view['locked_until'], now)}"
     ended = f"{words.moment(view['ended_at'], now)} by {words.principal(view['ended_by'] or '')}"
     page.fields(
         [
@@ -169,8 +172,10 @@ def _tally(instances: list[View]) -> str:
 
 def _member_table(page: Page, found: list[View]) -> None:
     def note(member: View) -> Cell:
-        standing = member["standing"] != "member" and member["standing"]
-        return ": ".join(filter(None, (standing, member["note"]))), "yellow"
+        standing, why = member["standing"], member["note"] or ""
+        if standing == "member" or why.startswith(standing):
+            return why, "yellow"
+        return f"{standing}: {why}" if why else standing, "yellow"
 
     rows = ((m["id"], m["state"], m["type"] or "-", m["region"] or "-", note(m)) for m in found)
     page.table(_MEMBERS, rows)

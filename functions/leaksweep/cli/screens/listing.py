@@ -113,9 +113,11 @@ def _trial(page: Page, views: list[View]) -> None:
         ),
     )
     due = [view for view in views if view["would_end_at"] and not view["ended_at"]]
-    cost = f", at {words.total_cost([view.get('usd_per_hour') for view in due])}" if due else ""
+    cost = words.total_cost([view.get("usd_per_hour") for view in due])
     page.gap()
-    page.line(f"{count(len(due), 'live cluster')} would have been torn down{cost}.")
+    page.line(f"{count(len(due), 'live cluster')} would have been torn down.")
+    if due:
+        page.line(f"Their estimated cost: {cost}.")
     alarms = sum(view["false_alarms"] for view in views)
     meaning = ": renewed, extended or held when it would have been too late" if alarms else ""
     page.line((count(alarms, "false alarm"), "yellow" if alarms else ""), f"{meaning}.")

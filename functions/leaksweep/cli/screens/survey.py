@@ -73,7 +73,7 @@ def _cluster(cluster: View, now: float) -> list[Cell]:
 
 def _commands(page: Page, clusters: list[View]) -> None:
     if untagged := [each for each in clusters if not each["intents"]]:
-        page.heading("To put a cluster under an intent:")
+        page.heading("To adopt a cluster (--forever never expires, and a --ttl does):")
         for cluster in untagged:
             page.command(cluster["adopt"])
     if tagged := [each for each in clusters if each["intents"]]:
