@@ -14,6 +14,8 @@ from botocore.credentials import (
     DeferredRefreshableCredentials,
 )
 
+from leaksweep.cloud import listings
+
 _CACHED = 128
 _DEFAULT = Config(
     connect_timeout=3,
@@ -54,7 +56,10 @@ class BotoClients:
 
     def _new_client(self, service: str, region: str, role: str | None) -> Any:
         config = _CONFIGS.get(service, _DEFAULT)
-        return self._session(role).client(service, region_name=region, config=config)
+        client = self._session(role).client(service, region_name=region, config=config)
+        if service == "ec2":
+            listings.speed_up(client)
+        return client
 
     def _new_session(self, role: str | None) -> Any:
         if role is None:

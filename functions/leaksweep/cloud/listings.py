@@ -1,0 +1,95 @@
+"""Reads EC2's long replies several times faster than botocore does, to the same result.
+
+botocore tries every field that a shape could have, for each item. This visits those it has.
+"""
+
+import threading
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+from xml.etree import ElementTree
+
+from botocore.utils import parse_timestamp
+
+Reader = Callable[[ElementTree.Element], Any]
+
+OPERATIONS = (
+    "DescribeInstanceStatus",
+    "DescribeInstances",
+    "DescribeNetworkInterfaces",
+    "DescribeTags",
+    "DescribeVolumes",
+)
+_readers: dict[str, Reader] = {}
+# Threads cannot parse at once in any case, and taking turns keeps one tree in memory, not many.
+_one_at_a_time = threading.Lock()
+
+
+def speed_up(ec2: Any) -> None:
+    for operation in OPERATIONS:
+        ec2.meta.events.register(f"before-parse.ec2.{operation}", _read_first)
+
+
+def _read_first(
+    operation_model: Any,
+    response_dict: dict[str, Any],
+    customized_response_dict: dict[str, Any],
+    **_: Any,
+) -> None:
+    """Leave botocore an empty reply. An error, or anything unusual, stays botocore's to read."""
+    if response_dict["status_code"] != 200:
+        return
+    try:
+        with _one_at_a_time:
+            read = _reader(operation_model.output_shape)
+            customized_response_dict.update(read(ElementTree.fromstring(response_dict["body"])))
+    except (ElementTree.ParseError, KeyError, ValueError):
+        return
+    response_dict["body"] = b"<Response/>"
+
+
+def _reader(shape: Any) -> Reader:
+    if shape.name not in _readers:
+        if shape.type_name == "structure":
+            _readers[shape.name] = _structure(shape)
+        elif shape.type_name == "list":
+            item = _reader(shape.member)
+            _readers[shape.name] = lambda node: [item(child) for child in node]
+        else:
+            _readers[shape.name] = _SCALARS[shape.type_name]
+    return _readers[shape.name]
+
+
+def _structure(shape: Any) -> Reader:
+    members = {
+        member.serialization.get("name", name): (name, member)
+        for name, member in shape.members.items()
+    }
+    met: dict[str, tuple[str, Reader] | None] = {}  # By tag, with its namespace.
+
+    def read(node: ElementTree.Element) -> dict[str, Any]:
+        found = {}
+        for child in node:
+            tag = child.tag
+            if tag not in met:
+                member = members.get(tag.rpartition("}")[2])
+                met[tag] = member and (member[0], _reader(member[1]))
+            if field := met[tag]:
+                found[field[0]] = field[1](child)
+        return found
+
+    return read
+
+
+def _timestamp(node: ElementTree.Element) -> Any:
+    text = node.text or ""
+    return datetime.fromisoformat(text) if text.endswith("Z") else parse_timestamp(text)
+
+
+_SCALARS: dict[str, Reader] = {
+    "string": lambda node: node.text or "",
+    "boolean": lambda node: node.text == "true",
+    "integer": lambda node: int(node.text or ""),
+    "long": lambda node: int(node.text or ""),
+    "timestamp": _timestamp,
+}
