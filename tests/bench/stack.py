@@ -39,6 +39,7 @@ class Stack(ExitStack):
         self._api_lock, self._next_message = threading.Lock(), None
         self._url = self.enter_context(function_url.serving(self._probe))
         self.api, self.sweeper, self.teardown = map(self.function, ("api", "sweeper", "teardown"))
+        self.post("/v1/probe")  # So that no sweep's figures include the API's cold start.
 
     def function(self, name, options=()):
         env = {

@@ -8,10 +8,11 @@ from tests.bench.stack import SETTINGS, Stack
 
 PERIODS = 20
 LATE = 15  # Periods until the late instance shows: after its intent has closed.
+_PROTECTED = "one node is protected"
 # The fault, on how many nodes of the first leaked cluster, and the error that shows it struck.
 FAULTS = {
     "none": ("", 0, None),
-    "one node is protected": ("protected", 1, "OperationNotPermitted"),
+    _PROTECTED: ("protected", 1, "OperationNotPermitted"),
     "terminating one cluster is denied": ("denied", 4, "UnauthorizedOperation"),
     "for one cluster, terminate answers 200 and does nothing": ("ignored", 4, None),
     f"one node shows {LATE} minutes late": ("late", 1, None),
@@ -21,9 +22,9 @@ _PROGRESS = ("expiring", "suspect", "torn_down", "closed")  # Sent without any f
 
 def run(rig):
     rows = []
-    for label, fault in FAULTS.items():
+    for label in rig.size(FAULTS, [_PROTECTED]):
         for tool, watch in {"leaksweep": _leaksweep, "Custodian": _custodian}.items():
-            rows.append([label, tool, *_outcome(rig, watch, *fault)])
+            rows.append([label, tool, *_outcome(rig, watch, *FAULTS[label])])
     header = ["fault", "tool", "leaked, still running", "wanted, terminated"]
     result = Result(raw={"rows": rows})
     result.tables["faults"] = [[*header, "last termination", "what it signalled"], *rows]
