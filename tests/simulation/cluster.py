@@ -37,6 +37,7 @@ class Cluster:
     maybe_abandoned: bool = False
 
     made: list = field(default_factory=list)  # What must go when the intent does.
+    misreported: bool = False  # Its launcher may report an instance that does not bear its tag.
     known: set = field(default_factory=set)  # Ids that the service accepted, or showed to us.
     known_while_live: set = field(default_factory=set)
 

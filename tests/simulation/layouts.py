@@ -36,6 +36,7 @@ def build(cluster, rng, tally):
     ids = [instance.id for instance in instances]
     if rng.random() < 0.05:
         tally("bystanders reported as members")
+        cluster.misreported = True
         ids.append(cluster.region.instance().id)
     return ids
 

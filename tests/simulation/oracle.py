@@ -115,16 +115,18 @@ class Oracle:
     # What must happen once the faults have stopped
 
     def may_hold_its_name(self, cluster):
-        return self._may_be_live(cluster) or any(map(_undeletable, self._left(cluster)))
+        stuck = any(map(_undeletable, self._left(cluster)))
+        return self._may_be_live(cluster) or stuck or self._held_by_bystander(cluster)
 
     def unsettled(self, cluster):
         """Say what is still owed for this cluster, if anything."""
         if self._may_be_live(cluster) or cluster.maybe_abandoned:
             return None
         left = self._left(cluster)
-        if stuck := list(filter(_undeletable, left)):
+        stuck = list(filter(_undeletable, left))
+        if stuck or self._held_by_bystander(cluster):
             if rest := [r for r in left if r.kind in COMPUTE and r not in stuck]:
-                return f"{rest} of {cluster.id} are held up by {stuck}"
+                return f"{rest} of {cluster.id} are held up by {stuck or 'a bystander'}"
             return None if self._escalated(cluster) else f"nobody was told of {stuck}"
         reported = self._named(cluster, "left_behind")
         if leaks := [r for r in left if r.kind in COMPUTE or r.id not in reported]:
@@ -139,6 +141,10 @@ class Oracle:
 
     def _may_be_live(self, cluster):
         return cluster.may_live_on and not self.events[cluster.id, "ended"]
+
+    def _held_by_bystander(self, cluster):
+        """A reported instance holds the gate, and without the tag it can only be escalated."""
+        return cluster.misreported and self._escalated(cluster)
 
     def _left(self, cluster):
         cluster.region.now()
