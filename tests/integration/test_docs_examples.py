@@ -1,0 +1,87 @@
+"""Runs the examples in the docs, as they are written, against `leaksweep local`."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import boto3
+import pytest
+
+from leaksweep import Client
+from tests.support.local import PATIENCE, local_stack
+
+ROOT = Path(__file__).parents[2]
+AWS_CLI = Path(os.environ.get("AWS_CLI", ROOT / ".tools/awscli/bin/aws"))
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with local_stack("--no-schedule") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def client(stack):
+    return Client(url=stack.url, session=boto3.Session("local", "local"))
+
+
+def examples(page, language, section=None):
+    text = (ROOT / "docs" / page).read_text()
+    if section:
+        text = text.split(f"\n## {section}\n")[1].split("\n## ")[0]
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def run(stack, *command, first_on_path=()):
+    folders = [*first_on_path, Path(sys.executable).parent, AWS_CLI.parent, os.environ["PATH"]]
+    env = stack.env | {"PATH": os.pathsep.join(map(str, folders))}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=2 * PATIENCE)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def states(stack, intent):
+    """Ask EC2 about whatever bears the intent's tag."""
+    filters = [{"Name": "tag:leaksweep-intent", "Values": [intent["id"]]}]
+    found = stack.ec2.describe_instances(Filters=filters)["Reservations"]
+    return [each["State"]["Name"] for reservation in found for each in reservation["Instances"]]
+
+
+def test_python_examples(stack, client):
+    printed = run(stack, sys.executable, "-c", "\n".join(examples("python.md", "python")))
+    assert {line.split()[0] for line in printed.splitlines()} >= {"etl", "train-7", "train-8"}
+    made = (each for each in client.list(all=True) if each["name"].startswith(("ci", "etl", "tr")))
+    assert sorted((each["name"], states(stack, each)) for each in made) == [
+        ("ci-1234", ["terminated"] * 2),
+        ("etl", ["terminated"] * 4),
+        ("train-7", ["running"] * 2),
+        ("train-8", ["running"] * 2),
+        ("train-8", ["terminated"] * 2),
+    ]
+
+
+def test_aws_cli_under_run(stack, client):
+    script, _ = examples("launchers.md", "sh", "AWS CLI")
+    assert "the tests go here" in run(stack, "sh", "-c", script)
+    assert states(stack, client.status("smoke-test")) == ["terminated"] * 2
+
+
+def test_aws_cli_step_by_step_fails_over(stack, client, tmp_path):
+    flaky = tmp_path / "aws"  # In the first zone it launches, and then fails.
+    flaky.write_text(f'#!/bin/sh\n"{AWS_CLI}" "$@" && case "$*" in *us-east-1a*) exit 254; esac\n')
+    flaky.chmod(0o755)
+    _, script = examples("launchers.md", "sh", "AWS CLI")
+    run(stack, "sh", "-c", script, first_on_path=[tmp_path])
+    tries = [each for each in client.list(all=True) if each["name"] == "dev-box"]
+    outcomes = sorted((each["state"], states(stack, each)) for each in tries)
+    assert outcomes == [("tearing_down", ["terminated"]), ("up", ["running"])]
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ["curl", "openssl"])), reason="needs curl, openssl")
+def test_curl(stack, client):
+    (script,) = examples("api.md", "sh")
+    assert json.loads(run(stack, "sh", "-c", script))["id"] == client.status("by-curl")["id"]
