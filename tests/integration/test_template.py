@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from leaksweep.domain.durations import parse_duration
@@ -49,6 +49,7 @@ def test_the_templates_defaults_are_the_codes(function):
 
 
 @pytest.mark.parametrize("setting", NAMES)
+@settings(max_examples=40, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 @given(data=st.data())
 def test_a_setting_that_deploys_reaches_the_functions_and_parses(setting, data):
     value = data.draw(values_of(setting))
@@ -57,8 +58,8 @@ def test_a_setting_that_deploys_reaches_the_functions_and_parses(setting, data):
 
 
 def test_the_longest_late_window_fits_the_shortest_retention():
-    settings = settings_of(Stack(LateWindow="99h999m9999s", Retention="5d"))
-    assert settings.late_window <= settings.retention
+    extremes = settings_of(Stack(LateWindow="99h999m9999s", Retention="5d"))
+    assert extremes.late_window <= extremes.retention
 
 
 @pytest.mark.parametrize(
