@@ -9,6 +9,8 @@ from leaksweep.local.demo import scenes
 from leaksweep.local.demo.stage import Stage, staged
 from leaksweep.local.demo.timeline import Timeline
 
+_LONGEST_SCENE = 180  # Seconds. With a broken worker, a client would wait at its gate far longer.
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -54,5 +56,11 @@ def _begin(stage: Stage, title: str, scene: Callable[[Stage, Timeline], None]) -
         finally:
             line.end()
 
-    threading.Thread(target=run, daemon=True).start()
+    def give_up() -> None:
+        line.check("demo", "the scene", "played to its end", f"not over in {_LONGEST_SCENE}s")
+        line.end()
+
+    for thread in (threading.Thread(target=run), threading.Timer(_LONGEST_SCENE, give_up)):
+        thread.daemon = True
+        thread.start()
     return line

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from leaksweep.cloud.calls import Json
 
-PATIENCE = 30  # Seconds for one step. Only a demo that has gone wrong waits this long.
+PATIENCE = 60  # Seconds for one step. Only a demo that has gone wrong waits this long.
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class Timeline:
         self.say("SNS", f"{event['kind']}: {event['reason']}", event)
 
     def check(self, source: str, subject: str, expected: object, found: object) -> None:
-        self.checks.append(Check(source, subject, str(expected), str(found)))
+        if not self._over:
+            self.checks.append(Check(source, subject, str(expected), str(found)))
 
     def events(self, kind: str) -> list[Json]:
         """Return each once, since delivery is at least once."""
