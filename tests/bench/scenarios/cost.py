@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from leaksweep.domain import text
 from tests.bench import fleet, template
 from tests.bench.endpoints import HOME
 from tests.bench.results import Result
@@ -45,7 +46,9 @@ def run(rig):
     quiet = [_month(each, wide_share=SETTINGS.period / 3600) for each in fleets]
     busy = [_month(each, wide_share=1) for each in fleets]
     beat = _invocations("api", heartbeat, MONTH / (SETTINGS.lease / 4))
-    columns = [f"{each.clusters:,} clusters, {each.regions} region(s)" for each in fleets]
+    columns = [
+        f"{each.clusters:,} clusters, {text.count(each.regions, 'region')}" for each in fleets
+    ]
     rows = {line: [bill[line] for bill in quiet] for line in _LINES}
     rows["**total, ttl or forever**"] = [bill.total() for bill in quiet]
     rows["total if every sweep is wide"] = [bill.total() for bill in busy]
@@ -99,7 +102,10 @@ def _basis():
     memory = (f"{name} {template.function(name)['MemorySize']} MB" for name in ("sweeper", "api"))
     return [
         ["basis", "value"],
-        *([name, f"${price:g}"] for name, price in PRICES.items()),
+        *(
+            [name, f"${price:.2f}" if price == round(price, 2) else f"${price}"]
+            for name, price in PRICES.items()
+        ),
         ["From the template: memory", ", ".join(memory)],
         ["From the template: alarms", template.alarm_metrics()],
         ["From the template: queues that Lambda polls", template.polled_queues()],

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from leaksweep.domain import text
 from tests.bench import fleet
 from tests.bench.results import Result
 from tests.bench.stack import Stack
@@ -72,7 +73,7 @@ def run(rig):
     for each in (whole, tenth):
         size = f"{each.clusters * NODES:,}"
         rows |= {f"{size}, {label}": each[label] for label in each.samples}
-        rows[f"{size}, all new: {len(each.first)} sweep(s) in all"] = total(each.first)
+        rows[f"{size}, all new: {text.count(len(each.first), 'sweep')} in all"] = total(each.first)
     result.usage_table("scale", rows)
 
     work = "Steady sweep of 100,000 instances"
