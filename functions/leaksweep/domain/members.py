@@ -97,7 +97,7 @@ def _sighted(case: Case, found: Resource, seen: Observation, now: float, limits:
         return
 
     standing: Standing | None
-    if found.state in DOWN and not (ours or parent):
+    if found.state in DOWN and not ours:
         standing, note = member.standing, member.note  # Tags leave a dying resource.
     elif not (ours or parent) and found.id in seen.listed:
         return  # The listing and the description disagree, so we do not know.

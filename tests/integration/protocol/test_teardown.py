@@ -85,15 +85,19 @@ def test_slow_shutdown_opens_the_gate_and_fails_only_after_an_hour(world):
     assert kinds(world) == ["ended", "teardown_failed", "resolved", "torn_down", "closed"]
 
 
-def test_tags_that_leave_a_terminated_instance_raise_no_alarm(world):
-    intent, nodes = world.launch()
+@pytest.mark.parametrize("in_a_fleet", [False, True])
+def test_tags_that_leave_a_terminated_instance_raise_no_alarm(world, in_a_fleet):
+    intent = world.open()
+    tags = world.tags(intent)
+    fleet = [world.ec2().fleet(tags, child_tags=tags)] if in_a_fleet else []
+    nodes = world.ec2().alive() or world.instances(intent)
     world.faults.tags_leave_after = 0
 
     down(world, intent)
     world.run(10 * MINUTE)
 
     assert kinds(world) == ["ended", "torn_down", "closed"]
-    assert world.events("torn_down")[0]["resources"] == ids(nodes)
+    assert sorted(world.events("torn_down")[0]["resources"]) == ids(nodes + fleet)
 
 
 def test_empty_reads_do_not_make_a_known_member_gone(world):
