@@ -20,7 +20,7 @@ from leaksweep.integrations import outage
 
 Json = dict[str, Any]
 
-_ended: set[str] = set()  # An intent ends for good, so this never goes stale.
+_ended: set[str] = set()  # Intents that have ended, or whose first launch failed here.
 
 
 def note_ended(intent_id: str) -> None:
@@ -41,7 +41,9 @@ class Fence:
         self.offline = False
 
     def trust(self, intent_id: str) -> None:
+        """Take note of an intent that `open` has just shown to be live."""
         self._asked.add(intent_id)
+        _ended.discard(intent_id)
 
     def has_ended(self, intent_id: str) -> bool:
         """Unknown counts as live: hiding a wanted node would make SkyPilot launch a second."""
