@@ -29,6 +29,7 @@ def build(target: Path, uv: str) -> None:
             file=sys.stderr,
         )
     shutil.copytree(_dependencies(uv, python), target, dirs_exist_ok=True)
+    _trim_endpoints(target / "botocore/data")
     _add_source(target)
     _add_bytecode(target / "leaksweep", target, python)
 
@@ -80,6 +81,16 @@ def _without_manual(node: dict[str, Any]) -> dict[str, Any]:
     if isinstance(node.get("documentation"), str):
         del node["documentation"]
     return node
+
+
+def _trim_endpoints(data: Path) -> None:
+    """Likewise for the endpoints of the services that the artifact has no model of."""
+    models = (json.loads(path.read_text()) for path in data.glob("*/*/service-2.json"))
+    prefixes = {model["metadata"]["endpointPrefix"] for model in models}
+    endpoints = json.loads((data / "endpoints.json").read_text())
+    for partition in endpoints["partitions"]:
+        partition["services"] = {k: v for k, v in partition["services"].items() if k in prefixes}
+    (data / "endpoints.json").write_text(json.dumps(endpoints, separators=(",", ":")))
 
 
 def _add_source(target: Path) -> None:

@@ -171,6 +171,8 @@ class AccountSweep:
 
     def _load(self, batch: Sequence[str], listing: Listing) -> list[Stored]:
         def find(tag: str) -> Stored | None:
+            if self._now() >= self.deadline:
+                raise OutOfTime
             return self.intents.find(tag) if deployment_of(tag) else None
 
         found = []
