@@ -1,6 +1,7 @@
 """Creates in the embedded AWS what the template creates in a real one."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +37,10 @@ class Resources:
 
 def create(clients: Clients) -> Resources:
     sqs, sns = clients("sqs", REGION, None), clients("sns", REGION, None)
-    clients("dynamodb", REGION, None).create_table(**definition(TABLE))
+    dynamodb = clients("dynamodb", REGION, None)
+    # moto's first answer can be so slow that the SDK sends the request again.
+    with suppress(dynamodb.exceptions.ResourceInUseException):
+        dynamodb.create_table(**definition(TABLE))
     sqs.create_queue(QueueName="leaksweep-dead-letters")
     redrive = {"deadLetterTargetArn": _arn("dead-letters"), "maxReceiveCount": 5}
     attributes = {"VisibilityTimeout": str(TEARDOWN_TIMEOUT), "RedrivePolicy": json.dumps(redrive)}
