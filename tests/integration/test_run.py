@@ -155,7 +155,7 @@ def test_outage_runs_the_command_untagged_unless_strict(wrap):
         hung = wrap("a", command=command, LEAKSWEEP_URL=server.url_of(silent), LEAKSWEEP_INTENT="x")
         strict = wrap("b", "--strict", command=command, LEAKSWEEP_URL="http://127.0.0.1:9")
         assert (hung.wait(), hung.process.stdout.read()) == (6, "[]\n")
-    assert "did not answer within 3.5s. Launching a untagged" in hung.stderr
+    assert "did not answer within 3s. Launching a untagged" in hung.stderr
     assert (strict.wait(), strict.process.stdout.read()) == (1, "")
     assert "cannot reach leaksweep" in strict.stderr
 

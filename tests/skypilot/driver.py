@@ -11,10 +11,10 @@ import tempfile
 import traceback
 from pathlib import Path
 
-import boto3  # noqa: F401 - SkyPilot would import it anew in each child
 import jinja2
 import sky
 from sky import clouds, global_user_state, provision
+from sky.adaptors import aws
 from sky.provision import common, provisioner
 from sky.server import plugins
 from sky.utils import resources_utils, yaml_utils
@@ -81,6 +81,8 @@ def serve(request):
 def main():
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # SkyPilot logs to standard output.
+    for service in ("ec2", "iam"):  # Or each child would load their models anew.
+        aws.resource(service, region_name="us-east-1")
     for line in sys.stdin:
         if (child := os.fork()) == 0:
             print(os.getpid(), file=answers)

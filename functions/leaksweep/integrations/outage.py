@@ -12,7 +12,7 @@ from leaksweep.client.errors import LeaksweepError, Unreachable
 T = TypeVar("T")
 
 # With the time that a process takes to start, the warning comes within five seconds.
-BRIEFLY = 3.5
+BRIEFLY = 3.0
 
 
 def briefly(ask: Callable[[], T], too_late: Callable[[T], object] = lambda _: None) -> T:
@@ -41,7 +41,7 @@ def briefly(ask: Callable[[], T], too_late: Callable[[T], object] = lambda _: No
     finally:
         gave_up = outcome.cancel()
     if gave_up:
-        raise Unreachable(f"leaksweep did not answer within {BRIEFLY}s")
+        raise Unreachable(f"leaksweep did not answer within {BRIEFLY:g}s")
     return outcome.result()
 
 
