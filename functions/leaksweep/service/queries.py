@@ -8,7 +8,7 @@ from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Case, State
 from leaksweep.domain.members import absorb
 from leaksweep.domain.resources import OTHER, kind_of
-from leaksweep.domain.text import quoted
+from leaksweep.domain.text import quoted, some
 from leaksweep.service import survey
 from leaksweep.service.context import Caller, Services
 
@@ -35,14 +35,13 @@ def find(services: Services, caller: Caller, cluster: str, account: str | None =
     """Return the intent with this id, or the current one of this name."""
     if names.deployment_of(cluster.strip()) == services.settings.deployment:
         return get(services, caller, cluster)
-    name, accounts = names.parse_name(cluster), _accounts(services, caller, account)
-    own = [caller.account] if caller.account in accounts else []
-    for group in (own, [other for other in accounts if other not in own]):
-        found = [i for a in group if (i := services.store.intents.named(a, name))]
-        if len(found) > 1:
-            raise BadInput(f"several accounts have a cluster {name}: use one of {', '.join(found)}")
-        if found:
-            return get(services, caller, found[0])
+    name, named = names.parse_name(cluster), services.store.intents.named
+    for each in _accounts(services, caller, account or caller.account):
+        if intent_id := named(each, name):
+            return get(services, caller, intent_id)
+    # A name never reaches into another account unasked: it may be somebody else's cluster.
+    if elsewhere := [i for each in _accounts(services, caller, None) if (i := named(each, name))]:
+        raise NotFound(f"{name} is another account's cluster: use its id, {some(elsewhere)}")
     raise NotFound(f"there is no cluster {name}: `leaksweep status --all` lists them")
 
 

@@ -7,7 +7,7 @@ from leaksweep.domain.errors import BadInput, Forbidden, NotFound
 from leaksweep.service import queries
 from leaksweep.service.context import in_turn
 from tests.fakes import HUB, role_arn
-from tests.fakes.world import World, caller
+from tests.fakes.world import OPERATOR, World, caller
 from tests.integration.protocol.scenes import HOUR, MINUTE, deletes, down
 
 SECOND, THIRD = "222222222222", "333333333333"
@@ -146,3 +146,14 @@ def test_region_that_denies_auto_scaling_alerts_once_and_its_instances_still_go(
     assert not node.alive
     assert len(world.events("region_unreadable")) == 1
     assert world.events("resolved") == []
+
+
+def test_operator_reaches_another_accounts_cluster_only_by_id_or_account():
+    world = World(accounts=SECOND)
+    intent = world.open(by=caller(SECOND))
+
+    with pytest.raises(NotFound, match=f"use its id, {intent}"):
+        queries.find(world.services, OPERATOR, "train")
+
+    assert queries.find(world.services, OPERATOR, intent).intent.account == SECOND
+    assert queries.find(world.services, OPERATOR, "train", SECOND).intent.id == intent
