@@ -191,3 +191,28 @@ def test_each_operation_takes_its_tag_as_botocore_describes(client, event):
     validate_parameters(value, shape.members[name])
     if service == "ec2":
         assert set(types_in(added)) <= set(model.shape_for("ResourceType").enum)
+
+
+def test_client_of_an_attached_session_launches_nothing_for_a_second_block(stack, client):
+    session = boto3.Session("local", "local", region_name="us-east-1")
+    with client.lease("job") as outer:
+        outer.attach(session)
+        ec2 = session.client("ec2", endpoint_url=stack.ec2.meta.endpoint_url)
+        sent = tokens_sent(ec2)
+        with client.launch("database", forever=True) as inner:
+            inner.attach(ec2)
+            with pytest.raises(InvalidInput, match="attached to job already"):
+                start(ec2)
+
+    assert sent == []
+
+
+def test_block_whose_client_was_made_before_attaching_warns(stack, client, caplog):
+    session = boto3.Session("local", "local", region_name="us-east-1")
+    ec2 = session.client("ec2", endpoint_url=stack.ec2.meta.endpoint_url)
+
+    with client.lease("too-early") as lease:
+        lease.attach(session)
+        start(ec2)
+
+    assert "only the clients made after it was attached" in caplog.text

@@ -273,7 +273,7 @@ BAD_INPUT = {
     "status web --state up": "filter the list",
     "up web --token t": "not an intent id",
     "down web --timeout 5": "has no unit",
-    "explain i-0123456789abcdef0": "did not delete it",
+    "explain i-0123456789abcdef0": "no record that you can read",
     "approve": "--all",
     "approve web --all": "--all",
     "adopt web --instance i-0123456789abcdef0": "ttl or forever",

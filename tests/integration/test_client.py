@@ -23,6 +23,7 @@ from leaksweep import (
     Unreachable,
 )
 from leaksweep.client import transport
+from leaksweep.client.launch import Launch
 from leaksweep.integrations import outage
 from leaksweep.local import server
 from leaksweep.local.gateway import Gateway
@@ -446,3 +447,39 @@ def test_importing_the_client_loads_nothing_of_the_service():
     assert "botocore" not in bare and "botocore" in loaded
     assert not {"pynamodb", "aws_lambda_powertools", "pydantic", "typer", "rich"} & set(loaded)
     assert all(hasattr(leaksweep, name) for name in leaksweep.__all__)
+
+
+def test_heartbeats_outlive_a_warning_that_cannot_be_written(served, client):
+    tried = threading.Event()
+
+    def closed_pipe(_):
+        tried.set()
+        raise BrokenPipeError
+
+    served.world.deploy(lease="1s")
+    served.refuse["/renew"] = 403
+    with Launch(client, client.open("job"), closed_pipe):
+        eventually(tried.is_set)
+        served.refuse.clear()
+        served.requests.clear()
+        eventually(lambda: any(path.endswith("/renew") for path in served.requests))
+
+
+def test_joining_says_that_the_lifetime_stays(served, client, caplog):
+    with client.launch("dev", ttl="1h") as first:
+        served.start(first)
+
+    with client.launch("dev", forever=True, reuse=True):
+        pass
+
+    assert "whose ttl lifetime stays" in caplog.text
+
+
+def test_explain_does_not_deny_what_an_unreadable_record_holds(served, client):
+    with client.launch("dev", ttl="1h") as launch:
+        (instance,) = served.start(launch)
+    table = served.world.aws.table
+    table.put(table.item(launch.id, "intent") | {"v": {"N": "99"}})
+
+    with pytest.raises(Refused, match=f"{launch.id} cannot be read"):
+        client.explain(instance)

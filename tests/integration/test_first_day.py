@@ -59,4 +59,4 @@ def test_an_operator_goes_from_a_first_scan_to_enforcing(monkeypatch, capsys, tm
         assert "its ttl ran out" in told.line("Because") and "saw 3 instances" in told.line(
             "Because"
         )
-        assert "did not delete it" in cli(f"explain {untagged.id}", 2).err
+        assert "no record that you can read" in cli(f"explain {untagged.id}", 2).err

@@ -33,6 +33,7 @@ PARSERS = [
     [
         ("90s", 90),
         ("2h", 7200),
+        ("30M", 1800),
         ("1h30m", 5400),
         ("1.5h", 5400),
         ("2 hours", 7200),
@@ -59,6 +60,7 @@ def test_durations_as_people_type_them(text, seconds):
         "1h30",
         "1h1h",
         "P1M",
+        "1M",
         "PT",
         "P",
         "1mo",

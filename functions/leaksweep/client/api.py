@@ -196,11 +196,12 @@ class Api:
             raise InvalidInput(f"{quoted(subject)} is not a name, an intent id or a resource id")
 
         def search(send: Callable[..., View]) -> builtins.list[View]:
-            pages = _pages(send, "/explain", {"subject": subject})
+            pages = [*_pages(send, "/explain", {"subject": subject})]
             if stories := {story["id"]: story for page in pages for story in page["intents"]}:
                 return [*stories.values()]
-            message = f"no intent knows of {quoted(subject)}, so leaksweep did not delete it"
-            raise NotFound(message, "not_found")
+            if bad := [problem for page in pages for problem in page["bad_records"]]:
+                raise Refused(printable(bad[0]), "bad_record")
+            raise NotFound(f"no record that you can read mentions {quoted(subject)}", "not_found")
 
         return self._either(search)
 

@@ -45,7 +45,12 @@ class _Hooks:
 
     def _before(self, params: Params, model: Any, context: Params, **_: Any) -> None:
         launch = self.launch
-        if not launch.active or _CALL in context or tagging.intents_named(params) - {launch.id}:
+        if not launch.active:
+            return
+        # A client inherits its session's hooks. The first to run must not claim the instances.
+        if _CALL in context and context[_CALL].launch is not launch:
+            raise _taken(context[_CALL].launch)
+        if _CALL in context or tagging.intents_named(params) - {launch.id}:
             return
         if launch.lost:
             raise Refused(str(launch.lost), launch.lost.code, launch.id)
@@ -82,10 +87,14 @@ def attach(launch: "Launch", target: Any) -> None:
         elif not hooks.launch.active:
             hooks.serve(launch)
         elif hooks.launch is not launch:
-            raise InvalidInput(
-                f"this is attached to {hooks.launch.name} already: "
-                "give each launch that runs at the same time a client of its own"
-            )
+            raise _taken(hooks.launch)
+
+
+def _taken(holder: "Launch") -> InvalidInput:
+    return InvalidInput(
+        f"this client, or its session, is attached to {holder.name} already: give each launch "
+        "that runs at the same time a client of its own, from a session that is not attached"
+    )
 
 
 def launched(reply: Params) -> list[str]:

@@ -19,7 +19,7 @@ from leaksweep.client.errors import (
     Unreachable,
 )
 from leaksweep.client.heartbeat import Heartbeat
-from leaksweep.domain.names import MAX_NODES
+from leaksweep.domain.names import INTENT_TAG, MAX_NODES
 from leaksweep.domain.text import printable
 
 T = TypeVar("T")
@@ -50,14 +50,15 @@ class Launch:
         self.lost: Refused | None = None  # Set if the intent is ended, or the lock taken, under it.
         self.view = opened  # After the block, the intent as it left it.
         self.active = False
-        self._api, self._token, self._warn = api, opened["token"], warn
+        self._api, self._token, self._warn = api, opened["token"], harmless(warn)
+        self._attached = False
         self._leased = opened["lifetime"] == "heartbeat" and not self.joined
         self._is_up = False
         self._lease: float = opened["lease_seconds"]
         self._patience = min(max(self._lease / 4, 3), 10)
         self._delivered: dict[str, bool] = {}
         self._guard, self._process = threading.Lock(), os.getpid()
-        self._heartbeat = Heartbeat(self.name, self._lease, self._renew, warn, self._lose)
+        self._heartbeat = Heartbeat(self.name, self._lease, self._renew, self._warn, self._lose)
 
     @property
     def instances(self) -> list[str]:
@@ -79,11 +80,26 @@ class Launch:
     def attach(self, target: T) -> T:
         """Tag and record what a boto3 client, resource or session creates, until the block ends."""
         attach.attach(self, target)
+        self._attached = True
         return target
+
+    def warn_if_unused(self, advice: str) -> None:
+        """After the block, warn if nothing bore the tag."""
+        view = self.view
+        if view["gate"] is None and not view.get("instances"):
+            with suppress(LeaksweepError):
+                view = self._api.status(self.id, refresh=True)
+        if not (view.get("instances") or view.get("resources") or view.get("unreadable")):
+            self._warn(f"WARNING: EC2 shows nothing with the tag {INTENT_TAG}={self.id}. {advice}")
 
     def __enter__(self) -> Self:
         self.active = True
         self._heartbeat.start()
+        if self.joined and self.view["expires_at"]:
+            self._warn(
+                f"joined {self.name}, whose {self.view['lifetime']} lifetime stays and runs until "
+                f"{self.view['expires_at']}: `leaksweep extend {self.id} 8h` adds to it"
+            )
         return self
 
     def __exit__(
@@ -104,6 +120,8 @@ class Launch:
             self._give_back(error)
         else:
             self._tear_down(error)
+        if error is None and self._attached and not self.instances:
+            self.warn_if_unused("A session covers only the clients made after it was attached")
 
     def _renew(self) -> None:
         self._deliver()
@@ -197,6 +215,16 @@ class Launch:
         if view["gate"] is None:
             self._warn(f"{self.name} stays up, since it is held by {view['held_by']}")
         return view
+
+
+def harmless(warn: Callable[[str], object]) -> Callable[[str], None]:
+    """A closed pipe or a full disk must not stop the heartbeats, or the launch."""
+
+    def attempt(message: str) -> None:
+        with suppress(Exception, SystemExit):
+            warn(message)
+
+    return attempt
 
 
 def _describe(error: BaseException) -> str:

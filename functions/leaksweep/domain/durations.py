@@ -35,6 +35,8 @@ def parse_duration(text: str, what: str = "duration") -> float:
     plain = text.strip().lower()
     if re.fullmatch(_NUMBER, plain):
         raise BadInput(f"{what} {quoted(text)} has no unit: write it with one, {_EXAMPLE}")
+    if re.fullmatch(r"([1-9]|1[0-2]) ?M", text.strip()):
+        raise BadInput(f"{what} {quoted(text)} could be minutes or months: write {plain}, or days")
     seconds = _seconds(plain) if len(plain) <= 64 else None
     if seconds is None:
         raise BadInput(f"{what} {quoted(text)} is not a duration: write one {_EXAMPLE}")

@@ -57,9 +57,10 @@ def add_shared(app: Api, base: str) -> None:
     def explain(subject: str, cursor: str | None = None) -> dict[str, Any]:
         services, caller = current()
         page = queries.find_any(services, caller, subject, cursor)
-        if not (page.cases or page.cursor or cursor):
-            raise NotFound(f"no intent knows of {quoted(subject)}, so leaksweep did not delete it")
-        return {"intents": [views.story(services, c) for c in page.cases], "cursor": page.cursor}
+        if not (page.cases or page.bad_records or page.cursor or cursor):
+            raise NotFound(f"no record that you can read mentions {quoted(subject)}")
+        stories = [views.story(services, case) for case in page.cases]
+        return {"intents": stories, "bad_records": page.bad_records, "cursor": page.cursor}
 
     @app.get(f"{base}/intents/<intent_id>", summary="One intent. Poll its gate with members=false")
     def get_intent(intent_id: str, members: bool = True) -> IntentView:

@@ -14,7 +14,7 @@ from leaksweep.client.errors import (
     TeardownFailed,
     Unreachable,
 )
-from leaksweep.client.launch import Launch
+from leaksweep.client.launch import Launch, harmless
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.text import quoted
 from leaksweep.integrations import outage, process
@@ -40,6 +40,10 @@ def run_job(
         raise InvalidInput(
             f"cannot run {program}: there is no such program, or it is not executable"
         )
+    warn = harmless(warn)
+    # A slow sign-in is no outage of ours, so it must not use up the brief wait.
+    with suppress(Exception):  # `open` meets the same error, and words it.
+        api.session.get_credentials().get_frozen_credentials()
     try:
         withdraw = partial(outage.withdraw, api)
         opened = open_intent() if strict else outage.briefly(open_intent, withdraw)
@@ -49,11 +53,11 @@ def run_job(
         warn(outage.unprotected(name, error))
         # Empty, not unset: `set -u` still works, and an outer job's intent is not inherited.
         return _execute(command, "", lambda: False)
-    return _run_under(api, Launch(api, opened, warn), command, strict, warn)
+    return _run_under(Launch(api, opened, warn), command, strict, warn)
 
 
 def _run_under(
-    api: Api, launch: Launch, command: Sequence[str], strict: bool, warn: Callable[[str], object]
+    launch: Launch, command: Sequence[str], strict: bool, warn: Callable[[str], object]
 ) -> int:
     code, stopped_by = None, None
 
@@ -78,7 +82,10 @@ def _run_under(
         return 0
     if stopped_by:
         raise Refused(f"the command was stopped: {stopped_by}", stopped_by.code, launch.id)
-    _warn_if_unused(api, launch, warn)
+    launch.warn_if_unused(
+        f"Whatever the command launched is not covered unless it sets {INTENT_TAG} to "
+        "$LEAKSWEEP_INTENT"
+    )
     return code or 0
 
 
@@ -87,15 +94,3 @@ def _execute(command: Sequence[str], intent_id: str, must_stop: Callable[[], boo
         return process.run(command, os.environ | dict.fromkeys(_VARIABLES, intent_id), must_stop)
     except OSError as error:
         raise LeaksweepError(f"cannot run {quoted(command[0])}: {error.strerror}") from error
-
-
-def _warn_if_unused(api: Api, launch: Launch, warn: Callable[[str], object]) -> None:
-    view = launch.view
-    if view["gate"] is None and not view.get("instances"):
-        with suppress(LeaksweepError):
-            view = api.status(launch.id, refresh=True)
-    if not (view.get("instances") or view.get("resources") or view.get("unreadable")):
-        warn(
-            f"WARNING: EC2 shows nothing with the tag {INTENT_TAG}={launch.id}. Whatever the "
-            f"command launched is not covered unless it sets {INTENT_TAG} to $LEAKSWEEP_INTENT"
-        )

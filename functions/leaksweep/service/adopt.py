@@ -48,7 +48,8 @@ def adopt(
 
     def vacate(current: Stored) -> Stored | None:
         known = current.case.members
-        if current.case.intent.live and all(i in known and known[i].adopted for i in ids):
+        same = current.case.intent.live and current.case.intent.lifetime == intent.lifetime
+        if same and all(i in known and known[i].adopted for i in ids):
             return current
         if refusal := lifecycle.refuse_open(current.case, services.clock.now()):
             raise refusal

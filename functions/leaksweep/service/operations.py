@@ -34,6 +34,10 @@ def approve(services: Services, caller: Caller, intent_id: str) -> Case:
         intent = case.intent
         if not lifecycle.awaits_approval(intent) and intent.live and not intent.approved:
             raise Refused("not_waiting", f"{intent.name} is not waiting for approval", intent.id)
+        # An approval that waited for enforce mode would delete, weeks later, unasked.
+        if intent.needs_approval and services.settings.mode != "enforce":
+            message = f"nothing can be deleted in report mode: approve {intent.name} once enforcing"
+            raise Refused("report_mode", message, intent.id)
         lifecycle.approve(case, act)
 
     return launch.change(services, caller, intent_id, apply)

@@ -179,6 +179,8 @@ def test_adopted_instances_are_members_whatever_their_age(world):
     intent = adopted(world, nodes)
     world.run(MINUTE)
     assert adopted(world, nodes) == intent
+    with pytest.raises(Refused, match="already up"):
+        adopt.adopt(world.services, OPERATOR, launch.Request("old", "t", forever=True), ids(nodes))
     for node in nodes:
         world.ec2().tag(node, world.tags(intent))
 

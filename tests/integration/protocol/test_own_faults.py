@@ -2,7 +2,7 @@
 
 import pytest
 
-from leaksweep.domain.errors import Unavailable
+from leaksweep.domain.errors import Refused, Unavailable
 from tests.fakes.world import World, caller
 from tests.integration.protocol.scenes import (
     HOUR,
@@ -139,6 +139,8 @@ def test_intent_that_a_caller_ended_in_report_mode_needs_approval():
     intent, nodes = world.launch()
     down(world, intent)
     assert (world.intent(intent).gate, world.intent(intent).failures) == ("shut", 0)
+    with pytest.raises(Refused, match="once enforcing"):
+        operate(world, "approve", intent)
 
     world.deploy(mode="enforce")
     world.run(30 * MINUTE)
