@@ -6,16 +6,15 @@ from leaksweep.domain.names import INTENT_TAG
 from tests.bench.endpoints import HERE, HOME
 from tests.bench.function import Function
 
-_TAGGED_AND_ALIVE = [
-    {"Name": "tag-key", "Values": [INTENT_TAG]},
-    {"Name": "instance-state-name", "Values": ["pending", "running", "stopping", "stopped"]},
-]
+# The tag is matched here and not by EC2: moto is slow at that, which would count against Custodian.
+_ALIVE = {"Name": "instance-state-name", "Values": ["pending", "running", "stopping", "stopped"]}
 POLICY = {
     "name": "expired",
     "resource": "aws.ec2",
-    "query": [{"Filters": _TAGGED_AND_ALIVE}],
+    "query": [{"Filters": [_ALIVE]}],
     "filters": [
-        {"type": "value", "key": "tag:expires", "value_type": "expiration", "op": "lt", "value": 0}
+        {f"tag:{INTENT_TAG}": "present"},
+        {"type": "value", "key": "tag:expires", "value_type": "expiration", "op": "lt", "value": 0},
     ],
     "actions": ["terminate"],
 }

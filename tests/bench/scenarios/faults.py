@@ -1,5 +1,7 @@
 """What leaksweep and Cloud Custodian each leave running, and say, under the same faults."""
 
+from dataclasses import replace
+
 from tests.bench import fleet
 from tests.bench.custodian import Custodian
 from tests.bench.endpoints import HOME
@@ -7,7 +9,7 @@ from tests.bench.results import Result
 from tests.bench.stack import SETTINGS, Stack
 
 PERIODS = 20
-LATE = 15  # Periods until the late instance shows: after its intent has closed.
+LATE = 15  # Periods until a late instance shows: long enough for an intent to close.
 _PROTECTED = "one node is protected"
 # The fault, on how many nodes of the first leaked cluster, and the error that shows it struck.
 FAULTS = {
@@ -15,9 +17,10 @@ FAULTS = {
     _PROTECTED: ("protected", 1, "OperationNotPermitted"),
     "terminating one cluster is denied": ("denied", 4, "UnauthorizedOperation"),
     "for one cluster, terminate answers 200 and does nothing": ("ignored", 4, None),
-    f"one node shows {LATE} minutes late": ("late", 1, None),
+    f"a node that the launcher reported shows {LATE} minutes late": ("late", 1, None),
+    f"a node that it never reported shows {LATE} minutes late": ("unreported", 1, None),
 }
-_PROGRESS = ("expiring", "suspect", "torn_down", "closed")  # Sent without any fault too.
+_PROGRESS = ("expiring", "suspect", "ended", "torn_down", "closed")  # Sent without any fault too.
 
 
 def run(rig):
@@ -35,11 +38,8 @@ def _outcome(rig, watch, fault, nodes, error):
     with Stack(rig, latency=0) as stack:
         wanted, leaked = fleet.populate(stack, 3, 4), fleet.populate(stack, 6, 4, leaked=True)
         stack.skip(fleet.SHORT_SECONDS)
-        began, struck = stack.now(), leaked[0].instances[:nodes]
-        change = (
-            {"shows_at": began + LATE * SETTINGS.period} if fault == "late" else {"fault": fault}
-        )
-        stack.cloud("alter", region=HOME, instances=struck, **change)
+        began = stack.now()
+        _strike(stack, leaked[0], fault, nodes)
         signalled, usages = watch(stack)
         terminated = stack.terminated()
     assert any(usage.calls["ec2:TerminateInstances"] for usage in usages), "nothing was tried"
@@ -55,12 +55,23 @@ def _outcome(rig, watch, fault, nodes, error):
     ]
 
 
+def _strike(stack, cluster, fault, nodes):
+    if fault == "unreported":
+        extra = replace(cluster, instances=fleet.invent(HOME, nodes).instances)
+        fleet.start(stack, [extra])
+        cluster.instances = extra.instances + cluster.instances
+    change = {"fault": fault}
+    if fault in ("late", "unreported"):
+        change = {"shows_at": stack.now() + LATE * SETTINGS.period}
+    stack.cloud("alter", region=HOME, instances=cluster.instances[:nodes], **change)
+
+
 def _leaksweep(stack):
     for _ in range(PERIODS):
         stack.run_period()
     kinds = [event["kind"] for event in stack.events() if event["kind"] not in _PROGRESS]
-    alerts = [f"{kinds.count(kind)} `{kind}` alert" for kind in sorted(set(kinds))]
-    return ", ".join(alerts) or "no trouble", stack.deliveries
+    alerts = ", then ".join(f"`{kind}`" for kind in kinds)
+    return f"alerted: {alerts}" if kinds else "no trouble", stack.deliveries
 
 
 def _custodian(stack):

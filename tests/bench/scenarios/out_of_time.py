@@ -8,12 +8,12 @@ from tests.bench import fleet
 from tests.bench.results import Result
 from tests.bench.stack import Stack
 
-_MOST_SWEEPS = 40
-_SHARE = 0.3  # Of the time that it took to record the fleet.
+_MOST_SWEEPS = 25
+_SHARE = 0.18  # Of the time that it took to record the fleet.
 
 
 def run(rig):
-    count = rig.size(1_500, 600)
+    count = rig.size(1_500, 1_000)
     with Stack(rig) as stack:
         fleet.populate(stack, count, 1, leaked=True)
         recording = sum(usage.wall for usage in fleet.settle(stack))
@@ -25,7 +25,7 @@ def run(rig):
             assert usage.wall < timeout, f"it took {usage.wall:.1f} s of {timeout:.1f}"
             finished.append(report["finished"])
             reached.append(sum(summary.suspect for summary in stack.active().values()))
-        assert not finished[0], "the first sweep had time for everything"
+        assert not any(finished), "a sweep had time for everything, so nothing could starve"
         assert not stack.terminated()
 
     result = Result(raw={"timeout": timeout, "reached": reached, "finished": finished})

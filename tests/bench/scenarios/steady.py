@@ -18,6 +18,7 @@ def on_standin(rig):
         clusters = fleet.populate(stack, 10, NODES)
         fleet.settle(stack)
         small = fleet.steady_sweep(stack, clusters)
+        Custodian(stack).run()  # This writes its bytecode.
     with Stack(rig) as stack:
         clusters = fleet.populate(stack, rig.size(250, 25), NODES)
         result, took = _compare(stack, clusters, "steady", rig.rounds)
@@ -34,6 +35,7 @@ def on_standin(rig):
 
 def on_moto(rig):
     with endpoints.moto(rig.scratch) as moto, Stack(rig, ec2=moto) as stack:
+        Custodian(stack).run()  # This writes its bytecode, and has moto load its code.
         ec2 = rig.client("ec2", moto)
 
         def run_instances(_, clusters):
@@ -62,7 +64,6 @@ def on_moto(rig):
 
 def _compare(stack, clusters, name, rounds):
     first, custodian, samples = fleet.settle(stack), Custodian(stack), defaultdict(list)
-    custodian.run()  # This one writes its bytecode.
     for _ in range(rounds):
         for width in ("narrow", "wide"):
             stack.sweeper.stop()

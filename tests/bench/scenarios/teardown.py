@@ -1,29 +1,24 @@
 """Tearing down 25 of 250 clusters, turn about with Cloud Custodian."""
 
-from collections import defaultdict
-
 from tests.bench import fleet
 from tests.bench.custodian import Custodian
 from tests.bench.results import Result
 from tests.bench.stack import Stack
-from tests.bench.usage import total, typical
+from tests.bench.usage import total
 
 NODES = 4
 TERMINATE = "ec2:TerminateInstances"
 
 
 def run(rig):
-    samples = defaultdict(list)
-    for _ in range(rig.size(3, 1)):
-        for way in (_expire, _custodian, _take_down):
-            with Stack(rig) as stack:
-                fleet.populate(stack, rig.size(225, 20), NODES)
-                leaked = fleet.populate(stack, 25, NODES, leaked=True)
-                for label, usage in way(stack, leaked).items():
-                    samples[label].append(usage)
-                assert stack.terminated().keys() == fleet.instances_of(leaked)
-    took = {label: typical(usages) for label, usages in samples.items()}
-    result = Result(raw=samples)
+    took = {}
+    for way in (_expire, _take_down, _custodian):
+        with Stack(rig) as stack:
+            fleet.populate(stack, rig.size(225, 20), NODES)
+            leaked = fleet.populate(stack, 25, NODES, leaked=True)
+            took |= way(stack, leaked)
+            assert stack.terminated().keys() == fleet.instances_of(leaked)
+    result = Result(raw=took)
     result.usage_table("teardown", took)
     calls = took["expired: the worker, cold"].calls[TERMINATE]
     result.at_most("Tearing down 25 expired clusters: TerminateInstances calls", calls, 2)
