@@ -12,8 +12,10 @@ def current(services: Services) -> Control:
     table_id = services.store.table.identity()
 
     def check(control: Control, alerts: list[Alert]) -> None:
+        # The controls may be newer than our answer, so a mismatch is asked about again.
+        actual = table_id if control.table_id == table_id else services.store.table.identity()
         tell = Notifier(control.incidents, alerts, services.clock.now())
-        rules.check_identity(control, tell, table_id, services.settings)
+        rules.check_identity(control, tell, actual, services.settings)
 
     return services.store.control.change(check)
 

@@ -251,3 +251,15 @@ def test_teardown_that_a_pause_holds_up_is_reported(world):
     world.run(MINUTE)
 
     assert [event["resolves"] for event in world.events("resolved")] == ["teardown_suspended"]
+
+
+def test_sweep_that_stalled_through_a_restore_and_a_resume_does_not_pause_again(world):
+    world.sweep()
+
+    def restore_and_resume(_):
+        world.aws.table.restore()
+        operate(world, "resume")
+
+    world.aws.on("describe_table", restore_and_resume, after=True)
+
+    assert not world.sweep()["paused"]
