@@ -241,6 +241,7 @@ def test_adopting_what_is_being_torn_down_is_too_late_until_that_is_abandoned(wo
 
     queries.refresh(world.services, OPERATOR, intent)
     world.aws.on("describe_tags", rescue, where=lambda call: "keep" in str(call.params))
+    world.drain()
     world.run(MINUTE)
 
     assert alive(world, nodes) == nodes
