@@ -1,23 +1,20 @@
 """Build the code that all four functions run. Needs neither Docker nor Lambda's own Python."""
 
 import argparse
-import gzip
 import hashlib
-import json
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from infra import runtime
+from infra import models, runtime
 
 ROOT = Path(__file__).resolve().parent.parent
 PINS = ROOT / "infra/requirements/lambda.txt"
+TEMPLATE = ROOT / "template.yaml"
 PLATFORMS = ("aarch64-manylinux_2_34", "x86_64-manylinux_2_34")
-NOT_FOR_LAMBDA = ("cli", "integrations", "local", "__main__.py")
-SERVICES = ("autoscaling", "dynamodb", "ec2", "iam", "lambda", "pricing", "sns", "sqs", "sts")
+NOT_FOR_LAMBDA = ("cli", "integrations", "local", "scan", "__main__.py")
 
 
 def build(target: Path, uv: str) -> None:
@@ -29,21 +26,21 @@ def build(target: Path, uv: str) -> None:
             file=sys.stderr,
         )
     shutil.copytree(_dependencies(uv, python), target, dirs_exist_ok=True)
-    _trim_endpoints(target / "botocore/data")
+    models.trim(target / "botocore/data", TEMPLATE.read_text(encoding="utf-8"))
     _add_source(target)
     _add_bytecode(target / "leaksweep", target, python)
 
 
 def _dependencies(uv: str, python: Path | None) -> Path:
     """Return them ready to copy. SAM builds once for each function, so they are kept."""
-    recipe = PINS.read_bytes() + Path(__file__).read_bytes() + str(python).encode()
+    inputs = (PINS, Path(__file__), Path(models.__file__))
+    recipe = b"".join(path.read_bytes() for path in inputs) + str(python).encode()
     kept = ROOT / "build" / f"dependencies-{hashlib.sha256(recipe).hexdigest()[:12]}"
     if not kept.exists():
         kept.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=kept.parent) as scratch:
             fresh = Path(scratch, "fresh")
             _add_dependencies(fresh, uv)
-            _trim_service_models(fresh / "botocore/data")
             _add_bytecode(fresh, fresh, python)
             if not kept.exists():  # Another build may have got there first.
                 fresh.rename(kept)
@@ -62,35 +59,11 @@ def _add_dependencies(target: Path, uv: str) -> None:
             command += ["--only-binary", ":all:", "--require-hashes", "--no-compile-bytecode"]
             subprocess.run([*command, "--target", scratch, "-r", PINS], check=True)
             for service in Path(scratch, "botocore/data").iterdir():
-                if service.is_dir() and service.name not in SERVICES:
+                if service.is_dir() and service.name not in models.SERVICES:
                     shutil.rmtree(service)
             # Scripts, and the record of them, name this machine's interpreter.
             unwanted = shutil.ignore_patterns("bin", "RECORD", ".lock", "examples-1.json")
             shutil.copytree(scratch, target, ignore=unwanted, dirs_exist_ok=True)
-
-
-def _trim_service_models(data: Path) -> None:
-    """Spare each cold start the unpacking and parsing of the API manuals inside the models."""
-    for packed in data.glob("*/*/service-2.json.gz"):
-        model = json.loads(gzip.decompress(packed.read_bytes()), object_hook=_without_manual)
-        packed.with_suffix("").write_text(json.dumps(model, separators=(",", ":")))
-        packed.unlink()
-
-
-def _without_manual(node: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(node.get("documentation"), str):
-        del node["documentation"]
-    return node
-
-
-def _trim_endpoints(data: Path) -> None:
-    """Likewise for the endpoints of the services that the artifact has no model of."""
-    models = (json.loads(path.read_text()) for path in data.glob("*/*/service-2.json"))
-    prefixes = {model["metadata"]["endpointPrefix"] for model in models}
-    endpoints = json.loads((data / "endpoints.json").read_text())
-    for partition in endpoints["partitions"]:
-        partition["services"] = {k: v for k, v in partition["services"].items() if k in prefixes}
-    (data / "endpoints.json").write_text(json.dumps(endpoints, separators=(",", ":")))
 
 
 def _add_source(target: Path) -> None:

@@ -104,7 +104,14 @@ def test_the_artifact_has_bytecode_that_survives_zipping_and_no_command_line(sta
         bytecode = source.parent / "__pycache__" / f"{source.stem}.cpython-313.pyc"
         flags = int.from_bytes(bytecode.read_bytes()[4:8], "little")
         assert flags == 0b01, f"{bytecode} is not hash-based and unchecked"
-    unwanted = ("leaksweep/cli", "leaksweep/local", "leaksweep/integrations", "typer", "rich")
+    unwanted = (
+        "leaksweep/cli",
+        "leaksweep/local",
+        "leaksweep/integrations",
+        "leaksweep/scan",
+        "typer",
+        "rich",
+    )
     assert [path for path in unwanted if (artifact / path).exists()] == []
     extensions = {path.name.split("-")[2] for path in artifact.glob("pydantic_core/*.so")}
     assert extensions == {"aarch64", "x86_64"}

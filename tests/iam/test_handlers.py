@@ -2,13 +2,16 @@
 
 import ast
 import re
+import shutil
 from functools import cache
+from pathlib import Path
 
 import botocore.session
 import pytest
 from botocore import xform_name
+from botocore.loaders import Loader
 
-from infra.artifact import SERVICES
+from infra.models import SERVICES, trim
 from leaksweep.handlers import api, operator
 from tests.iam.deletes import RESOURCE_TYPES, delete
 from tests.iam.deployment import Deployment
@@ -194,3 +197,47 @@ def test_the_tour_makes_every_call_that_the_cloud_package_names():
 
 def test_the_artifact_has_the_model_of_every_service_that_is_called():
     assert {call.service for call in toured("everything")[0].calls} == set(SERVICES)
+
+
+def test_the_artifacts_trimmed_models_describe_every_call_as_the_published_ones_do(tmp_path):
+    published = Path(Loader.BUILTIN_DATA_PATH)
+    for service in SERVICES:
+        shutil.copytree(published / service, tmp_path / service)
+    for shared in published.glob("*.json"):
+        shutil.copy(shared, tmp_path)
+
+    trim(tmp_path, (ROOT / "template.yaml").read_text())
+
+    made = {(call.service, call.operation) for call in toured("everything")[0].calls}
+    for service, operation in sorted(made):
+        assert outline(client_from(tmp_path, service), operation) == outline(
+            client_from(published, service), operation
+        )
+    kept = client_from(tmp_path, "ec2").meta.method_to_api_mapping
+    assert set(kept) == {operation for service, operation in made if service == "ec2"}
+
+
+@cache
+def client_from(data, service):
+    session = botocore.session.get_session()
+    loader = Loader([str(data)], include_default_search_paths=False)
+    session.register_component("data_loader", loader)
+    return session.create_client(service, REGION, aws_access_key_id="x", aws_secret_access_key="x")
+
+
+def outline(client, operation):
+    """All that botocore needs to send the call and read its reply."""
+    model = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[operation])
+    shapes, todo = {}, [model.input_shape, model.output_shape, *model.error_shapes]
+    while todo:
+        if (shape := todo.pop()) and shape.name not in shapes:
+            parts = getattr(shape, "members", None) or {
+                part: getattr(shape, part)
+                for part in ("member", "key", "value")
+                if hasattr(shape, part)
+            }
+            shapes[shape.name] = {
+                k: (v.name, v.type_name, v.serialization) for k, v in parts.items()
+            }
+            todo += parts.values()
+    return client.meta.endpoint_url, model.http, shapes

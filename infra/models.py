@@ -1,0 +1,61 @@
+"""Cut botocore's data down to what the functions use, since each cold start has to parse it."""
+
+import gzip
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+SERVICES = ("autoscaling", "dynamodb", "ec2", "iam", "lambda", "pricing", "sns", "sqs", "sts")
+
+
+def trim(data: Path, template: str) -> None:
+    """Rewrite a copy of `botocore/data` in place, for the stack that `template` describes."""
+    prefixes = set()
+    for packed in data.glob("*/*/service-2.json.gz"):
+        model = json.loads(gzip.decompress(packed.read_bytes()), object_hook=_without_manual)
+        prefixes.add(model["metadata"]["endpointPrefix"])
+        if model["metadata"]["endpointPrefix"] == "ec2":
+            # By far the largest model, and IAM would deny any call that the template does not name.
+            _keep_operations(model, re.findall(r"\bec2:(\w+)", template))
+        _write(packed.with_suffix(""), model)
+        packed.unlink()
+
+    endpoints = json.loads((data / "endpoints.json").read_bytes())
+    for partition in endpoints["partitions"]:
+        partition["services"] = {k: v for k, v in partition["services"].items() if k in prefixes}
+    _write(data / "endpoints.json", endpoints)
+
+
+def _without_manual(node: Json) -> Json:
+    if isinstance(node.get("documentation"), str):
+        del node["documentation"]
+    return node
+
+
+def _keep_operations(model: Json, names: list[str]) -> None:
+    # botocore ships the models of old API versions too, which lack the newer operations.
+    model["operations"] = {k: v for k, v in model["operations"].items() if k in names}
+    reached: set[str] = set()
+    todo = set(_shapes_named_in(model["operations"]))
+    while todo:
+        reached |= todo
+        todo = set(_shapes_named_in([model["shapes"][name] for name in todo])) - reached
+    model["shapes"] = {k: v for k, v in model["shapes"].items() if k in reached}
+
+
+def _shapes_named_in(node: object) -> Iterator[str]:
+    if isinstance(node, dict):
+        if isinstance(node.get("shape"), str):
+            yield node["shape"]
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _shapes_named_in(child)
+
+
+def _write(path: Path, content: Json) -> None:
+    path.write_text(json.dumps(content, separators=(",", ":")))
