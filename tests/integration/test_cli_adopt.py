@@ -2,7 +2,7 @@
 
 import pytest
 
-from leaksweep.cli import tagging
+from leaksweep.cli import aws, tagging
 from tests.support.cli import ids, shell
 
 MEMBER = "210987654321"
@@ -90,3 +90,24 @@ def test_another_account_needs_credentials_that_can_tag_there(cli):
     assert "--tag-profile" in cli(line, 2).err
     assert "nobody" in cli(f"{line} --tag-profile nobody", 2).err
     assert not cli.aws.calls_to(writes=True)
+
+
+def test_another_accounts_instance_is_tagged_with_the_named_profile(cli, monkeypatch, tmp_path):
+    def clients_of(_, session):
+        account = session.get_credentials().access_key.removeprefix("key-of-")
+        role = f"arn:aws:iam::{account}:role/tagger"
+        return lambda service, region, _: cli.aws.clients(service, region, role)
+
+    profiles = tmp_path / "credentials"
+    profiles.write_text(f"[member]\naws_access_key_id=key-of-{MEMBER}\naws_secret_access_key=x\n")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(profiles))
+    monkeypatch.setattr(aws, "BotoClients", clients_of)
+    node = cli.world.ec2(account=MEMBER).instance()
+    line = f"adopt old --forever --account {MEMBER} --instance {node.id} --tag-profile member"
+
+    adopted = cli(f"{line} --json").json
+    assert (adopted["account"], adopted["tagged"]) == (MEMBER, [node.id])
+    assert tags([node]) == [adopted["id"]]
+
+    cli(f"down {adopted['id']}")
+    assert not node.alive
