@@ -222,6 +222,13 @@ GUARDS = [
         "test_restored_table_pauses_the_stack_until_an_operator_resumes",
     ),
     Guard(
+        "stale table identity",
+        "service/controls.py",
+        " if control.table_id == table_id else services.store.table.identity()",
+        "",
+        "test_sweep_that_stalled_through_a_restore_and_a_resume_does_not_pause_again",
+    ),
+    Guard(
         "newer format",
         "store/table.py",
         "    if item.v is not None and item.v > FORMAT:",
