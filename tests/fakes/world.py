@@ -79,9 +79,11 @@ class World:
     def open(self, name="train", *, by=LAUNCHER, reuse=False, token=None, **request):
         """Open an intent and return its id. Keywords are those of `launch.Request`."""
         token = token or self.new_token()
-        case = launch.open_intent(self.services, by, launch.Request(name, token, **request), reuse)
-        self.tokens.setdefault(case.intent.id, token)
-        return case.intent.id
+        record = launch.open_intent(
+            self.services, by, launch.Request(name, token, **request), reuse
+        )
+        self.tokens.setdefault(record.intent.id, token)
+        return record.intent.id
 
     def tags(self, intent_id):
         return {"leaksweep-intent": intent_id}
@@ -167,11 +169,11 @@ class World:
 
     # Looking
 
-    def case(self, intent_id):
-        return self.services.store.intents.get(intent_id).case
+    def record(self, intent_id):
+        return self.services.store.intents.get(intent_id).record
 
     def intent(self, intent_id):
-        return self.case(intent_id).intent
+        return self.record(intent_id).intent
 
     def events(self, kind=None, intent=None):
         """Return what the events topic received, repeats included."""

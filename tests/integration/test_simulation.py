@@ -7,7 +7,7 @@ import pytest
 
 from leaksweep.domain import lifecycle, members, teardown
 from leaksweep.domain.control import Control
-from leaksweep.domain.intent import Case
+from leaksweep.domain.intent import Record
 from leaksweep.service import alerts
 from leaksweep.store.table import Write
 from tests.fakes.ec2.resource import KINDS
@@ -49,11 +49,11 @@ def unconditional(write, item, was, **values):
     ("owner", "name", "broken", "complaint"),
     [
         pytest.param(Write, "replace", unconditional, "was wanted", id="conditional writes"),
-        pytest.param(lifecycle, "hold", lambda case, act: None, "was wanted", id="hold"),
+        pytest.param(lifecycle, "hold", lambda record, act: None, "was wanted", id="hold"),
         pytest.param(Control, "heard_for", lambda *_: math.inf, "was wanted", id="grace"),
         pytest.param(Control, "forbids", lambda *_: "", "switched off", id="pause"),
         pytest.param(members, "spare", lambda *_: None, "to be spared", id="keep"),
-        pytest.param(Case, "running", lambda case: [], "past", id="gate"),
+        pytest.param(Record, "running", lambda record: [], "past", id="gate"),
         pytest.param(teardown, "is_due", lambda *_: False, "leaked", id="teardown"),
         pytest.param(alerts, "publish", lambda *_: None, "event came", id="alerts"),
     ],

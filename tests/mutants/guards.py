@@ -25,7 +25,7 @@ GUARDS = [
         "domain/decision.py",
         "    decision = decide(intent, guards, now, settings)\n    saw",
         "    decision = decide(intent, guards, now, settings)\n"
-        "    if not case.nodes():\n"
+        "    if not record.nodes():\n"
         '        decision = Decision("end", "empty")\n'
         "    saw",
         "test_emptiness_never_ends_an_intent",
@@ -41,7 +41,7 @@ GUARDS = [
         "shortcut: close on empty listings with an id unconfirmed",
         "domain/teardown.py",
         "    sure = recorded and",
-        "    if not seen.listed and seen.complete and now - intent.stirred_at > settings.grace:\n"
+        "    if not seen.listed and seen.complete and now - intent.ended_at > settings.grace:\n"
         "        lifecycle.close(intent, now, settings)\n"
         "    sure = recorded and",
         "test_empty_reads_do_not_make_a_known_member_gone",
@@ -119,7 +119,7 @@ GUARDS = [
     Guard(
         "renewal clears suspicion",
         "domain/lifecycle.py",
-        '    _heard(case, act, "renewed")\n',
+        '    _heard(record, act, "renewed")\n',
         "",
         "test_renewal_gives_the_next_silence_a_full_grace",
     ),
@@ -252,8 +252,8 @@ GUARDS = [
     Guard(
         "tag at deletion",
         "domain/teardown.py",
-        '    if found.tag != case.intent.id:\n        return "does',
-        '    if found.tag != case.intent.id:\n        return "" and "does',
+        '    if found.tag != record.intent.id:\n        return "does',
+        '    if found.tag != record.intent.id:\n        return "" and "does',
         "test_adopted_instance_that_was_never_tagged_is_escalated_and_not_deleted",
     ),
     Guard(
@@ -273,7 +273,7 @@ GUARDS = [
     Guard(
         "other accounts",
         "service/account_sweep.py",
-        " or stored.case.intent.account != self.account",
+        " or stored.record.intent.account != self.account",
         "",
         "test_tag_copied_to_another_account_is_a_stray",
     ),
@@ -385,14 +385,14 @@ GUARDS = [
     Guard(
         "late arrival",
         "service/account_sweep.py",
-        " or self._stirs(stored.case, listing)",
+        " or self._has_news(stored.record, listing)",
         "",
         "test_instances_that_appear_after_closing_are_torn_down_and_the_name_is_untouched",
     ),
     Guard(
         "late arrival of any kind",
         "service/account_sweep.py",
-        " or now < state.wide_until",
+        " or now < state.all_kinds_until",
         "",
         "test_resource_that_appears_after_closing_is_found",
     ),

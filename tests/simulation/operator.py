@@ -53,9 +53,9 @@ class Operator:
         counts = self.journal.counts
         if counts["events: breaker_tripped"] or counts["events: awaiting_approval"]:
             page = self._ask(queries.page)
-            for case in page.cases if page else ():
-                if awaits_approval(case.intent):
-                    self._ask(operations.approve, case.intent.id)
+            for record in page.records if page else ():
+                if awaits_approval(record.intent):
+                    self._ask(operations.approve, record.intent.id)
 
     def _rescue(self):
         events = self.oracle.events

@@ -2,7 +2,7 @@
 
 import math
 
-from leaksweep.domain.intent import Case
+from leaksweep.domain.intent import Record
 from leaksweep.service import launch, queries
 from tests.fakes.world import caller
 from tests.simulation.cluster import Cluster
@@ -25,7 +25,7 @@ def open_cluster(stack, oracle, name, region, lifetime, delete=(), reuse=False):
     )
     by = caller(region.account)
     answer = stack.ask(lambda: launch.open_intent(stack.services, by, request, reuse))
-    if not isinstance(answer, Case):
+    if not isinstance(answer, Record):
         outcome = getattr(answer, "code", "unanswered")
         stack.journal.note(f"open: {outcome}", f"open {name}: {outcome}")
         return None, None
@@ -127,7 +127,7 @@ class Owner:
         known, was_overdue = set(cluster.known), self.clock.now() > cluster.wanted_until
         answer = stack.ask(lambda: action(stack.services, by, cluster.id, *arguments))
         request = f"{action.__name__} {cluster.id} {arguments}"
-        if not isinstance(answer, Case):
+        if not isinstance(answer, Record):
             outcome = getattr(answer, "code", "unanswered")
             self.journal.note(f"{action.__name__}: {outcome}", f"{request}: {outcome}")
             cluster.ended |= outcome == "ended"

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leaksweep.domain import messages
-from leaksweep.domain.alerts import KINDS, Notifier
+from leaksweep.domain.alerts import ALERT_KINDS, Notifier
 from tests.fakes.world import World
 
 NASTY = "*\"'\n<!channel> @here ``` [red]\x1b[2J 訓練 $(reboot)"
@@ -20,7 +20,7 @@ def alert_about(text, kind="stray", resources=1):
 
 
 @settings(deadline=None, database=None)
-@given(st.text(max_size=300) | st.just(NASTY), st.sampled_from(list(KINDS)))
+@given(st.text(max_size=300) | st.just(NASTY), st.sampled_from(list(ALERT_KINDS)))
 def test_every_form_of_every_alert_is_well_formed(text, kind):
     alert = alert_about(text, kind)
 
@@ -69,4 +69,4 @@ def test_hostile_tags_contacts_and_group_names_reach_people_as_text():
 
 def test_runbook_has_an_entry_for_every_kind():
     runbook = (Path(__file__).parents[2] / "docs" / "alerts.md").read_text()
-    assert [kind for kind in KINDS if f"| `{kind}` |" not in runbook] == []
+    assert [kind for kind in ALERT_KINDS if f"| `{kind}` |" not in runbook] == []

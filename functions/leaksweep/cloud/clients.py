@@ -14,7 +14,7 @@ from botocore.credentials import (
     DeferredRefreshableCredentials,
 )
 
-from leaksweep.cloud import listings
+from leaksweep.cloud import fast_xml
 
 _CACHED = 128
 _DEFAULT = Config(
@@ -58,7 +58,7 @@ class BotoClients:
         config = _CONFIGS.get(service, _DEFAULT)
         client = self._session(role).client(service, region_name=region, config=config)
         if service == "ec2":
-            listings.speed_up(client)
+            fast_xml.speed_up(client)
         return client
 
     def _new_session(self, role: str | None) -> Any:

@@ -4,24 +4,24 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from leaksweep.domain.alerts import Incident, Notifier
-from leaksweep.domain.codec import Record
+from leaksweep.domain.codec import Storable, stored_as
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.resources import INSTANCE, kind_of
-from leaksweep.domain.schedule import Summary
 from leaksweep.domain.settings import Settings
+from leaksweep.domain.summary import Summary
 from leaksweep.domain.text import count, printable, quoted
 
 _SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
 
 
 @dataclass(slots=True, kw_only=True)
-class Account(Record):
+class Account(Storable):
     swept_at: float = 0
     cursor: str = ""  # Where a sweep ran out of time.
     regions: list[str] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
-    wide_at: float = 0  # The last complete listing of every kind.
-    wide_until: float = 0  # Until when a late arrival of any kind may come.
+    all_kinds_at: float = stored_as("wide_at", 0)  # When every kind was last listed.
+    all_kinds_until: float = stored_as("wide_until", 0)  # Late arrivals may come until then.
     silent: int = 0
     leased: int = 0
     incidents: dict[str, Incident] = field(default_factory=dict)

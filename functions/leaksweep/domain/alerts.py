@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from leaksweep.domain.codec import Record
+from leaksweep.domain.codec import Storable, stored_as
 from leaksweep.domain.durations import DAY
 from leaksweep.domain.resources import INSTANCE, kind_of
 from leaksweep.domain.text import printable
 
 # Every kind, with its severity and its headline.
-KINDS = {
+ALERT_KINDS = {
     "suspect": ("warning", "will be torn down unless renewed"),
     "expiring": ("warning", "is about to reach its ttl"),
     "would_tear_down": ("warning", "would have been torn down"),
@@ -47,7 +47,7 @@ _MAX_PER_WRITE = 35
 
 
 @dataclass(slots=True, kw_only=True)
-class Alert(Record):
+class Alert(Storable):
     id: str
     kind: str
     severity: str
@@ -69,10 +69,10 @@ class Alert(Record):
 
 
 @dataclass(slots=True, kw_only=True)
-class Incident(Record):
+class Incident(Storable):
     kind: str
     since: float
-    told_at: float
+    announced_at: float = stored_as("told_at")
     size: int = 0  # Of a stray: its instances. More of them are news.
     regions: list[str] = field(default_factory=list)  # Of a stray: where to see that it has gone.
     clear_since: float | None = None
@@ -104,7 +104,7 @@ class Notifier:
         alert = Alert(
             id=hashlib.sha256(seed.encode()).hexdigest()[:24],
             kind=kind,
-            severity=KINDS[kind][0],
+            severity=ALERT_KINDS[kind][0],
             time=self.now,
             reason=printable(reason, 2000),
             command=command,
@@ -131,13 +131,13 @@ class Notifier:
             known.clear_since = None
         size = sum(kind_of(each) == INSTANCE for each in resources) if kind == "stray" else 0
         grew = known is not None and size > known.size
-        if known and not grew and self.now < known.told_at + DAY:
+        if known and not grew and self.now < known.announced_at + DAY:
             return
         if len(self.alerts) >= _MAX_PER_WRITE:
             return
         self.notice(kind, reason if grew or not known else f"Still: {reason}", command, resources)
-        known = self.incidents.setdefault(key, Incident(kind=kind, since=self.now, told_at=0))
-        known.told_at, known.size = self.now, size
+        known = self.incidents.setdefault(key, Incident(kind=kind, since=self.now, announced_at=0))
+        known.announced_at, known.size = self.now, size
         known.regions = list(self.regions) if kind == "stray" else []
 
     def resolve(

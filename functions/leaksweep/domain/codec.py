@@ -14,19 +14,24 @@ Reader = Callable[[Any], Any]
 
 
 @dataclass(slots=True, kw_only=True)
-class Record:
+class Storable:
     """Anything that is stored. `unknown` carries what a later release wrote."""
 
     unknown: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=Storable)
 T = TypeVar("T")
 
 
-def _once(build: Callable[[type[Record]], T]) -> Callable[[type[Record]], T]:
+def stored_as(key: str, default: Any = MISSING) -> Any:
+    """Declare a field whose key in the stored JSON differs from its name in the code."""
+    return field(default=default, metadata={"key": key})
+
+
+def _once(build: Callable[[type[Storable]], T]) -> Callable[[type[Storable]], T]:
     """Cache by class. `cache` alone would ask mypy for records that can be hashed."""
-    return cast(Callable[[type[Record]], T], cache(build))
+    return cast(Callable[[type[Storable]], T], cache(build))
 
 
 def dumps(value: Any) -> str:
@@ -44,22 +49,27 @@ def loads_list(kind: type[R], text: str) -> list[R]:
     return [read(item) for item in _checked(json.loads(text), list)]
 
 
-def _fields_of(record: Record) -> dict[str, Any]:
+def _fields_of(record: Storable) -> dict[str, Any]:
     known = {
-        name: value
-        for name, default in _defaults(type(record)).items()
+        key: value
+        for name, key, default in _layout(type(record))
         if (value := getattr(record, name)) != default
     }
     return record.unknown | known
 
 
 @_once
-def _defaults(kind: type[Record]) -> dict[str, Any]:
-    return {
-        f.name: f.default if f.default_factory is MISSING else f.default_factory()
+def _layout(kind: type[Storable]) -> list[tuple[str, str, Any]]:
+    """Return each field's name, its key in the stored JSON, and its default."""
+    return [
+        (
+            f.name,
+            f.metadata.get("key", f.name),
+            f.default if f.default_factory is MISSING else f.default_factory(),
+        )
         for f in fields(kind)
         if f.name != "unknown"
-    }
+    ]
 
 
 def _checked(value: Any, *kinds: type) -> Any:
@@ -87,29 +97,30 @@ def _reader(hint: Any) -> Reader:
     if origin is dict:
         item = _reader(args[1])
         return lambda value: {key: item(each) for key, each in _checked(value, dict).items()}
-    if issubclass(hint, Record):
+    if issubclass(hint, Storable):
         return _record_reader(hint)
     kinds = (float, int) if hint is float else (hint,)
     return lambda value: _checked(value, *kinds)
 
 
 @_once
-def _record_reader(kind: type[Record]) -> Reader:
+def _record_reader(kind: type[Storable]) -> Reader:
     hints = get_type_hints(kind)
-    readers = {name: _reader(hints[name]) for name in _defaults(kind)}
-    required = {name for name, default in _defaults(kind).items() if default is MISSING}
+    readers = {key: (name, _reader(hints[name])) for name, key, _ in _layout(kind)}
+    required = {key for _, key, default in _layout(kind) if default is MISSING}
 
-    def read(data: Any) -> Record:
+    def read(data: Any) -> Storable:
         known, unknown = {}, {}
-        for name, value in _checked(data, dict).items():
-            if name not in readers:
-                unknown[name] = value
+        for key, value in _checked(data, dict).items():
+            if key not in readers:
+                unknown[key] = value
                 continue
+            name, read_value = readers[key]
             try:
-                known[name] = readers[name](value)
+                known[name] = read_value(value)
             except ValueError as error:
-                raise ValueError(f"{name}: {error}") from None
-        if missing := required - known.keys():
+                raise ValueError(f"{key}: {error}") from None
+        if missing := required - data.keys():
             raise ValueError(f"{', '.join(sorted(missing))}: missing")
         return kind(**known, unknown=unknown)
 

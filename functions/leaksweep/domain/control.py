@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from leaksweep.domain.alerts import Incident, Notifier
-from leaksweep.domain.codec import Record
+from leaksweep.domain.codec import Storable
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import timestamp
 
@@ -12,7 +12,7 @@ MAX_GAP_PERIODS = 2.5
 
 
 @dataclass(slots=True, kw_only=True)
-class Control(Record):
+class Control(Storable):
     table_id: str = ""
     mode: str = ""
     paused_by: str | None = None
@@ -76,7 +76,7 @@ def resume(control: Control, tell: Notifier, table_id: str, by: str) -> None:
 def record_probe(
     control: Control, tell: Notifier, at: float, error: str, settings: Settings
 ) -> None:
-    """Record a probe that began at `at`. Overlapping sweeps may report out of order."""
+    """Storable a probe that began at `at`. Overlapping sweeps may report out of order."""
     if error:
         control.good_since, control.probe_error = None, error
         control.last_failure = max(at, control.last_failure)

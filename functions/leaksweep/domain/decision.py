@@ -6,11 +6,11 @@ from typing import Literal
 from leaksweep.domain import lifecycle
 from leaksweep.domain.control import MAX_GAP_PERIODS, Control
 from leaksweep.domain.durations import HOUR, format_duration
-from leaksweep.domain.intent import SWEEPER, Case, Intent, ids
+from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.resources import UNSEEN, Observation
-from leaksweep.domain.schedule import relaunch_lapses_at, warning_at
 from leaksweep.domain.settings import Settings
+from leaksweep.domain.summary import relaunch_lapses_at, warning_at
 from leaksweep.domain.text import count, timestamp
 
 Action = Literal["nothing", "clear", "suspect", "latch", "wait", "would_end", "end"]
@@ -68,18 +68,18 @@ def overdue(intent: Intent) -> str:
 
 
 def review(
-    case: Case, seen: Observation, guards: Guards, now: float, settings: Settings
+    record: Record, seen: Observation, guards: Guards, now: float, settings: Settings
 ) -> Decision:
-    """Decide, and write the decision into the case."""
-    intent = case.intent
-    _warn(case, seen, now, settings)
+    """Decide, and write the decision into the record."""
+    intent = record.intent
+    _warn(record, seen, now, settings)
     decision = decide(intent, guards, now, settings)
-    saw = f"saw {count(len(case.nodes()), 'instance')}"
+    saw = f"saw {count(len(record.nodes()), 'instance')}"
     if seen.errors:
         saw += f", and could not read {', '.join(sorted(seen.errors))}"
 
     if decision.action == "clear":
-        lifecycle.clear_suspicion(case, now)
+        lifecycle.clear_suspicion(record, now)
     elif decision.action == "suspect":
         intent.suspect_since = now
         intent.log(now, SWEEPER, "suspect", f"{decision.reason}; {saw}")
@@ -92,16 +92,16 @@ def review(
         intent.would_end_at = now
         intent.log(now, SWEEPER, "would_end", f"{decision.reason}; {saw}")
     elif decision.action == "end":
-        lifecycle.end(case, lifecycle.Act(SWEEPER, now, settings), f"{decision.reason}; {saw}")
+        lifecycle.end(record, lifecycle.Act(SWEEPER, now, settings), f"{decision.reason}; {saw}")
     if intent.suspect_since is not None:
-        _tell_suspicion(case, decision, guards.control.forbids(settings), now, settings)
+        _tell_suspicion(record, decision, guards.control.forbids(settings), now, settings)
     return decision
 
 
 def _tell_suspicion(
-    case: Case, decision: Decision, forbidden: str, now: float, settings: Settings
+    record: Record, decision: Decision, forbidden: str, now: float, settings: Settings
 ) -> None:
-    intent, tell, nodes = case.intent, case.notifier(now), ids(case.nodes())
+    intent, tell, nodes = record.intent, record.notifier(now), ids(record.nodes())
     if decision.action == "would_end":
         intent.incidents.pop("suspect", None)
         intent.incidents.pop("stuck_suspect", None)
@@ -129,9 +129,9 @@ def _tell_suspicion(
         tell.incident("stuck_suspect", reason, "leaksweep doctor", nodes)
 
 
-def _warn(case: Case, seen: Observation, now: float, settings: Settings) -> None:
+def _warn(record: Record, seen: Observation, now: float, settings: Settings) -> None:
     """Tell the owner of what deserves a look and ends nothing."""
-    intent, tell, nodes = case.intent, case.notifier(now), case.nodes()
+    intent, tell, nodes = record.intent, record.notifier(now), record.nodes()
     status = f"leaksweep status {intent.id} --refresh"
     if warning_at(intent) <= now:
         intent.warned = True
@@ -139,12 +139,12 @@ def _warn(case: Case, seen: Observation, now: float, settings: Settings) -> None
             reason = f"Its ttl runs out at {timestamp(intent.expires_at or now)}."
             tell.notice("expiring", reason, f"leaksweep extend {intent.id} 2h", ids(nodes))
     if relaunch_lapses_at(intent) <= now:
-        intent.lapse_told = True
+        intent.lapse_announced = True
         intent.log(now, SWEEPER, "relaunch_failed", "its lock lapsed")
         reason = f"A relaunch by {intent.lock_by} fell silent. The cluster stays up, unlocked."
         tell.notice("relaunch_failed", reason, status, ids(nodes))
 
-    if intent.check_at is not None and any(m.tagged for m in case.members.values()):
+    if intent.check_at is not None and any(m.tagged for m in record.members.values()):
         intent.check_at = None
     elif intent.check_at is not None and intent.check_at <= now and seen.complete:
         intent.check_at = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from leaksweep.domain.alerts import Alert, Incident, Notifier
-from leaksweep.domain.codec import Record
+from leaksweep.domain.codec import Storable, stored_as
 from leaksweep.domain.resources import COMPUTE, DOWN, GONE, INSTANCE, UNSEEN, kind_of
 from leaksweep.domain.text import printable
 
@@ -23,7 +23,7 @@ _FIRST_ENTRIES = 4
 
 
 @dataclass(slots=True, kw_only=True)
-class Entry(Record):
+class Entry(Storable):
     at: float
     by: str
     event: str
@@ -31,7 +31,7 @@ class Entry(Record):
 
 
 @dataclass(slots=True, kw_only=True)
-class Member(Record):
+class Member(Storable):
     id: str
     region: str = ""  # Empty for a reported id that no region has shown yet.
     state: str = UNSEEN
@@ -41,7 +41,7 @@ class Member(Record):
     parent: str = ""
     tagged: bool = False  # It has been seen with our tag.
     adopted: bool = False
-    told: bool = False  # Its fate has been announced.
+    announced: bool = stored_as("told", False)  # An alert has said what became of it.
     since: float | None = None  # When we began to wait for it to go, or to come free.
     absent_since: float | None = None
 
@@ -51,7 +51,7 @@ class Member(Record):
 
 
 @dataclass(slots=True, kw_only=True)
-class Intent(Record):
+class Intent(Storable):
     id: str
     name: str
     account: str
@@ -68,7 +68,7 @@ class Intent(Record):
     lock: str | None = None
     lock_until: float = 0
     lock_by: str = ""
-    lapse_told: bool = False
+    lapse_announced: bool = stored_as("lapse_told", False)  # An alert said that the lock lapsed.
     released: str | None = None  # The last lock that was given back, to recognise a replay.
     requests: list[str] = field(default_factory=list)  # The last extensions, likewise.
 
@@ -96,13 +96,13 @@ class Intent(Record):
     barred: bool = False  # That worker found something, and was not allowed to delete.
     gate_open: bool = False
     name_free: bool = False  # Unlike the gate, this never goes back.
-    stirred_at: float = 0  # When it last gained something to tear down.
+    work_added_at: float = stored_as("stirred_at", 0)  # When it last gained something to tear down.
     clean_since: float | None = None
     closed_at: float | None = None
     forget_at: float | None = None
     unverified: bool = False
 
-    digest: str = ""  # Of the instances that a listing should show; see schedule.digest.
+    digest: str = ""  # Of the instances that a listing should show; see summary.digest.
     incidents: dict[str, Incident] = field(default_factory=dict)
     history: list[Entry] = field(default_factory=list)
     history_dropped: int = 0
@@ -165,8 +165,11 @@ class Intent(Record):
 
 
 @dataclass
-class Case:
-    """An intent, its members and the alerts of one change: what a single write covers."""
+class Record:
+    """An intent with its members, and the alerts that the current change has raised.
+
+    One write to the table covers all three.
+    """
 
     intent: Intent
     members: dict[str, Member] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """What callers may do to an intent.
 
-Each function changes the case in place, or raises and so writes nothing. Each is safe to run
+Each function changes the record in place, or raises and so writes nothing. Each is safe to run
 twice, since any request may be doubled and any write may be tried again.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from leaksweep.domain.durations import LONGEST, format_duration
 from leaksweep.domain.errors import BadInput, Refused
-from leaksweep.domain.intent import SWEEPER, Case, Intent, ids
+from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
 from leaksweep.domain.members import report
 from leaksweep.domain.resources import ABSENT, UNSEEN
 from leaksweep.domain.settings import Settings
@@ -27,13 +27,13 @@ class Act:
     settings: Settings
 
 
-def refuse_open(case: Case, now: float) -> Refused | None:
+def refuse_open(record: Record, now: float) -> Refused | None:
     """Say why the name cannot have a new intent, if it cannot."""
-    intent = case.intent
+    intent = record.intent
     if intent.name_free:
         return None
     if not intent.live:
-        holders = some(ids(case.running())) or "a teardown that is not confirmed yet"
+        holders = some(ids(record.running())) or "a teardown that is not confirmed yet"
         why = intent.last_error or "the teardown is under way"
         return Refused(
             "blocked",
@@ -57,68 +57,70 @@ def refuse_open(case: Case, now: float) -> Refused | None:
     )
 
 
-def relaunch(case: Case, act: Act, token: str, regions: Sequence[str], nodes: int | None) -> None:
+def relaunch(
+    record: Record, act: Act, token: str, regions: Sequence[str], nodes: int | None
+) -> None:
     """Take the lock on an intent that is up. Its lifetime stays."""
-    intent = case.intent
+    intent = record.intent
     require_live(intent)
     if token in (intent.lock, intent.released):
         return
-    refusal = refuse_open(case, act.now)
+    refusal = refuse_open(record, act.now)
     if refusal and refusal.code != "exists":
         raise refusal
-    intent.lock, intent.lock_by, intent.lapse_told = token, act.by, False
+    intent.lock, intent.lock_by, intent.lapse_announced = token, act.by, False
     intent.lock_until = act.now + act.settings.lease
     intent.regions = list(dict.fromkeys([*intent.regions, *regions]))
     intent.nodes = nodes or intent.nodes
     intent.log(act.now, act.by, "relaunch")
-    _heard(case, act, "relaunched")
+    _heard(record, act, "relaunched")
 
 
-def renew(case: Case, act: Act, token: str, instances: Sequence[str] = ()) -> None:
-    intent = case.intent
+def renew(record: Record, act: Act, token: str, instances: Sequence[str] = ()) -> None:
+    intent = record.intent
     if token not in (intent.lock, intent.opener):
         raise _wrong_token(intent)
     require_live(intent)
-    report(case, instances, act.now)
+    report(record, instances, act.now)
     _renew(intent, act, token)
-    _heard(case, act, "renewed")
+    _heard(record, act, "renewed")
 
 
-def up(case: Case, act: Act, token: str, instances: Sequence[str]) -> None:
-    intent = case.intent
+def up(record: Record, act: Act, token: str, instances: Sequence[str]) -> None:
+    intent = record.intent
     require_live(intent)
     if token != intent.lock:
-        if token in (intent.released, intent.opener) and case.members.keys() >= set(instances):
+        if token in (intent.released, intent.opener) and record.members.keys() >= set(instances):
             return
         raise _wrong_token(intent)
-    report(case, instances, act.now)
+    report(record, instances, act.now)
     _renew(intent, act, token)
     if intent.state == "launching":
         intent.state, intent.up_at = "up", act.now
-        if not any(member.tagged for member in case.members.values()):
+        if not any(member.tagged for member in record.members.values()):
             intent.check_at = act.now + act.settings.grace
     intent.lock, intent.released = None, token
     intent.log(act.now, act.by, "up", f"reported {count(len(instances), 'instance')}")
-    _heard(case, act, "marked up")
+    _heard(record, act, "marked up")
 
 
 def fail(
-    case: Case, act: Act, token: str, instances: Sequence[str], error: str, forbidden: str
+    record: Record, act: Act, token: str, instances: Sequence[str], error: str, forbidden: str
 ) -> None:
     """End a first launch. A relaunch only gives back its lock: the cluster was there before."""
-    intent = case.intent
+    intent = record.intent
     if token == intent.released and token != intent.opener:
         return
     if token != intent.lock:
         raise _wrong_token(intent)
-    report(case, instances, act.now)
+    report(record, instances, act.now)
     because = f": {error}" if error else ""
     if intent.state == "launching":
-        end(case, act, f"the launch failed{because}", forbidden)
+        end(record, act, f"the launch failed{because}", forbidden)
     elif intent.live:
         intent.lock, intent.released = None, token
         intent.log(act.now, act.by, "relaunch_failed", error)
-        case.notifier(act.now).notice(
+        record.notifier(act.now).notice(
             "relaunch_failed",
             f"A relaunch failed{because}. The cluster stays up, with any nodes that it added.",
             f"leaksweep status {intent.id} --refresh",
@@ -126,27 +128,29 @@ def fail(
         )
 
 
-def end(case: Case, act: Act, reason: str, forbidden: str = "") -> None:
+def end(record: Record, act: Act, reason: str, forbidden: str = "") -> None:
     """End the intent for good. `forbidden` says why nothing may be deleted at present."""
-    intent = case.intent
+    intent = record.intent
     if not intent.live:
         return
     intent.state, intent.ended_at, intent.ended_by = "tearing_down", act.now, act.by
     intent.end_reason = printable(reason, 400)
-    intent.due_at = intent.stirred_at = act.now
+    intent.due_at = intent.work_added_at = act.now
     intent.needs_approval = bool(forbidden)
     intent.suspect_since = intent.check_at = intent.held_by = None
     intent.latched = False
     for key in (*_SUSPICION, "surplus_nodes", "untagged"):
         intent.incidents.pop(key, None)
     intent.log(act.now, act.by, "ended", reason)
-    tell = case.notifier(act.now)
+    tell = record.notifier(act.now)
     command = f"leaksweep explain {intent.id}"
-    tell.notice("ended", f"Ended by {act.by}: {reason}", command, ids(case.nodes())).routine = True
+    tell.notice(
+        "ended", f"Ended by {act.by}: {reason}", command, ids(record.nodes())
+    ).routine = True
 
 
-def extend(case: Case, act: Act, seconds: float, request: str) -> None:
-    intent = case.intent
+def extend(record: Record, act: Act, seconds: float, request: str) -> None:
+    intent = record.intent
     if request in intent.requests:
         return
     require_live(intent)
@@ -164,20 +168,20 @@ def extend(case: Case, act: Act, seconds: float, request: str) -> None:
     intent.requests = [*intent.requests[-4:], request]
     detail = f"by {format_duration(seconds)}, to {timestamp(intent.extended_until)}"
     intent.log(act.now, act.by, "extended", detail)
-    _heard(case, act, "extended")
+    _heard(record, act, "extended")
 
 
-def hold(case: Case, act: Act) -> None:
-    intent = case.intent
+def hold(record: Record, act: Act) -> None:
+    intent = record.intent
     require_live(intent)
     if not intent.held_by:
         intent.held_by = act.by
         intent.log(act.now, act.by, "held")
-        _heard(case, act, "held")
+        _heard(record, act, "held")
 
 
-def release(case: Case, act: Act) -> None:
-    intent = case.intent
+def release(record: Record, act: Act) -> None:
+    intent = record.intent
     require_live(intent)
     if intent.held_by:
         intent.held_by = None
@@ -188,8 +192,8 @@ def awaits_approval(intent: Intent) -> bool:
     return intent.latched or (intent.needs_approval and intent.state != "closed")
 
 
-def approve(case: Case, act: Act) -> None:
-    intent = case.intent
+def approve(record: Record, act: Act) -> None:
+    intent = record.intent
     if not awaits_approval(intent):
         return
     intent.log(act.now, act.by, "approved")
@@ -197,45 +201,45 @@ def approve(case: Case, act: Act) -> None:
         intent.latched, intent.approved = False, True
     else:
         intent.needs_approval = intent.barred = intent.looked = False
-        case.notifier(act.now).resolve("awaiting_approval", f"{act.by} approved the teardown.")
+        record.notifier(act.now).resolve("awaiting_approval", f"{act.by} approved the teardown.")
         _make_due(intent, act.now)
 
 
-def retry(case: Case, act: Act) -> None:
+def retry(record: Record, act: Act) -> None:
     """Attempt the teardown now, and judge afresh whatever was kept or left."""
-    intent = case.intent
+    intent = record.intent
     _require_ended(intent)
-    for member in case.members.values():
+    for member in record.members.values():
         if member.standing in ("kept", "left_behind", "abandoned"):
-            member.standing, member.note, member.told, member.since = "member", "", False, None
+            member.standing, member.note, member.announced, member.since = "member", "", False, None
     if intent.state == "closed":
-        if not case.pending():
+        if not record.pending():
             raise Refused("closed", f"{intent.name} is closed, and nothing is left", intent.id)
         intent.state, intent.closed_at, intent.forget_at = "tearing_down", None, None
         intent.unverified = False
-    intent.gate_open = intent.gate_open and not case.running()
-    intent.clean_since, intent.stirred_at = None, act.now
+    intent.gate_open = intent.gate_open and not record.running()
+    intent.clean_since, intent.work_added_at = None, act.now
     intent.log(act.now, act.by, "retry")
     _make_due(intent, act.now)
 
 
-def abandon(case: Case, act: Act) -> None:
-    intent = case.intent
+def abandon(record: Record, act: Act) -> None:
+    intent = record.intent
     _require_ended(intent)
     if intent.state == "closed":
         return
-    left = case.pending()
+    left = record.pending()
     for member in left:
         if member.state == UNSEEN:
             member.state = ABSENT  # If it ever shows, it is a late arrival like any other (P4).
-            member.told = True
+            member.announced = True
         else:
             member.standing, member.note = "abandoned", f"abandoned by {act.by}"
     intent.incidents = {key: each for key, each in intent.incidents.items() if key == "stray"}
     close(intent, act.now, act.settings)
     intent.unverified = True
     intent.log(act.now, act.by, "abandoned", f"unverified: {some(ids(left)) or 'no known member'}")
-    case.notifier(act.now).notice(
+    record.notifier(act.now).notice(
         "abandoned",
         f"{act.by} gave up on this teardown. The name is free, and these may still be billing.",
         f"leaksweep explain {intent.id}",
@@ -250,8 +254,8 @@ def close(intent: Intent, now: float, settings: Settings) -> None:
     intent.failures = 0
 
 
-def clear_suspicion(case: Case, now: float, by: str = SWEEPER, how: str = "renewed") -> None:
-    intent = case.intent
+def clear_suspicion(record: Record, now: float, by: str = SWEEPER, how: str = "renewed") -> None:
+    intent = record.intent
     if intent.would_end_at is not None:
         intent.false_alarms += 1
         intent.log(now, by, "false_alarm", f"{how} after it would have been torn down")
@@ -260,18 +264,18 @@ def clear_suspicion(case: Case, now: float, by: str = SWEEPER, how: str = "renew
     intent.suspect_since = intent.would_end_at = None
     intent.latched = intent.approved = False
     for key in _SUSPICION:
-        case.notifier(now).resolve(key, f"It was {how} by {by}, and is no longer suspect.")
+        record.notifier(now).resolve(key, f"It was {how} by {by}, and is no longer suspect.")
 
 
-def _heard(case: Case, act: Act, how: str) -> None:
-    if case.intent.suspect_since is not None and act.now < case.intent.overdue_at:
-        clear_suspicion(case, act.now, act.by, how)
+def _heard(record: Record, act: Act, how: str) -> None:
+    if record.intent.suspect_since is not None and act.now < record.intent.overdue_at:
+        clear_suspicion(record, act.now, act.by, how)
 
 
 def _renew(intent: Intent, act: Act, token: str) -> None:
     until = act.now + act.settings.lease
     if token == intent.lock:
-        intent.lock_until, intent.lapse_told = max(intent.lock_until, until), False
+        intent.lock_until, intent.lapse_announced = max(intent.lock_until, until), False
     if token == intent.opener and intent.lifetime == "heartbeat":
         intent.expires_at = max(intent.expires_at or 0, until)
 

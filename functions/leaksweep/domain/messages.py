@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from leaksweep.domain.alerts import KINDS, Alert
+from leaksweep.domain.alerts import ALERT_KINDS, Alert
 from leaksweep.domain.prices import BASIS
 from leaksweep.domain.text import printable, timestamp
 
@@ -18,7 +18,7 @@ def headline(alert: Alert) -> str:
     about = alert.name or (f"account {alert.account}" if alert.account else "the stack")
     if alert.kind == "resolved":
         return f"resolved: {about} ({alert.resolves})"
-    return f"{about} {KINDS.get(alert.kind, ('', alert.kind))[1]}"
+    return f"{about} {ALERT_KINDS.get(alert.kind, ('', alert.kind))[1]}"
 
 
 def subject(alert: Alert) -> str:

@@ -5,26 +5,26 @@ import math
 from leaksweep.domain import teardown
 from leaksweep.domain.control import Control
 from leaksweep.domain.decision import overdue, wanted
-from leaksweep.domain.intent import Case
+from leaksweep.domain.intent import Record
 from leaksweep.domain.settings import Settings
 
 
-def reason(case: Case, now: float) -> str:
-    intent = case.intent
+def reason(record: Record, now: float) -> str:
+    intent = record.intent
     if not intent.live:
-        return teardown.progress(case)
+        return teardown.progress(record)
     return wanted(intent) if now < intent.overdue_at else overdue(intent)
 
 
 def next_step(
-    case: Case, control: Control, now: float, settings: Settings
+    record: Record, control: Control, now: float, settings: Settings
 ) -> tuple[str, float | None]:
     """Return what happens if nobody acts, and the earliest time of it if there is one."""
-    intent, forbidden = case.intent, control.forbids(settings)
+    intent, forbidden = record.intent, control.forbids(settings)
     if intent.state == "closed":
         return "Nothing, unless a late arrival shows. The record is then removed", intent.forget_at
     if not intent.live:
-        waiting = case.pending()
+        waiting = record.pending()
         if waiting and (why := teardown.bar(intent, forbidden)):
             return f"Nothing is deleted, because {why}", None
         if waiting or not intent.gate_open:

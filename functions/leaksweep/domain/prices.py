@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from leaksweep.domain.codec import Record
+from leaksweep.domain.codec import Storable
 from leaksweep.domain.durations import DAY, HOUR
 
 BASIS = "on-demand list price"
 
 
 @dataclass(slots=True, kw_only=True)
-class Price(Record):
+class Price(Storable):
     usd_per_hour: float | None = None
     checked_at: float = 0
 

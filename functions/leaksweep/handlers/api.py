@@ -19,19 +19,19 @@ def handler(event: dict[str, Any], context: LambdaContext) -> Any:
     return handle(wiring.deployed(), event, context)
 
 
-@app.post("/v1/intents", summary="Record an intent and take its lock, before calling EC2")
+@app.post("/v1/intents", summary="Storable an intent and take its lock, before calling EC2")
 def open_intent(body: bodies.Open) -> IntentView:
     services, caller = current()
-    case = launch.open_intent(services, caller, routes.request_of(body), body.reuse)
-    joined = case.intent.opener != fingerprint(body.token)
-    return {**views.full(services, case), "token": body.token, "joined": joined}
+    record = launch.open_intent(services, caller, routes.request_of(body), body.reuse)
+    joined = record.intent.opener != fingerprint(body.token)
+    return {**views.full(services, record), "token": body.token, "joined": joined}
 
 
 @app.post("/v1/intents/<intent_id>/renew", summary="One heartbeat")
 def renew(intent_id: str, body: bodies.Progress) -> IntentView:
     services, caller = current()
-    case = launch.renew(services, caller, intent_id, body.token, body.instances)
-    return views.brief(services, case)
+    record = launch.renew(services, caller, intent_id, body.token, body.instances)
+    return views.brief(services, record)
 
 
 @app.post("/v1/intents/<intent_id>/up", summary="The launch worked")
@@ -46,9 +46,9 @@ def up(intent_id: str, body: bodies.Progress) -> IntentView:
 )
 def fail(intent_id: str, body: bodies.Fail) -> IntentView:
     services, caller = current()
-    case = launch.fail(services, caller, intent_id, body.token, body.instances, body.error)
-    view = views.full(services, case)
-    view["joined"] = case.intent.opener != fingerprint(body.token)
+    record = launch.fail(services, caller, intent_id, body.token, body.instances, body.error)
+    view = views.full(services, record)
+    view["joined"] = record.intent.opener != fingerprint(body.token)
     if view["joined"]:
         view["gate"] = None  # A failed relaunch never permits failover.
     return view

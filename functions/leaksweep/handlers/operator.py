@@ -61,7 +61,9 @@ def abandon(intent_id: str) -> IntentView:
 def adopt_instances(body: bodies.Adopt) -> dict[str, Any]:
     services, caller = current()
     request = routes.request_of(body)
-    case, found = adopt.adopt(services, caller, request, body.instances, body.account, body.dry_run)
+    record, found = adopt.adopt(
+        services, caller, request, body.instances, body.account, body.dry_run
+    )
     takes = [
         {
             "id": each.id,
@@ -75,7 +77,7 @@ def adopt_instances(body: bodies.Adopt) -> dict[str, Any]:
         }
         for each in found
     ]
-    return {**views.full(services, case), "takes": takes}
+    return {**views.full(services, record), "takes": takes}
 
 
 @app.get(f"{BASE}/health", summary="The checks of `leaksweep doctor`")

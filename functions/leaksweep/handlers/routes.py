@@ -41,10 +41,10 @@ def add_shared(app: Api, base: str) -> None:
         services, caller = current()
         page = queries.page(services, caller, closed, state, owner, account, cursor)
         costs, room, found = Costs(services), _PAGE_MEMBERS, []
-        for case in page.cases:
-            room -= len(case.members)
+        for record in page.records:
+            room -= len(record.members)
             found.append(
-                views.full(services, case, costs) if room >= 0 else views.brief(services, case)
+                views.full(services, record, costs) if room >= 0 else views.brief(services, record)
             )
         return {"intents": found, "bad_records": page.bad_records, "cursor": page.cursor}
 
@@ -57,35 +57,35 @@ def add_shared(app: Api, base: str) -> None:
     def explain(subject: str, cursor: str | None = None) -> dict[str, Any]:
         services, caller = current()
         page = queries.find_any(services, caller, subject, cursor)
-        if not (page.cases or page.bad_records or page.cursor or cursor):
+        if not (page.records or page.bad_records or page.cursor or cursor):
             raise NotFound(f"no record that you can read mentions {quoted(subject)}")
-        stories = [views.story(services, case) for case in page.cases]
+        stories = [views.story(services, record) for record in page.records]
         return {"intents": stories, "bad_records": page.bad_records, "cursor": page.cursor}
 
     @app.get(f"{base}/intents/<intent_id>", summary="One intent. Poll its gate with members=false")
     def get_intent(intent_id: str, members: bool = True) -> IntentView:
         services, caller = current()
-        case = queries.get(services, caller, intent_id, members)
-        return views.full(services, case) if members else views.brief(services, case)
+        record = queries.get(services, caller, intent_id, members)
+        return views.full(services, record) if members else views.brief(services, record)
 
     @app.post(f"{base}/intents/<intent_id>/refresh", summary="Ask EC2 now. It ends nothing")
     def refresh(intent_id: str) -> IntentView:
         services, caller = current()
-        case, unreadable = queries.refresh(services, caller, intent_id)
-        return {**views.full(services, case), "unreadable": unreadable}
+        record, unreadable = queries.refresh(services, caller, intent_id)
+        return {**views.full(services, record), "unreadable": unreadable}
 
     @app.post(f"{base}/intents/<intent_id>/down", summary="End the intent. Then poll its gate")
     def down(intent_id: str, body: bodies.Down | None = None) -> IntentView:
         services, caller = current()
         body = body or bodies.Down()
-        case = launch.down(services, caller, intent_id, body.reason, body.unless_held)
-        return views.full(services, case)
+        record = launch.down(services, caller, intent_id, body.reason, body.unless_held)
+        return views.full(services, record)
 
     @app.post(f"{base}/intents/<intent_id>/extend", summary="Add to its lifetime")
     def extend(intent_id: str, body: bodies.Extend) -> IntentView:
         services, caller = current()
-        case = launch.extend(services, caller, intent_id, body.duration, body.token)
-        return views.full(services, case)
+        record = launch.extend(services, caller, intent_id, body.duration, body.token)
+        return views.full(services, record)
 
     @app.post(f"{base}/intents/<intent_id>/hold", summary="Keep the sweeper from ending it")
     def hold(intent_id: str) -> IntentView:

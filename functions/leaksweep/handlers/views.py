@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from leaksweep.domain import lifecycle, outlook
-from leaksweep.domain.intent import Case, Member
+from leaksweep.domain.intent import Member, Record
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.resources import INSTANCE
 from leaksweep.domain.text import timestamp
@@ -66,9 +66,9 @@ class IntentView(TypedDict):
     unreadable: NotRequired[dict[str, str]]
 
 
-def brief(services: Services, case: Case) -> IntentView:
+def brief(services: Services, record: Record) -> IntentView:
     """Leave out the members, whose number would make heartbeats and polling costly."""
-    intent = case.intent
+    intent = record.intent
     locked = intent.live and intent.lock is not None
     expiry = intent.expires_at and max(intent.expires_at, intent.extended_until)
     return {
@@ -76,7 +76,7 @@ def brief(services: Services, case: Case) -> IntentView:
         "name": intent.name,
         "state": intent.state,
         "suspect": intent.suspect_since is not None,
-        "reason": outlook.reason(case, services.clock.now()),
+        "reason": outlook.reason(record, services.clock.now()),
         "gate": intent.gate,
         "account": intent.account,
         "owner": intent.owner,
@@ -89,8 +89,8 @@ def brief(services: Services, case: Case) -> IntentView:
         "lease_seconds": services.settings.lease,
         "opened_at": when(intent.opened_at),
         "expires_at": when(expiry),
-        "locked_by": intent.lock_by if locked and not intent.lapse_told else None,
-        "locked_until": when(intent.lock_until) if locked and not intent.lapse_told else None,
+        "locked_by": intent.lock_by if locked and not intent.lapse_announced else None,
+        "locked_until": when(intent.lock_until) if locked and not intent.lapse_announced else None,
         "held_by": intent.held_by,
         "suspect_since": when(intent.suspect_since),
         "would_end_at": when(intent.would_end_at),
@@ -106,25 +106,25 @@ def brief(services: Services, case: Case) -> IntentView:
     }
 
 
-def full(services: Services, case: Case, costs: Costs | None = None) -> IntentView:
-    view, members = brief(services, case), case.members.values()
+def full(services: Services, record: Record, costs: Costs | None = None) -> IntentView:
+    view, members = brief(services, record), record.members.values()
     view["instances"] = [_resource(m) for m in members if m.kind == INSTANCE]
     view["resources"] = [_resource(m) for m in members if m.kind != INSTANCE]
-    view["usd_per_hour"] = (costs or Costs(services)).hourly(case.shape())
+    view["usd_per_hour"] = (costs or Costs(services)).hourly(record.shape())
     return view
 
 
-def story(services: Services, case: Case) -> dict[str, Any]:
+def story(services: Services, record: Record) -> dict[str, Any]:
     """Add the timeline, and what comes next."""
     control, now = services.store.control.get(), services.clock.now()
-    step, at = outlook.next_step(case, control, now, services.settings)
+    step, at = outlook.next_step(record, control, now, services.settings)
     return {
-        **full(services, case),
+        **full(services, record),
         "history": [
             {"time": when(e.at), "by": e.by, "event": e.event, "detail": e.detail}
-            for e in case.intent.history
+            for e in record.intent.history
         ],
-        "history_dropped": case.intent.history_dropped,
+        "history_dropped": record.intent.history_dropped,
         "next": {"step": step, "time": when(at)},
     }
 

@@ -14,11 +14,11 @@ from leaksweep.domain.control import Control
 from leaksweep.domain.decision import Decision, Guards, review
 from leaksweep.domain.durations import HOUR
 from leaksweep.domain.errors import BadRecord, Unavailable
-from leaksweep.domain.intent import Case, ids
+from leaksweep.domain.intent import Record, ids
 from leaksweep.domain.members import absorb
 from leaksweep.domain.names import deployment_of
 from leaksweep.domain.resources import ABSENT, DOWN, UNSEEN, Listing, Observation
-from leaksweep.domain.schedule import Summary, digest, summarise
+from leaksweep.domain.summary import Summary, digest, summarise
 from leaksweep.service import survey
 from leaksweep.service.context import Services, log
 from leaksweep.service.costs import Costs
@@ -80,7 +80,7 @@ class AccountSweep:
     def run(self, wide: bool) -> AccountReport:
         # The index above only finds candidates. Each record is read after the cloud, so that it
         # is the fresher view: what the listing shows cannot be too new for the records.
-        listing = self._list(wide or self._wants_wide())
+        listing = self._list(wide or self._wants_all_kinds())
         cursor = ""
         for number, batch in enumerate(chunks(self._candidates(listing), _BATCH)):
             in_time = self._now() < self.deadline and self._sweep(batch, listing)
@@ -102,12 +102,12 @@ class AccountSweep:
     def _share(self, fraction: float) -> float:
         return self._now() + fraction * (self.deadline - self._now())
 
-    def _wants_wide(self) -> bool:
+    def _wants_all_kinds(self) -> bool:
         """Volumes and interfaces triple a listing, so it covers them only when they matter."""
         now, state = self._now(), self.state
         # Only a listing of every kind can show that one of these is over.
         unsettled = {"stray", "region_unreadable"} & {i.kind for i in state.incidents.values()}
-        return bool(unsettled) or now < state.wide_until or now - state.wide_at >= HOUR
+        return bool(unsettled) or now < state.all_kinds_until or now - state.all_kinds_at >= HOUR
 
     def _list(self, wide: bool) -> Listing:
         clouds = self.services.clouds
@@ -146,18 +146,18 @@ class AccountSweep:
     def _sweep(self, batch: Sequence[str], listing: Listing) -> bool:
         """Sweep one batch, and tell whether there was time for all of it."""
         found = self._load(batch, listing)
-        cases = [stored.case for stored in found]
-        self._watch_for_late_arrivals(cases)
+        records = [stored.record for stored in found]
+        self._watch_for_late_arrivals(records)
         until = self._share(_FOR_LOOKING)
-        seen = self._observe(cases, listing, until)
-        in_time = self._now() < until or not cases
+        seen = self._observe(records, listing, until)
+        in_time = self._now() < until or not records
         guards = Guards(self.control, self._breaker_tripped())
 
         due = []
         for stored, result in self.services.each(
-            lambda stored: self._apply(stored, seen[stored.case.intent.id], guards), found
+            lambda stored: self._apply(stored, seen[stored.record.intent.id], guards), found
         ):
-            intent_id = stored.case.intent.id
+            intent_id = stored.record.intent.id
             if isinstance(result, Exception):
                 self._failed(intent_id, result)
             elif self._note(*result):
@@ -179,19 +179,19 @@ class AccountSweep:
         for tag, stored in self.services.each(find, batch):
             if isinstance(stored, Exception):
                 self._failed(tag, stored)
-            elif stored is None or stored.case.intent.account != self.account:
+            elif stored is None or stored.record.intent.account != self.account:
                 self.summaries.pop(tag, None)
                 if tag in listing.tagged:
                     self.strays[tag] = listing.tagged[tag]
             else:
-                self._summarise(stored.case)
-                if stored.case.intent.state != "closed" or self._stirs(stored.case, listing):
+                self._summarise(stored.record)
+                if stored.record.intent.state != "closed" or self._has_news(stored.record, listing):
                     found.append(stored)
                 else:
-                    self._note_strays(stored.case)
+                    self._note_strays(stored.record)
         return found
 
-    def _stirs(self, closed: Case, listing: Listing) -> bool:
+    def _has_news(self, closed: Record, listing: Listing) -> bool:
         """Tell whether a closed intent shows anything that its record does not explain (P4)."""
         intent, summary = closed.intent, summarise(closed.intent)
         known = (closed.members.get(each) for each in listing.tagged.get(intent.id, ()))
@@ -201,33 +201,35 @@ class AccountSweep:
             or digest(listing.instances(intent.id)) != intent.digest
         )
 
-    def _watch_for_late_arrivals(self, cases: list[Case]) -> None:
+    def _watch_for_late_arrivals(self, records: list[Record]) -> None:
         """Before any intent can close, have listings cover every kind for its late window."""
-        ends = [case.intent.ended_at for case in cases if case.intent.ended_at is not None]
+        ends = [record.intent.ended_at for record in records if record.intent.ended_at is not None]
         until = max(ends, default=0) + self.settings.late_window + 2 * self.settings.grace
-        if ends and until > max(self.state.wide_until, self._now()):
+        if ends and until > max(self.state.all_kinds_until, self._now()):
 
             def extend(state: Account, _: list[Alert]) -> None:
-                state.wide_until = max(state.wide_until, until)
+                state.all_kinds_until = max(state.all_kinds_until, until)
 
-            self.state.wide_until = until
+            self.state.all_kinds_until = until
             self.services.store.accounts.change(extend, self.account)
 
-    def _observe(self, cases: list[Case], listing: Listing, until: float) -> dict[str, Observation]:
+    def _observe(
+        self, records: list[Record], listing: Listing, until: float
+    ) -> dict[str, Observation]:
         now = self._now()
         if self.access is None:
             return {
-                case.intent.id: Observation(
-                    now, deep=False, errors=dict.fromkeys(case.scope, self.account_error)
+                record.intent.id: Observation(
+                    now, deep=False, errors=dict.fromkeys(record.scope, self.account_error)
                 )
-                for case in cases
+                for record in records
             }
         shallow = {
             intent.id
-            for intent in (case.intent for case in cases)
+            for intent in (record.intent for record in records)
             if intent.live and (intent.check_at is None or now < intent.check_at)
         }
-        seen = survey.observe(self.services, self.access, cases, until, listing, shallow)
+        seen = survey.observe(self.services, self.access, records, until, listing, shallow)
         if self._now() < until:
             for observation in seen.values():
                 self.errors = observation.errors | self.errors
@@ -248,36 +250,36 @@ class AccountSweep:
     def _silence(self) -> tuple[int, int]:
         return accounts.silence(self.summaries.values(), not self.forbidden, self._now())
 
-    def _apply(self, stored: Stored, seen: Observation, guards: Guards) -> tuple[Case, str, str]:
-        """Record what was seen and decided, in one conditional write or none."""
+    def _apply(self, stored: Stored, seen: Observation, guards: Guards) -> tuple[Record, str, str]:
+        """Storable what was seen and decided, in one conditional write or none."""
         if self._now() >= self.deadline:
             raise OutOfTime
         action = reason = ""
 
-        def apply(case: Case) -> None:
+        def apply(record: Record) -> None:
             nonlocal action, reason
             now = self._now()
-            recorded = absorb(case, seen, now, self.settings)
-            if case.intent.live:
-                decision: Decision = review(case, seen, guards, now, self.settings)
+            recorded = absorb(record, seen, now, self.settings)
+            if record.intent.live:
+                decision: Decision = review(record, seen, guards, now, self.settings)
                 action, reason = decision.action, decision.reason
-            elif case.intent.state == "closed":
+            elif record.intent.state == "closed":
                 action, reason = "nothing", ""
             else:
-                reason = teardown.settle(case, seen, recorded, self.forbidden, now, self.settings)
-                action = "close" if case.intent.closed_at is not None else "tear_down"
+                reason = teardown.settle(record, seen, recorded, self.forbidden, now, self.settings)
+                action = "close" if record.intent.closed_at is not None else "tear_down"
 
-        case = self.intents.change(stored, apply, epoch=self.control.epoch).case
+        record = self.intents.change(stored, apply, epoch=self.control.epoch).record
         if action == "close":
-            self.intents.expire_name(case.intent)
-        return case, action, reason
+            self.intents.expire_name(record.intent)
+        return record, action, reason
 
-    def _note(self, case: Case, action: str, reason: str) -> bool:
+    def _note(self, record: Record, action: str, reason: str) -> bool:
         """Add an intent's outcome to the report, and tell whether a worker should look at it."""
-        intent = case.intent
-        self._summarise(case)
-        self._note_strays(case)
-        self.shapes.update(case.shape())
+        intent = record.intent
+        self._summarise(record)
+        self._note_strays(record)
+        self.shapes.update(record.shape())
         if action != "nothing":
             outcome = {"intent": intent.id, "name": intent.name, "action": action, "reason": reason}
             if action != "wait":
@@ -287,13 +289,13 @@ class AccountSweep:
         barred = intent.looked and teardown.bar(intent, self.forbidden)
         return teardown.is_due(intent, self._now()) and not barred
 
-    def _note_strays(self, case: Case) -> None:
-        present = (m for m in case.members.values() if m.state not in DOWN)
+    def _note_strays(self, record: Record) -> None:
+        present = (m for m in record.members.values() if m.state not in DOWN)
         strays = ids(m for m in present if m.standing in ("stray", "abandoned"))
-        self.report.stray(case.intent.id, strays, "no member of this intent")
+        self.report.stray(record.intent.id, strays, "no member of this intent")
 
-    def _summarise(self, case: Case) -> None:
-        self.summaries[case.intent.id] = summarise(case.intent) or Summary(state="closed")
+    def _summarise(self, record: Record) -> None:
+        self.summaries[record.intent.id] = summarise(record.intent) or Summary(state="closed")
 
     def _failed(self, intent_id: str, error: Exception) -> None:
         if isinstance(error, BadRecord):
@@ -328,7 +330,7 @@ class AccountSweep:
             state.regions = list(listing.regions) or state.regions
             state.silent, state.leased = self._silence()
             if listing.wide and report.finished:
-                state.wide_at = listing.at
+                state.all_kinds_at = listing.at
             tell = Notifier(state.incidents, alerts, self._now(), account=self.account)
             latched = sorted(i for i, summary in self.summaries.items() if summary.latched)
             accounts.tell_breaker(tell, latched)

@@ -6,7 +6,7 @@ from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import KINDS
 from leaksweep.domain import lifecycle, names
 from leaksweep.domain.errors import BadInput, Refused, Unavailable
-from leaksweep.domain.intent import Case, Intent, Member
+from leaksweep.domain.intent import Intent, Member, Record
 from leaksweep.domain.resources import DOWN, INSTANCE, Resource
 from leaksweep.domain.text import count, quoted, some
 from leaksweep.service import launch
@@ -23,7 +23,7 @@ def adopt(
     instances: Sequence[str],
     account: str | None = None,
     dry_run: bool = False,
-) -> tuple[Case, list[Resource]]:
+) -> tuple[Record, list[Resource]]:
     """Return the intent and the instances. A repeat returns the intent of the first time."""
     ids = names.parse_instances(instances)
     if not ids:
@@ -42,16 +42,16 @@ def adopt(
         intent.opened_at, caller.arn, "adopted", f"{count(len(ids), 'instance')}: {some(ids)}"
     )
     members = (Member(id=r.id, region=r.region, state=r.state, type=r.type) for r in found)
-    case = Case(intent, {member.id: member for member in members})
-    for member in case.members.values():
+    record = Record(intent, {member.id: member for member in members})
+    for member in record.members.values():
         member.adopted = True
 
     def vacate(current: Stored) -> Stored | None:
-        known = current.case.members
-        same = current.case.intent.live and current.case.intent.lifetime == intent.lifetime
+        known = current.record.members
+        same = current.record.intent.live and current.record.intent.lifetime == intent.lifetime
         if same and all(i in known and known[i].adopted for i in ids):
             return current
-        if refusal := lifecycle.refuse_open(current.case, services.clock.now()):
+        if refusal := lifecycle.refuse_open(current.record, services.clock.now()):
             raise refusal
         return None
 
@@ -59,10 +59,10 @@ def adopt(
     current_id = intents.named(intent.account, intent.name)
     current = intents.find(current_id) if current_id else None
     repeated = vacate(current) if current else None
-    _refuse_taken(services, found, intent.account, repeated.case.intent.id if repeated else None)
+    _refuse_taken(services, found, intent.account, repeated.record.intent.id if repeated else None)
     if repeated or dry_run:
-        return (repeated.case if repeated else case), found
-    return intents.open(case, vacate).case, found
+        return (repeated.record if repeated else record), found
+    return intents.open(record, vacate).record, found
 
 
 def _describe(services: Services, intent: Intent, ids: Sequence[str]) -> list[Resource]:
@@ -91,9 +91,9 @@ def _refuse_taken(services: Services, found: list[Resource], account: str, own: 
         if deployment not in (None, services.settings.deployment):
             raise Refused("taken", f"{some(ids)} tagged by another deployment, with {quoted(tag)}")
         other = services.store.intents.find(tag) if deployment else None
-        if other is None or other.case.intent.account != account:
+        if other is None or other.record.intent.account != account:
             continue
-        holder, known = other.case.intent, other.case.members
+        holder, known = other.record.intent, other.record.members
         taken = [i for i in ids if i not in known or known[i].standing in ("member", "untagged")]
         if taken and holder.live:
             raise Refused("taken", f"{some(taken)} already in the live intent {holder.name}", tag)

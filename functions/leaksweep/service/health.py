@@ -110,7 +110,7 @@ def _denied(services: Services, account: str) -> Iterator[bool]:
     intents = services.store.intents
     for intent_id, summary in intents.active(account).items():
         if summary.state == "teardown_failed" and (found := intents.find(intent_id, members=False)):
-            error = found.case.intent.last_error
+            error = found.record.intent.last_error
             yield "UnauthorizedOperation" in error or "cannot assume" in error
 
 

@@ -7,7 +7,7 @@ from leaksweep.cloud.calls import explain
 from leaksweep.domain import lifecycle, names, teardown
 from leaksweep.domain.durations import parse_duration
 from leaksweep.domain.errors import BadInput, Forbidden
-from leaksweep.domain.intent import Case, Intent, Lifetime
+from leaksweep.domain.intent import Intent, Lifetime, Record
 from leaksweep.domain.lifecycle import Act
 from leaksweep.service.context import Caller, Services, log
 from leaksweep.store.intents import Stored
@@ -72,48 +72,52 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
     )
 
 
-def open_intent(services: Services, caller: Caller, request: Request, reuse: bool = False) -> Case:
+def open_intent(
+    services: Services, caller: Caller, request: Request, reuse: bool = False
+) -> Record:
     intent = draft(services, caller, caller.account, request)
     detail = f"lifetime {intent.lifetime}{f' {request.ttl}' if request.ttl else ''}"
     intent.log(intent.opened_at, caller.arn, "opened", detail)
 
     def vacate(current: Stored) -> Stored | None:
-        if reuse and current.case.intent.state == "up":
-            _authorise(caller, current.case.intent)
+        if reuse and current.record.intent.state == "up":
+            _authorise(caller, current.record.intent)
             return services.store.intents.change(current, relaunch)
-        if refusal := lifecycle.refuse_open(current.case, services.clock.now()):
+        if refusal := lifecycle.refuse_open(current.record, services.clock.now()):
             raise refusal
         return None
 
-    def relaunch(case: Case) -> None:
+    def relaunch(record: Record) -> None:
         # Regions that were left to default do not widen the cluster's own.
         regions = intent.regions if request.regions else ()
-        lifecycle.relaunch(case, services.act(caller.arn), intent.opener, regions, intent.nodes)
+        lifecycle.relaunch(record, services.act(caller.arn), intent.opener, regions, intent.nodes)
 
-    case = services.store.intents.open(Case(intent), vacate).case
-    _authorise(caller, case.intent)
-    lifecycle.require_live(case.intent)  # A replay must not launch under an ended intent.
-    return case
+    record = services.store.intents.open(Record(intent), vacate).record
+    _authorise(caller, record.intent)
+    lifecycle.require_live(record.intent)  # A replay must not launch under an ended intent.
+    return record
 
 
 def renew(
     services: Services, caller: Caller, intent_id: str, token: str, instances: Sequence[str] = ()
-) -> Case:
+) -> Record:
     key, ids = _key(token), names.parse_instances(instances)
     return change(
         services,
         caller,
         intent_id,
-        lambda case, act: lifecycle.renew(case, act, key, ids),
+        lambda record, act: lifecycle.renew(record, act, key, ids),
         members=bool(ids),
     )
 
 
 def up(
     services: Services, caller: Caller, intent_id: str, token: str, instances: Sequence[str] = ()
-) -> Case:
+) -> Record:
     key, ids = _key(token), names.parse_instances(instances)
-    return change(services, caller, intent_id, lambda case, act: lifecycle.up(case, act, key, ids))
+    return change(
+        services, caller, intent_id, lambda record, act: lifecycle.up(record, act, key, ids)
+    )
 
 
 def fail(
@@ -123,42 +127,45 @@ def fail(
     token: str,
     instances: Sequence[str] = (),
     error: str = "",
-) -> Case:
+) -> Record:
     key, ids = _key(token), names.parse_instances(instances)
     forbidden = _forbidden(services)
     return change(
         services,
         caller,
         intent_id,
-        lambda case, act: lifecycle.fail(case, act, key, ids, error[:300], forbidden),
+        lambda record, act: lifecycle.fail(record, act, key, ids, error[:300], forbidden),
     )
 
 
 def down(
     services: Services, caller: Caller, intent_id: str, reason: str = "", unless_held: bool = False
-) -> Case:
+) -> Record:
     forbidden = _forbidden(services)
 
-    def end(case: Case, act: Act) -> None:
-        if not (unless_held and case.intent.held_by):
+    def end(record: Record, act: Act) -> None:
+        if not (unless_held and record.intent.held_by):
             because = f"it was taken down{f': {reason[:300]}' if reason else ''}"
-            lifecycle.end(case, act, because, forbidden)
+            lifecycle.end(record, act, because, forbidden)
 
     return change(services, caller, intent_id, end)
 
 
-def extend(services: Services, caller: Caller, intent_id: str, duration: str, token: str) -> Case:
+def extend(services: Services, caller: Caller, intent_id: str, duration: str, token: str) -> Record:
     seconds, request = parse_duration(duration), _key(token)[:12]
     return change(
-        services, caller, intent_id, lambda case, act: lifecycle.extend(case, act, seconds, request)
+        services,
+        caller,
+        intent_id,
+        lambda record, act: lifecycle.extend(record, act, seconds, request),
     )
 
 
-def hold(services: Services, caller: Caller, intent_id: str) -> Case:
+def hold(services: Services, caller: Caller, intent_id: str) -> Record:
     return change(services, caller, intent_id, lifecycle.hold)
 
 
-def release(services: Services, caller: Caller, intent_id: str) -> Case:
+def release(services: Services, caller: Caller, intent_id: str) -> Record:
     return change(services, caller, intent_id, lifecycle.release)
 
 
@@ -166,23 +173,23 @@ def change(
     services: Services,
     caller: Caller,
     intent_id: str,
-    apply: Callable[[Case, Act], None],
+    apply: Callable[[Record, Act], None],
     members: bool = True,
-) -> Case:
+) -> Record:
     """Make an owner's or operator's change, and wake the worker if it left work due."""
 
-    def authorised(case: Case) -> None:
-        _authorise(caller, case.intent)
-        apply(case, services.act(caller.arn))
+    def authorised(record: Record) -> None:
+        _authorise(caller, record.intent)
+        apply(record, services.act(caller.arn))
 
     intent_id = names.parse_intent_id(intent_id)
-    case = services.store.intents.change(intent_id, authorised, members=members).case
-    if teardown.is_due(case.intent, services.clock.now()):
+    record = services.store.intents.change(intent_id, authorised, members=members).record
+    if teardown.is_due(record.intent, services.clock.now()):
         try:
-            services.queues.teardown(case.intent.account, [intent_id])
+            services.queues.teardown(record.intent.account, [intent_id])
         except Exception as error:
             log.warning("the teardown waits for the next sweep: %s", explain(error))
-    return case
+    return record
 
 
 def _authorise(caller: Caller, intent: Intent) -> None:

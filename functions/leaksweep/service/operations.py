@@ -6,7 +6,7 @@ from leaksweep.domain import lifecycle
 from leaksweep.domain.alerts import Alert, Notifier
 from leaksweep.domain.control import Control
 from leaksweep.domain.errors import Refused, Unavailable
-from leaksweep.domain.intent import Case
+from leaksweep.domain.intent import Record
 from leaksweep.domain.lifecycle import Act
 from leaksweep.service import alerts, launch
 from leaksweep.service.context import Caller, Services
@@ -29,25 +29,25 @@ def resume(services: Services, caller: Caller) -> Control:
     return services.store.control.change(apply)
 
 
-def approve(services: Services, caller: Caller, intent_id: str) -> Case:
-    def apply(case: Case, act: Act) -> None:
-        intent = case.intent
+def approve(services: Services, caller: Caller, intent_id: str) -> Record:
+    def apply(record: Record, act: Act) -> None:
+        intent = record.intent
         if not lifecycle.awaits_approval(intent) and intent.live and not intent.approved:
             raise Refused("not_waiting", f"{intent.name} is not waiting for approval", intent.id)
         # An approval that waited for enforce mode would delete, weeks later, unasked.
         if intent.needs_approval and services.settings.mode != "enforce":
             message = f"nothing can be deleted in report mode: approve {intent.name} once enforcing"
             raise Refused("report_mode", message, intent.id)
-        lifecycle.approve(case, act)
+        lifecycle.approve(record, act)
 
     return launch.change(services, caller, intent_id, apply)
 
 
-def retry(services: Services, caller: Caller, intent_id: str) -> Case:
+def retry(services: Services, caller: Caller, intent_id: str) -> Record:
     return launch.change(services, caller, intent_id, lifecycle.retry)
 
 
-def abandon(services: Services, caller: Caller, intent_id: str) -> Case:
+def abandon(services: Services, caller: Caller, intent_id: str) -> Record:
     return launch.change(services, caller, intent_id, lifecycle.abandon)
 
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 from leaksweep.domain import names
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
-from leaksweep.domain.intent import Case, State
+from leaksweep.domain.intent import Record, State
 from leaksweep.domain.members import absorb
 from leaksweep.domain.resources import OTHER, kind_of
 from leaksweep.domain.text import quoted, some
@@ -19,19 +19,19 @@ _LOOKING = 20
 
 @dataclass(frozen=True)
 class Page:
-    cases: list[Case]
+    records: list[Record]
     bad_records: list[str]
     cursor: str | None
 
 
-def get(services: Services, caller: Caller, intent_id: str, members: bool = True) -> Case:
-    case = services.store.intents.get(names.parse_intent_id(intent_id), members).case
-    if not _visible(caller, case):
+def get(services: Services, caller: Caller, intent_id: str, members: bool = True) -> Record:
+    record = services.store.intents.get(names.parse_intent_id(intent_id), members).record
+    if not _visible(caller, record):
         raise NotFound(f"there is no intent {intent_id} in account {caller.account}")
-    return case
+    return record
 
 
-def find(services: Services, caller: Caller, cluster: str, account: str | None = None) -> Case:
+def find(services: Services, caller: Caller, cluster: str, account: str | None = None) -> Record:
     """Return the intent with this id, or the current one of this name."""
     if names.deployment_of(cluster.strip()) == services.settings.deployment:
         return get(services, caller, cluster)
@@ -81,8 +81,8 @@ def page(
         found, cursor = active[:size], active[size - 1] if len(active) > size else None
     read = _read(services, caller, found, cursor)
 
-    def wanted(case: Case) -> bool:
-        intent = case.intent
+    def wanted(record: Record) -> bool:
+        intent = record.intent
         in_state = intent.suspect_since is not None if state == "suspect" else intent.state == state
         return (
             (in_state if state else closed or intent.state != "closed")
@@ -90,38 +90,39 @@ def page(
             and (not owner or owner.casefold() in f"{intent.owner} {intent.contact}".casefold())
         )
 
-    return Page([case for case in read.cases if wanted(case)], read.bad_records, cursor)
+    return Page([record for record in read.records if wanted(record)], read.bad_records, cursor)
 
 
-def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Case, dict[str, str]]:
+def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record, dict[str, str]]:
     """Ask EC2 now and record the members. It decides nothing. Also return the unread regions."""
-    case = get(services, caller, intent_id)
+    record = get(services, caller, intent_id)
     try:
-        reader = services.clouds.reader(case.intent.account)
+        reader = services.clouds.reader(record.intent.account)
     except Unavailable as error:
-        return case, dict.fromkeys(case.scope, str(error))
+        return record, dict.fromkeys(record.scope, str(error))
     deadline = services.clock.now() + _LOOKING
-    seen = survey.observe(services, reader, [case], deadline)[case.intent.id]
+    seen = survey.observe(services, reader, [record], deadline)[record.intent.id]
     stored = services.store.intents.change(
-        case.intent.id, lambda latest: absorb(latest, seen, services.clock.now(), services.settings)
+        record.intent.id,
+        lambda latest: absorb(latest, seen, services.clock.now(), services.settings),
     )
-    return stored.case, seen.errors
+    return stored.record, seen.errors
 
 
 def _read(services: Services, caller: Caller, ids: list[str], cursor: str | None) -> Page:
-    cases, bad = [], []
+    records, bad = [], []
     for _, stored in services.each(services.store.intents.find, list(dict.fromkeys(ids))):
         if isinstance(stored, BadRecord):
             bad.append(str(stored))
         elif isinstance(stored, Exception):
             raise stored
-        elif stored and _visible(caller, stored.case):
-            cases.append(stored.case)
-    return Page(cases, bad, cursor)
+        elif stored and _visible(caller, stored.record):
+            records.append(stored.record)
+    return Page(records, bad, cursor)
 
 
-def _visible(caller: Caller, case: Case) -> bool:
-    return caller.operator or case.intent.account == caller.account
+def _visible(caller: Caller, record: Record) -> bool:
+    return caller.operator or record.intent.account == caller.account
 
 
 def _accounts(services: Services, caller: Caller, account: str | None) -> list[str]:

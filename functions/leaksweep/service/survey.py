@@ -8,7 +8,7 @@ from leaksweep.cloud import tags
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import Region, code_of, explain
 from leaksweep.cloud.kinds import KINDS
-from leaksweep.domain.intent import Case
+from leaksweep.domain.intent import Record
 from leaksweep.domain.names import is_our_tag
 from leaksweep.domain.resources import (
     COMPUTE,
@@ -76,7 +76,7 @@ class _Tags:
 def observe(
     services: Services,
     access: Access,
-    cases: Sequence[Case],
+    records: Sequence[Record],
     deadline: float,
     listing: Listing | None = None,
     shallow: Collection[str] = (),
@@ -84,18 +84,20 @@ def observe(
     """Look at each intent. For those in `shallow`, only at what the listing shows has changed."""
     listing = listing or Listing(services.clock.now(), False, ())
     seen = {
-        case.intent.id: Observation(
+        record.intent.id: Observation(
             listing.at,
-            deep=case.intent.id not in shallow,
-            listed=dict(listing.tagged.get(case.intent.id, {})),
-            errors={r: listing.errors[r] for r in case.scope if r in listing.errors},
+            deep=record.intent.id not in shallow,
+            listed=dict(listing.tagged.get(record.intent.id, {})),
+            errors={r: listing.errors[r] for r in record.scope if r in listing.errors},
         )
-        for case in cases
+        for record in records
     }
     # A region that hangs must leave time to describe what the others listed (P8).
-    _list_deep(services, access, cases, seen, listing, (services.clock.now() + deadline) / 2)
+    _list_deep(services, access, records, seen, listing, (services.clock.now() + deadline) / 2)
 
-    wanted = {case.intent.id: _wanted(case, seen[case.intent.id], listing) for case in cases}
+    wanted = {
+        record.intent.id: _wanted(record, seen[record.intent.id], listing) for record in records
+    }
     reads: dict[str, _Read] = defaultdict(_Read)
     for intent_id, by_region in wanted.items():
         for region, ids in by_region.items():
@@ -106,25 +108,25 @@ def observe(
     results = services.everywhere(
         lambda name: reads[name].run(access.region(name, deadline)), list(reads), deadline
     )
-    for case in cases:
-        _collect(case, seen[case.intent.id], wanted[case.intent.id], results)
+    for record in records:
+        _collect(record, seen[record.intent.id], wanted[record.intent.id], results)
     return seen
 
 
 def _list_deep(
     services: Services,
     access: Access,
-    cases: Sequence[Case],
+    records: Sequence[Record],
     seen: dict[str, Observation],
     listing: Listing,
     deadline: float,
 ) -> None:
     """List every kind, by intent id, wherever the sweep's own listing did not."""
     needed = defaultdict(list)
-    for case in cases:
-        for region in case.scope if seen[case.intent.id].deep else ():
+    for record in records:
+        for region in record.scope if seen[record.intent.id].deep else ():
             if not (listing.wide and region in listing.regions) and region not in listing.dark:
-                needed[region].append(case.intent.id)
+                needed[region].append(record.intent.id)
 
     def read(name: str) -> _Tags:
         return _Tags.read(tags.of_intents(access.region(name, deadline), needed[name]))
@@ -137,11 +139,11 @@ def _list_deep(
                 seen[intent_id].errors[region] = tagged.error
 
 
-def _wanted(case: Case, seen: Observation, listing: Listing) -> dict[str, set[str]]:
+def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[str, set[str]]:
     """Return the ids to describe, by region."""
     wanted: dict[str, set[str]] = defaultdict(set)
     for resource_id, region in seen.listed.items():
-        member = case.members.get(resource_id)
+        member = record.members.get(resource_id)
         if member and member.state in FINAL:
             continue
         settled = (
@@ -153,10 +155,10 @@ def _wanted(case: Case, seen: Observation, listing: Listing) -> dict[str, set[st
         )
         if seen.deep or (kind_of(resource_id) == INSTANCE and not settled):
             wanted[region].add(resource_id)
-    for member in case.members.values():
+    for member in record.members.values():
         if member.id in seen.listed or member.state in GONE or member.standing == "untagged":
             continue
-        for region in [member.region] if member.region else case.intent.regions:
+        for region in [member.region] if member.region else record.intent.regions:
             wanted[region].add(member.id)
     return {region: ids for region, ids in wanted.items() if region not in listing.dark}
 
@@ -240,7 +242,7 @@ class _Read:
 
 
 def _collect(
-    case: Case,
+    record: Record,
     seen: Observation,
     wanted: dict[str, set[str]],
     results: dict[str, _Read | Exception],
@@ -261,7 +263,7 @@ def _collect(
                     seen.unsafe.add(region)
             elif found := read.found.get(resource_id):
                 seen.resources[resource_id] = found
-                ours = found.tag == case.intent.id
+                ours = found.tag == record.intent.id
                 relatives = found.parents + (found.children if ours else ()) if seen.deep else ()
                 todo += [each for each in relatives if each not in reached]
                 reached.update(relatives)
@@ -277,5 +279,5 @@ def _collect(
                 seen.unsafe.add(region)
     # An id of unknown region is missing only if every region of the intent was read.
     if seen.errors:
-        unknown.update(m.id for m in case.members.values() if not m.region)
+        unknown.update(m.id for m in record.members.values() if not m.region)
     seen.missing -= unknown | seen.resources.keys()

@@ -10,7 +10,7 @@ from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import KINDS
 from leaksweep.domain import teardown as rules
 from leaksweep.domain.errors import BadRecord, NotFound, Unavailable
-from leaksweep.domain.intent import Case
+from leaksweep.domain.intent import Record
 from leaksweep.domain.members import absorb
 from leaksweep.domain.resources import COMPUTE, DOWN, INSTANCE, ORDER, Observation, Resource
 from leaksweep.domain.teardown import Removal
@@ -43,7 +43,7 @@ class Attempt:
         self._look(list(self.stored))
         # EC2 shows new instances late, so nothing at all is worth a second look.
         empty = [
-            i for i, s in self.stored.items() if not s.case.intent.gate_open and self._empty(i)
+            i for i, s in self.stored.items() if not s.record.intent.gate_open and self._empty(i)
         ]
         self._look(empty, after=_SECOND_LOOK)
 
@@ -61,19 +61,21 @@ class Attempt:
         return self._now() + fraction * (self.deadline - self._now())
 
     def _claim(self, intent_ids: Sequence[str]) -> None:
-        def claim(case: Case) -> None:
-            if case.intent.account == self.account and not rules.bar(case.intent, self.forbidden):
-                rules.claim(case, self.token, self._now(), self.settings)
+        def claim(record: Record) -> None:
+            if record.intent.account == self.account and not rules.bar(
+                record.intent, self.forbidden
+            ):
+                rules.claim(record, self.token, self._now(), self.settings)
 
         self._change(intent_ids, claim)
         for intent_id, stored in list(self.stored.items()):
-            intent = stored.case.intent
+            intent = stored.record.intent
             # One that may not be deleted still gets one look, to answer its gate.
             to_look_at = rules.is_due(intent, self._now()) and not intent.looked
             if intent.account != self.account or not (intent.claim == self.token or to_look_at):
                 del self.stored[intent_id]
 
-    def _change(self, intent_ids: Sequence[str], apply: Callable[[Case], object]) -> None:
+    def _change(self, intent_ids: Sequence[str], apply: Callable[[Record], object]) -> None:
         def change(intent_id: str) -> Stored:
             return self.services.store.intents.change(self.stored.get(intent_id, intent_id), apply)
 
@@ -89,29 +91,29 @@ class Attempt:
 
     def _look(self, intent_ids: Sequence[str], after: float = 0) -> None:
         """Read the tags afresh, and store what shows before anything is done to it."""
-        cases = [self.stored[i].case for i in intent_ids if i in self.stored]
-        if not cases:
+        records = [self.stored[i].record for i in intent_ids if i in self.stored]
+        if not records:
             return
         if after:
             self.services.clock.sleep(after)
         try:
             reader = self.services.clouds.reader(self.account)
-            self.seen |= survey.observe(self.services, reader, cases, self._share(_FOR_LOOKING))
+            self.seen |= survey.observe(self.services, reader, records, self._share(_FOR_LOOKING))
         except Unavailable as error:
-            for case in cases:
-                errors = dict.fromkeys(case.scope, str(error))
-                self.seen[case.intent.id] = Observation(self._now(), deep=False, errors=errors)
-        self._change([case.intent.id for case in cases], self._absorb)
+            for record in records:
+                errors = dict.fromkeys(record.scope, str(error))
+                self.seen[record.intent.id] = Observation(self._now(), deep=False, errors=errors)
+        self._change([record.intent.id for record in records], self._absorb)
 
-    def _absorb(self, case: Case) -> bool:
-        return absorb(case, self.seen[case.intent.id], self._now(), self.settings)
+    def _absorb(self, record: Record) -> bool:
+        return absorb(record, self.seen[record.intent.id], self._now(), self.settings)
 
     def _empty(self, intent_id: str) -> bool:
         found = self.seen[intent_id].resources.values()
         return not any(resource.kind == INSTANCE for resource in found)
 
     def _unconfirmed(self, intent_id: str) -> bool:
-        pending = self.stored[intent_id].case.pending()
+        pending = self.stored[intent_id].record.pending()
         return any(m.id in self.removal.accepted and m.state not in DOWN for m in pending)
 
     def _remove(self, kinds: Sequence[str]) -> list[str]:
@@ -131,17 +133,17 @@ class Attempt:
         return [
             (intent_id, found)
             for intent_id, stored in self.stored.items()
-            if stored.case.intent.claim == self.token
+            if stored.record.intent.claim == self.token
             and intent_id not in self.lost
-            and not rules.bar(stored.case.intent, self.forbidden)
-            for found in rules.targets(stored.case, self.seen[intent_id], kind, self.removal)
+            and not rules.bar(stored.record.intent, self.forbidden)
+            for found in rules.targets(stored.record, self.seen[intent_id], kind, self.removal)
         ]
 
     def _still_allowed(self) -> bool:
         """Honour a pause, or an `abandon`, that came while we were looking."""
         find = partial(self.services.store.intents.get, members=False)
         for intent_id, latest in self.services.each(find, list(self.stored)):
-            if isinstance(latest, Exception) or latest.case.intent.claim != self.token:
+            if isinstance(latest, Exception) or latest.record.intent.claim != self.token:
                 self.lost.add(intent_id)
         self.forbidden = self.forbidden or self.services.store.control.get().forbids(self.settings)
         return not self.forbidden
@@ -165,22 +167,22 @@ class Attempt:
             self.removal.deferred |= done.deferred
             self.removal.errors |= done.errors
 
-    def _finish(self, case: Case) -> None:
-        intent, seen, now = case.intent, self.seen[case.intent.id], self._now()
-        recorded = self._absorb(case)
+    def _finish(self, record: Record) -> None:
+        intent, seen, now = record.intent, self.seen[record.intent.id], self._now()
+        recorded = self._absorb(record)
         if why := rules.bar(intent, self.forbidden):
             rules.give_back(intent, self.token, now)
-            rules.observe_only(case, seen, why)
+            rules.observe_only(record, seen, why)
         else:
-            rules.finish(case, self.token, seen, self.removal, now, self.settings)
-        rules.settle(case, seen, recorded, self.forbidden, now, self.settings)
+            rules.finish(record, self.token, seen, self.removal, now, self.settings)
+        rules.settle(record, seen, recorded, self.forbidden, now, self.settings)
 
     def _queue_next(self) -> None:
         """Queue the quick retries. Lambda cuts off long chains, so slow ones are the sweep's."""
         soon = defaultdict(list)
         for intent_id, stored in self.stored.items():
-            intent = stored.case.intent
-            unfinished = not self.removal.deferred.isdisjoint(stored.case.members)
+            intent = stored.record.intent
+            unfinished = not self.removal.deferred.isdisjoint(stored.record.members)
             quick = 0 < intent.failures < self.settings.attempts or unfinished
             if quick and intent.due_at and not rules.bar(intent, self.forbidden):
                 soon[math.ceil(intent.due_at - self._now())].append(intent_id)

@@ -10,7 +10,7 @@ from leaksweep.domain.errors import BadRecord
 from leaksweep.store.models import Item
 from leaksweep.store.table import Table, Write, body_of, parsing, query
 
-R = TypeVar("R", bound=codec.Record)
+R = TypeVar("R", bound=codec.Storable)
 
 CONTROL = ("control", "control")
 

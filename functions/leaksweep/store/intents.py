@@ -13,8 +13,8 @@ from typing import Any
 from leaksweep.domain import codec
 from leaksweep.domain.control import Control
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
-from leaksweep.domain.intent import Case, Intent, Member
-from leaksweep.domain.schedule import Summary, expected_digest, summarise
+from leaksweep.domain.intent import Intent, Member, Record
+from leaksweep.domain.summary import Summary, expected_digest, summarise
 from leaksweep.store.documents import CONTROL
 from leaksweep.store.models import ACTIVE_INDEX, FORMAT, IntentItem, Item, NameItem
 from leaksweep.store.table import Raced, Table, Write, body_of, parsing, query, readable, translated
@@ -26,9 +26,9 @@ _MAX_CURSOR = 1000
 
 @dataclass
 class Stored:
-    """A case, and what the table held when it was read."""
+    """A record, and what the table held when it was read."""
 
-    case: Case
+    record: Record
     rev: str | None
     body: str
     pages: list[str] | None  # None if the members were not read.
@@ -52,7 +52,7 @@ class Intents:
                 return None
             intent = _intent(item)
             expires = None if item.expires is None else int(item.expires)
-            stored = Stored(Case(intent), item.rev, body_of(item), None, expires)
+            stored = Stored(Record(intent), item.rev, body_of(item), None, expires)
             if members or not item.pages:
                 self._read_members(stored, int(item.pages or 0))
             return stored
@@ -60,7 +60,7 @@ class Intents:
         return self._table.retrying(read)
 
     def _read_members(self, stored: Stored, count: int) -> None:
-        intent_id = stored.case.intent.id
+        intent_id = stored.record.intent.id
         items = query(self._table.MembersItem, intent_id) if count else iter(())
         found = {item.sk: item for item in items}
         latest = found.get("intent")
@@ -76,7 +76,7 @@ class Intents:
                     raise Raced
                 raise ValueError(f"it has {len(pages)} of its {count} pages of members")
             stored.pages = [body_of(page) for page in pages]
-            stored.case.members = {
+            stored.record.members = {
                 member.id: member
                 for page in stored.pages
                 for member in codec.loads_list(Member, page)
@@ -91,7 +91,7 @@ class Intents:
     def change(
         self,
         target: str | Stored,
-        apply: Callable[[Case], object],
+        apply: Callable[[Record], object],
         *,
         members: bool = True,
         epoch: int | None = None,
@@ -101,17 +101,17 @@ class Intents:
         A `Stored` target saves the first read, and is used up. `apply` may run more than once.
         With `epoch`, ending the intent is also conditional on the controls being at that epoch.
         """
-        intent_id = target if isinstance(target, str) else target.case.intent.id
+        intent_id = target if isinstance(target, str) else target.record.intent.id
         first = [] if isinstance(target, str) else [target]
 
         def attempt() -> Stored:
             stored = first.pop() if first else self.get(intent_id, members)
-            case = stored.case
-            was_live, case.alerts = case.intent.live, []
-            apply(case)
-            write = Write(alerts=case.alerts)
+            record = stored.record
+            was_live, record.alerts = record.intent.live, []
+            apply(record)
+            write = Write(alerts=record.alerts)
             after = self._stage(write, stored)
-            if epoch is not None and was_live and not case.intent.live:
+            if epoch is not None and was_live and not record.intent.live:
                 self._stage_epoch_check(write, epoch)
             if write.updates:
                 self._table.commit(write)
@@ -127,12 +127,12 @@ class Intents:
         write.checks.append((control, Item.rev == control.rev))
 
     def _stage(self, write: Write, before: Stored) -> Stored:
-        """Add what has changed to the write, and return the case as it will then be stored."""
-        case, table = before.case, self._table
-        intent, pages = case.intent, before.pages
+        """Add what has changed to the write, and return the record as it will then be stored."""
+        record, table = before.record, self._table
+        intent, pages = record.intent, before.pages
         if pages is not None:
-            intent.digest = expected_digest(case)
-            members = list(case.members.values())
+            intent.digest = expected_digest(record)
+            members = list(record.members.values())
             pages = [codec.dumps(members[i : i + PAGE]) for i in range(0, len(members), PAGE)]
         summary, body = summarise(intent), codec.dumps(intent)
         expires = math.ceil(intent.forget_at) if intent.forget_at and summary is None else None
@@ -140,7 +140,7 @@ class Intents:
             before.body,
             before.pages,
             before.expires,
-        ) and not case.alerts:
+        ) and not record.alerts:
             return before
 
         rev = write.replace(
@@ -160,7 +160,7 @@ class Intents:
                 )
         for number in range(len(pages or []), len(old)):
             write.deletes.append(table.MembersItem(intent.id, _page_key(number)))
-        return Stored(case, rev, body, pages, expires)
+        return Stored(record, rev, body, pages, expires)
 
     def named(self, account: str, name: str) -> str | None:
         """Return the id of the name's current intent."""
@@ -169,13 +169,13 @@ class Intents:
             raise BadRecord(f"The record of the name {name} is corrupt, or of a newer format")
         return item.intent if item else None
 
-    def open(self, case: Case, vacate: Callable[[Stored], Stored | None]) -> Stored:
+    def open(self, record: Record, vacate: Callable[[Stored], Stored | None]) -> Stored:
         """Write a new intent and point its name at it, in one transaction.
 
         `vacate` is shown the name's current intent. It raises, or returns the intent to use in
         place of a new one, or returns None if the name is free.
         """
-        intent = case.intent
+        intent = record.intent
 
         def attempt() -> Stored:
             # The name is read first: if a doubled request lands after that, our write fails.
@@ -185,8 +185,8 @@ class Intents:
             current = self.find(current_id) if current_id else None
             if current and (instead := vacate(current)):
                 return instead
-            write = Write(alerts=case.alerts)
-            stored = self._stage(write, Stored(case, None, "", [], None))
+            write = Write(alerts=record.alerts)
+            stored = self._stage(write, Stored(record, None, "", [], None))
             write.set(
                 self._table.NameItem(_name_key(intent.account, intent.name), "name"),
                 NameItem.intent == current_id if current_id else NameItem.intent.does_not_exist(),

@@ -34,7 +34,7 @@ def find(world, name):
 
 def test_every_stored_intent_reads_as_it_did(upgraded):
     page = queries.page(upgraded.services, OPERATOR, closed=True)
-    shown = {case.intent.name: views.story(upgraded.services, case) for case in page.cases}
+    shown = {record.intent.name: views.story(upgraded.services, record) for record in page.records}
 
     assert page.bad_records == []
     assert shown.keys() == frozen("intents").keys()

@@ -122,7 +122,7 @@ def test_history_is_bounded_and_keeps_how_it_began_and_ended(world):
     assert len(events) == MAX_HISTORY
     assert (events[:2], events[-1], "ended" in events) == (["opened", "up"], "closed", True)
     found = queries.find_any(world.services, LAUNCHER, nodes[0].id, None)
-    assert [case.intent.id for case in found.cases] == [intent]
+    assert [record.intent.id for record in found.records] == [intent]
     with pytest.raises(NotFound):
         queries.find(world.services, LAUNCHER, "never-opened")
 

@@ -9,7 +9,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 from botocore.parsers import ResponseParserError
 
-from leaksweep.cloud import listings
+from leaksweep.cloud import fast_xml
 from tests.bench.servers import ec2_xml as xml
 from tests.bench.servers.ec2 import Node
 
@@ -30,7 +30,7 @@ def answered(call, body, status=200, quick=True):
     raw = SimpleNamespace(stream=lambda: [body.encode()])
     ec2.meta.events.register("before-send", lambda **_: AWSResponse("", status, {}, raw))
     if quick:
-        listings.speed_up(ec2)
+        fast_xml.speed_up(ec2)
     ec2.meta.events.register("before-parse", lambda response_dict, **_: left.append(response_dict))
     reply = getattr(ec2, call)()
     del reply["ResponseMetadata"]

@@ -5,16 +5,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from leaksweep.domain.codec import Record
+from leaksweep.domain.codec import Storable
 from leaksweep.domain.durations import DAY, MINUTE
-from leaksweep.domain.intent import Case, Intent
+from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.resources import GONE, INSTANCE
 
 TTL_WARNING = 15 * MINUTE
 
 
 @dataclass(slots=True, kw_only=True)
-class Summary(Record):
+class Summary(Storable):
     """It may be stale, so it only finds candidates."""
 
     wake_at: float | None = 0  # None: nothing is due until somebody changes something.
@@ -49,7 +49,7 @@ def summarise(intent: Intent) -> Summary | None:
 
 def _wake_at(intent: Intent) -> float:
     times = [
-        incident.told_at + DAY if incident.clear_since is None else 0
+        incident.announced_at + DAY if incident.clear_since is None else 0
         for incident in intent.incidents.values()
     ]
     if intent.state == "closed":
@@ -67,7 +67,7 @@ def warning_at(intent: Intent) -> float:
 
 
 def relaunch_lapses_at(intent: Intent) -> float:
-    relaunching = intent.state == "up" and intent.lock and not intent.lapse_told
+    relaunching = intent.state == "up" and intent.lock and not intent.lapse_announced
     return intent.lock_until if relaunching else math.inf
 
 
@@ -79,12 +79,12 @@ def digest(states: Mapping[str, str]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def expected_digest(case: Case) -> str:
+def expected_digest(record: Record) -> str:
     """Return the digest of a listing that would teach us nothing new about this intent."""
     return digest(
         {
             m.id: m.state if m.tagged and m.absent_since is None else "unconfirmed"
-            for m in case.members.values()
+            for m in record.members.values()
             if m.kind == INSTANCE
             and m.state not in GONE
             and m.standing != "untagged"
