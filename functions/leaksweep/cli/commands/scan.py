@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from leaksweep.cli import failures, options, terminal
-from leaksweep.cli.screens import survey as screen
+from leaksweep.cli.screens import scan as screen
 from leaksweep.client.errors import InvalidInput
 from leaksweep.domain.durations import format_duration, parse_duration
 from leaksweep.domain.names import parse_regions
