@@ -135,11 +135,7 @@ class Api:
             else:
                 if view["gate"] == "open":
                     return view
-                if view["gate"] is None:
-                    raise Refused(f"{view['name']} has not ended, so it has no gate", "live", id)
-                if view["gate"] == "shut" or time.monotonic() >= deadline:
-                    why = view["last_error"] or view["reason"]
-                    raise _not_open(view, why, timeout) from LeaksweepError(why, "teardown", id)
+                _raise_if_wait_is_over(id, view, deadline, timeout)
             time.sleep(pause)
             pause = min(pause * 1.4, 2)
 
@@ -323,6 +319,15 @@ class Api:
 def gate_unknown(intent_id: str, error: LeaksweepError) -> TeardownFailed:
     message = f"the teardown of {intent_id} could not be confirmed, so it may still run: {error}"
     return TeardownFailed(message, "gate_unknown", intent_id)
+
+
+def _raise_if_wait_is_over(id: str, view: View, deadline: float, timeout: float) -> None:
+    """Given a gate that is not open, raise unless it is worth asking again."""
+    if view["gate"] is None:
+        raise Refused(f"{view['name']} has not ended, so it has no gate", "live", id)
+    if view["gate"] == "shut" or time.monotonic() >= deadline:
+        why = view["last_error"] or view["reason"]
+        raise _not_open(view, why, timeout) from LeaksweepError(why, "teardown", id)
 
 
 def _not_open(view: View, why: str, timeout: float) -> TeardownFailed:
