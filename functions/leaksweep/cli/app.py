@@ -11,7 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 from leaksweep.cli import failures, local, options, run
 from leaksweep.cli.commands import adopt, doctor, launcher, operator, owner, scan, status
 
-# Each command is its function and an example, whose first word is its name.
+# Each entry is a command's function and an example. The example's first word names the command.
 SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
     "Without a stack": [
         (local.demo, "demo"),
@@ -45,8 +45,33 @@ SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
     ],
 }
 
+# A paragraph that starts with \b is not rewrapped, so these lines must fit in 80 columns.
+_TERMS_AND_EXIT_CODES = """\b
+Terms:
+  stack      A deployment of leaksweep is one CloudFormation stack.
+  sweep      A sweep compares intents with EC2, by default every minute.
+  heartbeat  A launcher sends heartbeats to show that it is still alive.
+  ttl        A cluster's time to live says when it expires, such as in 8h.
+  suspect    A cluster is suspect once its heartbeats stop or it expires.
+  grace      A suspect cluster is torn down after a grace period, by default
+             5 minutes, unless it is renewed, extended or held.
+  ended      An intent has ended once its teardown is decided, for good.
+  closed     An intent is closed once its teardown is over.
+  mode       A stack deletes in enforce mode, and never in report mode.
+  operator   An operator has the stack's operator policy in IAM.
+
+\b
+Exit codes:
+  0  The command succeeded.
+  1  The command could not be done: for example, access was denied.
+  2  The input was bad, or the cluster is unknown. Nothing was changed.
+  3  The cluster's state forbids it: for example, the name is in use.
+  4  The result is incomplete, because something could not be read."""
+
 
 class _Sections(TyperGroup):
+    """Lists the commands under the titles of `SECTIONS`."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title in SECTIONS:
             commands = self.commands.items()
@@ -64,7 +89,7 @@ app = typer.Typer(
     cls=_Sections,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
-    epilog="Exit: 0 done, 1 could not be done, 2 bad input, 3 refused by state, 4 incomplete.",
+    epilog=_TERMS_AND_EXIT_CODES,
 )
 for _title, _commands in SECTIONS.items():
     for _function, _example in _commands:
@@ -82,7 +107,12 @@ def _print_version(wanted: bool) -> None:
 
 Version = Annotated[
     bool,
-    typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True),
+    typer.Option(
+        "--version",
+        help="Print the version of leaksweep and exit.",
+        callback=_print_version,
+        is_eager=True,
+    ),
 ]
 
 
@@ -90,7 +120,14 @@ Version = Annotated[
 def leaksweep(
     stack: options.Stack = None, profile: options.Profile = None, version: Version = False
 ) -> None:
-    """Tears down leaked EC2 clusters, and never one that is still wanted."""
+    """leaksweep tears down leaked EC2 clusters, and never one that is still wanted.
+
+    A launcher (your script or tool) first records an intent, which says that it wants a cluster and
+    for how long. It then tags what it creates with the intent's id. When the intent ends, leaksweep
+    deletes the tagged resources.
+
+    Run `leaksweep COMMAND --help` for a command's options and an example.
+    """
     options.chosen.stack, options.chosen.profile = stack, profile
 
 

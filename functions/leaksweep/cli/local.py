@@ -1,4 +1,4 @@
-"""The commands that run on an embedded AWS."""
+"""`leaksweep local` and `leaksweep demo`, which run against an AWS emulator."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,28 +15,55 @@ _EXTRA = ("moto", "flask", "flask_cors", "aws_lambda_powertools", "pydantic", "p
 def local(
     port: Annotated[
         int,
-        typer.Option(metavar="N", min=0, max=65535, help="For both APIs. 0 takes a free one."),
+        typer.Option(
+            metavar="N",
+            min=0,
+            max=65535,
+            help="Serve the launcher API and the operator API on this port. Give 0 to use any free "
+            "port.",
+        ),
     ] = 8470,
     assignments: Annotated[
         list[str] | None,
         typer.Option(
-            "--set", metavar="NAME=VALUE", help="A setting, such as grace=10s. Repeatable."
+            "--set",
+            metavar="NAME=VALUE",
+            help="Change one of the stack's settings, such as grace=10s. Repeat the option to "
+            "change several.",
         ),
     ] = None,
     ec2_endpoint: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="Use another emulator on loopback for EC2."),
+        typer.Option(
+            metavar="URL",
+            help="Send EC2 and Auto Scaling calls to your own emulator, such as "
+            "http://127.0.0.1:5000. It must be on a loopback address.",
+        ),
     ] = None,
     events: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", readable=False, help="Append each event as a line of JSON."),
+        typer.Option(
+            metavar="FILE",
+            readable=False,
+            help="Append each event that the stack publishes to this file, as one line of JSON.",
+        ),
     ] = None,
     no_schedule: Annotated[
-        bool, typer.Option("--no-schedule", help="Sweep only on `leaksweep sweep`.")
+        bool,
+        typer.Option(
+            "--no-schedule",
+            help="Do not sweep on a schedule. A sweep then happens only when you run `leaksweep "
+            "sweep`.",
+        ),
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Serve the whole stack on loopback, with no AWS account."""
+    """Run leaksweep on this machine, against an AWS emulator.
+
+    You need no AWS account. The command listens on 127.0.0.1 and prints `export` lines. Paste them
+    into another shell, where leaksweep, boto3 and the AWS CLI will then use the emulator. It starts
+    in enforce mode, keeps everything in memory, and runs until you press Ctrl-C.
+    """
     _need_extra("local")
     from leaksweep.local.serve import serve
 
@@ -44,7 +71,14 @@ def local(
 
 
 def demo(as_json: options.Json = False) -> None:
-    """Play both failures against the real handlers on an embedded AWS."""
+    """Watch leaksweep clean up two leaks on an AWS emulator.
+
+    You need no AWS account. In the first leak, a launcher is killed just after it has started its
+    instances. In the second, a launch fails and EC2 at first refuses to terminate its instance.
+    Clusters that are still wanted run alongside, and must survive.
+
+    The exit code is 1 if an instance leaked or a check failed.
+    """
     _need_extra("demo")
     from leaksweep.local import environment, loading
 

@@ -22,50 +22,116 @@ Stack = Annotated[
     typer.Option(
         "--stack",
         metavar="NAME",
-        help="The CloudFormation stack. Default: $LEAKSWEEP_STACK, or leaksweep.",
+        help="Use the leaksweep deployment in this CloudFormation stack. The default is the API at "
+        "$LEAKSWEEP_URL if that is set, or else the stack named by $LEAKSWEEP_STACK, or else "
+        "the stack named leaksweep.",
         callback=_not_blank,
     ),
 ]
 Profile = Annotated[
     str | None,
-    typer.Option("--profile", metavar="NAME", help="The AWS profile.", callback=_not_blank),
+    typer.Option(
+        "--profile",
+        metavar="NAME",
+        help="Use the credentials and default region of this AWS profile.",
+        callback=_not_blank,
+    ),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+Json = Annotated[
+    bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")
+]
+Yes = Annotated[
+    bool,
+    typer.Option(
+        "--yes",
+        "-y",
+        help="Do not ask for confirmation. Without a terminal, the command never asks.",
+    ),
+]
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The cluster's name.")]
-Cluster = Annotated[str, typer.Argument(metavar="CLUSTER", help="A name or an intent id.")]
+Name = Annotated[
+    str,
+    typer.Argument(
+        metavar="NAME", help="Give the cluster a name of up to 128 characters, such as train-7."
+    ),
+]
+Cluster = Annotated[
+    str,
+    typer.Argument(
+        metavar="CLUSTER",
+        help="Give the cluster's name, such as train-7, or its intent id. A name is looked up in "
+        "your own account.",
+    ),
+]
 Regions = Annotated[
     list[str] | None,
     typer.Option(
         "--region",
         metavar="REGION",
-        help="A region that the cluster may use. Repeatable. Default: all that are watched.",
+        help="Name a region that the cluster may use, such as us-east-1. Repeat the option, or "
+        "separate values with commas. The default is every region that the stack watches.",
     ),
 ]
 Ttl = Annotated[
     str | None,
-    typer.Option("--ttl", metavar="DURATION", help="End the cluster after this long, such as 8h."),
+    typer.Option(
+        "--ttl",
+        metavar="DURATION",
+        help="Set the cluster's time to live, counted from now, such as 8h or 2d. Once that and a "
+        "grace period have passed, the cluster is torn down.",
+    ),
 ]
-Forever = Annotated[bool, typer.Option("--forever", help="Only `down` ends the cluster.")]
+Forever = Annotated[
+    bool,
+    typer.Option(
+        "--forever",
+        help="Give the cluster no expiry. Once it is up, only `leaksweep down` ends it.",
+    ),
+]
 Nodes = Annotated[
     int | None,
-    typer.Option("--nodes", metavar="N", help="The instances expected. More are reported."),
+    typer.Option(
+        "--nodes",
+        metavar="N",
+        help="Say how many instances you expect, from 1 to 10,000. If more appear, leaksweep sends "
+        "an alert and deletes none of them.",
+    ),
 ]
 Reuse = Annotated[
-    bool, typer.Option("--reuse", help="Take the lock on the cluster if it is already up.")
+    bool,
+    typer.Option(
+        "--reuse",
+        help="If your cluster of this name is already up, take its lock so that you can restart or "
+        "grow it. It keeps its lifetime, and stays up even if this launch fails.",
+    ),
 ]
 Contact = Annotated[
-    str, typer.Option("--contact", metavar="TEXT", help="Whom alerts about the cluster are for.")
+    str,
+    typer.Option(
+        "--contact",
+        metavar="TEXT",
+        help="Say whom alerts about this cluster are for, such as ana@example.com. This text, of "
+        "up to 200 characters, is included in the alerts.",
+    ),
 ]
 Delete = Annotated[
     list[str] | None,
     typer.Option(
-        "--delete", metavar="KINDS", help="Also delete tagged volumes, addresses or both."
+        "--delete",
+        metavar="KINDS",
+        help="At teardown, also delete the cluster's tagged and detached EBS volumes or Elastic IP "
+        "addresses. Give volumes, addresses or volumes,addresses. By default they are only "
+        "reported. A volume marked DeleteOnTermination always goes with its instance.",
     ),
 ]
 Timeout = Annotated[
-    str, typer.Option("--timeout", metavar="DURATION", help="How long to wait at the gate.")
+    str,
+    typer.Option(
+        "--timeout",
+        metavar="DURATION",
+        help="Wait at most this long for the instances to shut down, such as 90s. After that the "
+        "exit code is 3, and the teardown continues.",
+    ),
 ]
 GATE_TIMEOUT = "10m"
 

@@ -7,12 +7,19 @@ import typer
 from leaksweep.cli import options, terminal
 
 Command = Annotated[
-    list[str], typer.Argument(metavar="-- COMMAND...", help="The command and its arguments.")
+    list[str],
+    typer.Argument(
+        metavar="-- COMMAND...", help="After --, give the command to run and its arguments."
+    ),
 ]
 Strict = Annotated[
     bool,
     typer.Option(
-        "--strict", help="Fail if leaksweep cannot be reached. Default: warn, and run untagged."
+        "--strict",
+        help="Fail if leaksweep cannot be reached. Without this option, an outage only causes a "
+        "warning: your command runs with an empty $LEAKSWEEP_INTENT, so nothing cleans up "
+        "after it. If the outage begins later and your command succeeds, a teardown that "
+        "cannot be confirmed is also only a warning.",
     ),
 ]
 
@@ -31,11 +38,19 @@ def run(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Run a command under an intent.
+    """Run a command, and tear down the cluster that it leaves behind.
 
-    The command must tag what it creates with leaksweep-intent=$LEAKSWEEP_INTENT. The cluster is
-    torn down when the command exits; with --ttl or --forever, only if it fails. The exit code is
-    the command's, or 3 if the teardown failed or the intent was ended under it.
+    leaksweep records an intent (its record that the cluster is wanted) and sends heartbeats while
+    your command runs. Your command must put this tag on everything that it creates:
+
+    \b
+      leaksweep-intent=$LEAKSWEEP_INTENT
+
+    By default, the cluster is torn down when your command exits, unless it is held. With --ttl or
+    --forever, the cluster stays up if your command succeeds, and is torn down if it fails.
+
+    The exit code is that of your command. It is 3 instead if the teardown failed, or if the intent
+    was ended while your command ran.
     """
     from leaksweep.client.api import View
     from leaksweep.integrations.job import run_job

@@ -12,25 +12,44 @@ from leaksweep.domain.text import some
 
 Instances = Annotated[
     list[str],
-    typer.Option("--instance", metavar="ID", help="An instance. Repeat it, or use commas."),
+    typer.Option(
+        "--instance",
+        metavar="ID",
+        help="Adopt this instance, such as i-0123456789abcdef0. Repeat the option, or separate "
+        "values with commas.",
+    ),
 ]
 Regions = Annotated[
     list[str] | None,
     typer.Option(
-        "--region", metavar="REGION", help="Where to look. Default: all that are watched."
+        "--region",
+        metavar="REGION",
+        help="Search only this region, such as us-east-1. Repeat the option, or separate values "
+        "with commas. The default is every region that the stack watches.",
     ),
 ]
 Account = Annotated[
     str | None,
-    typer.Option("--account", metavar="ID", help="The instances' account. Default: your own."),
+    typer.Option(
+        "--account",
+        metavar="ID",
+        help="Look for the instances in this AWS account, such as 123456789012. The default is "
+        "your own. Another account also needs --tag-profile.",
+    ),
 ]
 TagProfile = Annotated[
     str | None,
     typer.Option(
-        "--tag-profile", metavar="NAME", help="The AWS profile to tag with, in another account."
+        "--tag-profile",
+        metavar="NAME",
+        help="Tag the instances with the credentials of this AWS profile. You need this when they "
+        "are in another account.",
     ),
 ]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what it would take.")]
+DryRun = Annotated[
+    bool,
+    typer.Option("--dry-run", help="Show which instances would be adopted, and change nothing."),
+]
 
 
 def adopt(
@@ -48,10 +67,13 @@ def adopt(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Put existing instances under an intent.
+    """Make a cluster of instances that already exist, and tag them.
 
-    It records the intent, then tags the instances with your own credentials. If it is
-    interrupted, run it again. It needs --ttl or --forever.
+    The command records an intent (leaksweep's record that the cluster is wanted), and then tags the
+    instances with your own credentials, which need ec2:CreateTags. If it is interrupted, run the
+    same command again.
+
+    You must give --ttl or --forever, because nothing sends heartbeats for an adopted cluster.
     """
     from leaksweep import Client
     from leaksweep.cli import aws, tagging

@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from leaksweep import Client
 
 Check = dict[str, Any]
-TestAlert = Annotated[bool, typer.Option("--test-alert", help="Also publish a test alert.")]
+TestAlert = Annotated[
+    bool,
+    typer.Option(
+        "--test-alert", help="Also send a test alert, so that you can check that alerts arrive."
+    ),
+]
 
 
 def doctor(
@@ -24,7 +29,10 @@ def doctor(
 ) -> None:
     """Check a deployed stack, and say how to fix what is wrong.
 
-    Exit 1 means that a check failed, and exit 4 that one could not be made.
+    The checks cover the API, the last sweep, access to each account and region, whether the stack's
+    permissions match its mode, and whether anyone subscribes to its alerts.
+
+    The exit code is 1 if a check failed, or else 4 if a check could not be made.
     """
     client = options.make_client(stack, profile)
     with terminal.waiting("Checking the stack"):

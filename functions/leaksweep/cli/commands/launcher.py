@@ -1,4 +1,4 @@
-"""The steps of a launch, for scripts."""
+"""`open`, `renew`, `up` and `fail`: the steps of a launch, for scripts."""
 
 from functools import partial
 from typing import Annotated
@@ -9,16 +9,35 @@ from leaksweep.cli import options, terminal
 from leaksweep.cli.screens import intent
 from leaksweep.domain.durations import parse_duration
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="The intent id from `open`.")]
+Id = Annotated[
+    str, typer.Argument(metavar="ID", help="Give the intent id that `leaksweep open` printed.")
+]
 Token = Annotated[
     str,
-    typer.Option("--token", metavar="TOKEN", envvar="LEAKSWEEP_TOKEN", help="The one from `open`."),
+    typer.Option(
+        "--token",
+        metavar="TOKEN",
+        envvar="LEAKSWEEP_TOKEN",
+        help="Give the token that `leaksweep open` printed.",
+    ),
 ]
 Instances = Annotated[
     list[str] | None,
-    typer.Option("--instance", metavar="ID", help="An instance that was launched. Repeatable."),
+    typer.Option(
+        "--instance",
+        metavar="ID",
+        help="Report an instance that you launched, so that a teardown waits for it even if EC2 "
+        "does not list it yet. Repeat the option, or separate values with commas.",
+    ),
 ]
-Error = Annotated[str, typer.Option("--error", metavar="TEXT", help="Why the launch failed.")]
+Error = Annotated[
+    str,
+    typer.Option(
+        "--error",
+        metavar="TEXT",
+        help="Say why the launch failed. The first 300 characters go into the cluster's history.",
+    ),
+]
 
 
 def open_intent(
@@ -34,10 +53,15 @@ def open_intent(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Record an intent and take its lock, before calling EC2.
+    """Record that you are about to launch a cluster.
 
-    Put the tag that it prints on all that you launch. With neither --ttl nor --forever, the
-    cluster lives only while it is renewed.
+    Run this before you call EC2. It records an intent (leaksweep's record that the cluster is
+    wanted) and takes its lock, so that nobody else can launch under the same name. It prints the
+    intent id, a token, and a tag to put on everything that you launch.
+
+    While you launch, send heartbeats with `leaksweep renew`. Finish with `leaksweep up` or
+    `leaksweep fail`. With neither --ttl nor --forever, the cluster lives only for as long as you
+    keep sending heartbeats.
     """
     view = options.make_client(stack, profile).open(
         name,
@@ -60,9 +84,14 @@ def renew(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Send one heartbeat.
+    """Send one heartbeat, to show that the launcher is still alive.
 
-    The token from `open` serves before and after `up`.
+    A heartbeat lasts for one lease, which is 2 minutes by default. Send one every quarter of a
+    lease until the launch is over. If you opened the cluster with neither --ttl nor --forever, keep
+    sending them for as long as you want it. A heartbeat does not add to a ttl: use `leaksweep
+    extend` for that.
+
+    The same token works before and after `leaksweep up`.
     """
     view = options.make_client(stack, profile).renew(intent_id, token, instances or ())
     terminal.result(view, as_json, intent.outcome)
@@ -76,7 +105,11 @@ def up(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Record that the launch worked, and release the lock."""
+    """Record that a launch succeeded.
+
+    This releases the lock that `leaksweep open` took. A cluster that was opened with --ttl or
+    --forever needs no more heartbeats. Any other cluster still needs `leaksweep renew`.
+    """
     view = options.make_client(stack, profile).up(intent_id, token, instances or ())
     terminal.result(view, as_json, intent.outcome)
 
@@ -91,10 +124,16 @@ def fail(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Record that the launch failed, and wait at the gate.
+    """Record that a launch failed, and tear down what it created.
 
-    Exit 0 permits failover. Exit 3 forbids it, since an instance may still be running. So does
-    any other code.
+    The command waits until every known instance is shutting down or terminated. This check is
+    called the gate.
+
+    Launch somewhere else only if the exit code is 0. With 3, or any other code, an instance may
+    still be running.
+
+    If you took the lock on a running cluster with --reuse, this only releases the lock. The cluster
+    stays up, and the exit code is 3.
     """
     seconds = parse_duration(timeout, "--timeout")
     client = options.make_client(stack, profile)

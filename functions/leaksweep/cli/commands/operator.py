@@ -1,4 +1,4 @@
-"""What only an operator may do."""
+"""`sweep`, `pause`, `resume`, `approve`, `retry` and `abandon`: the operator's commands."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -12,17 +12,26 @@ from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.domain.text import count
 
 Clusters = Annotated[
-    list[str] | None, typer.Argument(metavar="CLUSTER...", help="Names or intent ids.")
+    list[str] | None,
+    typer.Argument(
+        metavar="CLUSTER...",
+        help="Give the names or intent ids of the clusters to approve, unless you give --all.",
+    ),
 ]
-All = Annotated[bool, typer.Option("--all", help="Every intent that waits for approval.")]
+All = Annotated[
+    bool, typer.Option("--all", help="Approve every teardown that is waiting for approval.")
+]
 
 
 def sweep(
     as_json: options.Json = False, stack: options.Stack = None, profile: options.Profile = None
 ) -> None:
-    """Sweep now, and print the report.
+    """Run a sweep now, and print what it found and did.
 
-    Exit 4 means that something could not be read, so the report is incomplete.
+    A sweep compares every intent with what EC2 shows. In enforce mode it starts the teardown of
+    clusters that are no longer wanted. The stack also sweeps by itself, by default every minute.
+
+    The exit code is 4 if something could not be read, which makes the report incomplete.
     """
     client = options.make_client(stack, profile)
     with terminal.waiting("Sweeping"):
@@ -39,7 +48,11 @@ def sweep(
 def pause(
     as_json: options.Json = False, stack: options.Stack = None, profile: options.Profile = None
 ) -> None:
-    """Stop ending and deleting, at once."""
+    """Stop all teardowns at once, until someone resumes them.
+
+    While the stack is paused, sweeps end no intent and nothing is deleted, in any account. Sweeps
+    and alerts continue. Run `leaksweep resume` to undo this.
+    """
     terminal.result(options.make_client(stack, profile).pause(), as_json, reports.switches)
 
 
@@ -49,7 +62,12 @@ def resume(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Undo a pause. Grace starts anew."""
+    """Allow teardowns again after a pause.
+
+    Each cluster whose ttl has run out or whose heartbeats have stopped gets a new grace period,
+    which is 5 minutes by default, before it is torn down. An intent that someone ended during the
+    pause still needs `leaksweep approve`.
+    """
     client = options.make_client(stack, profile)
     if terminal.will_ask(yes) and (suspects := client.list(state="suspect")):
         question = f"Resume, with {count(len(suspects), 'cluster')} suspect?"
@@ -65,9 +83,14 @@ def approve(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Let teardowns go ahead that wait for an operator.
+    """Allow a teardown that is waiting for an operator's approval.
 
-    These are intents that the breaker holds, and those ended while the stack was not enforcing.
+    A teardown waits for approval in two cases. In the first, the breaker has paused it. The breaker
+    is a safety check that trips when many clusters stop sending heartbeats at once, since that may
+    be an outage and not a leak.
+
+    In the second, someone ended the intent while the stack was paused or in report mode. You can
+    approve that only once the stack is in enforce mode.
     """
     if everything == bool(clusters):
         raise InvalidInput("name the clusters to approve, or give --all, but not both")
@@ -103,9 +126,13 @@ def retry(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Attempt a failed teardown again now.
+    """Try a failed teardown again now.
 
-    It returns once the attempt is queued. `leaksweep status CLUSTER --watch` shows how it goes.
+    Run this once you have fixed the cause, such as termination protection. Resources that an
+    earlier attempt kept or left behind are considered again, and may now be deleted.
+
+    The command returns as soon as the attempt is queued. To follow it, run `leaksweep status
+    CLUSTER --watch`.
     """
     terminal.result(options.make_client(stack, profile).retry(cluster), as_json, intent.retried)
 
@@ -117,9 +144,12 @@ def abandon(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Give up on a teardown, and free the name.
+    """Give up on a teardown, so that the cluster's name is free again.
 
-    The intent closes as unverified. Whatever is left goes on billing.
+    leaksweep stops trying to delete the cluster's resources, and closes its intent as unverified.
+    AWS keeps billing you for whatever is left, until you delete it yourself.
+
+    The exit code is 3 if the intent has not ended yet.
     """
     client = options.make_client(stack, profile)
     shown = client.status(cluster)

@@ -1,4 +1,4 @@
-"""What an intent's owner, or an operator, may do to it."""
+"""`down`, `extend`, `hold`, `release` and `explain`: the commands for one cluster."""
 
 from functools import partial
 from typing import Annotated
@@ -9,11 +9,35 @@ from leaksweep.cli import options, terminal
 from leaksweep.cli.screens import intent, story
 from leaksweep.domain.durations import parse_duration
 
-NoWait = Annotated[bool, typer.Option("--no-wait", help="Return once the intent has ended.")]
-Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for its history.")]
-Duration = Annotated[str, typer.Argument(metavar="DURATION", help="How much to add, such as 2h.")]
+NoWait = Annotated[
+    bool,
+    typer.Option(
+        "--no-wait",
+        help="Return as soon as the intent has ended, without waiting for the instances to shut "
+        "down.",
+    ),
+]
+Reason = Annotated[
+    str,
+    typer.Option(
+        "--reason",
+        metavar="TEXT",
+        help="Say why you are ending the cluster. The first 300 characters go into its history.",
+    ),
+]
+Duration = Annotated[
+    str,
+    typer.Argument(
+        metavar="DURATION", help="Say how much time to add, with a unit, such as 90m, 2h or 7d."
+    ),
+]
 Subject = Annotated[
-    str, typer.Argument(metavar="SUBJECT", help="A name, an intent id or a resource's id.")
+    str,
+    typer.Argument(
+        metavar="SUBJECT",
+        help="Give a cluster's name, an intent id, or the id of a resource such as an instance. A "
+        "name finds the latest cluster of that name.",
+    ),
 ]
 
 
@@ -27,9 +51,15 @@ def down(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """End a cluster for good, and wait until it is down.
+    """Tear down a cluster, and wait for its instances to shut down.
 
-    Exit 3 means that an instance may still be running.
+    This cannot be undone, and it applies to a held cluster too. Only the cluster's owner (the role
+    or user that opened it) or an operator may do this.
+
+    If the stack is paused or in report mode, the intent still ends, but nothing is deleted until an
+    operator runs `leaksweep approve`.
+
+    The exit code is 3 if an instance may still be running.
     """
     seconds = parse_duration(timeout, "--timeout")
     client = options.make_client(stack, profile)
@@ -50,7 +80,14 @@ def extend(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Add to a cluster's lifetime."""
+    """Give a cluster more time before it is torn down.
+
+    If the cluster has a ttl (time to live), the time is added to its expiry, or counted from now if
+    it has already expired. If the cluster lives on heartbeats, it can go without them for that much
+    longer. Only the cluster's owner (the role or user that opened it) or an operator may do this.
+
+    The exit code is 3 if the intent has already ended, or if the cluster is up and has no expiry.
+    """
     view = options.make_client(stack, profile).extend(cluster, duration)
     terminal.result(view, as_json, intent.outcome)
 
@@ -61,9 +98,13 @@ def hold(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Keep the sweeper from ending a cluster.
+    """Protect a cluster from automatic teardown until you release it.
 
-    Exit 3 means that it is too late: the intent has ended.
+    A held cluster stays up even if its ttl runs out or its heartbeats stop. `leaksweep down` and
+    `leaksweep fail` can still end it, and `leaksweep release` removes the hold. Only the cluster's
+    owner (the role or user that opened it) or an operator may do this.
+
+    The exit code is 3 if it is too late, because the intent has already ended.
     """
     terminal.result(options.make_client(stack, profile).hold(cluster), as_json, intent.outcome)
 
@@ -74,7 +115,12 @@ def release(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Undo a hold. Grace starts anew."""
+    """Remove the hold on a cluster, so that it can expire again.
+
+    If the cluster's ttl has run out or its heartbeats have stopped, it is torn down after a new
+    grace period, which is 5 minutes by default. Only the cluster's owner (the role or user that
+    opened it) or an operator may do this.
+    """
     terminal.result(options.make_client(stack, profile).release(cluster), as_json, intent.outcome)
 
 
@@ -84,9 +130,11 @@ def explain(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Show what was seen, decided and done, and what comes next.
+    """Show what happened to a cluster, why, and what happens next.
 
-    It works after the teardown too, for as long as the record is kept.
+    The history lists what leaksweep saw, decided and did. It stays available after the teardown for
+    as long as the record is kept, which is 90 days by default. Unless you are an operator, you can
+    read only the records of your own account.
     """
     client = options.make_client(stack, profile)
     with terminal.waiting("Searching the records"):

@@ -15,18 +15,28 @@ _IDS_PER_ARGUMENT = 1000  # Linux refuses an argument of over 128 KiB.
 Regions = Annotated[
     list[str] | None,
     typer.Option(
-        "--region", metavar="REGION", help="A region to read. Repeatable. Default: all enabled."
+        "--region",
+        metavar="REGION",
+        help="Scan this region, such as us-east-1. Repeat the option, or separate values with "
+        "commas. The default is every region that is enabled in the account.",
     ),
 ]
 Ttl = Annotated[
     str | None,
     typer.Option(
-        "--ttl", metavar="DURATION", help="Put this in the adopt commands, instead of --forever."
+        "--ttl",
+        metavar="DURATION",
+        help="Put this time to live, such as 2d, in the suggested adopt commands instead of "
+        "--forever. SkyPilot controllers always get --forever, because they hold state.",
     ),
 ]
 Stack = Annotated[
     str | None,
-    typer.Option("--stack", metavar="NAME", help="Put this in the commands that are printed."),
+    typer.Option(
+        "--stack",
+        metavar="NAME",
+        help="Put this stack name in the suggested commands. The scan itself uses no stack.",
+    ),
 ]
 
 
@@ -37,9 +47,13 @@ def scan(
     stack: Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Survey an account for clusters and likely leaks.
+    """Search an AWS account for clusters and likely leaks.
 
-    It only reads, and needs no stack. Exit 4 means that a region could not be read.
+    The scan only reads, and works before leaksweep is deployed. For each cluster it prints an
+    estimated cost, and the `leaksweep adopt` command that would record an intent for it, so that
+    leaksweep can tear it down later.
+
+    The exit code is 4 if a region could not be read.
     """
     from leaksweep.cli import aws
     from leaksweep.scan import prices, survey
@@ -61,7 +75,7 @@ def scan(
 
 
 def _adopt_command(cluster: dict[str, Any], ttl: str | None) -> str:
-    """Unless a ttl was asked for, pasting this condemns nothing."""
+    """Build the command to paste. Unless a ttl was asked for, the cluster never expires."""
     from leaksweep.cloud.calls import chunks
 
     lifetime = ("--ttl", ttl) if ttl and not cluster["holds_state"] else ("--forever",)

@@ -24,33 +24,68 @@ _REFRESHES_AT_ONCE = 4
 
 Cluster = Annotated[
     str | None,
-    typer.Argument(metavar="CLUSTER", help="A name or an intent id. Without one, a list."),
+    typer.Argument(
+        metavar="CLUSTER",
+        help="Give a cluster's name, such as train-7, or its intent id. Leave it out to list the "
+        "clusters.",
+    ),
 ]
 All = Annotated[
-    bool, typer.Option("--all", help="List closed intents too, or every member of CLUSTER.")
+    bool,
+    typer.Option(
+        "--all",
+        help="Also list closed clusters, whose teardown is over. With CLUSTER, show all of its "
+        "members (its instances and other resources). A terminal otherwise shows only 20.",
+    ),
 ]
-Refresh = Annotated[bool, typer.Option("--refresh", help="Ask EC2 now. It never ends anything.")]
+Refresh = Annotated[
+    bool,
+    typer.Option(
+        "--refresh",
+        help="Ask EC2 for the current state of the instances. This never ends a cluster.",
+    ),
+]
 State = Annotated[
     str | None,
     typer.Option(
         "--state",
         metavar="STATE",
-        help=f"Only this state: {', '.join(_STATES)}.",
+        help=f"List only the clusters in this state. The states are {', '.join(_STATES)}.",
         autocompletion=lambda: list(_STATES),
     ),
 ]
 Owner = Annotated[
     str | None,
-    typer.Option("--owner", metavar="TEXT", help="Only those with this in the owner or contact."),
+    typer.Option(
+        "--owner",
+        metavar="TEXT",
+        help="List only the clusters whose owner or contact contains this text, ignoring case.",
+    ),
 ]
-Account = Annotated[str | None, typer.Option("--account", metavar="ID", help="Only this account.")]
+Account = Annotated[
+    str | None,
+    typer.Option(
+        "--account",
+        metavar="ID",
+        help="List only the clusters in this AWS account, such as 123456789012.",
+    ),
+]
 Trial = Annotated[
     bool,
-    typer.Option("--trial", help="Only what report mode would have torn down, closed or not."),
+    typer.Option(
+        "--trial",
+        help="List only the clusters that would have been torn down if the stack had not been "
+        "paused or in report mode. Closed clusters are included.",
+    ),
 ]
-Watch = Annotated[bool, typer.Option("--watch", help="Keep it up to date, until Ctrl-C.")]
+Watch = Annotated[
+    bool, typer.Option("--watch", help="Keep updating the output until you press Ctrl-C.")
+]
 Interval = Annotated[
-    str, typer.Option("--interval", metavar="DURATION", help="Between the updates of --watch.")
+    str,
+    typer.Option(
+        "--interval", metavar="DURATION", help="With --watch, wait this long between updates."
+    ),
 ]
 
 
@@ -68,10 +103,13 @@ def status(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Show one intent, or list them.
+    """List the clusters, or show one of them in detail.
 
-    Instances are as the last sweep saw them, unless you give --refresh. Exit 4 means that a
-    region or a record could not be read.
+    The list covers your own account, or every account if you are an operator. Instances are shown
+    as leaksweep last saw them, unless you give --refresh. A suspect cluster is one whose ttl has
+    run out or whose heartbeats have stopped. To keep it, run `leaksweep hold`.
+
+    The exit code is 4 if a region or a record could not be read.
     """
     seconds = parse_duration(interval, "--interval")
     client = options.make_client(stack, profile)
@@ -112,7 +150,7 @@ def _many(
 
 
 def _refreshed(client: "Client", view: View) -> View:
-    """One intent that cannot be refreshed is marked as such, and holds up no other."""
+    """Refresh one intent. A failure marks its regions unreadable, so the rest still show."""
     if view["state"] == "closed":
         return view
     try:
