@@ -8,7 +8,7 @@ from leaksweep.cloud.clients import BotoClients
 
 
 def clients(session: Any) -> tuple[Clients, str]:
-    """Return a client factory and the default region. Missing credentials fail here, once."""
+    """Return a client factory and the default region. Raise at once if there are no credentials."""
     credentials_of(session)
     home = (session.get_config_variable("region") or "us-east-1").strip().lower()
     return BotoClients(home, session), home

@@ -1,4 +1,4 @@
-"""What screens hand to a page. It is apart from the page so that they load without Rich."""
+"""The types that screens pass to a `Page`. They are kept apart so that screens need no Rich."""
 
 from dataclasses import dataclass
 
@@ -9,5 +9,5 @@ Cell = str | tuple[str, str]  # Text, or text and its style.
 class Column:
     title: str
     right: bool = False
-    shrinks: bool = False  # Its cells may be cut short. Ids never are.
-    needs: int = 0  # It is left out on a terminal narrower than this.
+    shrinks: bool = False  # Whether its cells may be cut short. Never set this for ids.
+    needs: int = 0  # The column is left out on a terminal narrower than this.

@@ -22,7 +22,7 @@ def report(error: Exception, arguments: Sequence[str]) -> int:
         traceback.print_exception(error)
     exit_code, _, message = _classify(error)
     terminal.warn(message)
-    # The arguments are searched, since the error may be that they could not be parsed.
+    # Look for --json in the raw arguments, since the error may be that they did not parse.
     if "--json" in (arguments[: arguments.index("--")] if "--" in arguments else arguments):
         with suppress(OSError):  # Standard output itself may be what failed.
             terminal.print_json(as_json(error))
@@ -43,7 +43,7 @@ def incomplete(unread: Sequence[str]) -> str:
 
 
 def stop_if_unread(unread: Sequence[str]) -> None:
-    """After a result has been printed, say what it leaves out."""
+    """If anything could not be read, name it and exit with 4. Print the result first."""
     if unread:
         terminal.warn(incomplete(unread))
         raise typer.Exit(INCOMPLETE)

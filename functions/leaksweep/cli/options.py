@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def _not_blank(value: str | None) -> str | None:
-    """An unset shell variable must not select the default stack or account."""
+    """Refuse an empty value, so that an unset shell variable cannot select the default."""
     if value is not None and not value.strip():
         raise typer.BadParameter("it is empty: give a name, or leave it out")
     return value
@@ -138,7 +138,7 @@ GATE_TIMEOUT = "10m"
 
 @dataclass
 class Chosen:
-    """The --stack and --profile of this run. Given after the command's name, they win."""
+    """The --stack and --profile of this run. One after the command's name overrides one before."""
 
     stack: str | None = None
     profile: str | None = None

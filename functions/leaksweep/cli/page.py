@@ -1,4 +1,4 @@
-"""Lays out lines, fields and tables for one width. Every string is made printable on its way in."""
+"""Lays out lines, fields and tables for a given width, and escapes control characters."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,7 +16,7 @@ _NARROWEST_REMARK = 44
 
 
 class Page:
-    """With no width, as in a pipe, nothing is wrapped, cut or left out."""
+    """Text being laid out. With no width, as in a pipe, nothing is wrapped, cut or left out."""
 
     def __init__(self, width: int | None) -> None:
         self.width = width
@@ -83,7 +83,7 @@ class Page:
         return widths
 
     def _hang(self, lead: Text, body: Text) -> None:
-        """Add `body` after `lead`, with its further lines indented as far."""
+        """Add `body` after `lead`. If it wraps, indent its later lines by the width of `lead`."""
         room = max(_NARROWEST_CELL, self.width - lead.cell_len) if self.width else None
         for part in body.wrap(self._console, room) if room and body.cell_len > room else [body]:
             line = lead + part

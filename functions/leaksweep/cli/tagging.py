@@ -12,7 +12,7 @@ _BATCH = 200
 def tag(
     clients: Clients, instances: Iterable[Mapping[str, Any]], tags: Mapping[str, str]
 ) -> dict[str, str]:
-    """Tag as many as can be, and return why each of the others was not."""
+    """Tag as many instances as possible. Return the error of each one that failed, by its id."""
     by_region = defaultdict(list)
     for instance in instances:
         by_region[instance["region"]].append(instance["id"])

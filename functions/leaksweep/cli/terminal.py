@@ -69,7 +69,7 @@ def waiting(message: str) -> Iterator[None]:
 
 @contextmanager
 def progress(message: str, total: int) -> Iterator[Callable[[], None]]:
-    """Show a bar on standard error, if that is a terminal. Yield what moves it one step on."""
+    """Show a progress bar if standard error is a terminal. Yield a function that advances it."""
     if not sys.stderr.isatty():
         yield lambda: None
         return

@@ -1,4 +1,4 @@
-"""Shows an answer again and again."""
+"""`status --watch`: fetches a result repeatedly, and shows it as it changes."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Snapshot:
 
 
 def watch(look: Callable[[], Snapshot], seconds: float, as_json: bool) -> NoReturn:
-    """Redraw a terminal. Anywhere else, print each change, and JSON on one line."""
+    """On a terminal, redraw in place. In a pipe or with --json, print each changed result."""
     frames = _frames(look, look(), seconds)
     if sys.stdout.isatty() and not as_json:
         _redraw(frames)
@@ -46,7 +46,7 @@ def watch(look: Callable[[], Snapshot], seconds: float, as_json: bool) -> NoRetu
 def _frames(
     look: Callable[[], Snapshot], seen: Snapshot, seconds: float
 ) -> Iterator[tuple[Snapshot, float, str]]:
-    """Yield the last answer, its time, and what is wrong with it. An outage does not end this."""
+    """Yield the latest result, its time and any warning. In an outage, repeat the last result."""
     at, outage = time(), ""
     while True:
         yield seen, at, outage or failures.incomplete(seen.unread)

@@ -15,7 +15,7 @@ def seconds(time: str) -> float:
 
 
 def roughly(span: float) -> str:
-    """Keep the two largest units."""
+    """Format a number of seconds with only its two largest units, such as 3h20m."""
     unit = HOUR if span >= DAY else MINUTE if span >= HOUR else 1
     return format_duration(span // unit * unit)
 
@@ -25,7 +25,7 @@ def age(time: str | None, now: float) -> str:
 
 
 def moment(time: str | None, now: float) -> str:
-    """Give a time with its distance from now. No time gives nothing."""
+    """Format a time with its distance from now, such as "(in 5m)". None gives an empty string."""
     if not time:
         return ""
     ahead = seconds(time) - now
@@ -39,7 +39,7 @@ def dollars(amount: float | None) -> str:
 
 
 def total_cost(amounts: Sequence[float | None]) -> str:
-    """Sum what is known, and never count an unknown price as nothing."""
+    """Sum the known prices, and say how many are unknown instead of counting them as zero."""
     unknown, known = amounts.count(None), sum(filter(None, amounts))
     if unknown and not known:
         return f"unknown ({BASIS})"

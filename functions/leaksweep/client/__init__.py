@@ -1,1 +1,1 @@
-"""What a launcher imports. It needs botocore alone."""
+"""The Python client that launchers import. Its only dependency is botocore."""

@@ -1,4 +1,4 @@
-"""One method for each thing that the APIs do. Answers are their JSON, as dicts."""
+"""One method for each route of the HTTP APIs. Each returns the route's JSON as a dict."""
 
 import builtins
 import time
@@ -27,11 +27,16 @@ Query = Mapping[str, str | None]
 
 GATE_TIMEOUT = 600.0
 PATIENCE = 30.0
-_SLOW = 120.0  # For routes that read every region.
+_SLOW = 120.0  # Seconds to wait for a route that reads every region.
 
 
 class Api:
-    """The protocol, step by step. `Client` adds the blocks that take the steps in order."""
+    """The single steps of the protocol. `Client` adds `with` blocks that take them in order.
+
+    An argument called `cluster` is a cluster's name or an intent id. A duration is text with a
+    unit, such as "8h", or a `timedelta`. `timeout` and `patience` are in seconds. Unless it says
+    otherwise, a method returns the intent as a dict.
+    """
 
     def __init__(
         self,
@@ -42,7 +47,19 @@ class Api:
         region: str | None = None,
         session: Any = None,
     ) -> None:
-        """`session` is a boto3 or botocore session. `region` is the stack's."""
+        """Choose the stack and the credentials. Nothing is sent until the first call.
+
+        With neither `url` nor `stack`, the client uses $LEAKSWEEP_URL and $LEAKSWEEP_OPERATOR_URL,
+        or else the stack named by $LEAKSWEEP_STACK, or else the stack named leaksweep.
+
+        Args:
+            stack: The CloudFormation stack whose outputs give the URLs.
+            url: The URL of the launcher API. It takes precedence over `stack`.
+            operator_url: The URL of the operator API.
+            profile: The AWS profile to sign with. Give this or `session`, not both.
+            region: The region of the stack, which need not be that of the cluster.
+            session: The boto3 or botocore session to sign with.
+        """
         self._endpoints = Endpoints(stack, url, operator_url, profile, region, session)
         self._operator: bool | None = None
 
@@ -51,7 +68,7 @@ class Api:
         """The botocore session that signs the requests."""
         return self._endpoints.session
 
-    # For the holder of a token.
+    # The steps of a launch. All but `open` need the token that `open` returned.
 
     def open(
         self,
@@ -65,7 +82,22 @@ class Api:
         contact: str = "",
         delete: Iterable[str] = (),
     ) -> View:
-        """Record an intent and take its lock. With no ttl and not forever, it needs heartbeats."""
+        """Record an intent and take its lock. Call this before you launch anything.
+
+        The result includes the intent's `id`, the `tags` to put on what you launch, and the `token`
+        for `renew`, `up` and `fail`. With neither `ttl` nor `forever`, the cluster lives only for
+        as long as you keep calling `renew`.
+
+        Args:
+            name: The cluster's name, such as "train-7".
+            regions: The regions that it may use. The default is all that the stack watches.
+            ttl: Its time to live, counted from now.
+            forever: Whether it has no expiry, so that only `down` ends it once it is up.
+            nodes: How many instances you expect. A surplus is reported, and not deleted.
+            reuse: Whether to take the lock if the cluster is already up. It keeps its lifetime.
+            contact: Whom its alerts are for.
+            delete: What a teardown also deletes: "volumes", "addresses" or both.
+        """
         body = inputs.cluster(name, regions, ttl, forever, nodes, contact, delete)
         body["reuse"] = bool(reuse)
         return self._as_launcher("POST", "/intents", body)
@@ -73,11 +105,11 @@ class Api:
     def renew(
         self, id: str, token: str, instances: Iterable[str] = (), *, patience: float = PATIENCE
     ) -> View:
-        """Send one heartbeat, with any instances launched so far."""
+        """Send one heartbeat, and report the ids of any instances launched so far."""
         return self._step(id, "renew", inputs.progress(token, instances), patience)
 
     def up(self, id: str, token: str, instances: Iterable[str] = ()) -> View:
-        """Record that the launch worked, and release the lock."""
+        """Record that the launch succeeded, and release the lock."""
         return self._step(id, "up", inputs.progress(token, instances))
 
     def fail(
@@ -90,7 +122,12 @@ class Api:
         *,
         timeout: float = GATE_TIMEOUT,
     ) -> View:
-        """Record that the launch failed. After waiting, a return permits failover."""
+        """Record that the launch failed, which starts its teardown.
+
+        With `wait`, this returns only when it is safe to launch elsewhere, and otherwise raises
+        `TeardownFailed`. If `reuse` found the cluster already up, only the lock is released: the
+        cluster stays up, so waiting always raises.
+        """
         body = inputs.progress(token, instances) | {"error": printable(error, 300)}
         view = self._step(id, "fail", body)
         if not wait:
@@ -104,7 +141,7 @@ class Api:
             )
         return self.wait_at_gate(id, timeout)
 
-    # For the owner, or an operator. A cluster is a name or an intent id.
+    # Anyone in the account may read an intent. Only its owner or an operator may change it.
 
     def down(
         self,
@@ -115,13 +152,21 @@ class Api:
         unless_held: bool = False,
         timeout: float = GATE_TIMEOUT,
     ) -> View:
-        """End the intent, and wait at its gate. With `unless_held`, a held one stays live."""
+        """End the intent, which tears its cluster down. This cannot be undone.
+
+        With `wait`, it then waits as `wait_at_gate` does. `reason` goes into the intent's history.
+        With `unless_held`, an intent that is held is left as it is.
+        """
         body = {"reason": printable(reason, 300), "unless_held": unless_held}
         view = self._change(cluster, "down", body)
         return self.wait_at_gate(view["id"], timeout) if wait and view["gate"] else view
 
     def wait_at_gate(self, id: str, timeout: float = GATE_TIMEOUT) -> View:
-        """Return once every known instance is going or gone, or raise `TeardownFailed`."""
+        """Wait until every known instance of an ended intent is shutting down or terminated.
+
+        Raises `TeardownFailed` if the teardown fails or is not confirmed within `timeout`, and
+        `Refused` if the intent has not ended.
+        """
         path = f"/intents/{inputs.intent_id(id)}"
         deadline, pause = time.monotonic() + timeout, 0.1
         while True:
@@ -140,13 +185,13 @@ class Api:
             pause = min(pause * 1.4, 2)
 
     def status(self, cluster: str, refresh: bool = False) -> View:
-        """Return the intent. `refresh` asks EC2 now, and never ends anything."""
+        """Return the intent. With `refresh`, first ask EC2 about it, which never ends it."""
         if refresh:
             return self._change(cluster, "refresh", patience=_SLOW)
         return self._shared("GET", "/lookup", query={"cluster": inputs.name(cluster)})
 
     def find(self, cluster: str) -> View | None:
-        """Return the intent if the caller's own account has it. It never acts as an operator."""
+        """Return the intent, or None if the caller's own account has none, even for an operator."""
         try:
             return self._as_launcher("GET", "/lookup", query={"cluster": inputs.name(cluster)})
         except NotFound:
@@ -160,7 +205,12 @@ class Api:
         account: str | None = None,
         on_bad_record: Callable[[str], object] | None = None,
     ) -> builtins.list[View]:
-        """Return the caller's account's intents, or every account's for an operator."""
+        """Return the intents of the caller's account, or of every account for an operator.
+
+        `all` includes closed intents. `state`, `owner` and `account` filter the list, and `owner`
+        may be any part of the owner or the contact. A record that cannot be read is skipped, and
+        `on_bad_record` is called with a description of it.
+        """
         query = {
             "all": "true" if all else None,
             "state": inputs.state(state),
@@ -177,17 +227,23 @@ class Api:
         return [*found.values()]
 
     def extend(self, cluster: str, duration: Duration) -> View:
+        """Add `duration` to the cluster's ttl, counting from now if it has already run out.
+
+        A cluster that lives on heartbeats can go without them for that much longer.
+        """
         body = {"duration": inputs.duration(duration), "token": inputs.new_token()}
         return self._change(cluster, "extend", body)
 
     def hold(self, cluster: str) -> View:
+        """Keep the sweeper from ending the intent, until `release` is called."""
         return self._change(cluster, "hold")
 
     def release(self, cluster: str) -> View:
+        """Remove a hold. A cluster whose lifetime is over gets a new grace period."""
         return self._change(cluster, "release")
 
     def explain(self, subject: str) -> builtins.list[View]:
-        """Return the story of each intent that knows this name, intent id or resource id."""
+        """Return each intent that matches a name, intent id or resource id, with its history."""
         if not 1 <= len(subject.strip()) <= 1000:
             raise InvalidInput(f"{quoted(subject)} is not a name, an intent id or a resource id")
 
@@ -205,25 +261,34 @@ class Api:
         """Return the stack's settings, and who the caller is."""
         return self._shared("GET", "/info")
 
-    # For an operator.
+    # These need the stack's operator policy.
 
     def sweep(self) -> View:
-        """Sweep now, and return the report."""
+        """Run a sweep now, and return its report."""
         return self._operate("POST", "/sweep", patience=3 * _SLOW)
 
     def pause(self) -> View:
+        """Stop the stack from ending intents and deleting. Return its mode and who paused it."""
         return self._operate("POST", "/pause")
 
     def resume(self) -> View:
+        """Undo `pause`, and return the stack's mode. Suspect clusters get a new grace period."""
         return self._operate("POST", "/resume")
 
     def approve(self, cluster: str) -> View:
+        """Allow a teardown that is waiting for an operator's approval.
+
+        A teardown waits if the breaker has paused it, or if its intent was ended while the stack
+        was paused or in report mode.
+        """
         return self._operate_on(cluster, "approve")
 
     def retry(self, cluster: str) -> View:
+        """Queue another attempt at a teardown, and return without waiting for it."""
         return self._operate_on(cluster, "retry")
 
     def abandon(self, cluster: str) -> View:
+        """Give up on a teardown and free the name. AWS keeps billing for whatever is left."""
         return self._operate_on(cluster, "abandon")
 
     def adopt(
@@ -238,7 +303,11 @@ class Api:
         account: str | None = None,
         dry_run: bool = False,
     ) -> View:
-        """Put instances under an intent. The caller then gives them the answer's `tags`."""
+        """Record an intent for instances that already exist. Give `ttl` or `forever=True`.
+
+        This does not tag the instances. You must then put the result's `tags` on them, or they
+        cannot be deleted. With `dry_run`, nothing is recorded.
+        """
         body = inputs.cluster(name, regions, ttl, forever, contact=contact)
         ids = inputs.instances(instances)
         if not ids:
@@ -251,12 +320,14 @@ class Api:
         return self._operate("POST", "/adopt", body, patience=_SLOW)
 
     def health(self) -> View:
+        """Return the results of the stack's checks of itself, which `leaksweep doctor` shows."""
         return self._operate("GET", "/health", patience=_SLOW)
 
     def test_alert(self) -> View:
+        """Publish a test alert, and return a dict with its `id`."""
         return self._operate("POST", "/test-alert")
 
-    # Which API a request goes to.
+    # These choose between the launcher API and the operator API.
 
     def _step(self, id: str, step: str, body: View, patience: float = PATIENCE) -> View:
         path = f"/intents/{inputs.intent_id(id)}/{step}"
@@ -280,7 +351,7 @@ class Api:
         return self._either(lambda send: send(method, path, body, **how))
 
     def _either(self, ask: Callable[[Callable[..., View]], T]) -> T:
-        """Ask as a launcher, and as an operator if that is needed and allowed."""
+        """Ask the launcher API. If it denies access or finds nothing, try as an operator."""
         try:
             return ask(self._as_launcher)
         except (AccessDenied, NotFound) as refusal:

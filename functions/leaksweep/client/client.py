@@ -1,4 +1,4 @@
-"""The client that launchers use."""
+"""`Client`, which adds `with` blocks and failover to the single steps of `Api`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -15,7 +15,11 @@ T = TypeVar("T")
 
 
 class Client(Api):
-    """Talks to one leaksweep stack, which it finds on first use."""
+    """A client of one leaksweep stack. It finds the stack when it is first used.
+
+    Use `launch` for a cluster that should outlive your code, `lease` for one that should end with
+    it, and `failover` to try several regions or zones in turn.
+    """
 
     @contextmanager
     def launch(
@@ -30,10 +34,15 @@ class Client(Api):
         contact: str = "",
         delete: Iterable[str] = (),
     ) -> Iterator[Launch]:
-        """Launch a cluster that outlives the block.
+        """Open an intent for a cluster that stays up after the `with` block.
 
-        A clean exit records `up`. An exception tears down what was launched and is raised again,
-        or gives way to `TeardownFailed` if something may still run.
+        Give either `ttl`, such as "8h", or `forever=True`. `open` describes the arguments. Inside
+        the block, tag what you create with the help of the `Launch` that this yields.
+
+        If the block exits cleanly, the cluster is recorded as up. If it raises, the cluster is torn
+        down and the exception is raised again. If that teardown cannot be confirmed,
+        `TeardownFailed` is raised instead. A cluster that `reuse` found already up is never torn
+        down by the block.
         """
         if ttl is None and not forever:
             raise InvalidInput(
@@ -63,9 +72,12 @@ class Client(Api):
         contact: str = "",
         delete: Iterable[str] = (),
     ) -> Iterator[Launch]:
-        """Launch a cluster that ends with the block, or with the process.
+        """Open an intent for a cluster that is torn down when the `with` block ends.
 
-        One that was merely joined, or that a person holds, stays up.
+        If the process dies, its heartbeats stop and the sweeper tears the cluster down. The cluster
+        stays up if it is held, or if `reuse` found it already up. `open` describes the arguments.
+
+        If the teardown cannot be confirmed, the block raises `TeardownFailed`.
         """
         opened = self.open(
             name, regions=regions, nodes=nodes, reuse=reuse, contact=contact, delete=delete
@@ -86,10 +98,15 @@ class Client(Api):
         delete: Iterable[str] = (),
         retry_on: type[Exception] | tuple[type[Exception], ...] = Exception,
     ) -> T:
-        """Call `provision(launch, candidate)` for each region or zone until one returns.
+        """Try regions or zones in turn, and return the first result of `provision`.
 
-        Each try has an intent of its own, and the next starts only once the gate is open. If all
-        fail, the last error is raised, with the others as its notes.
+        `provision(launch, candidate)` is called inside a `launch` block for each of `candidates`,
+        such as "us-east-1a", with a new intent each time. If it raises one of `retry_on`, its
+        instances are torn down, and the next candidate is tried only once they are all shutting
+        down or terminated.
+
+        Any other exception, and any `LeaksweepError`, is raised at once. If every candidate fails,
+        the last error is raised, with the earlier ones added as notes.
         """
         left = [(each.strip().lower(), inputs.region_of(each)) for each in inputs.words(candidates)]
         if not left:
@@ -110,7 +127,8 @@ class Client(Api):
                 ) as launch:
                     return provision(launch, candidate)
             except Exception as error:
-                # Our own errors say that the gate is shut, the name taken, or `up` not recorded.
+                # Never go on after a LeaksweepError. It may mean that instances still run, that
+                # the name is taken, or that a successful launch was not recorded.
                 if isinstance(error, LeaksweepError) or not (left and isinstance(error, retry_on)):
                     for note in earlier:
                         error.add_note(note)

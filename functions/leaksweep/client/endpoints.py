@@ -19,7 +19,7 @@ _BUSY = ("Throttling", "ThrottlingException", "RequestLimitExceeded")
 
 
 class Endpoints:
-    """Nothing is looked up until it is needed."""
+    """The session and the transports for both APIs. Each is looked up when it is first needed."""
 
     def __init__(
         self,

@@ -1,7 +1,15 @@
-"""What the client raises. `exit_code` is the command line's."""
+"""The errors that the client raises."""
 
 
 class LeaksweepError(Exception):
+    """The base class of every error that the client raises.
+
+    Attributes:
+        code: A short name for the cause, such as "busy", for programs to test.
+        intent_id: The id of the intent concerned, if it is known.
+        exit_code: The code that the command line exits with for this error.
+    """
+
     exit_code = 1
 
     def __init__(self, message: str, code: str = "error", intent_id: str | None = None) -> None:
@@ -11,34 +19,48 @@ class LeaksweepError(Exception):
 
 
 class Unreachable(LeaksweepError):
-    """leaksweep gave no answer, so a write may or may not have landed."""
+    """leaksweep gave no usable answer, so a change may or may not have been made."""
 
 
 class AccessDenied(LeaksweepError):
-    """The credentials are missing or expired, or do not allow this."""
+    """The AWS credentials are missing or expired, or they do not allow this request."""
 
 
 class InvalidInput(LeaksweepError, ValueError):
-    """The request is malformed. Nothing was written."""
+    """An argument is not valid. Nothing was changed."""
 
     exit_code = 2
 
 
 class NotFound(InvalidInput):
-    """There is no such cluster."""
+    """No intent that the caller may read matches this name or id."""
 
 
 class Refused(LeaksweepError):
-    """The state forbids it. `code` says how: busy, exists, blocked, wrong_token, ended, ..."""
+    """The intent's state does not allow this request.
+
+    `code` says why. For example, "busy" means that someone else is launching under this name, and
+    "ended" that the intent has already ended. docs/api.md lists every code.
+    """
 
     exit_code = 3
 
 
 class TeardownFailed(LeaksweepError):
-    """The gate is not open: instances may still run, so do not launch elsewhere.
+    """The teardown was not confirmed. Instances may still run, so do not launch elsewhere.
 
-    `__cause__` is the teardown's error, and `launch_error` what made the launch fail, if anything
-    did. `code` is gate_shut, gate_timeout, gate_unknown or relaunch.
+    The gate is the check that every known instance is shutting down or terminated. `code` says why
+    it did not open:
+
+        gate_shut     Every attempt failed, or the stack is not allowed to delete.
+        gate_timeout  The teardown was still going on when the wait ran out.
+        gate_unknown  leaksweep could not be asked about the teardown.
+        relaunch      The cluster was up before this launch, so it was not torn down.
+
+    Attributes:
+        instances: The ids of the instances that may still run, if they are known.
+        launch_error: The exception that made the launch fail, if there was one.
+        __cause__: The error of the teardown itself.
     """
 
     exit_code = 3

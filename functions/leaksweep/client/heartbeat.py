@@ -1,4 +1,4 @@
-"""Repeats a renewal in the background, and says so when it fails."""
+"""Sends heartbeats from a background thread, and warns when they fail."""
 
 import random
 import threading
@@ -11,7 +11,11 @@ _RETRY = (1.0, 3.0)
 
 
 class Heartbeat:
-    """Only a refusal or `stop` ends it: any other error may pass, and silence ends the cluster."""
+    """Calls `renew` every quarter of a lease, and sooner after a failure.
+
+    It stops only on `stop`, or when leaksweep says that the intent has ended or the token is wrong.
+    Any other error may be temporary, and giving up would get the cluster torn down.
+    """
 
     def __init__(
         self,
@@ -34,7 +38,7 @@ class Heartbeat:
         self._wake.set()
 
     def stop(self) -> None:
-        """A renewal that is under way may still land. Its outcome is ignored."""
+        """Stop renewing. A renewal already sent may still succeed, and its result is ignored."""
         self._stopped = True
         self._wake.set()
 

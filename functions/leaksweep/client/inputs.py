@@ -1,4 +1,4 @@
-"""Checks arguments by the service's own rules, so that bad input needs no stack to be refused."""
+"""Checks arguments by the service's own rules, so that bad input fails before any request."""
 
 import re
 import secrets
@@ -19,7 +19,7 @@ Duration = str | timedelta
 
 @contextmanager
 def checking() -> Iterator[None]:
-    """Raise what the domain's parsers refuse as the client's own error."""
+    """Turn the domain's `BadInput` into the client's `InvalidInput`."""
     try:
         yield
     except BadInput as error:
@@ -27,12 +27,12 @@ def checking() -> Iterator[None]:
 
 
 def new_token() -> str:
-    """Hex, since a token that began with a hyphen would read as a flag."""
+    """Return a random token. It is hex, since a leading hyphen would look like a flag."""
     return secrets.token_hex(16)
 
 
 def words(values: Iterable[str]) -> list[str]:
-    """Take a lone string as one value, and not as its letters."""
+    """Return the values as a list. A lone string is one value, and not a list of letters."""
     return [values] if isinstance(values, str) else [str(value) for value in values]
 
 

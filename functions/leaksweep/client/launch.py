@@ -1,4 +1,4 @@
-"""A block of code that runs under an open intent."""
+"""`Launch`, which keeps an intent alive while a `with` block runs."""
 
 import logging
 import os
@@ -28,27 +28,44 @@ _log = logging.getLogger("leaksweep")
 
 
 class Launch:
-    """Renews the intent inside its `with` block, and records the outcome on the way out.
+    """An open intent, as `Client.launch` and `Client.lease` yield it.
 
-    | the intent       | clean exit         | exception          |
-    |------------------|--------------------|--------------------|
-    | ttl or forever   | up                 | fail, and the gate |
-    | heartbeat        | down, and the gate | down, and the gate |
-    | merely joined    | up                 | fail               |
+    A thread sends heartbeats while the `with` block runs. What happens when the block ends depends
+    on the cluster:
+
+    | the cluster              | on a clean exit       | on an exception              |
+    |--------------------------|-----------------------|------------------------------|
+    | has a ttl, or is forever | recorded as up        | torn down, even if held      |
+    | lives on heartbeats      | torn down unless held | torn down unless held        |
+    | was already up           | lock released         | lock released, owner alerted |
+
+    After starting a teardown, the block waits until every known instance is shutting down or
+    terminated, and raises `TeardownFailed` if that cannot be confirmed.
+
+    Attributes:
+        id: The intent id.
+        name: The cluster's name.
+        regions: The regions that the cluster may use.
+        tags: The tag to put on everything that you create, as a dict.
+        client_token: A `ClientToken` for one RunInstances call and its retries.
+        joined: Whether `reuse` found the cluster already up.
+        lost: The refusal, if the intent was ended or its lock was taken while the block ran.
+        view: The intent as a dict: as it was opened, and later as the block left it.
+        active: Whether the block is running.
     """
 
     def __init__(
         self, api: Api, opened: View, warn: Callable[[str], object] = _log.warning
     ) -> None:
-        """`opened` is the answer of `open`."""
+        """`opened` is the result of `Api.open`. `warn` is called with each warning."""
         self.id: str = opened["id"]
         self.name: str = opened["name"]
         self.tags: dict[str, str] = dict(opened["tags"])
         self.regions: list[str] = list(opened["regions"])
         self.joined: bool = opened["joined"]
         self.client_token = inputs.new_token()
-        self.lost: Refused | None = None  # Set if the intent is ended, or the lock taken, under it.
-        self.view = opened  # After the block, the intent as it left it.
+        self.lost: Refused | None = None
+        self.view = opened
         self.active = False
         self._api, self._token, self._warn = api, opened["token"], harmless(warn)
         self._attached = False
@@ -62,29 +79,37 @@ class Launch:
 
     @property
     def instances(self) -> list[str]:
-        """The ids recorded so far."""
+        """The ids of the instances that have been recorded so far."""
         with self._guard:
             return list(self._delivered)
 
     def tag_specifications(self, spot: bool = False) -> list[dict[str, Any]]:
-        """Return `TagSpecifications` for RunInstances. `spot` adds the spot request."""
+        """Return the `TagSpecifications` argument for RunInstances.
+
+        It tags the instances, their volumes and their network interfaces. With `spot`, it also tags
+        the spot request.
+        """
         return tagging.merged([], tagging.launched_types(spot=spot), self.tags)
 
     def record(self, instances: Iterable[str]) -> None:
-        """Report instance ids. The gate then waits for them, even while EC2 does not show them."""
+        """Report instance ids, so that a teardown waits for them even before EC2 lists them."""
         ids = inputs.instances(instances)
         with self._guard:
             self._delivered.update((each, False) for each in ids if each not in self._delivered)
         self._heartbeat.hurry()
 
     def attach(self, target: T) -> T:
-        """Tag and record what a boto3 client, resource or session creates, until the block ends."""
+        """Tag and record what `target` creates until the block ends, and return `target`.
+
+        `target` is a boto3 client, resource or session, or the `boto3` module for its default
+        session. A session covers only the clients that are made after it was first attached.
+        """
         attach.attach(self, target)
         self._attached = True
         return target
 
     def warn_if_unused(self, advice: str) -> None:
-        """After the block, warn if nothing bore the tag."""
+        """Warn, adding `advice`, if EC2 shows nothing with the tag. Call this after the block."""
         view = self.view
         if view["gate"] is None and not view.get("instances"):
             with suppress(LeaksweepError):
@@ -109,7 +134,7 @@ class Launch:
         traceback: TracebackType | None,
     ) -> None:
         if os.getpid() != self._process:
-            return  # A forked child that exits does not speak for the launch.
+            return  # Only the process that opened the intent may end it, not a forked child.
         if isinstance(error, SystemExit) and error.code in (0, None):
             error = None
         self.active = False
@@ -125,7 +150,7 @@ class Launch:
 
     def _renew(self) -> None:
         self._deliver()
-        # A lease has no moment of success of its own, so it is up once it has an instance.
+        # A `lease` block ends in a teardown, never in `up`, so send `up` at its first instance.
         if self._leased and not self._is_up and self._has_instances():
             self._api.up(self.id, self._token)
             self._is_up = True
@@ -140,7 +165,7 @@ class Launch:
         except InvalidInput as error:
             if error.code != "too_large":
                 raise
-            # The tag still covers them, and the heartbeat matters more.
+            # Too many ids. Send the heartbeat without them: their tag still identifies them.
             self._api.renew(self.id, self._token, patience=self._patience)
         with self._guard:
             self._delivered.update(dict.fromkeys(ids, True))
@@ -168,7 +193,7 @@ class Launch:
             ) from error
 
     def _insist_on_up(self) -> View:
-        """Outlast a short outage, since a launch that is never recorded is torn down."""
+        """Retry `up` for half a lease, since a launch that is never recorded is torn down."""
         deadline = time.monotonic() + self._lease / 2
         while True:
             try:
@@ -208,7 +233,7 @@ class Launch:
 
     def _down(self, error: BaseException | None) -> View:
         if self._undelivered():
-            with suppress(Refused):  # It has ended already, and the tag finds them.
+            with suppress(Refused):  # If the intent has ended, the teardown finds them by tag.
                 self._deliver()
         reason = f"its job failed: {_describe(error)}" if error else "its job finished"
         view = self._api.down(self.id, reason=reason, unless_held=True)
@@ -218,7 +243,7 @@ class Launch:
 
 
 def harmless(warn: Callable[[str], object]) -> Callable[[str], None]:
-    """A closed pipe or a full disk must not stop the heartbeats, or the launch."""
+    """Wrap `warn` so that its failure, as on a closed pipe, cannot stop a heartbeat or launch."""
 
     def attempt(message: str) -> None:
         with suppress(Exception, SystemExit):

@@ -1,4 +1,4 @@
-"""Where the intent's tag goes in each request that creates something a teardown can remove."""
+"""Adds the intent's tag to each kind of AWS request that creates a member."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -49,7 +49,7 @@ def merged(
 
 
 def additions(operation: str, params: Params, tags: Mapping[str, str]) -> Params:
-    """Return the parameters to replace. The caller's own objects are never changed."""
+    """Return the parameters to replace so that the request is tagged. `params` is unchanged."""
     if operation == "CreateAutoScalingGroup":
         return {"Tags": _with(params.get("Tags"), tags, PropagateAtLaunch=True)}
     if operation == "RequestSpotFleet":
@@ -62,7 +62,7 @@ def additions(operation: str, params: Params, tags: Mapping[str, str]) -> Params
 
 
 def intents_named(value: object) -> set[str]:
-    """Return the values that a request already gives our tag, at any depth."""
+    """Return the intent ids that a request's tags already name, at any depth."""
     if isinstance(value, Mapping):
         if value.get("Key") == INTENT_TAG:
             return {value["Value"]} if value.get("Value") else set()
@@ -74,7 +74,8 @@ def intents_named(value: object) -> set[str]:
 
 def _types(operation: str, params: Params) -> list[str]:
     if operation == "CreateFleet":
-        # Only an instant fleet can tag its instances. The others' are members through the fleet.
+        # Only an instant fleet can tag its instances. In any other fleet, the instances are
+        # members because the fleet is.
         return ["fleet", "instance"] if params.get("Type") == "instant" else ["fleet"]
     if operation != "RunInstances":
         return [_ONE_TYPE[operation]]

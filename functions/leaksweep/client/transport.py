@@ -1,4 +1,4 @@
-"""Signed HTTP to one of the two APIs."""
+"""Sends signed HTTP requests to the launcher API or the operator API."""
 
 import json
 import random
@@ -30,7 +30,7 @@ _TRIES = 4
 
 
 def credentials_of(session: Any) -> Any:
-    """Return what a botocore session signs with at this moment."""
+    """Return a botocore session's current credentials, or raise an error that explains why not."""
     try:
         credentials = session.get_credentials()
         frozen = credentials and credentials.get_frozen_credentials()
@@ -46,7 +46,7 @@ def credentials_of(session: Any) -> Any:
 
 
 class Transport:
-    """Every route is safe to repeat, so a request that got no answer is sent again."""
+    """Calls one API. Every route is safe to repeat, so an unanswered request is sent again."""
 
     def __init__(self, url: str, session: Any = None, region: str | None = None) -> None:
         """`session` is a botocore session, whose credentials are read afresh for each request."""

@@ -1,1 +1,1 @@
-"""Puts launchers that know nothing of leaksweep under an intent."""
+"""Wraps launchers that know nothing of leaksweep, so that they launch under an intent."""

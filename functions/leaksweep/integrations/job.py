@@ -23,7 +23,7 @@ _VARIABLES = ("LEAKSWEEP_INTENT", "TF_VAR_leaksweep_intent")
 
 
 class CommandFailed(Exception):
-    """Takes a failed command through the launch's block."""
+    """Raised inside the `Launch` block, so that a failed command counts as a failed launch."""
 
 
 def run_job(
@@ -34,15 +34,18 @@ def run_job(
     strict: bool,
     warn: Callable[[str], object],
 ) -> int:
-    """Return the command's exit code. With `strict`, it does not run unless under an intent."""
+    """Run the command under an intent, and return its exit code.
+
+    If leaksweep cannot be reached, the command runs without an intent, unless `strict` is set.
+    """
     if not command or not shutil.which(command[0]):
         program = quoted(command[0] if command else "")
         raise InvalidInput(
             f"cannot run {program}: there is no such program, or it is not executable"
         )
     warn = harmless(warn)
-    # A slow sign-in is no outage of ours, so it must not use up the brief wait.
-    with suppress(Exception):  # `open` meets the same error, and words it.
+    # Fetch credentials first, so that a slow sign-in is not mistaken for an outage of leaksweep.
+    with suppress(Exception):  # `open` will hit the same error, and explain it.
         api.session.get_credentials().get_frozen_credentials()
     try:
         withdraw = partial(outage.withdraw, api)
@@ -51,7 +54,8 @@ def run_job(
         if strict:
             raise
         warn(outage.unprotected(name, error))
-        # Empty, not unset: `set -u` still works, and an outer job's intent is not inherited.
+        # Set the variables to "", so that a script with `set -u` still works and the intent of an
+        # enclosing `leaksweep run` is not inherited.
         return _execute(command, "", lambda: False)
     return _run_under(Launch(api, opened, warn), command, strict, warn)
 

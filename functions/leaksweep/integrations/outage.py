@@ -11,14 +11,14 @@ from leaksweep.client.errors import LeaksweepError, Unreachable
 
 T = TypeVar("T")
 
-# With the time that a process takes to start, the warning comes within five seconds.
+# Seconds to wait for leaksweep. Allowing for start-up, the user is warned within five seconds.
 BRIEFLY = 3.0
 
 
 def briefly(ask: Callable[[], T], too_late: Callable[[T], object] = lambda _: None) -> T:
-    """Return what `ask` returns, or raise `Unreachable` soon, wherever it hangs.
+    """Return what `ask` returns, or raise `Unreachable` if it takes over `BRIEFLY` seconds.
 
-    An answer that comes after that goes to `too_late`.
+    `ask` keeps running in its thread. If it returns later, its result is passed to `too_late`.
     """
     outcome: Future[T] = Future()
 
@@ -46,7 +46,7 @@ def briefly(ask: Callable[[], T], too_late: Callable[[T], object] = lambda _: No
 
 
 def withdraw(api: Api, opened: View) -> None:
-    """Free the name of an intent whose launch went ahead without it."""
+    """Undo an `open` that was answered too late, after the launch had gone ahead untagged."""
     with suppress(LeaksweepError):
         if opened["joined"]:
             api.up(opened["id"], opened["token"])

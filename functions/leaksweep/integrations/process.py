@@ -15,9 +15,9 @@ _TIME_TO_STOP = 10
 
 
 def run(command: Sequence[str], env: Mapping[str, str], must_stop: Callable[[], bool]) -> int:
-    """Return the exit code as a shell would. The command is stopped once `must_stop` says so."""
+    """Run the command until it exits or `must_stop()` is true. Return a shell-style exit code."""
     with _catching() as caught:
-        # It stays in our process group, so that it keeps the terminal and dies with a CI job.
+        # The child stays in our process group, so it keeps the terminal and dies with a CI job.
         child = subprocess.Popen(command, env=env, close_fds=False)
         while child.poll() is None:
             while caught:
@@ -34,12 +34,13 @@ def _catching() -> Iterator[list[int]]:
     caught: list[int] = []
 
     def catch(number: int, frame: object) -> None:
-        # A terminal signals the whole group, and Terraform takes a second Ctrl-C as "abort".
+        # The terminal has already sent a typed signal to the child. Do not send it again, since
+        # Terraform takes a second Ctrl-C as "abort".
         if not (signal.Signals(number).name in _TYPED and _in_foreground()):
             caught.append(number)
 
     numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
-    # What nohup ignores stays ignored, for the command too.
+    # Leave ignored signals alone, as under nohup, so that the command ignores them too.
     before = {n: signal.signal(n, catch) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
     try:
         yield caught
@@ -59,7 +60,7 @@ def _in_foreground() -> bool:
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:
-    """Stop what it started too, since a shell does not pass SIGTERM on."""
+    """Stop the child and its descendants, since a shell does not pass SIGTERM on."""
     family = _descendants(child.pid)
     child.terminate()
     _signal(family, signal.SIGTERM)

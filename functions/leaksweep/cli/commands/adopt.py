@@ -105,7 +105,7 @@ def adopt(
     elif not as_json:
         terminal.result(plan, as_json, adoption.plan)
 
-    # The record comes first, since a tag with no record would make them strays.
+    # Record the intent first. Instances that are tagged for an unrecorded intent are strays.
     try:
         with terminal.waiting("Recording the intent, then tagging"):
             view = request()
@@ -122,5 +122,6 @@ def adopt(
             view["id"],
         )
     view["tagged"] = [each["id"] for each in untagged]
-    view["repeated"] = view["id"] == plan["id"]  # A new intent has a new id each time it is asked.
+    # Each request for a new intent gets a new id, so equal ids mean that it existed already.
+    view["repeated"] = view["id"] == plan["id"]
     terminal.result(view, as_json, adoption.done)

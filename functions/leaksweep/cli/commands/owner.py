@@ -63,7 +63,7 @@ def down(
     """
     seconds = parse_duration(timeout, "--timeout")
     client = options.make_client(stack, profile)
-    # The name may pass to another intent while we ask, so from here on only the id is used.
+    # Another intent may take the name while the prompt waits, so use only the id from here on.
     shown = client.status(cluster)
     if not shown["ended_at"]:
         question = f"Tear down {shown['name']}? This cannot be undone."

@@ -1,1 +1,1 @@
-"""What each kind of answer looks like on a page."""
+"""Draws each kind of result on a `Page`."""

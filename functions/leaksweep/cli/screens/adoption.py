@@ -1,4 +1,4 @@
-"""What an adoption takes."""
+"""Draws the plan and the result of `leaksweep adopt`."""
 
 from __future__ import annotations
 

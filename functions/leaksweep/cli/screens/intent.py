@@ -1,4 +1,4 @@
-"""One intent."""
+"""Draws one intent."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def state(view: View) -> Cell:
 
 
 def nodes(view: View) -> str:
-    """Count the instances last seen to exist. A long list leaves members out: that is not none."""
+    """Count the instances last seen to exist, or return "?" if the API left the members out."""
     if "instances" not in view:
         return "?"
     return str(sum(each["state"] not in DOWN for each in view["instances"]))
@@ -48,7 +48,7 @@ def headline(page: Page, view: View) -> None:
 
 
 def outcome(page: Page, view: View) -> None:
-    """The answer to a command that changed an intent."""
+    """Draw the result of a command that changed an intent."""
     headline(page, view)
     advice(page, view)
 
@@ -69,7 +69,7 @@ def opened(page: Page, view: View) -> None:
 
 
 def gate_open(page: Page, view: View, permit: str = "") -> None:
-    """Say what was seen, and name whatever was left running."""
+    """Draw a confirmed teardown: the instances' states, and whatever was not deleted."""
     members = [each for each in view["instances"] if each["standing"] == "member"]
     seen = _tally(members) if members else "EC2 showed no instance of it"
     page.line((view["name"], "bold"), f" ({view['id']}) has ended: {seen}. {permit}")
@@ -136,7 +136,7 @@ def facts(page: Page, view: View) -> None:
 
 
 def members(page: Page, view: View, everything: bool = False, first: str = "") -> None:
-    """List the members, with `first` and those that need a look at the top."""
+    """List the members. The id `first` comes first, then those that may still be billing."""
     found = sorted(
         view["instances"] + view["resources"],
         key=lambda m: (m["id"] != first, m["state"] in DOWN, m["standing"] == "member"),

@@ -1,4 +1,4 @@
-"""Many intents, and what report mode has found among them."""
+"""Draws a list of intents, and those that enforce mode would have torn down."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A scan of an account."""
+"""Draws the report of `leaksweep scan`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The stack's own reports: a sweep, and the doctor's checks."""
+"""Draws the stack's mode, a sweep's report and the checks of `leaksweep doctor`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What happened to an intent, and what happens next."""
+"""Draws the result of `leaksweep explain`: an intent's history, and what happens next."""
 
 from __future__ import annotations
 

@@ -33,7 +33,7 @@ def intent_of(instance: Json) -> str:
 
 
 class Fence:
-    """It serves one operation, and asks about each intent at most once."""
+    """Filters EC2's answers for one SkyPilot operation. It looks each intent up at most once."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -46,7 +46,10 @@ class Fence:
         _ended.discard(intent_id)
 
     def has_ended(self, intent_id: str) -> bool:
-        """Unknown counts as live: hiding a wanted node would make SkyPilot launch a second."""
+        """Tell whether the intent is known to have ended.
+
+        If in doubt, say no: hiding a wanted instance would make SkyPilot launch a second one.
+        """
         known = intent_id in self._asked or intent_id in _ended
         if deployment_of(intent_id) and not (known or self.offline):
             self._asked.add(intent_id)
@@ -67,7 +70,7 @@ class Fence:
             ]
 
     def hide_if_mixed(self, parsed: Json, **_: object) -> None:
-        """A cluster that is all of one intent is shown as it is, and costs no request."""
+        """Filter only if the instances belong to several intents, which saves a request."""
         instances = (each for r in parsed.get("Reservations", ()) for each in r["Instances"])
         if len({intent_of(each) for each in instances if each["State"]["Name"] not in DOWN}) > 1:
             self.hide(parsed)

@@ -1,11 +1,11 @@
-"""How long a SkyPilot cluster lives. None means until it is taken down."""
+"""Chooses the ttl of a SkyPilot cluster. None means that it lives until it is taken down."""
 
 from typing import Any
 
 from leaksweep.client import inputs
 
 LABEL = "leaksweep-ttl"
-# They hold the state of every managed job and service, even while stopped.
+# Controllers never expire: even while stopped, they hold the state of managed jobs and services.
 _CONTROLLERS = ("sky-jobs-controller-", "sky-serve-controller-")
 
 
@@ -16,7 +16,7 @@ def parse(value: object) -> str | None:
 
 
 def of(cluster_name: str, node_config: dict[str, Any], default: str | None) -> str | None:
-    """SkyPilot has turned the task's labels into tags by now."""
+    """Return the cluster's ttl. SkyPilot has already turned the task's ttl label into a tag."""
     if cluster_name.startswith(_CONTROLLERS):
         return None
     for specification in node_config.get("TagSpecifications") or ():

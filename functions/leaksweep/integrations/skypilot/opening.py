@@ -11,10 +11,14 @@ from leaksweep.integrations.skypilot.fence import Fence, note_ended
 def choose(
     api: Api, screen: Fence, current: View | None, region: str, tags: set[str]
 ) -> Literal["open", "join", "leave"]:
-    """`current` is the name's intent. `tags` are our tag's values on its nodes, "" for none.
+    """Decide whether to open a new intent, join the current one, or leave the cluster alone.
 
-    A cluster that was made without leaksweep is left alone, since a new intent would cover only
-    the nodes that this launch adds. A busy or blocked name is left for `open` to refuse.
+    `current` is the intent that has the cluster's name, if any. `tags` holds the value of the
+    intent tag on each of the cluster's instances, with "" for an untagged one.
+
+    A cluster that was made without leaksweep is left alone, since a new intent would cover only the
+    instances that this launch adds. For a busy or blocked name the answer is "open", so that
+    `Api.open` refuses it with its usual message.
     """
     if current is None or current["gate"] == "open":
         if current:
@@ -33,10 +37,11 @@ def choose(
 
 
 def _retire(api: Api, intent: View) -> bool:
-    """End an intent whose nodes were all seen to go, as after autodown, which runs on the node.
+    """End the intent if all its instances were seen to terminate, and tell whether it ended.
 
-    A new cluster that joined it would inherit what is left of its ttl. An empty answer from EC2
-    is not enough, since that may be lag.
+    SkyPilot's autodown runs on the instance, so it leaves the intent live. A new cluster that
+    joined that intent would inherit the rest of its ttl. An empty answer from EC2 is not proof,
+    since EC2 can be slow to list instances.
     """
     view = api.status(intent["id"], refresh=True)
     nodes = view["instances"]

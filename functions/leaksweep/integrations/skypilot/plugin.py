@@ -13,7 +13,7 @@ from leaksweep.integrations.skypilot.provisioner import Provisioner
 
 
 class Plugin(plugins.BasePlugin):  # type: ignore[misc]
-    """Its arguments are the `parameters` in plugins.yaml."""
+    """The leaksweep plugin for SkyPilot. Its arguments are the `parameters` in plugins.yaml."""
 
     name = "leaksweep"
 

@@ -1,4 +1,4 @@
-"""Wraps SkyPilot's AWS provisioner. What is not defined here, such as stopping, falls through."""
+"""Wraps SkyPilot's AWS provisioner. SkyPilot uses its own for anything not defined here."""
 
 # mypy: disable-error-code="import-not-found"
 
@@ -27,11 +27,16 @@ from leaksweep.integrations.skypilot.fence import Fence
 
 _log = sky_logging.init_logger("sky.leaksweep")
 _ALIVE = ["pending", "running", "stopping", "stopped"]
-_PAUSES = (1, 2, 3)  # For EC2 to show new nodes. SkyPilot itself allows about as long.
+# Seconds to wait for EC2 to list new instances. SkyPilot itself allows about as long.
+_PAUSES = (1, 2, 3)
 
 
 class LaunchStopped(common.StopFailoverError, exceptions.NoClusterLaunchedError):  # type: ignore[misc]
-    """The first base stops failover. The second keeps SkyPilot from tearing down by name."""
+    """Stops a launch that leaksweep refused, or whose teardown it could not confirm.
+
+    `StopFailoverError` keeps SkyPilot from trying another region. `NoClusterLaunchedError` keeps it
+    from terminating the instances that have the cluster's name.
+    """
 
 
 class Provisioner:
@@ -73,7 +78,7 @@ class Provisioner:
         if worker_only:
             terminate()
             return
-        # SkyPilot goes first, so that this also works while the stack is only reporting.
+        # Let SkyPilot terminate first, so that this also works in report mode.
         try:
             terminate()
         except Exception:
@@ -97,7 +102,7 @@ class Provisioner:
             return function(*args, **kwargs)
 
     def _client(self) -> Client:
-        """Make one each time: SkyPilot's server outlives credentials, and has workspaces."""
+        """Make a new client each time, since credentials expire and workspaces have their own."""
         return self._connect(profile=aws.get_workspace_profile())
 
     def _find(self, client: Client, name: str) -> View | None:
@@ -156,7 +161,8 @@ class Provisioner:
 
 def _provision(launch: Launch, screen: Fence, region: str, cluster_name: str, config: Any) -> Any:
     """Launch, and wait until EC2 shows the nodes: until then SkyPilot could lose track of them."""
-    # Not config.tags, which breaks a restart. Not interfaces, which SkyPilot's role may not tag.
+    # The tag goes in TagSpecifications, because putting it in config.tags breaks a restart.
+    # Network interfaces are left untagged, because SkyPilot's role may not tag them.
     theirs = config.node_config.get("TagSpecifications")
     tags = tagging.merged(theirs, ["instance", "volume"], launch.tags)
     config = dataclasses.replace(
@@ -194,9 +200,9 @@ def _tags(name: str, region: str) -> set[str]:
 
 
 def _terminate(region: str, instances: list[str]) -> None:
-    """Do as SkyPilot would, so that the gate can open while the stack is only reporting."""
+    """Terminate instances as SkyPilot would, so that the gate can open even in report mode."""
     if instances:
-        with suppress(BotoCoreError, ClientError):  # The gate judges the outcome.
+        with suppress(BotoCoreError, ClientError):  # The gate will show if this failed.
             aws.client("ec2", region_name=region).terminate_instances(InstanceIds=instances)
 
 
