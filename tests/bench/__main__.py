@@ -1,19 +1,17 @@
-"""Run the benchmarks. A check that fails is an error; a target that is missed is a result."""
+"""Run the benchmarks. A failed check is an error; a missed target or a worse figure is a result."""
 
 import argparse
 import json
 import os
 import sys
-import tempfile
-import time
-import traceback
 from pathlib import Path
 
-from tests.bench import machine, page
+from tests.bench import builds, comparison, page
 from tests.bench.endpoints import OFFLINE, ROOT
+from tests.bench.history import History
 from tests.bench.results import markdown
-from tests.bench.rig import Rig
-from tests.bench.scenarios import SCENARIOS
+from tests.bench.runner import Runner
+from tests.bench.scenarios import COMPARED, SCENARIOS
 
 
 def parse():
@@ -22,66 +20,78 @@ def parse():
     parser.add_argument("--quick", action="store_true", help="small sizes and one round")
     parser.add_argument("--output", type=Path, default=ROOT / "build/bench", help="for the JSON")
     parser.add_argument(
+        "--against",
+        metavar="COMMIT",
+        help="measure that commit too, in turn with the working tree, and compare the two; "
+        "runs add up over commands for as long as neither build nor the bench changes",
+    )
+    parser.add_argument(
+        "--repeat",
+        metavar="N",
+        type=int,
+        default=1,
+        help="with --against: measure both N times, in alternating order, and compare the best",
+    )
+    parser.add_argument(
         "--write-docs",
         action="store_true",
         help="then write docs/performance.md's tables, from each scenario's last full result",
     )
-    parser.add_argument("--no-run", action="store_true", help="with --write-docs: only write")
-    arguments = parser.parse_args()
+    parser.add_argument(
+        "--no-run", action="store_true", help="with --write-docs or --against: use stored results"
+    )
+    arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.names) - SCENARIOS.keys():
         parser.error(f"there is no scenario {', '.join(sorted(unknown))}")
     if arguments.quick and arguments.write_docs:
         parser.error("the page takes full sizes only: leave out --quick")
+    if arguments.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    if arguments.repeat > 1 and not arguments.against:
+        parser.error("--repeat is for comparing two builds: add --against COMMIT")
     return arguments
 
 
-def measure(rig, name):
-    began, load = time.monotonic(), os.getloadavg()[0]
-    print(f"\n## {name}", flush=True)
-    result = vars(SCENARIOS[name](rig))
-    for title, rows in result["tables"].items():
-        print(f"\n{title}\n{markdown(rows)}")
-    seconds = time.monotonic() - began
-    print(f"\n{name} took {seconds:.0f} s, from a load average of {load:.1f}", flush=True)
-    return {**result, "seconds": seconds, "load": load}
+def go_offline():
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ.update(OFFLINE)
 
 
-def run(names, quick, output):
-    """Return the names of the scenarios that failed."""
-    output.mkdir(parents=True, exist_ok=True)
-    results, failed = [], []
-    with tempfile.TemporaryDirectory() as scratch, Rig(Path(scratch), quick) as rig:
-        where = machine.describe(rig)
-        for name in names:
-            stored = output / f"{name}.json"
-            stored.unlink(missing_ok=True)
-            try:
-                results.append({**measure(rig, name), "machine": where})
-            except Exception:
-                traceback.print_exc()
-                failed.append(name)
-            else:
-                stored.write_text(json.dumps(results[-1], default=vars, indent=1))
-    caveat = " (at quick sizes, which they are not meant for)" if quick else ""
-    print(f"\n## targets{caveat}\n\n{markdown(page.targets(results))}\n\nRaw figures: {output}")
-    return failed
+def write_docs(output):
+    stored = [output / f"{name}.json" for name in SCENARIOS]
+    if missing := [path.stem for path in stored if not path.exists()]:
+        sys.exit(f"The page also needs a full run of {', '.join(missing)}")
+    page.write([json.loads(path.read_text()) for path in stored])
+    print(f"Wrote {page.PAGE}")
 
 
 def main():
     arguments = parse()
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        del os.environ[name]
-    os.environ.update(OFFLINE)
     output = arguments.output / ("quick" if arguments.quick else "full")
-    names = arguments.names or list(SCENARIOS)
-    if not arguments.no_run and (failed := run(names, arguments.quick, output)):
+    output.mkdir(parents=True, exist_ok=True)
+    names = list(dict.fromkeys(arguments.names or SCENARIOS))
+    runner = Runner(arguments.quick, output)
+    if arguments.against:
+        # Building installs packages, so it comes before going offline.
+        after, before = builds.of_working_tree(), builds.of_commit(arguments.against)
+        history = History(output, before, after)
+    go_offline()
+    if not arguments.no_run:
+        if arguments.against:
+            runner.turn_about(names, before, after, arguments.repeat, history)
+        else:
+            runner.alone(names, builds.of_working_tree())
+        caveat = " (at quick sizes, which they are not meant for)" if arguments.quick else ""
+        print(f"\n## Targets{caveat}\n\n{markdown(page.targets(runner.results))}")
+    if arguments.against:
+        print(f"\n## {before.name} (before) against {after.name} (after)\n")
+        print(comparison.report(history.runs, COMPARED))
+    print(f"\nRaw figures: {output}")
+    if failed := [f"{name} on {build}" for name, build in runner.failed]:
         sys.exit(f"These failed their checks: {', '.join(failed)}")
     if arguments.write_docs:
-        stored = [output / f"{name}.json" for name in SCENARIOS]
-        if missing := [path.stem for path in stored if not path.exists()]:
-            sys.exit(f"The page also needs a full run of {', '.join(missing)}")
-        page.write([json.loads(path.read_text()) for path in stored])
-        print(f"Wrote {page.PAGE}")
+        write_docs(output)
 
 
 if __name__ == "__main__":

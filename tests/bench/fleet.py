@@ -12,6 +12,7 @@ from tests.bench.endpoints import ACCOUNT
 
 LONG, SHORT = "30d", "10m"
 SHORT_SECONDS = 600
+INSTANCES_ONLY, ALL_KINDS = SWEEPS = ("instances-only", "all-kinds")
 _AT_ONCE = 2000
 _MOST_SWEEPS = 30
 
@@ -105,7 +106,7 @@ def _names(cluster):
     return [cluster.id, cluster.name, *cluster.instances]
 
 
-def settle(stack):
+def sweep_until_recorded(stack):
     """Sweep until every new instance is recorded, and return each sweep's usage."""
     usages = []
     for _ in range(_MOST_SWEEPS):
@@ -117,14 +118,14 @@ def settle(stack):
     raise AssertionError(f"{_MOST_SWEEPS} sweeps did not record the fleet: {report['unreadable']}")
 
 
-def steady_sweep(stack, clusters, wide=False):
+def steady_sweep(stack, clusters, sweep=INSTANCES_ONLY):
     """Sweep a fleet that has not changed, check that all of it was seen, and return the usage."""
-    stack.skip(3600 if wide else 0)
+    stack.skip(3600 if sweep == ALL_KINDS else 0)
     report, usage = stack.sweep()
     (account,) = report["accounts"]
     expected = {"instances": len(instances_of(clusters)), "live": len(clusters), "suspect": 0}
     assert {key: account[key] for key in expected} == expected, account
     assert not report["actions"] and not usage.calls["ec2:DescribeInstances"], usage
-    # Only a wide listing asks Auto Scaling.
-    assert wide == bool(usage.calls_to("autoscaling")), usage
+    # Only an all-kinds sweep asks Auto Scaling.
+    assert (sweep == ALL_KINDS) == bool(usage.calls_to("autoscaling")), usage
     return usage

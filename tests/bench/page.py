@@ -11,7 +11,7 @@ _BLOCK = re.compile(r"<!-- bench:([\w-]+) -->\n.*?<!-- /bench -->", re.DOTALL)
 
 def targets(results):
     rows = [row for result in results for row in result["targets"]]
-    return [["work", "target", "measured", ""], *rows]
+    return [["what is measured", "target", "measured", ""], *rows]
 
 
 def write(results):

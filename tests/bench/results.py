@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from tests.bench.usage import total
+
 USAGE_COLUMNS = [
     "wall s",
     "CPU s",
@@ -18,6 +20,7 @@ USAGE_COLUMNS = [
 class Result:
     targets: list = field(default_factory=list)
     tables: dict = field(default_factory=dict)  # By the name of its marker in the page.
+    figures: dict = field(default_factory=dict)  # What --against compares: {row: {name: value}}.
     raw: dict = field(default_factory=dict)
 
     def at_most(self, work, measured, limit, unit=""):
@@ -31,8 +34,17 @@ class Result:
     def judge(self, work, target, measured, met):
         self.targets.append([work, target, measured, "met" if met else "**missed**"])
 
-    def usage_table(self, name, usages):
-        rows = [[label, *_cells(usage)] for label, usage in usages.items()]
+    def usage_table(self, name, usages, custodian=None):
+        """Tabulate leaksweep's rows, then Custodian's. A list of usages is shown as its total."""
+        rows = []
+        for label, usage in usages.items():
+            if isinstance(usage, list):
+                self.figures[label] = {**_compared(total(usage)), "invocations": len(usage)}
+                rows.append([f"{label} (total of {len(usage)})", *_cells(total(usage))])
+            else:
+                self.figures[label] = _compared(usage)
+                rows.append([label, *_cells(usage)])
+        rows += [[label, *_cells(usage)] for label, usage in (custodian or {}).items()]
         self.tables[name] = [["", *USAGE_COLUMNS], *rows]
 
 
@@ -41,6 +53,17 @@ def number(value):
     if value == int(value) or value >= 100:
         return f"{value:,.0f}"
     return f"{value:.3g}" if value >= 1 else f"{value:.2g}"
+
+
+def _compared(usage):
+    return {
+        "CPU s": usage.cpu,
+        "wall s": usage.wall,
+        "peak MiB": usage.peak,
+        "read units": usage.read_units,
+        "write units": usage.write_units,
+        "calls": usage.calls.total(),
+    }
 
 
 def _cells(usage):

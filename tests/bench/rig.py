@@ -1,25 +1,31 @@
-"""What every scenario is given: the tools, the sizes, and servers that start when first used."""
+"""What every scenario is given: a build, the sizes, and servers that start when first used."""
 
-import os
+import tempfile
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
 import boto3
 
-from tests.bench import endpoints
-from tests.bench.endpoints import HOME, OFFLINE, ROOT
+from tests.bench import endpoints, tools
+from tests.bench.endpoints import HOME, OFFLINE
+from tests.bench.template import Template
 
 
 class Rig(ExitStack):
-    def __init__(self, scratch, quick):
+    """It serves one build for one pass over the scenarios, and shares nothing with another rig."""
+
+    def __init__(self, build, quick, with_custodian):
         super().__init__()
-        self.scratch, self.quick = scratch, quick
+        self.name, self.artifact = build.name, build.artifact
+        self.template = Template(build.template)
+        self.quick, self.with_custodian = quick, with_custodian
         self.rounds = self.size(5, 1)
-        self.artifact = _tool("ARTIFACT", "build/artifact")
-        self.custodian_python = _tool("CUSTODIAN_PYTHON", ".tools/custodian/bin/python")
+        self.custodian_python = tools.find("CUSTODIAN_PYTHON", ".tools/custodian/bin/python")
         # ministack's interpreter is Lambda's version. With these options it sees no package.
-        self.lambda_python = [_tool("MINISTACK_PYTHON", ".tools/ministack/bin/python"), "-I", "-S"]
+        ministack_python = tools.find("MINISTACK_PYTHON", ".tools/ministack/bin/python")
+        self.lambda_python = [ministack_python, "-I", "-S"]
+        self.scratch = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.fleets = {}  # Measurements that several scenarios share.
 
     def size(self, full, quick):
@@ -41,10 +47,3 @@ class Rig(ExitStack):
             aws_access_key_id=OFFLINE["AWS_ACCESS_KEY_ID"],
             aws_secret_access_key=OFFLINE["AWS_SECRET_ACCESS_KEY"],
         )
-
-
-def _tool(variable, default):
-    path = Path(os.environ.get(variable, ROOT / default)).absolute()
-    if not path.exists():
-        raise SystemExit(f"{path} is missing: `make bench` builds it, or set {variable}")
-    return path

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from leaksweep.domain.settings import Settings
 from leaksweep.store.store import Store
 from leaksweep.store.table import definition
-from tests.bench import function_url, template
+from tests.bench import function_url
 from tests.bench.endpoints import ACCOUNT, HOME
 from tests.bench.function import Function
 from tests.bench.usage import Usage
@@ -56,7 +56,7 @@ class Stack(ExitStack):
             "LEAKSWEEP_EVENTS_TOPIC": f"{_TOPIC}events",
             "LEAKSWEEP_URL": self._url,
         }
-        declared, rig = template.function(name), self.rig
+        declared, rig = self.rig.template.function(name), self.rig
         python, log = (
             [*rig.lambda_python, *options],
             rig.scratch / f"{name}{len(options) or ''}.log",
@@ -122,7 +122,7 @@ class Stack(ExitStack):
     def deliver(self):
         """Hand the worker the messages that are due, in batches as the template has them."""
         for _ in range(_MOST_DELIVERIES):
-            received = self.cloud("receive", limit=template.teardown_batch())
+            received = self.cloud("receive", limit=self.rig.template.teardown_batch())
             self._next_message = received["next_at"]
             if not received["bodies"]:
                 return

@@ -1,31 +1,33 @@
-"""What template.yaml says of the functions, with its default parameters."""
+"""What a template.yaml says of the functions, with its default parameters."""
 
-from tests.iam.templates import HUB_TEMPLATE, Stack
-
-DEFAULTS = Stack()
+from tests.iam.templates import Stack, load
 
 
-def function(name):
-    """Return the properties of the api, sweeper or teardown function."""
-    shared = HUB_TEMPLATE["Globals"]["Function"]
-    return {"MemorySize": shared["MemorySize"], **DEFAULTS[f"{name.title()}Function"]}
+class Template:
+    def __init__(self, path):
+        self._declared = load(path)
+        self._defaults = Stack(self._declared)
 
+    def function(self, name):
+        """Return the properties of the api, sweeper or teardown function."""
+        shared = self._declared["Globals"]["Function"]
+        return {"MemorySize": shared["MemorySize"], **self._defaults[f"{name.title()}Function"]}
 
-def parameter(name):
-    return HUB_TEMPLATE["Parameters"][name]["Default"]
+    def parameter(self, name):
+        return self._declared["Parameters"][name]["Default"]
 
+    def teardown_batch(self):
+        return self.function("teardown")["Events"]["Queue"]["Properties"]["BatchSize"]
 
-def teardown_batch():
-    return function("teardown")["Events"]["Queue"]["Properties"]["BatchSize"]
+    def alarm_metrics(self):
+        alarms = self._of_type("AWS::CloudWatch::Alarm")
+        return sum(sum("MetricStat" in m for m in each.get("Metrics", ())) or 1 for each in alarms)
 
+    def polled_queues(self):
+        functions = self._of_type("AWS::Serverless::Function")
+        events = [event for each in functions for event in each.get("Events", {}).values()]
+        mappings = self._of_type("AWS::Lambda::EventSourceMapping")
+        return len(mappings) + sum(event["Type"] == "SQS" for event in events)
 
-def alarm_metrics():
-    alarms = (DEFAULTS[name] for name in DEFAULTS.of_type("AWS::CloudWatch::Alarm"))
-    return sum(sum("MetricStat" in m for m in alarm.get("Metrics", ())) or 1 for alarm in alarms)
-
-
-def polled_queues():
-    functions = (DEFAULTS[name] for name in DEFAULTS.of_type("AWS::Serverless::Function"))
-    events = [event for each in functions for event in each.get("Events", {}).values()]
-    mappings = DEFAULTS.of_type("AWS::Lambda::EventSourceMapping")
-    return len(mappings) + sum(event["Type"] == "SQS" for event in events)
+    def _of_type(self, kind):
+        return [self._defaults[name] for name in self._defaults.of_type(kind)]

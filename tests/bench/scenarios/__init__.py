@@ -7,6 +7,7 @@ from tests.bench.scenarios import (
     cost,
     faults,
     out_of_time,
+    parsing,
     scale,
     steady,
     teardown,
@@ -23,4 +24,9 @@ SCENARIOS = {
     "cold-start": cold_start.run,
     "cost": cost.run,
     "faults": faults.run,
+    "parsing": parsing.run,
 }
+# `parsing` imports a module of the artifact by name, which another commit may not have.
+COMPARED = [name for name in SCENARIOS if name != "parsing"]
+# Their compared figures are outcomes and not timings, so --repeat runs them once.
+UNTIMED = ("out-of-time", "faults")

@@ -21,7 +21,7 @@ def run(rig):
     nodes = rig.size(5_000, 1_100)
     with Stack(rig) as stack:
         small, big = (fleet.launch(stack, fleet.invent(HOME, size)) for size in (1, nodes))
-        first = total(fleet.settle(stack))
+        first = total(fleet.sweep_until_recorded(stack))
         one, many = heartbeats(stack, small), heartbeats(stack, big)
         stack.post(f"/v1/intents/{small.id}/hold")
 
@@ -41,26 +41,29 @@ def run(rig):
         "heartbeat, 1 node": one,
         f"heartbeat, {nodes:,} nodes": many,
         "first sweep": first,
-        "`down`": down,
-        "the worker's slowest run": max(stack.deliveries, key=lambda usage: usage.wall),
-        f"the worker, {len(stack.deliveries)} runs in all": worker,
-        f"sweeps until it closed, {len(stack.sweeps)} in all": sweeps,
+        "the `down` call": down,
+        "teardown worker, slowest run": max(stack.deliveries, key=lambda usage: usage.wall),
+        "teardown worker, all runs": stack.deliveries,
+        "sweeps from `down` until the intent closed": stack.sweeps,
     }
     result.usage_table("big-cluster", rows)
     burst, refill = TERMINATED_INSTANCES
+    seconds = max(terminated.values()) - began
+    result.figures["teardown worker, from `down` to the last termination"] = {"wall s": seconds}
     result.tables["big-cluster-time"] = [
-        ["from `down` to the last termination", "the least that EC2's limit allows"],
-        [f"{max(terminated.values()) - began:.0f} s", f"{(nodes - burst) / refill:.0f} s"],
+        ["time from `down` to the last termination", "shortest time that EC2's rate limit allows"],
+        [f"{seconds:.0f} s", f"{(nodes - burst) / refill:.0f} s"],
     ]
     everything = total([first, down, worker, sweeps])
-    result.at_most(f"{WORK}: calls throttled", everything.refusals["RequestLimitExceeded"], 0)
-    result.under(
-        f"{WORK}: largest item, of the 400 KB allowed", everything.largest_item / 1024, 100, " KB"
+    result.at_most(
+        f"{WORK}: EC2 calls that were throttled", everything.refusals["RequestLimitExceeded"], 0
     )
+    largest = everything.largest_item / 1024
+    result.under(f"{WORK}: largest DynamoDB item (the limit is 400 KB)", largest, 100, " KB")
     units = [f"{number(u.read_units)} read, {number(u.write_units)} write" for u in (one, many)]
     result.judge(
-        f"{WORK}: a heartbeat's units",
-        f"as for one node: {units[0]}",
+        f"{WORK}: DynamoDB units for one heartbeat",
+        f"the same as for one node: {units[0]}",
         units[1],
         units[0] == units[1],
     )

@@ -15,7 +15,7 @@ def run(rig):
         stack.run_until(lambda: not stack.active(), periods=10)
         stack.skip(2 * SETTINGS.late_window)
         clusters = fleet.populate(stack, rig.size(250, 25), 4)
-        fleet.settle(stack)
+        fleet.sweep_until_recorded(stack)
 
         def sweeps():
             return [fleet.steady_sweep(stack, clusters) for _ in range(rig.rounds)]
@@ -31,5 +31,5 @@ def run(rig):
     before, after = typical(before), typical(after)
     result.usage_table("closed", {"1 closed intent": before, f"{count:,} closed intents": after})
     added = after.read_units - before.read_units
-    result.at_most("50,000 closed intents: read units added to a sweep", added, 0)
+    result.at_most("Read units that 50,000 closed intents add to a sweep", added, 0)
     return result

@@ -18,7 +18,8 @@ from tests.bench.function import Function
 from tests.bench.results import Result, number
 from tests.bench.stack import Stack
 
-BARE, TRIMMED = "boto3 and an EC2 client", "the same, with the artifact's trimmed models"
+BARE = "bare boto3 with an EC2 client"
+TRIMMED = "bare boto3 with an EC2 client, using the artifact's trimmed models"
 LIMITS = {"sweeper": 1.25, "api": 1.6}
 _PACKAGES = {
     "boto3 and botocore": ("boto3", "botocore", "s3transfer", "urllib3", "dateutil", "jmespath"),
@@ -34,7 +35,7 @@ def run(rig):
     with Stack(rig, latency=0) as stack:
         cluster = fleet.launch(stack, fleet.invent(HOME, 1))
         stack.post(f"/v1/intents/{cluster.id}/hold")
-        fleet.settle(stack)
+        fleet.sweep_until_recorded(stack)
         renew = function_url.event(
             f"/v1/intents/{cluster.id}/renew", json.dumps({"token": cluster.token})
         )
@@ -56,17 +57,18 @@ def run(rig):
         for name, each in samples.items()
     }
     result = Result(raw={"samples": samples, "imports": imports})
-    result.tables["cold-start"] = [["", "wall ms", "CPU ms", "peak MiB"]] + [
-        [name, round(each["wall"] * 1000), round(each["cpu"] * 1000), round(each["peak"])]
-        for name, each in took.items()
+    result.figures = {name: figures for name, figures in took.items() if name != BARE}
+    result.tables["cold-start"] = [["", *took[BARE]]] + [
+        [name, *map(round, figures.values())] for name, figures in took.items()
     ]
-    result.tables["imports"] = [["import ms", *imports]] + [
+    result.tables["imports"] = [["import time, ms", *imports]] + [
         [group, *(number(round(each[group])) for each in imports.values())]
         for group in (*_PACKAGES, _OTHER)
     ]
     for name, limit in LIMITS.items():
-        ratio = took[name]["wall"] / took[BARE]["wall"]
-        result.at_most(f"Cold start of the {name} function over bare boto3's", ratio, limit)
+        ratio = took[name]["wall ms"] / took[BARE]["wall ms"]
+        work = f"Cold start of the {name} function, divided by that of bare boto3"
+        result.at_most(work, ratio, limit)
     return result
 
 
@@ -83,7 +85,8 @@ def _start(function, event, worked):
     function.stop()
     (first, cold), (second, warm) = function.invoke(event), function.invoke(event)
     assert worked(first) and worked(second), first
-    return {"wall": cold.wall - warm.wall, "cpu": cold.cpu - warm.cpu, "peak": cold.peak}
+    wall, cpu = cold.wall - warm.wall, cold.cpu - warm.cpu
+    return {"wall ms": wall * 1000, "CPU ms": cpu * 1000, "peak MiB": cold.peak}
 
 
 def _imports(stack, name, event):

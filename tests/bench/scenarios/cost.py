@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from leaksweep.domain import text
-from tests.bench import fleet, template
+from tests.bench import fleet
 from tests.bench.endpoints import HOME
 from tests.bench.results import Result
 from tests.bench.scenarios import scale
@@ -35,29 +35,40 @@ _LINES = ("Lambda", "DynamoDB", "logs", "metrics", "alarms", "SQS polling")
 
 
 def run(rig):
+    template = rig.template
     assert template.parameter("Architecture") == "arm64", "the Lambda price is arm64's"
     fleets = [scale.measure(rig, count, (HOME,)) for count in (0, 10)]
     fleets += [scale.measure(rig, count) for count in scale.sizes(rig)]
     with Stack(rig) as stack:
         cluster = fleet.launch(stack, fleet.invent(HOME, scale.NODES))
-        fleet.settle(stack)
+        fleet.sweep_until_recorded(stack)
         heartbeat = heartbeats(stack, cluster)
 
-    quiet = [_month(each, wide_share=SETTINGS.period / 3600) for each in fleets]
-    busy = [_month(each, wide_share=1) for each in fleets]
-    beat = _invocations("api", heartbeat, MONTH / (SETTINGS.lease / 4))
+    quiet = [_month(template, each, all_kinds_share=SETTINGS.period / 3600) for each in fleets]
+    busy = [_month(template, each, all_kinds_share=1) for each in fleets]
+    beat = _invocations(template, "api", heartbeat, MONTH / (SETTINGS.lease / 4))
     columns = [
         f"{each.clusters:,} clusters, {text.count(each.regions, 'region')}" for each in fleets
     ]
     rows = {line: [bill[line] for bill in quiet] for line in _LINES}
-    rows["**total, ttl or forever**"] = [bill.total() for bill in quiet]
-    rows["total if every sweep is wide"] = [bill.total() for bill in busy]
-    rows["**total, all on heartbeats**"] = [
+    rows["**total, if no cluster sends heartbeats**"] = [bill.total() for bill in quiet]
+    rows["total, if no cluster sends heartbeats and every sweep is all-kinds"] = [
+        bill.total() for bill in busy
+    ]
+    rows["**total, if every cluster sends heartbeats**"] = [
         bill.total() + each.clusters * beat.total()
         for bill, each in zip(quiet, fleets, strict=True)
     ]
 
     result = Result(raw={"idle": fleets[0], "ten": fleets[1], "heartbeat": heartbeat, **rows})
+    result.figures = {
+        label.strip("*"): {
+            f"dollars for {column}": value for column, value in zip(columns, values, strict=True)
+        }
+        for label, values in rows.items()
+        if label not in _LINES
+    }
+    result.figures["one cluster's heartbeats"] = {"dollars": beat.total()}
     result.tables["cost"] = [["dollars a month", *columns]] + [
         [label, *(f"{value:,.2f}" for value in values)] for label, values in rows.items()
     ]
@@ -65,18 +76,21 @@ def run(rig):
         ["dollars a month", *beat, "total"],
         ["one cluster's heartbeats", *(f"{value:.3f}" for value in (*beat.values(), beat.total()))],
     ]
-    result.tables["prices"] = _basis()
+    result.tables["prices"] = _basis(template)
     idle = quiet[0].total()
-    result.judge("Idle stack in one region, a month", "under $3", f"${idle:.2f}", idle < 3)
+    work = "Monthly cost of a stack with no clusters, in one region"
+    result.judge(work, "under $3", f"${idle:.2f}", idle < 3)
     return result
 
 
-def _month(measured, wide_share):
+def _month(template, measured, all_kinds_share):
     sweeps = MONTH / SETTINGS.period
-    bill = _invocations("sweeper", measured["wide, warm"], sweeps * wide_share)
-    bill += _invocations("sweeper", measured["narrow, warm"], sweeps * (1 - wide_share))
+    shares = {fleet.ALL_KINDS: all_kinds_share, fleet.INSTANCES_ONLY: 1 - all_kinds_share}
+    bill = Counter()
+    for sweep, share in shares.items():
+        bill += _invocations(template, "sweeper", measured[f"{sweep}, warm"], sweeps * share)
     # The probe's write is metered with its sweep.
-    bill += _invocations("api", measured.probe, sweeps)
+    bill += _invocations(template, "api", measured.probe, sweeps)
     bill["DynamoDB"] += measured.table_bytes / 1e9 * STORAGE
     bill["metrics"] = len(measured.metrics) * METRIC
     bill["alarms"] = template.alarm_metrics() * ALARM
@@ -84,7 +98,7 @@ def _month(measured, wide_share):
     return bill
 
 
-def _invocations(function, usage, count):
+def _invocations(template, function, usage, count):
     megabytes = int(template.function(function)["MemorySize"])
     seconds = usage.wall + usage.calls_to("dynamodb") * DYNAMODB_LATENCY
     seconds += usage.cpu * max(0, FULL_CORE_MB / megabytes - 1)
@@ -98,10 +112,10 @@ def _invocations(function, usage, count):
     )
 
 
-def _basis():
+def _basis(template):
     memory = (f"{name} {template.function(name)['MemorySize']} MB" for name in ("sweeper", "api"))
     return [
-        ["basis", "value"],
+        ["price or assumption", "value"],
         *(
             [name, f"${price:.2f}" if price == round(price, 2) else f"${price}"]
             for name, price in PRICES.items()

@@ -10,27 +10,35 @@ from tests.bench.stack import SETTINGS, Stack
 
 PERIODS = 20
 LATE = 15  # Periods until a late instance shows: long enough for an intent to close.
-_PROTECTED = "one node is protected"
+_PROTECTED = "one node has termination protection"
 # The fault, on how many nodes of the first leaked cluster, and the error that shows it struck.
 FAULTS = {
     "none": ("", 0, None),
     _PROTECTED: ("protected", 1, "OperationNotPermitted"),
     "terminating one cluster is denied": ("denied", 4, "UnauthorizedOperation"),
     "for one cluster, terminate answers 200 and does nothing": ("ignored", 4, None),
-    f"a node that the launcher reported shows {LATE} minutes late": ("late", 1, None),
-    f"a node that it never reported shows {LATE} minutes late": ("unreported", 1, None),
+    f"EC2 lists a node {LATE} minutes late; the launcher reported it": ("late", 1, None),
+    f"EC2 lists a node {LATE} minutes late; the launcher never reported it": (
+        "unreported",
+        1,
+        None,
+    ),
 }
+_LEFT, _LOST = "leaked instances still running", "wanted instances terminated"
 _PROGRESS = ("expiring", "suspect", "ended", "torn_down", "closed")  # Sent without any fault too.
 
 
 def run(rig):
     rows = []
-    for label in rig.size(FAULTS, [_PROTECTED]):
-        for tool, watch in {"leaksweep": _leaksweep, "Custodian": _custodian}.items():
-            rows.append([label, tool, *_outcome(rig, watch, *FAULTS[label])])
-    header = ["fault", "tool", "leaked, still running", "wanted, terminated"]
     result = Result(raw={"rows": rows})
-    result.tables["faults"] = [[*header, "last termination", "what it signalled"], *rows]
+    for label in rig.size(FAULTS, [_PROTECTED]):
+        cells, result.figures[label] = _outcome(rig, _leaksweep, *FAULTS[label])
+        rows.append([label, "leaksweep", *cells])
+        if rig.with_custodian:
+            cells, _ = _outcome(rig, _custodian, *FAULTS[label])
+            rows.append([label, "Custodian", *cells])
+    header = ["fault", "tool", _LEFT, _LOST, "last termination", "what the tool reported"]
+    result.tables["faults"] = [header, *rows]
     return result
 
 
@@ -40,19 +48,20 @@ def _outcome(rig, watch, fault, nodes, error):
         stack.skip(fleet.SHORT_SECONDS)
         began = stack.now()
         _strike(stack, leaked[0], fault, nodes)
-        signalled, usages = watch(stack)
+        reported, usages = watch(stack)
         terminated = stack.terminated()
     assert any(usage.calls["ec2:TerminateInstances"] for usage in usages), "nothing was tried"
     assert {code for usage in usages for code in usage.refusals} == {error} - {None}
     left = fleet.instances_of(leaked) - terminated.keys()
     lost = fleet.instances_of(wanted) & terminated.keys()
     last = f"minute {(max(terminated.values()) - began) / 60:.0f}" if terminated else "none"
-    return [
+    cells = [
         f"{len(left)} of {len(fleet.instances_of(leaked))}",
         f"{len(lost)} of {len(fleet.instances_of(wanted))}",
         last,
-        signalled,
+        reported,
     ]
+    return cells, {_LEFT: len(left), _LOST: len(lost)}
 
 
 def _strike(stack, cluster, fault, nodes):
@@ -71,7 +80,7 @@ def _leaksweep(stack):
         stack.run_period()
     kinds = [event["kind"] for event in stack.events() if event["kind"] not in _PROGRESS]
     alerts = ", then ".join(f"`{kind}`" for kind in kinds)
-    return f"alerted: {alerts}" if kinds else "no trouble", stack.deliveries
+    return f"alerted: {alerts}" if kinds else "no problem", stack.deliveries
 
 
 def _custodian(stack):
@@ -81,5 +90,5 @@ def _custodian(stack):
         passes.append(custodian.attempt())
         stack.skip(end - stack.now())
     failed = sum(status != 0 for status, _ in passes)
-    signalled = f"{failed} of {PERIODS} passes exited with an error" if failed else "no trouble"
-    return signalled, [usage for _, usage in passes]
+    reported = f"{failed} of {PERIODS} passes exited with an error" if failed else "no problem"
+    return reported, [usage for _, usage in passes]

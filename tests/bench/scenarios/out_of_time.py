@@ -16,7 +16,7 @@ def run(rig):
     count = rig.size(1_500, 1_000)
     with Stack(rig) as stack:
         fleet.populate(stack, count, 1, leaked=True)
-        recording = sum(usage.wall for usage in fleet.settle(stack))
+        recording = sum(usage.wall for usage in fleet.sweep_until_recorded(stack))
         stack.skip(fleet.SHORT_SECONDS)
         # A handler keeps up to half of a short timeout for stopping.
         timeout, reached, finished = 2 * _SHARE * recording, [], []
@@ -32,7 +32,9 @@ def run(rig):
     result.tables["out-of-time"] = [
         ["sweep", *range(1, len(reached) + 1)],
         ["ran out of time", *("no" if each else "yes" for each in finished)],
-        [f"reached so far, of {count:,}", *(f"{each:,}" for each in reached)],
+        [f"intents visited so far, of {count:,}", *(f"{each:,}" for each in reached)],
     ]
-    result.at_most("Sweeps that run out of time: intents never reached", count - reached[-1], 0)
+    work, missed = "Sweeps that run out of time", count - reached[-1]
+    result.figures[work] = {"intents never visited": missed}
+    result.at_most(f"{work}: intents that no sweep visited", missed, 0)
     return result

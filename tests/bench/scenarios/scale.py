@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from leaksweep.domain import text
 from tests.bench import fleet
 from tests.bench.results import Result
 from tests.bench.stack import Stack
-from tests.bench.usage import Usage, total, typical
+from tests.bench.usage import Usage, typical
 
 NODES = 10
 REGIONS = (
@@ -40,17 +39,16 @@ def measure(rig, count, regions=REGIONS):
 
 def _measure(stack, count):
     clusters = fleet.populate(stack, count, NODES)
-    first, samples = fleet.settle(stack), {}
+    first, samples = fleet.sweep_until_recorded(stack), {}
     # Recording may have taken several sweeps, and left a price to look up.
-    fleet.steady_sweep(stack, clusters, wide=True)
+    fleet.steady_sweep(stack, clusters, fleet.ALL_KINDS)
     stack.deliver()
-    for width in ("narrow", "wide"):
+    for sweep in fleet.SWEEPS:
         stack.sweeper.stop()
         cold, *warm = (
-            fleet.steady_sweep(stack, clusters, wide=width == "wide")
-            for _ in range(stack.rig.size(4, 2))
+            fleet.steady_sweep(stack, clusters, sweep) for _ in range(stack.rig.size(4, 2))
         )
-        samples |= {f"{width}, cold": [cold], f"{width}, warm": warm}
+        samples |= {f"{sweep}, cold": [cold], f"{sweep}, warm": warm}
     assert not stack.terminated()
     return Measured(
         clusters=count,
@@ -68,21 +66,22 @@ def sizes(rig):
 
 
 def run(rig):
-    tenth, whole = (measure(rig, count) for count in sizes(rig))
-    result, rows = Result(raw={"tenth": tenth, "whole": whole}), {}
-    for each in (whole, tenth):
-        size = f"{each.clusters * NODES:,}"
+    small, large = (measure(rig, count) for count in sizes(rig))
+    result, rows = Result(raw={"small": small, "large": large}), {}
+    for each in (large, small):
+        size = f"{each.clusters * NODES:,} instances"
         rows |= {f"{size}, {label}": each[label] for label in each.samples}
-        rows[f"{size}, all new: {text.count(len(each.first), 'sweep')} in all"] = total(each.first)
+        rows[f"{size}, first sweeps"] = each.first
     result.usage_table("scale", rows)
 
     work = "Steady sweep of 100,000 instances"
-    every = [usage for usages in whole.samples.values() for usage in usages]
-    result.under(f"{work}: the slowest", max(usage.wall for usage in every), 60, " s")
+    every = [usage for usages in large.samples.values() for usage in usages]
+    result.under(f"{work}: wall time of the slowest", max(usage.wall for usage in every), 60, " s")
     result.under(f"{work}: peak memory", max(usage.peak for usage in every), 256, " MiB")
-    for width in ("narrow", "wide"):
-        big, small = whole[f"{width}, warm"], tenth[f"{width}, warm"]
-        result.at_most(f"{work}: CPU over a tenth's, {width}", big.cpu / small.cpu, 12)
-    ratio = whole["narrow, warm"].read_units / tenth["narrow, warm"].read_units
-    result.at_most(f"{work}: read units over a tenth's", ratio, 12)
+    for sweep in fleet.SWEEPS:
+        growth = f"CPU for 100,000 instances, divided by CPU for 10,000 ({sweep} sweep)"
+        result.at_most(growth, large[f"{sweep}, warm"].cpu / small[f"{sweep}, warm"].cpu, 12)
+    growth = "Read units for 100,000 instances, divided by read units for 10,000"
+    usual = f"{fleet.INSTANCES_ONLY}, warm"
+    result.at_most(growth, large[usual].read_units / small[usual].read_units, 12)
     return result

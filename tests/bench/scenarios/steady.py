@@ -5,38 +5,44 @@ from collections import defaultdict
 from tests.bench import endpoints, fleet
 from tests.bench.custodian import Custodian
 from tests.bench.endpoints import HOME
+from tests.bench.fleet import INSTANCES_ONLY, SWEEPS
 from tests.bench.results import Result
 from tests.bench.stack import Stack
 from tests.bench.usage import total, typical
 
 NODES = 4
 WORK = "Steady sweep of 1,000 instances"
+STARTS = ("cold", "warm")
 
 
 def on_standin(rig):
     with Stack(rig) as stack:
         clusters = fleet.populate(stack, 10, NODES)
-        fleet.settle(stack)
+        fleet.sweep_until_recorded(stack)
         small = fleet.steady_sweep(stack, clusters)
-        Custodian(stack).run()  # This writes its bytecode.
+        if rig.with_custodian:
+            Custodian(stack).run()  # This writes its bytecode.
     with Stack(rig) as stack:
         clusters = fleet.populate(stack, rig.size(250, 25), NODES)
         result, took = _compare(stack, clusters, "steady", rig.rounds)
-    for start in ("cold", "warm"):
-        ratio = took[f"narrow, {start}"].cpu / took[f"Custodian, {start}"].cpu
-        result.at_most(f"{WORK}: CPU over Custodian's on the stand-in, {start}", ratio, 0.25)
-    for width in ("narrow", "wide"):
-        calls = took[f"{width}, warm"].calls_to("ec2")
-        result.at_most(f"{WORK}: EC2 calls a region, {width}", calls, 3)
-    extra = took["narrow, warm"].write_units - small.write_units
-    result.at_most(f"{WORK}: write units beyond those for 10 clusters", extra, 0)
+    for start in _custodian_starts(rig):
+        ratio = took[f"{INSTANCES_ONLY}, {start}"].cpu / took[f"Custodian, {start}"].cpu
+        work = f"{WORK}: CPU, divided by Custodian's ({start}, on the EC2 stand-in)"
+        result.at_most(work, ratio, 0.25)
+    for sweep in SWEEPS:
+        calls = took[f"{sweep}, warm"].calls_to("ec2")
+        result.at_most(f"{WORK}: EC2 calls in each region ({sweep} sweep)", calls, 3)
+    extra = took[f"{INSTANCES_ONLY}, warm"].write_units - small.write_units
+    result.at_most(f"{WORK}: write units, minus those for 40 instances", extra, 0)
     return result
 
 
 def on_moto(rig):
     with endpoints.moto(rig.scratch) as moto, Stack(rig, ec2=moto) as stack:
-        Custodian(stack).run()  # This writes its bytecode, and has moto load its code.
+        if rig.with_custodian:
+            Custodian(stack).run()  # This writes its bytecode.
         ec2 = rig.client("ec2", moto)
+        ec2.describe_instances()  # This has moto load its code.
 
         def run_instances(_, clusters):
             for cluster in clusters:
@@ -56,24 +62,31 @@ def on_moto(rig):
         run_instances(stack, rest)
         fleet.copy_records(stack, first, rest)
         result, took = _compare(stack, clusters, "steady-moto", rig.size(3, 1))
-    for start in ("cold", "warm"):
-        ratio = took[f"narrow, {start}"].wall / took[f"Custodian, {start}"].wall
-        result.at_most(f"{WORK}: wall time over Custodian's on moto, {start}", ratio, 0.5)
+    for start in _custodian_starts(rig):
+        ratio = took[f"{INSTANCES_ONLY}, {start}"].wall / took[f"Custodian, {start}"].wall
+        result.at_most(f"{WORK}: wall time, divided by Custodian's ({start}, on moto)", ratio, 0.5)
     return result
 
 
+def _custodian_starts(rig):
+    return STARTS if rig.with_custodian else ()
+
+
 def _compare(stack, clusters, name, rounds):
-    first, custodian, samples = fleet.settle(stack), Custodian(stack), defaultdict(list)
+    first, custodian = fleet.sweep_until_recorded(stack), Custodian(stack)
+    sweeps, passes = defaultdict(list), defaultdict(list)
     for _ in range(rounds):
-        for width in ("narrow", "wide"):
+        for sweep in SWEEPS:
             stack.sweeper.stop()
-            for start in ("cold", "warm"):
-                usage = fleet.steady_sweep(stack, clusters, wide=width == "wide")
-                samples[f"{width}, {start}"].append(usage)
+            for start in STARTS:
+                sweeps[f"{sweep}, {start}"].append(fleet.steady_sweep(stack, clusters, sweep))
         custodian.function.stop()
-        for start in ("cold", "warm"):
-            samples[f"Custodian, {start}"].append(custodian.run())
-    took = {label: typical(usages) for label, usages in samples.items()}
-    result = Result(raw={**samples, "first": first})
-    result.usage_table(name, {**took, "first sweep, cold": total(first)})
-    return result, took
+        for start in _custodian_starts(stack.rig):
+            passes[f"Custodian, {start}"].append(custodian.run())
+    ours, theirs = (
+        {label: typical(usages) for label, usages in samples.items()}
+        for samples in (sweeps, passes)
+    )
+    result = Result(raw={**sweeps, **passes, "first": first})
+    result.usage_table(name, {**ours, "first sweep, cold": total(first)}, theirs)
+    return result, ours | theirs

@@ -8,46 +8,51 @@ from tests.bench.usage import total
 
 NODES = 4
 TERMINATE = "ec2:TerminateInstances"
+_WORKER_AFTER_EXPIRY = "25 ttls expire: teardown worker, cold"
 
 
 def run(rig):
-    took = {}
-    for way in (_expire, _take_down, _custodian):
-        with Stack(rig) as stack:
-            fleet.populate(stack, rig.size(225, 20), NODES)
-            leaked = fleet.populate(stack, 25, NODES, leaked=True)
-            took |= way(stack, leaked)
-            assert stack.terminated().keys() == fleet.instances_of(leaked)
-    result = Result(raw=took)
-    result.usage_table("teardown", took)
-    calls = took["expired: the worker, cold"].calls[TERMINATE]
+    ours = _measure(rig, _expire) | _measure(rig, _take_down)
+    theirs = _measure(rig, _custodian) if rig.with_custodian else {}
+    result = Result(raw=ours | theirs)
+    result.usage_table("teardown", ours, theirs)
+    calls = ours[_WORKER_AFTER_EXPIRY].calls[TERMINATE]
     result.at_most("Tearing down 25 expired clusters: TerminateInstances calls", calls, 2)
     return result
 
 
+def _measure(rig, way):
+    with Stack(rig) as stack:
+        fleet.populate(stack, rig.size(225, 20), NODES)
+        leaked = fleet.populate(stack, 25, NODES, leaked=True)
+        rows = way(stack, leaked)
+        assert stack.terminated().keys() == fleet.instances_of(leaked)
+    return rows
+
+
 def _expire(stack, leaked):
-    _settle(stack)
+    _prepare(stack)
     stack.skip(fleet.SHORT_SECONDS)
     stack.run_until(stack.terminated, periods=10)
     return {
-        "expired: the sweep that ends them, warm": stack.sweeps[-1],
-        "expired: the worker, cold": total(stack.deliveries),
+        "25 ttls expire: the sweep that ends the intents, warm": stack.sweeps[-1],
+        _WORKER_AFTER_EXPIRY: total(stack.deliveries),
     }
 
 
 def _take_down(stack, leaked):
-    _settle(stack)
+    _prepare(stack)
     for cluster in leaked:
         stack.post(f"/v1/intents/{cluster.id}/down")
     stack.deliver()
-    return {"25 separate `down` calls: the worker, cold": total(stack.deliveries)}
+    return {"25 separate `down` calls: teardown worker, cold": total(stack.deliveries)}
 
 
 def _custodian(stack, leaked):
     return {"Custodian, cold": Custodian(stack).run(matches=len(fleet.instances_of(leaked)))}
 
 
-def _settle(stack):
-    fleet.settle(stack)
+def _prepare(stack):
+    fleet.sweep_until_recorded(stack)
     stack.teardown.stop()
     stack.deliveries.clear()
