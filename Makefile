@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 PYTEST_ARGS ?=
+BENCH_ARGS ?=
+COMMIT ?= HEAD
 
 PINS := infra/requirements
 TOOLS := $(CURDIR)/.tools
@@ -29,7 +31,7 @@ export MINISTACK_PYTHON ?= $(TOOLS)/ministack/bin/python
 export SAM_CLI ?= $(TOOLS)/sam/bin/sam
 export SKYPILOT_PYTHON ?= $(TOOLS)/skypilot/bin/python
 
-.PHONY: help demo test lint e2e iam skypilot soak mutants bench artifact setup pins clean
+.PHONY: help demo test lint e2e iam skypilot soak compare mutants bench policies artifact setup pins clean
 .DELETE_ON_ERROR:
 
 help: ## List these targets
@@ -60,11 +62,17 @@ skypilot: $(DEV) $(SKYPILOT) ## The plugin inside the real SkyPilot
 soak: $(DEV) ## 10,000 simulated histories under faults
 	$(BIN)/python -m tests.simulation --histories 10000
 
+compare: $(DEV) ## Play 500 histories on COMMIT and on the working tree, and list what differs
+	$(BIN)/python -m tests.simulation.compare $(COMMIT)
+
 mutants: $(DEV) ## Take each guard out, and see that a test fails
 	$(BIN)/python -m tests.mutants
 
 bench: $(DEV) $(CUSTODIAN) $(MINISTACK) artifact ## Measure sweeps and cold starts
-	ARTIFACT=$(CURDIR)/build/artifact $(BIN)/python -m tests.bench
+	ARTIFACT=$(CURDIR)/build/artifact $(BIN)/python -m tests.bench $(BENCH_ARGS)
+
+policies: $(DEV) ## Write the templates' actions and the artifact's services from the drivers
+	$(BIN)/python -m infra.policies
 
 artifact: $(UV) ## Build the functions' code in build/artifact
 	rm -rf build/artifact

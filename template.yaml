@@ -483,7 +483,7 @@ Resources:
         Statement:
           - Sid: ReadTheCloud
             Effect: Allow
-            Action:
+            Action:  # The drivers' reads, written by `make policies`.
               - autoscaling:DescribeAutoScalingGroups
               - autoscaling:DescribeTags
               - ec2:DescribeAddresses
@@ -671,7 +671,7 @@ Resources:
                 - Enforces
                 - Sid: DeleteWhatBearsOurTag
                   Effect: Allow
-                  Action:
+                  Action:  # The drivers' deletes, written by `make policies`.
                     - autoscaling:DeleteAutoScalingGroup
                     - ec2:CancelCapacityReservation
                     - ec2:CancelSpotFleetRequests

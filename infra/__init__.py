@@ -1,1 +1,1 @@
-"""Build and deployment helpers. They need only the standard library."""
+"""Build and deployment helpers. All but `policies` need only the standard library."""

@@ -33,7 +33,7 @@ def build(target: Path, uv: str) -> None:
 
 def _dependencies(uv: str, python: Path | None) -> Path:
     """Return them ready to copy. SAM builds once for each function, so they are kept."""
-    inputs = (PINS, Path(__file__), Path(models.__file__))
+    inputs = (PINS, Path(__file__), Path(models.__file__), models.SERVICES_FILE)
     recipe = b"".join(path.read_bytes() for path in inputs) + str(python).encode()
     kept = ROOT / "build" / f"dependencies-{hashlib.sha256(recipe).hexdigest()[:12]}"
     if not kept.exists():

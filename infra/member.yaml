@@ -39,7 +39,7 @@ Resources:
         Statement:
           - Sid: ReadTheCloud
             Effect: Allow
-            Action:
+            Action:  # The drivers' reads, written by `make policies`.
               - autoscaling:DescribeAutoScalingGroups
               - autoscaling:DescribeTags
               - ec2:DescribeAddresses
@@ -112,7 +112,7 @@ Resources:
               Statement:
                 - Sid: DeleteWhatBearsOurTag
                   Effect: Allow
-                  Action:
+                  Action:  # The drivers' deletes, written by `make policies`.
                     - autoscaling:DeleteAutoScalingGroup
                     - ec2:CancelCapacityReservation
                     - ec2:CancelSpotFleetRequests

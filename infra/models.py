@@ -9,7 +9,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
-SERVICES = ("autoscaling", "dynamodb", "ec2", "iam", "lambda", "pricing", "sns", "sqs", "sts")
+SERVICES_FILE = Path(__file__).with_name("services.txt")  # `make policies` writes it.
+SERVICES = SERVICES_FILE.read_text(encoding="utf-8").split()
 
 
 def trim(data: Path, template: str) -> None:

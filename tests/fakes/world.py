@@ -3,10 +3,11 @@
 import itertools
 import json
 
+from leaksweep.cloud.parallel import in_turn
 from leaksweep.domain.errors import Unavailable
 from leaksweep.handlers import wiring
 from leaksweep.service import alerts, costs, launch, sweep
-from leaksweep.service.context import Caller, in_turn
+from leaksweep.service.context import Caller
 from leaksweep.service.teardown import Attempt
 from tests.fakes.aws import HUB, REGION, Aws
 

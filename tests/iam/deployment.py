@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from botocore import xform_name
 
+from leaksweep.cloud.parallel import in_turn
 from leaksweep.handlers import api, operator, sweeper, teardown, wiring
-from leaksweep.service.context import in_turn
 from tests.fakes import Aws
 from tests.iam.templates import HUB, REGION
 

@@ -11,6 +11,7 @@ import pytest
 from botocore import xform_name
 from botocore.loaders import Loader
 
+from infra import policies
 from infra.models import SERVICES, trim
 from leaksweep.handlers import api, operator
 from tests.iam.deletes import RESOURCE_TYPES, delete
@@ -193,6 +194,13 @@ def test_the_tour_makes_every_call_that_the_cloud_package_names():
     known = {name for service in SERVICES for name in operations(service)}
     made = {call.operation for call in toured("everything")[0].calls}
     assert (named & known) - made == set()
+
+
+def test_the_tour_makes_every_call_that_the_drivers_and_sources_declare():
+    declared = {
+        (each.service, xform_name(each.name)) for each in policies.reads() | policies.deletes()
+    }
+    assert declared - {(c.service, c.operation) for c in toured("everything")[0].calls} == set()
 
 
 def test_the_artifact_has_the_model_of_every_service_that_is_called():

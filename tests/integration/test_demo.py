@@ -14,10 +14,11 @@ from tests.support.local import LEAKSWEEP
 # A worker whose TerminateInstances call goes nowhere.
 BROKEN = """
 from leaksweep.cli import main
-from leaksweep.cloud.kinds import instances
+from leaksweep.cloud.kinds import instance
+from leaksweep.domain.outcomes import Requested
 from leaksweep.local.demo import timeline
 
-instances._terminate = lambda region, ids: None
+instance.DRIVER.advance_batch = lambda region, permits: Requested()
 timeline.PATIENCE = 9
 main()
 """

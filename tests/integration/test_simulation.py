@@ -5,9 +5,8 @@ from collections import Counter
 
 import pytest
 
-from leaksweep.domain import lifecycle, members, teardown
+from leaksweep.domain import attempts, lifecycle, safety
 from leaksweep.domain.control import Control
-from leaksweep.domain.intent import Record
 from leaksweep.service import alerts
 from leaksweep.store.table import Write
 from tests.fakes.ec2.resource import KINDS
@@ -51,10 +50,10 @@ def unconditional(write, item, was, **values):
         pytest.param(Write, "replace", unconditional, "was wanted", id="conditional writes"),
         pytest.param(lifecycle, "hold", lambda record, act: None, "was wanted", id="hold"),
         pytest.param(Control, "heard_for", lambda *_: math.inf, "was wanted", id="grace"),
-        pytest.param(Control, "forbids", lambda *_: "", "switched off", id="pause"),
-        pytest.param(members, "spare", lambda *_: None, "to be spared", id="keep"),
-        pytest.param(Record, "running", lambda record: [], "past", id="gate"),
-        pytest.param(teardown, "is_due", lambda *_: False, "leaked", id="teardown"),
+        pytest.param(safety, "is_enforcing", lambda *_: safety.ALLOWED, "switched off", id="pause"),
+        pytest.param(safety, "is_not_kept", lambda *_: safety.ALLOWED, "to be spared", id="keep"),
+        pytest.param(safety, "holds_gate", lambda member: False, "past", id="gate"),
+        pytest.param(attempts, "is_due", lambda *_: False, "leaked", id="teardown"),
         pytest.param(alerts, "publish", lambda *_: None, "event came", id="alerts"),
     ],
 )

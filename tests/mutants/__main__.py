@@ -14,7 +14,7 @@ TESTS_FAILED = 1
 
 
 def run_tests(names, source):
-    command = [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", str(TESTS)]
+    command = [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *TESTS]
     return subprocess.run(
         [*command, "-k", " or ".join(names)],
         env={**os.environ, "PYTHONPATH": str(source)},

@@ -1,10 +1,12 @@
 """Each guard, the edit that takes it out, and the test that must then fail."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
-TESTS = ROOT / "tests" / "integration" / "protocol"
+TESTS = (ROOT / "tests/integration/protocol", ROOT / "tests/unit/test_safety.py")
+SAFETY = "domain/safety.py"
 
 
 class Guard(NamedTuple):
@@ -23,27 +25,24 @@ GUARDS = [
     Guard(
         "shortcut: end a live intent that has no instances",
         "domain/decision.py",
-        "    decision = decide(intent, guards, now, settings)\n    saw",
-        "    decision = decide(intent, guards, now, settings)\n"
-        "    if not record.nodes():\n"
-        '        decision = Decision("end", "empty")\n'
-        "    saw",
+        "    detail = f",
+        '    if not record.nodes():\n        decision = Decision("end", "empty")\n    detail = f',
         "test_emptiness_never_ends_an_intent",
     ),
     Guard(
         "shortcut: read an unknown id as gone",
-        "domain/members.py",
-        "patience = settings.late_window",
-        "patience = 0",
+        SAFETY,
+        "Absence.AFTER_LATE_WINDOW: settings.late_window",
+        "Absence.AFTER_LATE_WINDOW: 0",
         "test_reported_instance_that_ec2_does_not_show_holds_the_gate",
     ),
     Guard(
         "shortcut: close on empty listings with an id unconfirmed",
         "domain/teardown.py",
-        "    sure = recorded and",
+        "    answers_gate = recorded and",
         "    if not seen.listed and seen.complete and now - intent.ended_at > settings.grace:\n"
         "        lifecycle.close(intent, now, settings)\n"
-        "    sure = recorded and",
+        "    answers_gate = recorded and",
         "test_empty_reads_do_not_make_a_known_member_gone",
     ),
     Guard(
@@ -55,7 +54,7 @@ GUARDS = [
     ),
     Guard(
         "shortcut: count the sweeper's downtime as good probes",
-        "domain/control.py",
+        "domain/control_changes.py",
         "if gap or control.good_since is None:",
         "if control.good_since is None:",
         "test_the_sweepers_own_downtime_does_not_count_as_grace",
@@ -70,13 +69,13 @@ GUARDS = [
     Guard(
         "shortcut: end intents in report mode",
         "domain/decision.py",
-        '"would_end" if guards.control.forbids(settings) else "end"',
+        '"end" if enforcing else "would_end"',
         '"end"',
         "test_report_mode_ends_nothing_and_counts_false_alarms",
     ),
     Guard(
         "shortcut: date an instance by LaunchTime",
-        "cloud/kinds/instances.py",
+        "cloud/kinds/instance.py",
         "min(attached, default=None)",
         'item["LaunchTime"]',
         "test_older_instance_with_a_copied_tag_is_a_stray_even_after_a_restart",
@@ -153,7 +152,7 @@ GUARDS = [
     ),
     Guard(
         "failed probe restarts grace",
-        "domain/control.py",
+        "domain/control_changes.py",
         "control.good_since, control.probe_error = None, error",
         "control.probe_error = error",
         "test_one_failed_probe_starts_grace_anew",
@@ -189,15 +188,15 @@ GUARDS = [
     Guard(
         "approval after report mode",
         "domain/lifecycle.py",
-        "bool(forbidden)",
+        "enforcing is not ALLOWED",
         "False",
         "test_intent_that_a_caller_ended_in_report_mode_needs_approval",
     ),
     Guard(
         "pause",
-        "domain/control.py",
-        'if self.paused_by else ""',
-        'if False else ""',
+        SAFETY,
+        "if control.paused_by else ALLOWED",
+        "if False else ALLOWED",
         "test_pause_ends_nothing_and_resume_starts_grace_anew",
     ),
     Guard(
@@ -210,14 +209,14 @@ GUARDS = [
     Guard(
         "pause during an attempt",
         "service/teardown.py",
-        " or not self._still_allowed()",
+        "        self.control = self.services.store.control.get()\n",
         "",
         "test_pause_that_lands_during_an_attempt_stops_it_and_counts_no_failure",
     ),
     Guard(
         "restored table",
-        "domain/control.py",
-        '        pause(control, "leaksweep (restored table)", tell.now)\n',
+        "domain/control_changes.py",
+        '        pause(control, "leaksweep (restored table)", notifier.now)\n',
         "",
         "test_restored_table_pauses_the_stack_until_an_operator_resumes",
     ),
@@ -237,30 +236,30 @@ GUARDS = [
     ),
     Guard(
         "birth before opening",
-        "domain/members.py",
-        "if born < intent.opened_at - limits.skew:",
+        SAFETY,
+        "if born < intent.opened_at - settings.skew:",
         "if False:",
         "test_old_group_with_a_copied_tag_is_a_stray",
     ),
     Guard(
         "birth after the late window",
-        "domain/members.py",
-        "born > intent.ended_at + limits.late_window",
+        SAFETY,
+        "born > intent.ended_at + settings.late_window",
         "False",
         "test_instance_born_after_the_late_window_is_a_stray_reported_daily_until_it_goes",
     ),
     Guard(
         "tag at deletion",
-        "domain/teardown.py",
-        '    if found.tag != record.intent.id:\n        return "does',
-        '    if found.tag != record.intent.id:\n        return "" and "does',
+        SAFETY,
+        "ALLOWED if found.tag == intent.id else Denied(Reason.NOT_TAGGED)",
+        "ALLOWED",
         "test_adopted_instance_that_was_never_tagged_is_escalated_and_not_deleted",
     ),
     Guard(
         "member that lost its tag",
-        "domain/members.py",
-        'return "untagged", no_tag',
-        'return "member", no_tag',
+        "domain/membership.py",
+        'Judgement("untagged", ',
+        'Judgement("member", ',
         "test_member_that_lost_its_tag_leaves_with_an_alert",
     ),
     Guard(
@@ -286,86 +285,87 @@ GUARDS = [
     ),
     Guard(
         "keep",
-        "domain/keep.py",
-        "if member.id in seen.kept or (found and found.keep):",
+        SAFETY,
+        "if resource_id in seen.kept or (found and found.keep):",
         "if False:",
         "test_same_checks_spare_every_kind",
     ),
     Guard(
         "keep stays",
-        "domain/members.py",
-        '_STICKY = ("kept", ',
-        "_STICKY = (",
+        "domain/membership.py",
+        '_LASTING = ("kept", ',
+        "_LASTING = (",
         "test_kept_instance_stays_kept_until_an_operator_retries",
     ),
     Guard(
         "keep spares a parent",
-        "domain/keep.py",
-        "if member.id in held:",
+        SAFETY,
+        "if resource_id in spared:",
         "if False:",
         "test_group_holding_a_kept_or_foreign_instance_survives_whole",
     ),
     Guard(
         "keep spares a volume's instance",
-        "domain/keep.py",
-        "for other in found.takes",
-        "for other in ()",
+        SAFETY,
+        "if other in seen.kept:",
+        "if False:",
         "test_instance_that_would_take_a_kept_volume_is_spared",
     ),
     Guard(
         "keep unreadable",
-        "domain/teardown.py",
-        "if found.region in seen.unsafe:",
-        "if False:",
+        SAFETY,
+        " and found.region not in seen.unchecked",
+        "",
         "test_nothing_is_deleted_while_keep_tags_cannot_be_read",
     ),
     Guard(
         "keep unseen",
-        "domain/teardown.py",
-        "for child in found.children:",
-        "for child in ():",
+        SAFETY,
+        "if may_exist and child not in seen.resources:",
+        "if False:",
         "test_group_is_not_deleted_while_one_of_its_instances_cannot_be_seen",
     ),
     Guard(
         "no fight with a respawner",
-        "domain/teardown.py",
-        "for parent_id in found.parents:",
-        "for parent_id in ():",
+        SAFETY,
+        "if parent and parent.respawns and",
+        "if False and",
         "test_respawner_that_is_no_member_is_escalated_and_never_fought",
     ),
     Guard(
         "volumes are opt-in",
-        "domain/members.py",
-        "elif member.kind in OPT_IN and",
-        "elif False and",
+        SAFETY,
+        "if kind.opt_in and",
+        "if False and",
         "test_volume_and_address_that_were_not_opted_in_are_reported_once",
     ),
     Guard(
         "attached address",
-        "domain/teardown.py",
-        "(*DOWN, IN_USE)",
-        "DOWN",
+        SAFETY,
+        "if found.state == IN_USE else",
+        "if False else",
         "test_address_attached_elsewhere_is_not_released_even_where_ec2_would_allow_it",
     ),
     Guard(
         "in use elsewhere",
-        "cloud/kinds/base.py",
-        "self.user(reader, found) or self.user(reader, found)",
-        "None",
+        SAFETY,
+        "if kind.check_users and",
+        "if False and",
         "test_what_another_cluster_uses_survives_as_a_notice",
     ),
     Guard(
         "failed read is unknown",
-        "domain/resources.py",
-        "self.deep and not self.errors",
-        "self.deep",
+        "domain/observations.py",
+        "self.all_kinds and not self.gate_errors",
+        "self.all_kinds",
         "test_failed_read_opens_no_gate_and_closes_nothing",
     ),
     Guard(
         "every page",
-        "cloud/calls.py",
-        'if not page.get("NextToken"):',
-        'if not page.get("NextToken") or not page.get(key):',
+        "cloud/region.py",
+        "            yield from page.get(key, ())\n",
+        "            if not page.get(key):\n                return\n"
+        "            yield from page[key]\n",
         "test_pages_are_read_until_the_token_is_gone",
     ),
     Guard(
@@ -398,29 +398,29 @@ GUARDS = [
     ),
     Guard(
         "confirm by id",
-        "domain/teardown.py",
-        "if member.kind != INSTANCE and member.id in removal.accepted & seen.missing:",
-        "if member.id in removal.accepted:",
+        "domain/attempts.py",
+        " and safety.is_gone(member, seen, settings, True)",
+        "",
         "test_terminate_that_lies_is_escalated_and_never_reported_as_done",
     ),
     Guard(
         "attempts are claimed",
-        "domain/teardown.py",
+        "domain/attempts.py",
         " or not is_due(intent, now):",
         ":",
         "test_doubled_messages_do_not_use_up_the_attempts",
     ),
     Guard(
         "dead worker counts",
-        "domain/teardown.py",
+        "domain/attempts.py",
         "    if intent.claim is not None:",
         "    if False:",
         "test_worker_that_always_dies_is_escalated",
     ),
     Guard(
         "failed batch is split",
-        "cloud/kinds/instances.py",
-        "elif splits > 0:",
+        "service/batches.py",
+        "elif self._splits > 0:",
         "elif False:",
         "test_one_protected_node_among_100_is_named_and_the_other_99_go",
     ),
@@ -433,16 +433,16 @@ GUARDS = [
     ),
     Guard(
         "a reported id holds the gate",
-        "domain/members.py",
+        "domain/membership.py",
         "(member.adopted or found.tag is None)",
         "member.adopted",
         "test_reported_instance_without_the_tag_holds_the_gate_and_is_escalated",
     ),
     Guard(
         "removing the tag saves a group's instance",
-        "domain/members.py",
-        "if member.tagged and found.tag is None and",
-        "if False and",
+        SAFETY,
+        "return member.tagged and found.tag is None and",
+        "return False and",
         "test_instance_announced_as_safe_is_not_taken_by_its_group",
     ),
     Guard(
@@ -461,7 +461,7 @@ GUARDS = [
     ),
     Guard(
         "a hung region",
-        "service/survey.py",
+        "service/observing.py",
         "(services.clock.now() + deadline) / 2",
         "deadline",
         "test_region_that_hangs_holds_up_no_teardown_elsewhere",
@@ -473,4 +473,26 @@ GUARDS = [
         "0",
         "test_sweeps_that_run_out_of_time_starve_nothing",
     ),
+    Guard(
+        "keep spares every parent",
+        SAFETY,
+        "    for parent, child in pairs:\n",
+        "    for parent, child in [(m.parent, m.id) for m in record.members.values()]:\n",
+        "test_kept_instance_spares_each_of_its_parents",
+    ),
+    Guard(
+        "two searches for a user",
+        SAFETY,
+        "USER_READS = 2",
+        "USER_READS = 1",
+        "test_one_empty_read_does_not_make_a_key_pair_unused",
+    ),
+]
+
+# Each condition of `may_delete` must matter by itself, even where another guard backs it up.
+GUARDS += [
+    Guard(f"may_delete: {name}", SAFETY, line, "", "test_delete_is_denied_and_nothing_changes")
+    for line, name in re.findall(
+        r"(    yield (\w+)\(.*\n)", (ROOT / "functions/leaksweep" / SAFETY).read_text()
+    )
 ]

@@ -5,8 +5,8 @@ import math
 from botocore.exceptions import BotoCoreError, ClientError
 
 from leaksweep.cloud.calls import OutOfTime
+from leaksweep.cloud.parallel import in_turn
 from leaksweep.domain.errors import Refused, Unavailable
-from leaksweep.service.context import in_turn
 from leaksweep.store.intents import Switched
 from tests.fakes import Crash, aws_error
 from tests.fakes.world import API_TIMEOUT, SWEEP_TIMEOUT, WORKER_TIMEOUT, World

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 
 from leaksweep.cli import aws as cli_aws
 from leaksweep.cli.app import invoke
+from leaksweep.cloud import clock
 from leaksweep.local.gateway import Gateway
 from leaksweep.local.server import serving
-from leaksweep.scan import survey
 from tests.fakes import REGION, Aws, Clock
 from tests.fakes.world import World
 
@@ -73,7 +73,7 @@ def shell(monkeypatch, capsys, tmp_path, **settings):
         return Gateway(world.services)(environ, start)
 
     monkeypatch.setattr(cli_aws, "BotoClients", lambda *_: world.aws.clients)
-    monkeypatch.setattr(survey, "WallClock", lambda: world.clock)
+    monkeypatch.setattr(clock, "SystemClock", lambda: world.clock)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     with serving(app) as url:
         monkeypatch.setenv("LEAKSWEEP_URL", url)

@@ -10,28 +10,34 @@ from botocore.exceptions import ClientError
 from botocore.parsers import ResponseParserError
 
 from leaksweep.cloud import fast_xml
+from leaksweep.handlers import api, sweeper, teardown, wiring
 from tests.bench.servers import ec2_xml as xml
 from tests.bench.servers.ec2 import Node
+from tests.fakes.world import World
 
 NODE = Node("i-0123456789abcdef0", "us-east-1a", {"Name": "a &amp; é", "empty": ""}, 1.8e9)
 INSTANCES = [xml.instance(NODE, state) for state in ("running", "terminated")]
 REPLIES = {
     "describe_instances": ("reservationSet", xml.reservation(INSTANCES)),
     "describe_instance_status": ("instanceStatusSet", xml.status(NODE, "terminated")),
-    "describe_network_interfaces": ("networkInterfaceSet", xml.interface(NODE)),
     "describe_tags": ("tagSet", xml.tag(NODE.id, "instance", "key", "")),
-    "describe_volumes": ("volumeSet", xml.volume(NODE)),
 }
+
+
+def answer_with(ec2, body, status=200):
+    """Have the client get this reply. Return a list that receives what is left for botocore."""
+    raw, left = SimpleNamespace(stream=lambda: [body.encode()]), []
+    ec2.meta.events.register("before-send", lambda **_: AWSResponse("", status, {}, raw))
+    ec2.meta.events.register("before-parse", lambda response_dict, **_: left.append(response_dict))
+    return left
 
 
 def answered(call, body, status=200, quick=True):
     """Return the reply, and the body that was left for botocore."""
-    ec2, left = boto3.client("ec2", config=Config(retries={"total_max_attempts": 1})), []
-    raw = SimpleNamespace(stream=lambda: [body.encode()])
-    ec2.meta.events.register("before-send", lambda **_: AWSResponse("", status, {}, raw))
+    ec2 = boto3.client("ec2", config=Config(retries={"total_max_attempts": 1}))
     if quick:
         fast_xml.speed_up(ec2)
-    ec2.meta.events.register("before-parse", lambda response_dict, **_: left.append(response_dict))
+    left = answer_with(ec2, body, status)
     reply = getattr(ec2, call)()
     del reply["ResponseMetadata"]
     return reply, left[0]["body"]
@@ -57,3 +63,18 @@ def test_reply_that_is_cut_short_is_an_error():
 def test_error_stays_an_error():
     with pytest.raises(ClientError, match="AuthFailure"):
         answered("describe_tags", xml.error("AuthFailure", "no"), 401)
+
+
+@pytest.mark.parametrize(("function", "fast"), [(sweeper, True), (teardown, False), (api, False)])
+def test_only_the_sweeper_uses_it_so_it_never_stands_before_a_delete(monkeypatch, function, fast):
+    for name, value in World().env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(wiring, "deployed", wiring.deployed.__wrapped__)
+    monkeypatch.setattr(function, "handle", lambda services, *_: services)
+    services = function.handler.__wrapped__({}, None)
+    ec2 = services.clouds.clients("ec2", "us-east-1", None)
+
+    left = answer_with(ec2, xml.reply("DescribeTags", *REPLIES["describe_tags"]))
+
+    assert ec2.describe_tags()["Tags"][0]["ResourceId"] == NODE.id
+    assert (b"item" not in left[0]["body"]) is fast

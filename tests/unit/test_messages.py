@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leaksweep.domain import messages
-from leaksweep.domain.alerts import ALERT_KINDS, Notifier
+from leaksweep.domain.alerts import ALERT_KINDS, Draft, Notifier
 from tests.fakes.world import World
 
 NASTY = "*\"'\n<!channel> @here ``` [red]\x1b[2J 訓練 $(reboot)"
 
 
 def alert_about(text, kind="stray", resources=1):
-    tell = Notifier({}, [], 1e9, intent="main-" + "a" * 20, name=text, contact=text)
-    return tell.notice(kind, text, "leaksweep doctor", [text] * resources)
+    notifier = Notifier({}, [], 1e9, intent="main-" + "a" * 20, name=text, contact=text)
+    return notifier.notice(Draft(kind, text, "leaksweep doctor", [text] * resources))
 
 
 @settings(deadline=None, database=None)

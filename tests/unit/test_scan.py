@@ -1,18 +1,15 @@
 """Grouping, signs of a leak, names to adopt under, and the price cache."""
 
 import itertools
-import threading
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leaksweep.cloud.calls import OutOfTime
 from leaksweep.domain.durations import DAY
 from leaksweep.domain.names import deployment_of, parse_name
+from leaksweep.domain.resources import Resource
 from leaksweep.scan import clusters, naming, prices
-from leaksweep.scan.inventory import Node
-from leaksweep.scan.parallel import as_finished
 from tests.fakes import Aws
 
 NOW = 100 * DAY
@@ -25,7 +22,7 @@ _serials = itertools.count()
 
 
 def node(tags, state="running", region="us-east-1", born=0):
-    return Node(f"i-{next(_serials):017x}", region, state, "m5.large", born, tags)
+    return Resource(f"i-{next(_serials):017x}", region, state, tags, born, type="m5.large")
 
 
 @pytest.mark.parametrize(
@@ -96,7 +93,7 @@ def test_a_price_is_asked_for_once_a_week_and_an_old_one_outlasts_a_failure(tmp_
     aws, cache = Aws(), tmp_path / "new" / "prices.json"
 
     def price(days):
-        return prices.look_up(aws.clients, [KEY, KEY], cache, NOW + days * DAY).known[KEY]
+        return prices.look_up(aws.clients, [KEY, KEY], cache, NOW + days * DAY)[0].hourly({KEY: 1})
 
     assert price(0) == 0.096
     aws.pricing.hourly["m5.large"] = 0.2
@@ -109,16 +106,4 @@ def test_a_price_is_asked_for_once_a_week_and_an_old_one_outlasts_a_failure(tmp_
 def test_a_broken_cache_is_ignored(tmp_path, content):
     cache = tmp_path / "prices.json"
     cache.mkdir() if content is None else cache.write_text(content)
-    assert prices.look_up(Aws().clients, [KEY], cache, NOW).known == {KEY: 0.096}
-
-
-def test_calls_run_side_by_side():
-    meeting = threading.Barrier(3, timeout=30)
-    assert sorted(n for _, n in as_finished(lambda _: meeting.wait(), "abc", 60, 3)) == [0, 1, 2]
-
-
-def test_a_call_that_hangs_is_given_up():
-    release = threading.Event()
-    ((_, result),) = as_finished(lambda _: release.wait(), ["stuck"], 0, 1)
-    release.set()
-    assert isinstance(result, OutOfTime)
+    assert prices.look_up(Aws().clients, [KEY], cache, NOW)[0].hourly({KEY: 1}) == 0.096

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from leaksweep.cloud.calls import Clients, Clock, Region, explain
+from leaksweep.cloud.calls import Clients, Read, explain
+from leaksweep.cloud.clock import Clock
+from leaksweep.cloud.region import Region
 from leaksweep.domain.durations import HOUR
 from leaksweep.domain.errors import Unavailable
 from leaksweep.domain.settings import ALL_REGIONS, Settings
+
+DESCRIBE_REGIONS = Read("ec2", "DescribeRegions")
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,15 @@ class Clouds:
         if not regions or now - asked_at >= HOUR:
             role = (reader or self.reader(account)).role
             try:
-                enabled = self.clients("ec2", self.home, role).describe_regions()["Regions"]
+                regions = enabled_regions(self.clients, self.home, role)
             except Exception as error:
                 if regions:
                     return regions
                 raise Unavailable(f"cannot list the enabled regions: {explain(error)}") from error
-            regions = tuple(sorted({self.home, *(each["RegionName"] for each in enabled)}))
             self._enabled[account] = (now, regions)
         return regions
+
+
+def enabled_regions(clients: Clients, home: str, role: str | None) -> tuple[str, ...]:
+    enabled = clients("ec2", home, role).describe_regions()["Regions"]
+    return tuple(sorted({home, *(each["RegionName"] for each in enabled)}))

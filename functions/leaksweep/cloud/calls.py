@@ -1,8 +1,8 @@
-"""Helpers for calling AWS in one account and region."""
+"""The parts of a call to AWS: its operation, its filters and its errors."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from botocore.exceptions import ClientError
 
@@ -14,74 +14,32 @@ Json = dict[str, Any]
 Clients = Callable[[str, str, str | None], Any]
 
 FILTER_VALUES = 190  # EC2 allows 200 a call, over all filters.
-_LISTED_IDS = 50
 
 
-class Clock(Protocol):
-    def now(self) -> float: ...
+@dataclass(frozen=True)
+class Operation:
+    """An AWS operation, by botocore's names for it, such as "ec2" and "DescribeTags"."""
 
-    def sleep(self, seconds: float) -> None: ...
+    service: str
+    name: str
+    iam_prefix: str | None = None  # Give it where IAM has another name for the service.
+
+    @property
+    def action(self) -> str:
+        return f"{self.iam_prefix or self.service}:{self.name}"
+
+
+class Read(Operation):
+    """An operation that changes nothing. Every function of the stack may call it."""
+
+
+class Delete(Operation):
+    """An operation that deletes. Only the worker may call it, and only with a permit."""
 
 
 class OutOfTime(Exception):
     def __init__(self) -> None:
         super().__init__("it did not answer in full in the time available")
-
-
-@dataclass(frozen=True)
-class Region:
-    """One role's access to one region, until a deadline."""
-
-    name: str
-    clients: Clients
-    role: str | None
-    clock: Clock
-    deadline: float
-
-    @property
-    def ec2(self) -> Any:
-        return self.clients("ec2", self.name, self.role)
-
-    @property
-    def autoscaling(self) -> Any:
-        return self.clients("autoscaling", self.name, self.role)
-
-    @property
-    def expired(self) -> bool:
-        return self.clock.now() >= self.deadline
-
-    def pages(self, call: Callable[..., Json], key: str, **params: Any) -> Iterator[Json]:
-        """Yield the items of every page. An empty page may still carry a token."""
-        while True:
-            if self.expired:
-                raise OutOfTime
-            page = call(**params)
-            yield from page.get(key, ())
-            if not page.get("NextToken"):
-                return
-            params["NextToken"] = page["NextToken"]
-
-    def by_filter(
-        self, call: Callable[..., Json], key: str, name: str, ids: Sequence[str], **params: Any
-    ) -> Iterator[Json]:
-        """Describe by an id filter, which unlike an id list does not fail on an unknown id."""
-        for chunk in chunks(ids, FILTER_VALUES):
-            yield from self.pages(call, key, Filters=filters({name: chunk}), **params)
-
-    def by_id(
-        self, call: Callable[..., Json], key: str, name: str, ids: Sequence[str]
-    ) -> Iterator[Json]:
-        """Describe by an id list, where there is no id filter. An unknown id fails a whole list."""
-        todo = chunks(ids, _LISTED_IDS)
-        while todo:
-            chunk = todo.pop()
-            try:
-                yield from self.pages(call, key, **{name: list(chunk)})
-            except ClientError as error:
-                if not is_missing(error):
-                    raise
-                if len(chunk) > 1:
-                    todo += chunks(chunk, (len(chunk) + 1) // 2)
 
 
 def filters(values: dict[str, Sequence[str]]) -> list[Json]:

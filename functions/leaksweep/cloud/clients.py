@@ -1,6 +1,7 @@
 """Real boto3 clients: cached, quick to give up, and with credentials that refresh."""
 
 import threading
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -13,8 +14,6 @@ from botocore.credentials import (
     CredentialResolver,
     DeferredRefreshableCredentials,
 )
-
-from leaksweep.cloud import fast_xml
 
 _CACHED = 128
 _DEFAULT = Config(
@@ -41,10 +40,15 @@ class _Assumed(CredentialProvider):  # type: ignore[misc]
 
 
 class BotoClients:
-    """Call it with a service, a region and a role ARN or None."""
+    """Call it with a service, a region and a role ARN or None.
 
-    def __init__(self, home: str, session: Any = None) -> None:
-        self._home = home
+    `adjust_ec2` is given each new EC2 client before it is used.
+    """
+
+    def __init__(
+        self, home: str, session: Any = None, adjust_ec2: Callable[[Any], None] | None = None
+    ) -> None:
+        self._home, self._adjust_ec2 = home, adjust_ec2
         self._base = session or botocore.session.get_session()
         self._lock = threading.RLock()  # Sessions are not thread-safe. Their clients are.
         self._session = lru_cache(_CACHED)(self._new_session)
@@ -57,8 +61,8 @@ class BotoClients:
     def _new_client(self, service: str, region: str, role: str | None) -> Any:
         config = _CONFIGS.get(service, _DEFAULT)
         client = self._session(role).client(service, region_name=region, config=config)
-        if service == "ec2":
-            fast_xml.speed_up(client)
+        if service == "ec2" and self._adjust_ec2:
+            self._adjust_ec2(client)
         return client
 
     def _new_session(self, role: str | None) -> Any:

@@ -1,6 +1,8 @@
-"""Reads EC2's long replies several times faster than botocore does, to the same result.
+"""A hand-written reader of EC2's XML, for the sweeper alone. The worker reads with botocore's.
 
-botocore tries every field that a shape could have, for each item. This visits those it has.
+It gives the same result several times faster, because botocore tries every field that an item
+could have, and this visits only those that it has. It covers the operations that dominate a
+large sweep; the benchmark's `parsing` scenario measures each.
 """
 
 import threading
@@ -13,13 +15,7 @@ from botocore.utils import parse_timestamp
 
 Reader = Callable[[ElementTree.Element], Any]
 
-OPERATIONS = (
-    "DescribeInstanceStatus",
-    "DescribeInstances",
-    "DescribeNetworkInterfaces",
-    "DescribeTags",
-    "DescribeVolumes",
-)
+OPERATIONS = ("DescribeInstanceStatus", "DescribeInstances", "DescribeTags")
 _readers: dict[str, Reader] = {}
 # Threads cannot parse at once in any case, and taking turns keeps one tree in memory, not many.
 _one_at_a_time = threading.Lock()

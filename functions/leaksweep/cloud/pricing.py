@@ -1,11 +1,10 @@
 """The AWS Price List API."""
 
 import json
-from typing import Any
 
-from leaksweep.cloud.calls import Json
+from leaksweep.cloud.calls import Clients, Json
 
-ENDPOINT_REGION = "us-east-1"
+_ENDPOINT_REGION = "us-east-1"
 _LINUX_ON_DEMAND = {
     "operatingSystem": "Linux",
     "tenancy": "Shared",
@@ -16,10 +15,11 @@ _LINUX_ON_DEMAND = {
 }
 
 
-def list_price(client: Any, region: str, instance_type: str) -> float | None:
-    """Return dollars per hour, or None unless the list gives exactly one price."""
+def list_price(clients: Clients, key: str) -> float | None:
+    """Return dollars per hour for a REGION/TYPE, or None unless the list has exactly one price."""
+    region, _, instance_type = key.partition("/")
     terms = {"instanceType": instance_type, "regionCode": region, **_LINUX_ON_DEMAND}
-    reply = client.get_products(
+    reply = clients("pricing", _ENDPOINT_REGION, None).get_products(
         ServiceCode="AmazonEC2",
         Filters=[{"Type": "TERM_MATCH", "Field": k, "Value": v} for k, v in terms.items()],
     )

@@ -1,15 +1,16 @@
-"""What the sweeps of one account remember: blind spots, strays, bad records and the breaker."""
+"""What one account's sweeps remember: unreadable regions, strays, bad records, the breaker."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from leaksweep.domain.alerts import Incident, Notifier
 from leaksweep.domain.codec import Storable, stored_as
-from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.resources import INSTANCE, kind_of
+from leaksweep.domain.kinds import INSTANCE, kind_of
+from leaksweep.domain.observations import Place
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.summary import Summary
-from leaksweep.domain.text import count, printable, quoted
+from leaksweep.domain.text import printable
+from leaksweep.domain.wording import stack as words
 
 _SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
 
@@ -30,7 +31,7 @@ class Account(Storable):
 def silence(summaries: Iterable[Summary], enforcing: bool, now: float) -> tuple[int, int]:
     """Count the intents that are silent, and those that hold a lease.
 
-    In a trial, those that would have been ended by now are left out, as they would be for real.
+    While the stack is not enforcing, those that would have been ended by now are left out.
     """
     leased = [s for s in summaries if s.silent_at is not None and (enforcing or not s.would_end)]
     return sum((s.silent_at or 0) <= now and not s.approved for s in leased), len(leased)
@@ -40,83 +41,68 @@ def trips(silent: int, leased: int, settings: Settings) -> bool:
     return silent > settings.breaker and 4 * silent > leased
 
 
-def tell_breaker(tell: Notifier, latched: list[str]) -> None:
-    if not latched:
-        tell.resolve("breaker_tripped", "Every latched intent was renewed, held or approved.")
+def announce_breaker(notifier: Notifier, latched: list[str]) -> None:
+    if latched:
+        notifier.incident(words.breaker_tripped(latched))
+    else:
+        notifier.resolve("breaker_tripped", words.BREAKER_CLEARED)
+
+
+def announce_unreadable(
+    notifier: Notifier, account_error: str | None, errors: Mapping[Place, str]
+) -> None:
+    if account_error is not None:
+        notifier.incident(words.account_unreadable(notifier.account, account_error))
         return
-    tell.incident(
-        "breaker_tripped",
-        f"{count(len(latched), 'intent')} fell silent at once, which may be our fault and not "
-        "theirs. None is ended until it is approved. Check them with `leaksweep status` first.",
-        "leaksweep approve --all",
-        latched,
-    )
+    notifier.resolve("account_unreadable", words.account_readable(notifier.account))
+    for place, error in errors.items():
+        draft = words.region_unreadable(notifier.account, place, error)
+        notifier.within([place.region]).incident(draft, key=f"region:{place}")
+    for place in map(Place.parse, _open(notifier, "region:") - set(map(str, errors))):
+        notifier.within([place.region]).resolve(f"region:{place}", words.region_readable(place))
 
 
-def tell_blind_spots(tell: Notifier, account_error: str, errors: Mapping[str, str]) -> None:
-    if account_error:
-        reason = f"Nothing is known of account {tell.account}: {account_error}"
-        tell.incident("account_unreadable", reason, "leaksweep doctor")
-        return
-    tell.resolve("account_unreadable", f"Account {tell.account} can be read again.")
-    for region, error in errors.items():
-        reason = f"Nothing is known of {region} in account {tell.account}: {error}"
-        tell.within([region]).incident(
-            "region_unreadable", reason, "leaksweep doctor", key=f"region:{region}"
-        )
-    for region in _open(tell, "region:") - errors.keys():
-        tell.within([region]).resolve(f"region:{region}", f"{region} is no longer a blind spot.")
-
-
-def tell_strays(
-    tell: Notifier,
+def announce_strays(
+    notifier: Notifier,
     strays: Mapping[str, Mapping[str, str]],
     complete: bool,
-    blind: Collection[str],
+    unreadable: Collection[str],
     settings: Settings,
 ) -> None:
     """`strays` maps each tag value that has no record to its resources and their regions.
 
-    It is `complete` if it covers every kind in every region that is not `blind`.
+    It is `complete` if it covers every kind in every region that is not `unreadable`.
     """
-    groups = _grouped(tell, "stray:", strays)
+    groups = _grouped(notifier, "stray:", strays)
     for key, tags in groups.items():
         found = {i: region for tag in tags for i, region in strays[tag].items()}
         regions = sorted(set(found.values()))
-        value = quoted(tags[0]) if len(tags) == 1 else f"one of {len(tags)} values"
-        tell.within(regions).incident(
-            "stray",
-            f"These bear the tag {INTENT_TAG} with {value}, which is no intent of this account. "
-            "They are never deleted.",
-            "leaksweep scan" + "".join(f" --region {region}" for region in regions),
-            sorted(found, key=lambda i: (kind_of(i) != INSTANCE, i)),
-            key=f"stray:{key}",
-        )
-    for key in _open(tell, "stray:") - groups.keys() if complete else ():
-        reason = f"The strays tagged {quoted(key)} are gone, or belong to an intent now."
-        if not any(region in blind for region in tell.incidents[f"stray:{key}"].regions):
-            tell.resolve(f"stray:{key}", reason, after=settings.recheck)
+        instances_first = sorted(found, key=lambda i: (kind_of(i) is not INSTANCE, i))
+        draft = words.strays(tags, regions, instances_first)
+        notifier.within(regions).incident(draft, key=f"stray:{key}")
+    for key in _open(notifier, "stray:") - groups.keys() if complete else ():
+        if not any(region in unreadable for region in notifier.incidents[f"stray:{key}"].regions):
+            notifier.resolve(f"stray:{key}", words.strays_gone(key), after=settings.recheck)
 
 
-def tell_bad_records(tell: Notifier, bad: Mapping[str, str], complete: bool) -> None:
-    groups = _grouped(tell, "record:", bad)
+def announce_bad_records(notifier: Notifier, bad: Mapping[str, str], complete: bool) -> None:
+    groups = _grouped(notifier, "record:", bad)
     for key, intents in groups.items():
-        reason = f"{bad[intents[0]]}. It is skipped, and its resources are left alone."
-        tell.incident("bad_record", reason, "leaksweep doctor", intents, key=f"record:{key}")
-    for key in _open(tell, "record:") - groups.keys() if complete else ():
-        tell.resolve(f"record:{key}", f"The record {key} is readable again, or gone.")
+        notifier.incident(words.bad_record(bad[intents[0]], intents), key=f"record:{key}")
+    for key in _open(notifier, "record:") - groups.keys() if complete else ():
+        notifier.resolve(f"record:{key}", words.record_readable(key))
 
 
 def bad_records(account: Account) -> list[str]:
     return [key.removeprefix("record:") for key in account.incidents if key.startswith("record:")]
 
 
-def _open(tell: Notifier, prefix: str) -> set[str]:
-    return {key.removeprefix(prefix) for key in tell.incidents if key.startswith(prefix)}
+def _open(notifier: Notifier, prefix: str) -> set[str]:
+    return {key.removeprefix(prefix) for key in notifier.incidents if key.startswith(prefix)}
 
 
-def _grouped(tell: Notifier, prefix: str, subjects: Iterable[str]) -> dict[str, list[str]]:
-    keys = _open(tell, prefix)
+def _grouped(notifier: Notifier, prefix: str, subjects: Iterable[str]) -> dict[str, list[str]]:
+    keys = _open(notifier, prefix)
     groups: dict[str, list[str]] = {}
     for subject in sorted(subjects):
         key = printable(subject, 80)

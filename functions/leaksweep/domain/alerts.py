@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from leaksweep.domain.codec import Storable, stored_as
 from leaksweep.domain.durations import DAY
-from leaksweep.domain.resources import INSTANCE, kind_of
+from leaksweep.domain.kinds import INSTANCE, kind_of
 from leaksweep.domain.text import printable
 
 # Every kind, with its severity and its headline.
@@ -44,6 +44,17 @@ ALERT_KINDS = {
 MAX_RESOURCES = 200
 # A transaction holds 100 items. Incidents past this many wait for the next sweep.
 _MAX_PER_WRITE = 35
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The words of an alert, from `wording`. A notifier adds its time and its subject."""
+
+    kind: str
+    reason: str
+    command: str = ""
+    resources: Sequence[str] = ()
+    routine: bool = False
 
 
 @dataclass(slots=True, kw_only=True)
@@ -96,10 +107,9 @@ class Notifier:
     def within(self, regions: Sequence[str]) -> "Notifier":
         return replace(self, regions=regions)
 
-    def notice(
-        self, kind: str, reason: str, command: str = "", resources: Sequence[str] = ()
-    ) -> Alert:
+    def notice(self, draft: Draft) -> Alert:
         """Say something once. The caller's write must record that it was said."""
+        kind, reason, resources = draft.kind, draft.reason, list(draft.resources)
         seed = repr((self.account, self.intent, kind, self.now, reason, resources[:1]))
         alert = Alert(
             id=hashlib.sha256(seed.encode()).hexdigest()[:24],
@@ -107,8 +117,9 @@ class Notifier:
             severity=ALERT_KINDS[kind][0],
             time=self.now,
             reason=printable(reason, 2000),
-            command=command,
-            resources=list(resources[:MAX_RESOURCES]),
+            command=draft.command,
+            routine=draft.routine,
+            resources=resources[:MAX_RESOURCES],
             resource_count=len(resources),
             intent=self.intent,
             name=self.name,
@@ -121,21 +132,19 @@ class Notifier:
         self.alerts.append(alert)
         return alert
 
-    def incident(
-        self, kind: str, reason: str, command: str, resources: Sequence[str] = (), key: str = ""
-    ) -> None:
+    def incident(self, draft: Draft, key: str | None = None) -> None:
         """Call this for as long as the trouble lasts. It alerts once, and then daily."""
-        key = key or kind
+        kind, resources, key = draft.kind, draft.resources, key or draft.kind
         known = self.incidents.get(key)
         if known:
             known.clear_since = None
-        size = sum(kind_of(each) == INSTANCE for each in resources) if kind == "stray" else 0
+        size = sum(kind_of(each) is INSTANCE for each in resources) if kind == "stray" else 0
         grew = known is not None and size > known.size
         if known and not grew and self.now < known.announced_at + DAY:
             return
         if len(self.alerts) >= _MAX_PER_WRITE:
             return
-        self.notice(kind, reason if grew or not known else f"Still: {reason}", command, resources)
+        self.notice(draft if grew or not known else replace(draft, reason=f"Still: {draft.reason}"))
         known = self.incidents.setdefault(key, Incident(kind=kind, since=self.now, announced_at=0))
         known.announced_at, known.size = self.now, size
         known.regions = list(self.regions) if kind == "stray" else []
@@ -151,4 +160,4 @@ class Notifier:
             known.clear_since = self.now
         if self.now - known.clear_since >= after:
             del self.incidents[key]
-            self.notice("resolved", reason, resources=resources).resolves = known.kind
+            self.notice(Draft("resolved", reason, resources=resources)).resolves = known.kind

@@ -8,7 +8,8 @@ from typing import Literal
 
 from leaksweep.domain.alerts import Alert, Incident, Notifier
 from leaksweep.domain.codec import Storable, stored_as
-from leaksweep.domain.resources import COMPUTE, DOWN, GONE, INSTANCE, UNSEEN, kind_of
+from leaksweep.domain.kinds import INSTANCE, Kind, kind_of
+from leaksweep.domain.resources import DOWN, GOING, GONE, UNSEEN
 from leaksweep.domain.text import printable
 
 State = Literal["launching", "up", "tearing_down", "teardown_failed", "closed"]
@@ -46,8 +47,19 @@ class Member(Storable):
     absent_since: float | None = None
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> Kind:
         return kind_of(self.id)
+
+    def is_overdue(self, now: float) -> bool:
+        """Tell whether we have waited for it for longer than a healthy delete takes."""
+        return self.since is not None and now - self.since >= self.kind.delete_takes
+
+    def is_stuck(self, now: float) -> bool:
+        """Tell whether AWS has shown it as going for too long."""
+        return self.state in GOING and self.absent_since is None and self.is_overdue(now)
+
+    def set_aside(self, standing: Standing, note: str) -> None:
+        self.standing, self.note, self.announced = standing, note, False
 
 
 @dataclass(slots=True, kw_only=True)
@@ -92,7 +104,7 @@ class Intent(Storable):
     claim: str | None = None
     failures: int = 0
     last_error: str = ""
-    looked: bool = False  # A worker has listed it since it ended.
+    looked: bool = False  # A worker has looked at it since it ended.
     barred: bool = False  # That worker found something, and was not allowed to delete.
     gate_open: bool = False
     name_free: bool = False  # Unlike the gate, this never goes back.
@@ -185,12 +197,14 @@ class Record:
         """Members that are not known to be gone."""
         return [m for m in self.members.values() if m.standing == "member" and m.state not in GONE]
 
-    def running(self) -> list[Member]:
-        """Members that hold the gate: instances not on their way down, and what respawns them."""
-        return [m for m in self.pending() if m.state not in DOWN and m.kind in COMPUTE]
-
     def nodes(self) -> list[Member]:
-        return [m for m in self.running() if m.kind == INSTANCE]
+        """Member instances that are not on their way down."""
+        return [m for m in self.pending() if m.state not in DOWN and m.kind is INSTANCE]
+
+    def strays(self) -> list[Member]:
+        """What still exists and bears the tag, yet is never going to be deleted as a member."""
+        present = (m for m in self.members.values() if m.state not in DOWN)
+        return [m for m in present if m.standing in ("stray", "abandoned")]
 
     def shape(self) -> dict[str, int]:
         return shape_of(m for m in self.nodes() if m.state not in ("stopping", "stopped"))

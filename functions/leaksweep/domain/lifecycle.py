@@ -12,8 +12,11 @@ from leaksweep.domain.errors import BadInput, Refused
 from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
 from leaksweep.domain.members import report
 from leaksweep.domain.resources import ABSENT, UNSEEN
+from leaksweep.domain.safety import ALLOWED, Verdict, gate_holders
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import count, printable, some, timestamp
+from leaksweep.domain.wording import live as live_words
+from leaksweep.domain.wording import teardown as teardown_words
 
 _SUSPICION = ("suspect", "would_tear_down", "stuck_suspect")
 
@@ -33,7 +36,7 @@ def refuse_open(record: Record, now: float) -> Refused | None:
     if intent.name_free:
         return None
     if not intent.live:
-        holders = some(ids(record.running())) or "a teardown that is not confirmed yet"
+        holders = some(ids(gate_holders(record))) or "a teardown that is not confirmed yet"
         why = intent.last_error or "the teardown is under way"
         return Refused(
             "blocked",
@@ -105,7 +108,7 @@ def up(record: Record, act: Act, token: str, instances: Sequence[str]) -> None:
 
 
 def fail(
-    record: Record, act: Act, token: str, instances: Sequence[str], error: str, forbidden: str
+    record: Record, act: Act, token: str, instances: Sequence[str], error: str, enforcing: Verdict
 ) -> None:
     """End a first launch. A relaunch only gives back its lock: the cluster was there before."""
     intent = record.intent
@@ -114,39 +117,29 @@ def fail(
     if token != intent.lock:
         raise _wrong_token(intent)
     report(record, instances, act.now)
-    because = f": {error}" if error else ""
     if intent.state == "launching":
-        end(record, act, f"the launch failed{because}", forbidden)
+        end(record, act, f"the launch failed: {error}" if error else "the launch failed", enforcing)
     elif intent.live:
         intent.lock, intent.released = None, token
         intent.log(act.now, act.by, "relaunch_failed", error)
-        record.notifier(act.now).notice(
-            "relaunch_failed",
-            f"A relaunch failed{because}. The cluster stays up, with any nodes that it added.",
-            f"leaksweep status {intent.id} --refresh",
-            list(instances),
-        )
+        record.notifier(act.now).notice(live_words.relaunch_failed(intent, error, instances))
 
 
-def end(record: Record, act: Act, reason: str, forbidden: str = "") -> None:
-    """End the intent for good. `forbidden` says why nothing may be deleted at present."""
+def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
+    """End the intent for good. If the stack is not enforcing, its teardown will need approval."""
     intent = record.intent
     if not intent.live:
         return
     intent.state, intent.ended_at, intent.ended_by = "tearing_down", act.now, act.by
     intent.end_reason = printable(reason, 400)
     intent.due_at = intent.work_added_at = act.now
-    intent.needs_approval = bool(forbidden)
+    intent.needs_approval = enforcing is not ALLOWED
     intent.suspect_since = intent.check_at = intent.held_by = None
     intent.latched = False
     for key in (*_SUSPICION, "surplus_nodes", "untagged"):
         intent.incidents.pop(key, None)
     intent.log(act.now, act.by, "ended", reason)
-    tell = record.notifier(act.now)
-    command = f"leaksweep explain {intent.id}"
-    tell.notice(
-        "ended", f"Ended by {act.by}: {reason}", command, ids(record.nodes())
-    ).routine = True
+    record.notifier(act.now).notice(teardown_words.ended(intent, reason, ids(record.nodes())))
 
 
 def extend(record: Record, act: Act, seconds: float, request: str) -> None:
@@ -201,7 +194,7 @@ def approve(record: Record, act: Act) -> None:
         intent.latched, intent.approved = False, True
     else:
         intent.needs_approval = intent.barred = intent.looked = False
-        record.notifier(act.now).resolve("awaiting_approval", f"{act.by} approved the teardown.")
+        record.notifier(act.now).resolve("awaiting_approval", teardown_words.approved(act.by))
         _make_due(intent, act.now)
 
 
@@ -217,7 +210,7 @@ def retry(record: Record, act: Act) -> None:
             raise Refused("closed", f"{intent.name} is closed, and nothing is left", intent.id)
         intent.state, intent.closed_at, intent.forget_at = "tearing_down", None, None
         intent.unverified = False
-    intent.gate_open = intent.gate_open and not record.running()
+    intent.gate_open = intent.gate_open and not gate_holders(record)
     intent.clean_since, intent.work_added_at = None, act.now
     intent.log(act.now, act.by, "retry")
     _make_due(intent, act.now)
@@ -239,12 +232,7 @@ def abandon(record: Record, act: Act) -> None:
     close(intent, act.now, act.settings)
     intent.unverified = True
     intent.log(act.now, act.by, "abandoned", f"unverified: {some(ids(left)) or 'no known member'}")
-    record.notifier(act.now).notice(
-        "abandoned",
-        f"{act.by} gave up on this teardown. The name is free, and these may still be billing.",
-        f"leaksweep explain {intent.id}",
-        ids(left),
-    )
+    record.notifier(act.now).notice(teardown_words.abandoned(intent, act.by, ids(left)))
 
 
 def close(intent: Intent, now: float, settings: Settings) -> None:
@@ -264,7 +252,7 @@ def clear_suspicion(record: Record, now: float, by: str = SWEEPER, how: str = "r
     intent.suspect_since = intent.would_end_at = None
     intent.latched = intent.approved = False
     for key in _SUSPICION:
-        record.notifier(now).resolve(key, f"It was {how} by {by}, and is no longer suspect.")
+        record.notifier(now).resolve(key, live_words.no_longer_suspect(how, by))
 
 
 def _heard(record: Record, act: Act, how: str) -> None:

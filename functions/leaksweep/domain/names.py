@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from leaksweep.domain.errors import BadInput, TooLarge
+from leaksweep.domain.kinds import OPT_INS
 from leaksweep.domain.text import quoted
 
 INTENT_TAG = "leaksweep-intent"
@@ -16,7 +17,6 @@ MAX_NAME = 128
 MAX_CONTACT = 200
 MAX_NODES = 10_000
 MAX_BODY = 256 * 1024
-DELETABLE = ("addresses", "volumes")
 
 # The random part has a fixed length, so that an IAM condition can tell the ids of
 # deployment "main" from those of deployment "main-2".
@@ -75,7 +75,7 @@ def parse_accounts(values: Iterable[str]) -> tuple[str, ...]:
 
 
 def parse_delete(values: Iterable[str]) -> tuple[str, ...]:
-    return _each(values, "|".join(DELETABLE), "something to delete: use volumes or addresses")
+    return _each(values, "|".join(OPT_INS), f"something to delete: use {' or '.join(OPT_INS)}")
 
 
 def parse_instances(values: Iterable[str]) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """Estimated cost, at the on-demand list price for Linux."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from leaksweep.domain.codec import Storable
@@ -17,13 +17,33 @@ class Price(Storable):
     def stale(self, now: float) -> bool:
         return now - self.checked_at >= (HOUR if self.usd_per_hour is None else 7 * DAY)
 
+    def renew(self, found: float | None, now: float) -> None:
+        """Record a look-up. One that found nothing keeps any older price."""
+        self.usd_per_hour, self.checked_at = found or self.usd_per_hour, now
 
-def hourly(shape: Mapping[str, int], price: Callable[[str], float | None]) -> float | None:
-    """Return dollars per hour for counts by REGION/TYPE. One unknown price makes it unknown."""
-    total = 0.0
-    for key, instances in shape.items():
-        each = price(key)
-        if each is None:
-            return None
-        total += each * instances
-    return round(total, 4)
+
+class PriceCache:
+    """Prices by REGION/TYPE, each loaded at most once: from the table, or from `scan`'s file."""
+
+    def __init__(self, load: Callable[[str], Price]) -> None:
+        self._load = load
+        self._prices: dict[str, Price] = {}
+
+    def get(self, key: str) -> Price:
+        if key not in self._prices:
+            self._prices[key] = self._load(key)
+        return self._prices[key]
+
+    def stale(self, keys: Iterable[str], now: float) -> Iterator[str]:
+        """Yield the keys whose price is missing or old. An unknown type has no price to find."""
+        return (key for key in keys if not key.endswith("/") and self.get(key).stale(now))
+
+    def hourly(self, shape: Mapping[str, int]) -> float | None:
+        """Return dollars per hour for counts by key. One unknown price makes it unknown."""
+        total = 0.0
+        for key, instances in shape.items():
+            each = self.get(key).usd_per_hour
+            if each is None:
+                return None
+            total += each * instances
+        return round(total, 4)

@@ -52,33 +52,47 @@ NAMES = tuple(field.name for field in fields(Settings))
 
 
 def _parse(name: str, text: str) -> Any:
-    plain = text.strip().lower()
     if name not in NAMES:
         raise BadInput(f"{quoted(name)} is not a setting: choose from {', '.join(NAMES)}")
-    if name == "mode":
-        if plain not in ("report", "enforce"):
-            raise BadInput(f"mode {quoted(text)} must be report or enforce")
-        return plain
-    if name == "deployment":
-        if not re.fullmatch(DEPLOYMENT, plain):
-            raise BadInput(
-                f"deployment {quoted(text)} must be 1 to 20 letters, digits and inner hyphens, "
-                "and start with a letter"
-            )
-        return plain
-    if name == "regions":
-        return ALL_REGIONS if plain == "all" else parse_regions([plain])
-    if name == "accounts":
-        accounts = parse_accounts([plain])
-        if len(accounts) > MAX_ACCOUNTS:
-            raise BadInput(f"{len(accounts)} accounts were given, and the limit is {MAX_ACCOUNTS}")
-        return accounts
     if name in _COUNTS:
-        low, high = _COUNTS[name]
-        if not re.fullmatch(r"[0-9]{1,6}", plain) or not low <= int(plain) <= high:
-            raise BadInput(f"{name} {quoted(text)} must be a whole number from {low} to {high}")
-        return int(plain)
-    return parse_duration(text, name)
+        return _count(name, text)
+    return _PARSERS[name](text) if name in _PARSERS else parse_duration(text, name)
+
+
+def _mode(text: str) -> str:
+    if (mode := text.strip().lower()) not in ("report", "enforce"):
+        raise BadInput(f"mode {quoted(text)} must be report or enforce")
+    return mode
+
+
+def _deployment(text: str) -> str:
+    if not re.fullmatch(DEPLOYMENT, deployment := text.strip().lower()):
+        raise BadInput(
+            f"deployment {quoted(text)} must be 1 to 20 letters, digits and inner hyphens, "
+            "and start with a letter"
+        )
+    return deployment
+
+
+def _regions(text: str) -> tuple[str, ...]:
+    return ALL_REGIONS if text.strip().lower() == "all" else parse_regions([text])
+
+
+def _accounts(text: str) -> tuple[str, ...]:
+    accounts = parse_accounts([text])
+    if len(accounts) > MAX_ACCOUNTS:
+        raise BadInput(f"{len(accounts)} accounts were given, and the limit is {MAX_ACCOUNTS}")
+    return accounts
+
+
+def _count(name: str, text: str) -> int:
+    low, high = _COUNTS[name]
+    if not re.fullmatch(r"[0-9]{1,6}", text.strip()) or not low <= int(text.strip()) <= high:
+        raise BadInput(f"{name} {quoted(text)} must be a whole number from {low} to {high}")
+    return int(text.strip())
+
+
+_PARSERS = {"mode": _mode, "deployment": _deployment, "regions": _regions, "accounts": _accounts}
 
 
 def _format(name: str, value: Any) -> str:

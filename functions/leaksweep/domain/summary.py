@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from leaksweep.domain.codec import Storable
 from leaksweep.domain.durations import DAY, MINUTE
 from leaksweep.domain.intent import Intent, Record
-from leaksweep.domain.resources import GONE, INSTANCE
+from leaksweep.domain.kinds import INSTANCE
+from leaksweep.domain.resources import GONE
 
 TTL_WARNING = 15 * MINUTE
 
@@ -85,7 +86,7 @@ def expected_digest(record: Record) -> str:
         {
             m.id: m.state if m.tagged and m.absent_since is None else "unconfirmed"
             for m in record.members.values()
-            if m.kind == INSTANCE
+            if m.kind is INSTANCE
             and m.state not in GONE
             and m.standing != "untagged"
             and (m.tagged or m.standing == "member")

@@ -19,7 +19,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> Any:
     return handle(wiring.deployed(), event, context)
 
 
-@app.post("/v1/intents", summary="Storable an intent and take its lock, before calling EC2")
+@app.post("/v1/intents", summary="Record an intent and take its lock, before calling EC2")
 def open_intent(body: bodies.Open) -> IntentView:
     services, caller = current()
     record = launch.open_intent(services, caller, routes.request_of(body), body.reuse)

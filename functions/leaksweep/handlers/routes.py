@@ -16,6 +16,11 @@ _PAGE_MEMBERS = 20_000  # Lambda's answers end at 6 MB.
 
 
 def add_shared(app: Api, base: str) -> None:
+    _add_reading(app, base)
+    _add_changing(app, base)
+
+
+def _add_reading(app: Api, base: str) -> None:
     @app.get(f"{base}/info", summary="The stack's settings, and who the caller is")
     def info() -> dict[str, Any]:
         services, caller = current()
@@ -68,6 +73,8 @@ def add_shared(app: Api, base: str) -> None:
         record = queries.get(services, caller, intent_id, members)
         return views.full(services, record) if members else views.brief(services, record)
 
+
+def _add_changing(app: Api, base: str) -> None:
     @app.post(f"{base}/intents/<intent_id>/refresh", summary="Ask EC2 now. It ends nothing")
     def refresh(intent_id: str) -> IntentView:
         services, caller = current()

@@ -5,6 +5,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from leaksweep.cloud import fast_xml
 from leaksweep.handlers import telemetry, wiring
 from leaksweep.service import sweep
 from leaksweep.service.context import Services
@@ -12,7 +13,7 @@ from leaksweep.service.context import Services
 
 @telemetry.logger.inject_lambda_context
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
-    return handle(wiring.deployed(), event, context)
+    return handle(wiring.deployed(fast_xml.speed_up), event, context)
 
 
 def handle(services: Services, event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:

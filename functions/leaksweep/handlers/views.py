@@ -6,8 +6,8 @@ from typing_extensions import TypedDict
 
 from leaksweep.domain import lifecycle, outlook
 from leaksweep.domain.intent import Member, Record
+from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.resources import INSTANCE
 from leaksweep.domain.text import timestamp
 from leaksweep.service.context import Services
 from leaksweep.service.costs import Costs
@@ -108,8 +108,8 @@ def brief(services: Services, record: Record) -> IntentView:
 
 def full(services: Services, record: Record, costs: Costs | None = None) -> IntentView:
     view, members = brief(services, record), record.members.values()
-    view["instances"] = [_resource(m) for m in members if m.kind == INSTANCE]
-    view["resources"] = [_resource(m) for m in members if m.kind != INSTANCE]
+    view["instances"] = [_resource(m) for m in members if m.kind is INSTANCE]
+    view["resources"] = [_resource(m) for m in members if m.kind is not INSTANCE]
     view["usd_per_hour"] = (costs or Costs(services)).hourly(record.shape())
     return view
 
@@ -132,7 +132,7 @@ def story(services: Services, record: Record) -> dict[str, Any]:
 def _resource(member: Member) -> ResourceView:
     return {
         "id": member.id,
-        "kind": member.kind,
+        "kind": member.kind.name,
         "state": member.state,
         "region": member.region or None,
         "type": member.type or None,

@@ -2,30 +2,23 @@
 
 import json
 import os
-import time
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
 from leaksweep.client.transport import Transport
 from leaksweep.cloud.accounts import Clouds
-from leaksweep.cloud.calls import Clients, Clock, explain
+from leaksweep.cloud.calls import Clients, explain
 from leaksweep.cloud.clients import BotoClients
+from leaksweep.cloud.clock import Clock, SystemClock
 from leaksweep.cloud.messaging import Queues, Topics
+from leaksweep.cloud.parallel import Parallel, in_threads
 from leaksweep.domain import settings
 from leaksweep.domain.errors import Unavailable
-from leaksweep.service.context import Parallel, Services, in_threads
+from leaksweep.service.context import Services
 from leaksweep.store.store import Store
 
 MANUAL_SWEEP = {"leaksweep": "sweep"}
-
-
-class SystemClock:
-    def now(self) -> float:
-        return round(time.time(), 3)
-
-    def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
 
 
 def build(
@@ -36,6 +29,7 @@ def build(
     probe: Callable[[], object] | None = None,
     sweep_now: Callable[[], dict[str, Any]] | None = None,
     parallel: Parallel = in_threads,
+    adjust_ec2: Callable[[Any], None] | None = None,
 ) -> Services:
     """Wire the services to AWS, or to whatever is given in its place."""
 
@@ -44,7 +38,7 @@ def build(
 
     chosen = settings.Settings.parse({name: value(name) for name in settings.NAMES if value(name)})
     home = env.get("AWS_REGION") or env["AWS_DEFAULT_REGION"]
-    clients, clock = clients or BotoClients(home), clock or SystemClock()
+    clients, clock = clients or BotoClients(home, adjust_ec2=adjust_ec2), clock or SystemClock()
     topics = {name: arn for name in ("alerts", "events", "chat") if (arn := value(f"{name}_topic"))}
     hub = env["LEAKSWEEP_ACCOUNT"]
     return Services(
@@ -64,9 +58,9 @@ def build(
 
 
 @cache
-def deployed() -> Services:
+def deployed(adjust_ec2: Callable[[Any], None] | None = None) -> Services:
     """Return this Lambda's services, built on its first invocation."""
-    return build(os.environ)
+    return build(os.environ, adjust_ec2=adjust_ec2)
 
 
 def _prober(url: str, region: str) -> Callable[[], object]:

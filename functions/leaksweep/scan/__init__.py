@@ -1,1 +1,1 @@
-"""A read-only survey of an account. It needs no stack."""
+"""`leaksweep scan`: reads what bills in an account. It changes nothing, and needs no stack."""

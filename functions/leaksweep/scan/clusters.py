@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from leaksweep.domain.durations import MINUTE
-from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.resources import Resource
 from leaksweep.domain.text import count, some
-from leaksweep.scan.inventory import Node
 from leaksweep.scan.launchers import FLEET_TAGS, GROUP_TAG, SKYPILOT, Launcher, identify
 
 _OWNER_TAGS = ("skypilot-user", "owner", "user", "created-by", "createdby", "team")
@@ -20,11 +19,11 @@ class Cluster:
     name: str
     launcher: Launcher
     region: str
-    nodes: list[Node] = field(default_factory=list)
+    nodes: list[Resource] = field(default_factory=list)
 
     @property
     def born(self) -> float:
-        return min(node.born for node in self.nodes)
+        return min(map(_birth, self.nodes))
 
     @property
     def owner(self) -> str:
@@ -34,7 +33,7 @@ class Cluster:
 
     @property
     def intents(self) -> list[str]:
-        return sorted({node.tags[INTENT_TAG] for node in self.nodes if INTENT_TAG in node.tags})
+        return sorted({node.tag for node in self.nodes if node.tag is not None})
 
     @property
     def is_controller(self) -> bool:
@@ -44,11 +43,16 @@ class Cluster:
         """Count the nodes that bill, by REGION/TYPE."""
         return Counter(f"{node.region}/{node.type}" for node in self.nodes if node.running)
 
-    def with_role(self, marks: Iterable[tuple[str, str]]) -> list[Node]:
+    def with_role(self, marks: Iterable[tuple[str, str]]) -> list[Resource]:
         return [node for node in self.nodes if any(mark in node.tags.items() for mark in marks)]
 
 
-def group(nodes: Iterable[Node]) -> list[Cluster]:
+def _birth(node: Resource) -> float:
+    """Where the sweeper would wait for a birth time, the latest start is good enough to show."""
+    return node.born or node.started or 0
+
+
+def group(nodes: Iterable[Resource]) -> list[Cluster]:
     clusters: dict[tuple[str, str, str, str], Cluster] = {}
     for node in sorted({node.id: node for node in nodes}.values(), key=lambda node: node.id):
         launcher, name = identify(node.tags)
@@ -71,7 +75,7 @@ def leaks(cluster: Cluster, now: float) -> list[str]:
         reason = "half-launched: no node was ever marked as its head"
     else:
         return []
-    young = now - max(node.born for node in cluster.nodes) < _YOUNG
+    young = now - max(map(_birth, cluster.nodes)) < _YOUNG
     return [f"{reason} (it is new, and may still be launching)" if young else reason]
 
 
@@ -79,7 +83,7 @@ def notes(cluster: Cluster, persistent: Collection[str]) -> list[str]:
     """Return what to know before adopting it."""
     found = ["a SkyPilot controller: it holds state even while stopped"] * cluster.is_controller
     parents = {node.tags.get(key, "") for node in cluster.nodes for key in (GROUP_TAG, *FLEET_TAGS)}
-    parents |= {node.spot_request for node in cluster.nodes if node.spot_request in persistent}
+    parents |= {each for node in cluster.nodes for each in node.parents if each in persistent}
     if cluster.launcher.replaces_nodes:
         found.append(f"{cluster.launcher.name} replaces its nodes: remove it there")
     elif names := sorted(parents - {""}):

@@ -2,29 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
-from leaksweep.cloud.calls import Json, Region, explain, filters, tags_of
+from leaksweep.cloud.calls import Json, explain, filters, tags_of
+from leaksweep.cloud.kinds import address, instance, spot_request, volume
+from leaksweep.cloud.region import Region
 from leaksweep.domain.names import KEEP_TAG
+from leaksweep.domain.resources import Resource
 
 T = TypeVar("T")
 
 _PRESENT = ("pending", "running", "stopping", "stopped")
-
-
-@dataclass(frozen=True)
-class Node:
-    id: str
-    region: str
-    state: str
-    type: str
-    born: float
-    tags: dict[str, str]
-    spot_request: str = ""
-
-    @property
-    def running(self) -> bool:
-        return self.state in ("pending", "running")
 
 
 @dataclass(frozen=True)
@@ -41,7 +30,7 @@ class Leftover:
 
 @dataclass
 class Inventory:
-    nodes: list[Node] = field(default_factory=list)
+    nodes: list[Resource] = field(default_factory=list)
     leftovers: list[Leftover] = field(default_factory=list)
     persistent: set[str] = field(default_factory=set)  # Spot requests that replace their instance.
     errors: dict[str, str] = field(default_factory=dict)  # What was not read -> why
@@ -58,7 +47,7 @@ def read(region: Region) -> Inventory:
             found.errors[what] = explain(error)
             return []
 
-    found.nodes = whole("instances", _nodes)
+    found.nodes = whole("instances", partial(instance.in_states, states=_PRESENT))
     if found.errors:
         return Inventory(errors={"everything": found.errors["instances"]})
     requests = whole("spot requests", _persistent_requests)
@@ -73,47 +62,27 @@ def read(region: Region) -> Inventory:
     return found
 
 
-def _nodes(region: Region) -> Iterator[Node]:
-    wanted = filters({"instance-state-name": _PRESENT})
-    call = region.ec2.describe_instances
-    for reservation in region.pages(call, "Reservations", Filters=wanted, MaxResults=1000):
-        for item in reservation["Instances"]:
-            # LaunchTime is the latest start, so it would make an old instance look new.
-            attachments = (each.get("Attachment", {}) for each in item.get("NetworkInterfaces", ()))
-            times = [each.get("AttachTime") for each in attachments if each.get("DeviceIndex") == 0]
-            yield Node(
-                item["InstanceId"],
-                region.name,
-                item["State"]["Name"],
-                item["InstanceType"],
-                next(filter(None, times), item["LaunchTime"]).timestamp(),
-                tags_of(item.get("Tags")),
-                item.get("SpotInstanceRequestId", ""),
-            )
-
-
 def _persistent_requests(region: Region) -> Iterator[Json]:
-    wanted = filters({"state": ["open", "active", "disabled"]})
-    call = region.ec2.describe_spot_instance_requests
-    requests = region.pages(call, "SpotInstanceRequests", Filters=wanted, MaxResults=1000)
+    wanted = filters({"state": spot_request.ACTIVE_STATES})
+    requests = region.items(
+        spot_request.DESCRIBE, "SpotInstanceRequests", Filters=wanted, MaxResults=1000
+    )
     return (each for each in requests if each.get("Type") == "persistent")
 
 
 def _volumes(region: Region) -> Iterator[Leftover]:
     wanted = filters({"status": ["available"]})
-    for each in region.pages(
-        region.ec2.describe_volumes, "Volumes", Filters=wanted, MaxResults=500
-    ):
+    for each in region.items(volume.DESCRIBE, "Volumes", Filters=wanted, MaxResults=500):
         reason = f"an unattached volume of {each['Size']} GiB ({each['VolumeType']})"
         yield _leftover(region, each, each["VolumeId"], "volume", reason)
 
 
 def _addresses(region: Region) -> Iterator[Leftover]:
-    for each in region.pages(region.ec2.describe_addresses, "Addresses"):
+    for each in region.items(address.DESCRIBE, "Addresses"):
         if not (each.get("AssociationId") or each.get("ServiceManaged")):
             reason = f"an unattached address, {each['PublicIp']}"
-            address = each.get("AllocationId") or each["PublicIp"]
-            yield _leftover(region, each, address, "address", reason)
+            address_id = each.get("AllocationId") or each["PublicIp"]
+            yield _leftover(region, each, address_id, "address", reason)
 
 
 def _leftover(region: Region, item: Json, resource_id: str, kind: str, reason: str) -> Leftover:

@@ -1,25 +1,19 @@
-"""List prices, from the Price List API and a cache on disk. No failure here fails a scan."""
+"""List prices, from the Price List API and a file that keeps them. No failure here fails a scan."""
 
 import contextlib
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from leaksweep.cloud import pricing
 from leaksweep.cloud.calls import Clients, explain
-from leaksweep.domain.prices import Price
-from leaksweep.scan.parallel import as_finished
+from leaksweep.cloud.parallel import in_threads
+from leaksweep.domain.prices import Price, PriceCache
 
 _PATIENCE = 15
-_WIDTH = 4
-
-
-@dataclass(frozen=True)
-class Prices:
-    known: dict[str, float]  # REGION/TYPE -> dollars per hour
-    error: str = ""
+_THREADS = 4
 
 
 def default_cache() -> Path:
@@ -27,25 +21,24 @@ def default_cache() -> Path:
     return Path(home, "leaksweep", "prices.json")
 
 
-def look_up(clients: Clients, keys: Iterable[str], cache: Path, now: float) -> Prices:
-    """Ask for the prices that are missing or old. An old one serves if that fails."""
+def look_up(
+    clients: Clients, keys: Iterable[str], file: Path, now: float
+) -> tuple[PriceCache, str | None]:
+    """Ask for the prices that are missing or old, and return them with the first error, if any.
 
-    def ask(key: str) -> float | None:
-        region, _, instance_type = key.partition("/")
-        client = clients("pricing", pricing.ENDPOINT_REGION, None)
-        return pricing.list_price(client, region, instance_type)
-
-    cached, fresh, error = _load(cache), {}, ""
-    wanted = sorted({key for key in keys if key not in cached or cached[key].stale(now)})
-    for key, result in as_finished(ask, wanted, _PATIENCE, _WIDTH):
-        if isinstance(result, Exception):
-            error = error or explain(result)
-        elif result is not None:
-            fresh[key] = Price(usd_per_hour=result, checked_at=now)
-    cached |= fresh
-    if fresh:
-        _save(cache, cached)
-    return Prices({key: p.usd_per_hour for key, p in cached.items() if p.usd_per_hour}, error)
+    A failure is not saved, so that the next scan asks again. An old price serves meanwhile.
+    """
+    saved = _load(file)
+    cache = PriceCache(lambda key: saved.setdefault(key, Price()))
+    wanted = list(cache.stale(sorted(set(keys)), now))
+    jobs = [partial(pricing.list_price, clients, key) for key in wanted]
+    results = in_threads(jobs, _THREADS, _PATIENCE)
+    found = {key: usd for key, usd in zip(wanted, results, strict=True) if isinstance(usd, float)}
+    for key, usd in found.items():
+        cache.get(key).renew(usd, now)
+    if found:
+        _save(file, {key: price for key, price in saved.items() if price.usd_per_hour})
+    return cache, next((explain(each) for each in results if isinstance(each, Exception)), None)
 
 
 def _load(cache: Path) -> dict[str, Price]:

@@ -2,12 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import OutOfTime, chunks, explain
-from leaksweep.domain import accounts, teardown
+from leaksweep.domain import accounts, attempts, safety, teardown
 from leaksweep.domain.accounts import Account
 from leaksweep.domain.alerts import Alert, Notifier
 from leaksweep.domain.control import Control
@@ -17,44 +15,21 @@ from leaksweep.domain.errors import BadRecord, Unavailable
 from leaksweep.domain.intent import Record, ids
 from leaksweep.domain.members import absorb
 from leaksweep.domain.names import deployment_of
-from leaksweep.domain.resources import ABSENT, DOWN, UNSEEN, Listing, Observation
+from leaksweep.domain.observations import Listing, Observation, Place
+from leaksweep.domain.resources import ABSENT, UNSEEN
 from leaksweep.domain.summary import Summary, digest, summarise
-from leaksweep.service import survey
+from leaksweep.domain.wording.teardown import progress
+from leaksweep.service.account_report import LISTED, AccountReport
 from leaksweep.service.context import Services, log
 from leaksweep.service.costs import Costs
+from leaksweep.service.listing import list_deployment
+from leaksweep.service.observing import observe
 from leaksweep.store.intents import Stored, Switched
 
 _BATCH = 200
 _AUDITED = 5  # Quiet intents that each sweep reads anyway, in turn, to find corrupt ones.
-_REPORTED = 500
 _FOR_LISTING = 0.6  # The share of the time after which a silent region counts as unreadable.
 _FOR_LOOKING = 0.7  # Likewise for a batch's descriptions, of the time that is left.
-
-
-@dataclass
-class AccountReport:
-    account: str
-    finished: bool = True  # False if some intents were not reached.
-    faults: int = 0
-    regions: int = 0
-    instances: int = 0
-    live: int = 0
-    suspect: int = 0
-    ended: int = 0
-    stray_resources: int = 0
-    actions: list[dict[str, Any]] = field(default_factory=list)
-    strays: list[dict[str, Any]] = field(default_factory=list)
-    unreadable: list[dict[str, Any]] = field(default_factory=list)
-    bad_records: list[dict[str, Any]] = field(default_factory=list)
-
-    def blind(self, region: str, error: str) -> None:
-        self.unreadable.append({"account": self.account, "region": region, "error": error})
-
-    def stray(self, tag: str, resources: list[str], reason: str) -> None:
-        self.stray_resources += len(resources)
-        if resources and len(self.strays) < _REPORTED:
-            found = {"tag": tag, "resources": resources[:100], "reason": reason}
-            self.strays.append({"account": self.account, **found})
 
 
 class AccountSweep:
@@ -65,22 +40,21 @@ class AccountSweep:
             services.store.intents,
         )
         self.account, self.control, self.deadline = account, control, deadline
-        self.forbidden = control.forbids(services.settings)
         self.report = AccountReport(account)
         self.state = services.store.accounts.get(account)
         self.summaries = self.intents.active(account)
         self.access: Access | None = None
-        self.account_error = ""
-        self.errors: dict[str, str] = {}
+        self.account_error: str | None = None
+        self.errors: dict[Place, str] = {}
         self.strays: dict[str, dict[str, str]] = {}
         self.bad: dict[str, str] = {}
         self.shapes: set[str] = set()
         self.others: tuple[int, int] | None = None
 
-    def run(self, wide: bool) -> AccountReport:
+    def run(self, all_kinds: bool) -> AccountReport:
         # The index above only finds candidates. Each record is read after the cloud, so that it
         # is the fresher view: what the listing shows cannot be too new for the records.
-        listing = self._list(wide or self._wants_all_kinds())
+        listing = self._list(all_kinds or self._wants_all_kinds())
         cursor = ""
         for number, batch in enumerate(chunks(self._candidates(listing), _BATCH)):
             in_time = self._now() < self.deadline and self._sweep(batch, listing)
@@ -92,7 +66,7 @@ class AccountSweep:
                 break
         else:
             cursor = ""
-        self._record(listing, cursor)
+        self._finish(listing, cursor)
         Costs(self.services).request(sorted(self.shapes))
         return self.report
 
@@ -103,13 +77,13 @@ class AccountSweep:
         return self._now() + fraction * (self.deadline - self._now())
 
     def _wants_all_kinds(self) -> bool:
-        """Volumes and interfaces triple a listing, so it covers them only when they matter."""
+        """Volumes and interfaces triple a listing, so it covers all kinds only when needed."""
         now, state = self._now(), self.state
         # Only a listing of every kind can show that one of these is over.
-        unsettled = {"stray", "region_unreadable"} & {i.kind for i in state.incidents.values()}
-        return bool(unsettled) or now < state.all_kinds_until or now - state.all_kinds_at >= HOUR
+        lasting = {"stray", "region_unreadable"} & {i.kind for i in state.incidents.values()}
+        return bool(lasting) or now < state.all_kinds_until or now - state.all_kinds_at >= HOUR
 
-    def _list(self, wide: bool) -> Listing:
+    def _list(self, all_kinds: bool) -> Listing:
         clouds = self.services.clouds
         try:
             self.access = clouds.reader(self.account)
@@ -117,8 +91,8 @@ class AccountSweep:
         except Unavailable as error:
             self.access, self.account_error = None, str(error)
             return Listing(self._now(), False, ())
-        listing = survey.list_deployment(
-            self.services, self.access, regions, wide, self._share(_FOR_LISTING)
+        listing = list_deployment(
+            self.services, self.access, regions, all_kinds, self._share(_FOR_LISTING)
         )
         self.errors.update(listing.errors)
         return listing
@@ -218,18 +192,14 @@ class AccountSweep:
     ) -> dict[str, Observation]:
         now = self._now()
         if self.access is None:
-            return {
-                record.intent.id: Observation(
-                    now, deep=False, errors=dict.fromkeys(record.scope, self.account_error)
-                )
-                for record in records
-            }
-        shallow = {
+            error = self.account_error or ""
+            return {r.intent.id: Observation.failed(now, r.scope, error) for r in records}
+        instances_only = {
             intent.id
             for intent in (record.intent for record in records)
             if intent.live and (intent.check_at is None or now < intent.check_at)
         }
-        seen = survey.observe(self.services, self.access, records, until, listing, shallow)
+        seen = observe(self.services, self.access, records, until, listing, instances_only)
         if self._now() < until:
             for observation in seen.values():
                 self.errors = observation.errors | self.errors
@@ -248,10 +218,11 @@ class AccountSweep:
         return accounts.trips(silent + self.others[0], leased + self.others[1], self.settings)
 
     def _silence(self) -> tuple[int, int]:
-        return accounts.silence(self.summaries.values(), not self.forbidden, self._now())
+        enforcing = safety.is_enforcing(self.control, self.settings) is safety.ALLOWED
+        return accounts.silence(self.summaries.values(), enforcing, self._now())
 
     def _apply(self, stored: Stored, seen: Observation, guards: Guards) -> tuple[Record, str, str]:
-        """Storable what was seen and decided, in one conditional write or none."""
+        """Record what was seen and decided, in one conditional write or none."""
         if self._now() >= self.deadline:
             raise OutOfTime
         action = reason = ""
@@ -266,7 +237,8 @@ class AccountSweep:
             elif record.intent.state == "closed":
                 action, reason = "nothing", ""
             else:
-                reason = teardown.settle(record, seen, recorded, self.forbidden, now, self.settings)
+                teardown.review(record, seen, recorded, self.control, now, self.settings)
+                reason = progress(record.intent)
                 action = "close" if record.intent.closed_at is not None else "tear_down"
 
         record = self.intents.change(stored, apply, epoch=self.control.epoch).record
@@ -281,18 +253,15 @@ class AccountSweep:
         self._note_strays(record)
         self.shapes.update(record.shape())
         if action != "nothing":
-            outcome = {"intent": intent.id, "name": intent.name, "action": action, "reason": reason}
-            if action != "wait":
-                log.info("%s %s: %s", action, intent.id, reason)
-            if len(self.report.actions) < _REPORTED:
-                self.report.actions.append({"account": self.account, **outcome})
-        barred = intent.looked and teardown.bar(intent, self.forbidden)
-        return teardown.is_due(intent, self._now()) and not barred
+            self.report.add_action(intent, action, reason)
+        if action not in ("nothing", "wait"):
+            log.info("%s %s: %s", action, intent.id, reason)
+        # A worker that may not delete still takes one look, to answer the gate.
+        allowed = safety.may_tear_down(intent, self.control, self.settings) is safety.ALLOWED
+        return attempts.is_due(intent, self._now()) and (allowed or not intent.looked)
 
     def _note_strays(self, record: Record) -> None:
-        present = (m for m in record.members.values() if m.state not in DOWN)
-        strays = ids(m for m in present if m.standing in ("stray", "abandoned"))
-        self.report.stray(record.intent.id, strays, "no member of this intent")
+        self.report.add_strays(record.intent.id, ids(record.strays()), "no member of this intent")
 
     def _summarise(self, record: Record) -> None:
         self.summaries[record.intent.id] = summarise(record.intent) or Summary(state="closed")
@@ -307,7 +276,7 @@ class AccountSweep:
             log.error("skipped %s: %s", intent_id, explain(error), exc_info=trace)
             self.report.faults += 1
 
-    def _record(self, listing: Listing, cursor: str) -> None:
+    def _finish(self, listing: Listing, cursor: str) -> None:
         """Fill in the report, and store this sweep's state with its alerts."""
         report, summaries = self.report, self.summaries.values()
         report.regions = len(listing.regions)
@@ -315,27 +284,29 @@ class AccountSweep:
         report.live = sum(s.state in ("launching", "up") for s in summaries)
         report.ended = sum(s.state in ("tearing_down", "teardown_failed") for s in summaries)
         report.suspect = sum(s.suspect for s in summaries)
-        blind = {"all": self.account_error} if self.account_error else self.errors
-        for region, error in blind.items():
-            report.blind(region, error)
+        errors = self.errors if self.account_error is None else {Place("all"): self.account_error}
+        unreadable = {str(place): error for place, error in errors.items()}
+        regions = {place.region for place in errors}
+        for place, error in unreadable.items():
+            report.add_unreadable(place, error)
         for tag, resources in self.strays.items():
-            report.stray(tag, sorted(resources), "no such intent in this account")
-        report.bad_records = [{"intent": i, "error": e} for i, e in self.bad.items()][:_REPORTED]
-        everything = listing.wide and report.finished
+            report.add_strays(tag, sorted(resources), "no such intent in this account")
+        report.bad_records = [{"intent": i, "error": e} for i, e in self.bad.items()][:LISTED]
+        everything = listing.all_kinds and report.finished
 
-        def record(state: Account, alerts: list[Alert]) -> None:
+        def store(state: Account, alerts: list[Alert]) -> None:
             if listing.at < state.swept_at:
                 return  # A sweep that began later has finished already.
-            state.swept_at, state.cursor, state.unreadable = listing.at, cursor, blind
+            state.swept_at, state.cursor, state.unreadable = listing.at, cursor, unreadable
             state.regions = list(listing.regions) or state.regions
             state.silent, state.leased = self._silence()
-            if listing.wide and report.finished:
+            if listing.all_kinds and report.finished:
                 state.all_kinds_at = listing.at
-            tell = Notifier(state.incidents, alerts, self._now(), account=self.account)
+            notifier = Notifier(state.incidents, alerts, self._now(), account=self.account)
             latched = sorted(i for i, summary in self.summaries.items() if summary.latched)
-            accounts.tell_breaker(tell, latched)
-            accounts.tell_blind_spots(tell, self.account_error, self.errors)
-            accounts.tell_bad_records(tell, self.bad, report.finished)
-            accounts.tell_strays(tell, self.strays, everything, blind, self.settings)
+            accounts.announce_breaker(notifier, latched)
+            accounts.announce_unreadable(notifier, self.account_error, self.errors)
+            accounts.announce_bad_records(notifier, self.bad, report.finished)
+            accounts.announce_strays(notifier, self.strays, everything, regions, self.settings)
 
-        self.services.store.accounts.change(record, self.account)
+        self.services.store.accounts.change(store, self.account)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from leaksweep.cloud.calls import explain
-from leaksweep.cloud.kinds import KINDS
+from leaksweep.cloud.kinds import driver_of
 from leaksweep.domain import lifecycle, names
 from leaksweep.domain.errors import BadInput, Refused, Unavailable
 from leaksweep.domain.intent import Intent, Member, Record
-from leaksweep.domain.resources import DOWN, INSTANCE, Resource
+from leaksweep.domain.kinds import INSTANCE
+from leaksweep.domain.resources import DOWN, Resource
 from leaksweep.domain.text import count, quoted, some
 from leaksweep.service import launch
 from leaksweep.service.context import Caller, Services
@@ -28,12 +29,7 @@ def adopt(
     ids = names.parse_instances(instances)
     if not ids:
         raise BadInput("give at least one instance to adopt")
-    if request.ttl is None and not request.forever:
-        raise BadInput("give a ttl or forever: nothing sends heartbeats for an adopted cluster")
-    accounts = names.parse_accounts([account or caller.account])
-    if len(accounts) != 1:
-        raise BadInput("give one account")
-    intent = launch.draft(services, caller, accounts[0], request)
+    intent = _draft(services, caller, request, account or caller.account)
     found = _describe(services, intent, ids)
 
     intent.state, intent.up_at, intent.lock, intent.lock_until = "up", intent.opened_at, None, 0
@@ -41,10 +37,10 @@ def adopt(
     intent.log(
         intent.opened_at, caller.arn, "adopted", f"{count(len(ids), 'instance')}: {some(ids)}"
     )
-    members = (Member(id=r.id, region=r.region, state=r.state, type=r.type) for r in found)
+    members = (
+        Member(id=r.id, region=r.region, state=r.state, type=r.type, adopted=True) for r in found
+    )
     record = Record(intent, {member.id: member for member in members})
-    for member in record.members.values():
-        member.adopted = True
 
     def vacate(current: Stored) -> Stored | None:
         known = current.record.members
@@ -65,10 +61,19 @@ def adopt(
     return intents.open(record, vacate).record, found
 
 
+def _draft(services: Services, caller: Caller, request: launch.Request, account: str) -> Intent:
+    if request.ttl is None and not request.forever:
+        raise BadInput("give a ttl or forever: nothing sends heartbeats for an adopted cluster")
+    accounts = names.parse_accounts([account])
+    if len(accounts) != 1:
+        raise BadInput("give one account")
+    return launch.draft(services, caller, accounts[0], request)
+
+
 def _describe(services: Services, intent: Intent, ids: Sequence[str]) -> list[Resource]:
     reader, deadline = services.clouds.reader(intent.account), services.clock.now() + _LOOKING
     results = services.everywhere(
-        lambda name: list(KINDS[INSTANCE].describe(reader.region(name, deadline), ids)),
+        lambda name: list(driver_of(INSTANCE).describe(reader.region(name, deadline), ids)),
         intent.regions,
         deadline,
     )

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from functools import partial
 from itertools import islice
 
 from leaksweep.cloud.calls import explain
@@ -17,17 +18,7 @@ _AT_ONCE = 200
 def flush(services: Services, deadline: float) -> int:
     """Publish until the deadline, and return the number of faults."""
     costs, faults = Costs(services), 0
-
-    def send_in_order(queue: list[Unsent]) -> None:
-        # A topic that refuses one gets none of the rest, so a "resolved" never overtakes its
-        # incident. The other topics go on.
-        refused: dict[str, Exception] = {}
-        for unsent in queue:
-            if services.clock.now() >= deadline or not _send(services, unsent, costs, refused):
-                break
-        for error in refused.values():
-            raise error
-
+    send_in_order = partial(_send_in_order, services, costs, deadline)
     try:
         stored = services.store.outbox.unsent()
         while services.clock.now() < deadline and (batch := list(islice(stored, _AT_ONCE))):
@@ -43,6 +34,20 @@ def flush(services: Services, deadline: float) -> int:
         log.error("cannot read the unsent alerts: %s", explain(error))
         faults += 1
     return faults
+
+
+def _send_in_order(services: Services, costs: Costs, deadline: float, queue: list[Unsent]) -> None:
+    """Send one intent's alerts.
+
+    A topic that refuses one gets none of the rest, so a "resolved" never overtakes its incident.
+    The other topics go on.
+    """
+    refused: dict[str, Exception] = {}
+    for unsent in queue:
+        if services.clock.now() >= deadline or not _send(services, unsent, costs, refused):
+            break
+    for error in refused.values():
+        raise error
 
 
 def _send(services: Services, unsent: Unsent, costs: Costs, refused: dict[str, Exception]) -> bool:

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from leaksweep.cloud.accounts import Clouds
-from leaksweep.cloud.calls import Clock, OutOfTime
+from leaksweep.cloud.clock import Clock
 from leaksweep.cloud.messaging import Queues, Topics
+from leaksweep.cloud.parallel import Parallel, in_threads
 from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.settings import Settings
 from leaksweep.store.store import Store
@@ -19,39 +19,6 @@ U = TypeVar("U")
 
 log = logging.getLogger("leaksweep.service")
 TABLE_THREADS = 8
-
-
-class Parallel(Protocol):
-    """Runs jobs, and returns each one's result or error. A job that overstays is left behind."""
-
-    def __call__(
-        self, jobs: Sequence[Callable[[], T]], threads: int, timeout: float | None
-    ) -> list[T | Exception]: ...
-
-
-def _caught(job: Callable[[], T]) -> T | Exception:
-    try:
-        return job()
-    except Exception as error:
-        return error
-
-
-def in_turn(
-    jobs: Sequence[Callable[[], T]], threads: int, timeout: float | None
-) -> list[T | Exception]:
-    return [_caught(job) for job in jobs]
-
-
-def in_threads(
-    jobs: Sequence[Callable[[], T]], threads: int, timeout: float | None
-) -> list[T | Exception]:
-    if len(jobs) <= 1 and timeout is None:
-        return in_turn(jobs, threads, timeout)
-    pool = ThreadPoolExecutor(max(1, threads))
-    futures = [pool.submit(_caught, job) for job in jobs]
-    done, _ = wait(futures, timeout)
-    pool.shutdown(wait=False, cancel_futures=True)
-    return [future.result() if future in done else OutOfTime() for future in futures]
 
 
 @dataclass(frozen=True)
@@ -88,8 +55,8 @@ class Services:
         return list(zip(items, results, strict=True))
 
     def everywhere(
-        self, work: Callable[[str], U], places: Sequence[str], deadline: float
-    ) -> dict[str, U | Exception]:
+        self, work: Callable[[T], U], places: Sequence[T], deadline: float
+    ) -> dict[T, U | Exception]:
         """Work in every region, or account, at once, and wait no longer than the deadline."""
         jobs = [partial(work, place) for place in places]
         timeout = max(0, deadline - self.clock.now()) + 1

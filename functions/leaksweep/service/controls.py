@@ -1,7 +1,7 @@
 """Reads the stack's controls, checking the table's identity on the way."""
 
 from leaksweep.cloud.calls import explain
-from leaksweep.domain import control as rules
+from leaksweep.domain import control_changes
 from leaksweep.domain.alerts import Alert, Notifier
 from leaksweep.domain.control import Control
 from leaksweep.service.context import Services
@@ -14,8 +14,8 @@ def current(services: Services) -> Control:
     def check(control: Control, alerts: list[Alert]) -> None:
         # The controls may be newer than our answer, so a mismatch is asked about again.
         actual = table_id if control.table_id == table_id else services.store.table.identity()
-        tell = Notifier(control.incidents, alerts, services.clock.now())
-        rules.check_identity(control, tell, actual, services.settings)
+        notifier = Notifier(control.incidents, alerts, services.clock.now())
+        control_changes.check_identity(control, notifier, actual, services.settings)
 
     return services.store.control.change(check)
 
@@ -30,7 +30,7 @@ def after_probe(services: Services) -> Control:
         error = explain(failure)
 
     def record(control: Control, alerts: list[Alert]) -> None:
-        tell = Notifier(control.incidents, alerts, services.clock.now())
-        rules.record_probe(control, tell, began, error, services.settings)
+        notifier = Notifier(control.incidents, alerts, services.clock.now())
+        control_changes.record_probe(control, notifier, began, error, services.settings)
 
     return services.store.control.change(record)

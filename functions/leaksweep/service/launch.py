@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from leaksweep.cloud.calls import explain
-from leaksweep.domain import lifecycle, names, teardown
+from leaksweep.domain import attempts, lifecycle, names, safety
 from leaksweep.domain.durations import parse_duration
 from leaksweep.domain.errors import BadInput, Forbidden
 from leaksweep.domain.intent import Intent, Lifetime, Record
@@ -129,24 +129,24 @@ def fail(
     error: str = "",
 ) -> Record:
     key, ids = _key(token), names.parse_instances(instances)
-    forbidden = _forbidden(services)
+    enforcing = _enforcing(services)
     return change(
         services,
         caller,
         intent_id,
-        lambda record, act: lifecycle.fail(record, act, key, ids, error[:300], forbidden),
+        lambda record, act: lifecycle.fail(record, act, key, ids, error[:300], enforcing),
     )
 
 
 def down(
     services: Services, caller: Caller, intent_id: str, reason: str = "", unless_held: bool = False
 ) -> Record:
-    forbidden = _forbidden(services)
+    enforcing = _enforcing(services)
 
     def end(record: Record, act: Act) -> None:
         if not (unless_held and record.intent.held_by):
             because = f"it was taken down{f': {reason[:300]}' if reason else ''}"
-            lifecycle.end(record, act, because, forbidden)
+            lifecycle.end(record, act, because, enforcing)
 
     return change(services, caller, intent_id, end)
 
@@ -184,7 +184,7 @@ def change(
 
     intent_id = names.parse_intent_id(intent_id)
     record = services.store.intents.change(intent_id, authorised, members=members).record
-    if teardown.is_due(record.intent, services.clock.now()):
+    if attempts.is_due(record.intent, services.clock.now()):
         try:
             services.queues.teardown(record.intent.account, [intent_id])
         except Exception as error:
@@ -204,5 +204,5 @@ def _key(token: str) -> str:
     return names.fingerprint(names.parse_token(token))
 
 
-def _forbidden(services: Services) -> str:
-    return services.store.control.get().forbids(services.settings)
+def _enforcing(services: Services) -> safety.Verdict:
+    return safety.is_enforcing(services.store.control.get(), services.settings)

@@ -1,13 +1,13 @@
 """What only an operator may do."""
 
 from leaksweep.cloud.calls import explain
-from leaksweep.domain import control as rules
-from leaksweep.domain import lifecycle
+from leaksweep.domain import control_changes, lifecycle
 from leaksweep.domain.alerts import Alert, Notifier
 from leaksweep.domain.control import Control
 from leaksweep.domain.errors import Refused, Unavailable
 from leaksweep.domain.intent import Record
 from leaksweep.domain.lifecycle import Act
+from leaksweep.domain.wording import stack as words
 from leaksweep.service import alerts, launch
 from leaksweep.service.context import Caller, Services
 from leaksweep.service.costs import Costs
@@ -15,7 +15,7 @@ from leaksweep.service.costs import Costs
 
 def pause(services: Services, caller: Caller) -> Control:
     return services.store.control.change(
-        lambda control, _: rules.pause(control, caller.arn, services.clock.now())
+        lambda control, _: control_changes.pause(control, caller.arn, services.clock.now())
     )
 
 
@@ -23,8 +23,8 @@ def resume(services: Services, caller: Caller) -> Control:
     table_id = services.store.table.identity()
 
     def apply(control: Control, unsent: list[Alert]) -> None:
-        tell = Notifier(control.incidents, unsent, services.clock.now())
-        rules.resume(control, tell, table_id, caller.arn)
+        notifier = Notifier(control.incidents, unsent, services.clock.now())
+        control_changes.resume(control, notifier, table_id, caller.arn)
 
     return services.store.control.change(apply)
 
@@ -52,8 +52,8 @@ def abandon(services: Services, caller: Caller, intent_id: str) -> Record:
 
 
 def send_test_alert(services: Services, caller: Caller) -> Alert:
-    tell = Notifier({}, [], services.clock.now(), account=caller.account)
-    alert = tell.notice("test", f"{caller.arn} asked for this test alert. Nothing is wrong.")
+    notifier = Notifier({}, [], services.clock.now(), account=caller.account)
+    alert = notifier.notice(words.test_alert(caller.arn))
     refused: dict[str, Exception] = {}
     alerts.publish(services, alert, Costs(services), refused)
     for topic, error in refused.items():

@@ -6,10 +6,10 @@ from typing import get_args
 from leaksweep.domain import names
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Record, State
+from leaksweep.domain.kinds import Phase, kind_of
 from leaksweep.domain.members import absorb
-from leaksweep.domain.resources import OTHER, kind_of
 from leaksweep.domain.text import quoted, some
-from leaksweep.service import survey
+from leaksweep.service import observing
 from leaksweep.service.context import Caller, Services
 
 PAGE = 100
@@ -48,7 +48,7 @@ def find(services: Services, caller: Caller, cluster: str, account: str | None =
 def find_any(services: Services, caller: Caller, subject: str, cursor: str | None) -> Page:
     """Find by intent id, name or member id. Members have no index, so that search is paged."""
     subject = subject.strip()
-    if kind_of(subject) == OTHER:
+    if kind_of(subject).phase is Phase.REPORTED:
         return Page([find(services, caller, subject)], [], None)
     if cursor is None:
         try:
@@ -101,12 +101,12 @@ def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record,
     except Unavailable as error:
         return record, dict.fromkeys(record.scope, str(error))
     deadline = services.clock.now() + _LOOKING
-    seen = survey.observe(services, reader, [record], deadline)[record.intent.id]
+    seen = observing.observe(services, reader, [record], deadline)[record.intent.id]
     stored = services.store.intents.change(
         record.intent.id,
         lambda latest: absorb(latest, seen, services.clock.now(), services.settings),
     )
-    return stored.record, seen.errors
+    return stored.record, {str(place): error for place, error in seen.errors.items()}
 
 
 def _read(services: Services, caller: Caller, ids: list[str], cursor: str | None) -> Page:

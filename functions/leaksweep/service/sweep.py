@@ -7,7 +7,8 @@ from leaksweep.cloud.calls import explain
 from leaksweep.domain.control import Control
 from leaksweep.domain.text import timestamp
 from leaksweep.service import alerts, controls
-from leaksweep.service.account_sweep import AccountReport, AccountSweep
+from leaksweep.service.account_report import AccountReport
+from leaksweep.service.account_sweep import AccountSweep
 from leaksweep.service.context import Services, log
 
 _FOR_ALERTS = 0.15  # The share of the time that is kept for publishing.
@@ -33,7 +34,7 @@ def queued(services: Services, account: str, deadline: float) -> dict[str, Any]:
 def on_request(services: Services, deadline: float) -> dict[str, Any]:
     """Sweep every account and every kind now, so that the report covers them all."""
     control = controls.after_probe(services)
-    return _run(services, control, list(services.clouds.accounts), deadline, wide=True)
+    return _run(services, control, list(services.clouds.accounts), deadline, all_kinds=True)
 
 
 def _run(
@@ -41,21 +42,21 @@ def _run(
     control: Control,
     accounts: list[str],
     deadline: float,
-    wide: bool = False,
+    all_kinds: bool = False,
     faults: int = 0,
 ) -> dict[str, Any]:
     began = services.clock.now()
     until = deadline - _FOR_ALERTS * (deadline - began)
 
     def sweep(account: str) -> AccountReport:
-        return AccountSweep(services, account, control, until).run(wide)
+        return AccountSweep(services, account, control, until).run(all_kinds)
 
     reports = []
     for account, result in services.everywhere(sweep, accounts, deadline).items():
         if isinstance(result, Exception):
             log.error("the sweep of account %s failed", account, exc_info=result)
             result = AccountReport(account, faults=1, finished=False)
-            result.blind("all", "the sweep failed: see the sweeper's log")
+            result.add_unreadable("all", "the sweep failed: see the sweeper's log")
         reports.append(result)
     faults += alerts.flush(services, deadline)
 

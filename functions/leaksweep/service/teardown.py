@@ -1,4 +1,4 @@
-"""The teardown worker: the only code that deletes."""
+"""The teardown worker's attempt: claim, look, delete kind by kind, look again, and record it."""
 
 import math
 import secrets
@@ -7,15 +7,19 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from leaksweep.cloud.calls import explain
-from leaksweep.cloud.kinds import KINDS
-from leaksweep.domain import teardown as rules
+from leaksweep.cloud.kinds import driver_of
+from leaksweep.domain import attempts, safety, teardown
 from leaksweep.domain.errors import BadRecord, NotFound, Unavailable
-from leaksweep.domain.intent import Record
+from leaksweep.domain.intent import Intent, Record
+from leaksweep.domain.kinds import INSTANCE, Kind, Phase, in_phases
 from leaksweep.domain.members import absorb
-from leaksweep.domain.resources import COMPUTE, DOWN, INSTANCE, ORDER, Observation, Resource
-from leaksweep.domain.teardown import Removal
-from leaksweep.service import controls, survey
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.outcomes import Deferred, Outcome, Refused, Requested, ids_with
+from leaksweep.domain.resources import DOWN
+from leaksweep.domain.safety import ALLOWED, Evidence
+from leaksweep.service import controls, deleting, observing
 from leaksweep.service.context import Services, log
+from leaksweep.service.deleting import Candidates
 from leaksweep.store.intents import Stored
 
 _SECOND_LOOK = 1  # Seconds before looking again at what showed nothing, or no change.
@@ -30,10 +34,11 @@ class Attempt:
         self.services, self.settings = services, services.settings
         self.account, self.deadline = account, deadline
         self.token = secrets.token_hex(8)
-        self.forbidden = controls.current(services).forbids(services.settings)
+        self.control = controls.current(services)
         self.stored: dict[str, Stored] = {}
         self.seen: dict[str, Observation] = {}
-        self.removal = Removal()
+        self.outcomes: dict[str, Outcome] = {}
+        self.requested: set[str] = set()
         self.lost: set[str] = set()  # Claims that could not be confirmed.
         self.faults = 0
 
@@ -47,9 +52,9 @@ class Attempt:
         ]
         self._look(empty, after=_SECOND_LOOK)
 
-        self._look(self._remove(COMPUTE))
+        self._look(self._delete(Phase.RESPAWNERS, Phase.INSTANCES))
         self._look([i for i in self.stored if self._unconfirmed(i)], after=_SECOND_LOOK)
-        self._look(self._remove([kind for kind in ORDER if kind not in COMPUTE]))
+        self._look(self._delete(Phase.LEFTOVERS))
         self._change(list(self.stored), self._finish)
         self._queue_next()
         return self.faults
@@ -60,18 +65,23 @@ class Attempt:
     def _share(self, fraction: float) -> float:
         return self._now() + fraction * (self.deadline - self._now())
 
+    def _allowed(self, intent: Intent) -> bool:
+        return safety.may_tear_down(intent, self.control, self.settings) is ALLOWED
+
+    def _evidence(self, record: Record, claim: str | None) -> Evidence:
+        seen, requested = self.seen[record.intent.id], self.requested
+        return Evidence(record, seen, self.control, self.settings, claim, requested)
+
     def _claim(self, intent_ids: Sequence[str]) -> None:
         def claim(record: Record) -> None:
-            if record.intent.account == self.account and not rules.bar(
-                record.intent, self.forbidden
-            ):
-                rules.claim(record, self.token, self._now(), self.settings)
+            if record.intent.account == self.account and self._allowed(record.intent):
+                attempts.claim(record, self.token, self._now(), self.settings)
 
         self._change(intent_ids, claim)
         for intent_id, stored in list(self.stored.items()):
             intent = stored.record.intent
             # One that may not be deleted still gets one look, to answer its gate.
-            to_look_at = rules.is_due(intent, self._now()) and not intent.looked
+            to_look_at = attempts.is_due(intent, self._now()) and not intent.looked
             if intent.account != self.account or not (intent.claim == self.token or to_look_at):
                 del self.stored[intent_id]
 
@@ -98,11 +108,13 @@ class Attempt:
             self.services.clock.sleep(after)
         try:
             reader = self.services.clouds.reader(self.account)
-            self.seen |= survey.observe(self.services, reader, records, self._share(_FOR_LOOKING))
+            self.seen |= observing.observe(
+                self.services, reader, records, self._share(_FOR_LOOKING)
+            )
         except Unavailable as error:
             for record in records:
-                errors = dict.fromkeys(record.scope, str(error))
-                self.seen[record.intent.id] = Observation(self._now(), deep=False, errors=errors)
+                failed = Observation.failed(self._now(), record.scope, str(error))
+                self.seen[record.intent.id] = failed
         self._change([record.intent.id for record in records], self._absorb)
 
     def _absorb(self, record: Record) -> bool:
@@ -110,81 +122,82 @@ class Attempt:
 
     def _empty(self, intent_id: str) -> bool:
         found = self.seen[intent_id].resources.values()
-        return not any(resource.kind == INSTANCE for resource in found)
+        return not any(resource.kind is INSTANCE for resource in found)
 
     def _unconfirmed(self, intent_id: str) -> bool:
         pending = self.stored[intent_id].record.pending()
-        return any(m.id in self.removal.accepted and m.state not in DOWN for m in pending)
+        return any(m.id in self.requested and m.state not in DOWN for m in pending)
 
-    def _remove(self, kinds: Sequence[str]) -> list[str]:
+    def _delete(self, *phases: Phase) -> list[str]:
         """Delete kind by kind, and return the intents that it was tried for."""
-        touched: dict[str, None] = {}
-        for kind in kinds:
-            if not self._targets(kind) or not self._still_allowed():
+        tried: dict[str, None] = {}
+        for kind in in_phases(*phases):
+            if not self._candidates(kind):
                 continue
-            by_region: dict[str, dict[str, list[Resource]]] = defaultdict(lambda: defaultdict(list))
-            for intent_id, found in self._targets(kind):
-                by_region[found.region][intent_id].append(found)
-                touched[intent_id] = None
-            self._remove_kind(kind, {r: list(groups.values()) for r, groups in by_region.items()})
-        return list(touched)
+            self._read_claims_and_controls()
+            by_region = self._candidates(kind)
+            self._delete_kind(kind, by_region)
+            intents = {c.evidence.record.intent.id for each in by_region.values() for c in each}
+            tried |= dict.fromkeys(i for i in self.stored if i in intents)
+        return list(tried)
 
-    def _targets(self, kind: str) -> list[tuple[str, Resource]]:
-        return [
-            (intent_id, found)
-            for intent_id, stored in self.stored.items()
-            if stored.record.intent.claim == self.token
-            and intent_id not in self.lost
-            and not rules.bar(stored.record.intent, self.forbidden)
-            for found in rules.targets(stored.record, self.seen[intent_id], kind, self.removal)
-        ]
+    def _candidates(self, kind: Kind) -> dict[str, list[Candidates]]:
+        by_region: dict[str, list[Candidates]] = defaultdict(list)
+        for intent_id, stored in self.stored.items():
+            claim = None if intent_id in self.lost else self.token
+            evidence, found = self._evidence(stored.record, claim), defaultdict(list)
+            for member in stored.record.pending():
+                if member.kind is kind and deleting.is_candidate(evidence, member.id):
+                    found[evidence.seen.resources[member.id].region].append(member.id)
+            for region, ids in found.items():
+                by_region[region].append(Candidates(evidence, ids))
+        return by_region
 
-    def _still_allowed(self) -> bool:
-        """Honour a pause, or an `abandon`, that came while we were looking."""
+    def _read_claims_and_controls(self) -> None:
+        """Notice a pause, or an `abandon`, that came while we were looking."""
         find = partial(self.services.store.intents.get, members=False)
         for intent_id, latest in self.services.each(find, list(self.stored)):
             if isinstance(latest, Exception) or latest.record.intent.claim != self.token:
                 self.lost.add(intent_id)
-        self.forbidden = self.forbidden or self.services.store.control.get().forbids(self.settings)
-        return not self.forbidden
+        self.control = self.services.store.control.get()
 
-    def _remove_kind(self, kind: str, groups: dict[str, list[list[Resource]]]) -> None:
+    def _delete_kind(self, kind: Kind, by_region: dict[str, list[Candidates]]) -> None:
         clouds, until = self.services.clouds, self._share(_FOR_DELETING)
 
-        def remove(region: str) -> Removal:
-            done = Removal()
+        def delete(region: str) -> dict[str, Outcome]:
             reader = clouds.reader(self.account).region(region, until)
             deleter = clouds.deleter(self.account).region(region, until)
-            KINDS[kind].remove(reader, deleter, groups[region], done)
-            return done
+            return deleting.delete(driver_of(kind), reader, deleter, by_region[region])
 
-        for region, done in self.services.everywhere(remove, list(groups), until).items():
-            if isinstance(done, Exception):
-                tried = (found.id for group in groups[region] for found in group)
-                done = Removal(errors=dict.fromkeys(tried, explain(done)))
-            log.info("%s in %s: %d accepted, %d refused", kind, region, *_tally(done))
-            self.removal.accepted |= done.accepted
-            self.removal.deferred |= done.deferred
-            self.removal.errors |= done.errors
+        for region, outcomes in self.services.everywhere(delete, list(by_region), until).items():
+            if isinstance(outcomes, Exception):
+                tried = (each for candidates in by_region[region] for each in candidates.ids)
+                outcomes = dict.fromkeys(tried, Refused(explain(outcomes)))
+            accepted, refused = ids_with(outcomes, Requested), ids_with(outcomes, Refused)
+            tally = f"{len(accepted)} accepted, {len(refused)} refused"
+            log.info("%s in %s: %s", kind.name, region, tally)
+            self.outcomes |= outcomes
+            self.requested = self.requested | accepted
 
     def _finish(self, record: Record) -> None:
         intent, seen, now = record.intent, self.seen[record.intent.id], self._now()
         recorded = self._absorb(record)
-        if why := rules.bar(intent, self.forbidden):
-            rules.give_back(intent, self.token, now)
-            rules.observe_only(record, seen, why)
+        verdict = safety.may_tear_down(intent, self.control, self.settings)
+        if verdict is ALLOWED:
+            attempts.finish(self._evidence(record, self.token), self.outcomes, now)
         else:
-            rules.finish(record, self.token, seen, self.removal, now, self.settings)
-        rules.settle(record, seen, recorded, self.forbidden, now, self.settings)
+            attempts.give_back(intent, self.token, now)
+            teardown.record_look(record, seen, verdict)
+        teardown.review(record, seen, recorded, self.control, now, self.settings)
 
     def _queue_next(self) -> None:
         """Queue the quick retries. Lambda cuts off long chains, so slow ones are the sweep's."""
-        soon = defaultdict(list)
+        soon, deferred = defaultdict(list), ids_with(self.outcomes, Deferred)
         for intent_id, stored in self.stored.items():
             intent = stored.record.intent
-            unfinished = not self.removal.deferred.isdisjoint(stored.record.members)
+            unfinished = not deferred.isdisjoint(stored.record.members)
             quick = 0 < intent.failures < self.settings.attempts or unfinished
-            if quick and intent.due_at and not rules.bar(intent, self.forbidden):
+            if quick and intent.due_at and self._allowed(intent):
                 soon[math.ceil(intent.due_at - self._now())].append(intent_id)
         for delay, intent_ids in soon.items():
             try:
@@ -192,7 +205,3 @@ class Attempt:
             except Exception as error:
                 log.error("a retry waits for the next sweep: %s", explain(error))
                 self.faults += 1
-
-
-def _tally(done: Removal) -> tuple[int, int]:
-    return len(done.accepted), len(done.errors)

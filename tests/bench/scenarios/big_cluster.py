@@ -32,7 +32,7 @@ def run(rig):
         stack.run_until(lambda: big.id not in stack.active(), periods=20)
         terminated = stack.terminated()
         assert terminated.keys() == set(big.instances)
-        assert stack.store.intents.get(big.id).case.intent.state == "closed"
+        assert stack.store.intents.get(big.id).record.intent.state == "closed"
         assert not [event for event in stack.events() if event["kind"] == "teardown_failed"]
 
     worker, sweeps = total(stack.deliveries), total(stack.sweeps)

@@ -23,7 +23,7 @@ def run(rig):
         before = sweeps()
         copies = [fleet.invent(HOME, 4) for _ in range(count - 1)]
         fleet.copy_records(stack, gone, copies)
-        assert stack.store.intents.get(copies[-1].id).case.intent.state == "closed"
+        assert stack.store.intents.get(copies[-1].id).record.intent.state == "closed"
         assert rig.dynamodb("size", TableName=stack.table)["items"] >= 2 * count
         after = sweeps()
 

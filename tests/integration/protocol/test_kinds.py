@@ -2,8 +2,7 @@
 
 import pytest
 
-from leaksweep.cloud.kinds import KINDS
-from leaksweep.domain.resources import ORDER
+from leaksweep.domain.intent import Member
 from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, alive, deletes, down, ids, kinds
 
 RESPAWNERS = ("group", "fleet", "spot_fleet", "spot_request")
@@ -24,10 +23,6 @@ def make(world, kind, tags, **options):
     if kind in RESPAWNERS:
         return getattr(world.ec2(), kind)(tags, **options)
     return world.ec2().create(kind, tags, **options)
-
-
-def test_every_kind_in_the_order_has_a_file():
-    assert set(KINDS) == set(ORDER)
 
 
 def test_cluster_of_every_kind_is_removed_in_order_and_nothing_comes_back(world):
@@ -175,6 +170,22 @@ def test_group_holding_a_kept_or_foreign_instance_survives_whole(world, tag):
     assert deletes(world) == []
     assert world.intent(intent).state == "closed"
     assert sorted(world.events("kept")[0]["resources"])[1:] == ids(group.children)
+
+
+def test_kept_instance_spares_each_of_its_parents(world):
+    intent = world.open()
+    ec2, tags = world.ec2(), world.tags(intent)
+    (node,) = ec2.spot_request(tags, child_tags=tags).children
+    fleet = ec2.fleet(tags, size=0)
+    fleet.change(ec2.now(), children=(node,))
+    ec2.tag(node, {"aws:ec2:fleet-id": fleet.id, **KEEP})
+    ec2.stop(node)
+
+    down(world, intent)
+    world.run(10 * MINUTE)
+
+    assert deletes(world) == []
+    assert kinds(world) == ["ended", "kept", "closed"]
 
 
 def test_group_is_not_deleted_while_one_of_its_instances_cannot_be_seen(world):
@@ -348,3 +359,30 @@ def test_one_empty_read_does_not_make_a_key_pair_unused(world):
     down(world, intent)
 
     assert key.alive
+
+
+def test_member_of_a_kind_from_a_later_release_is_reported_and_never_counted_as_gone(world):
+    intent, _ = world.launch()
+    later = Member(id="arn:aws:eks:us-east-1:123456789012:cluster/a", state="active", tagged=True)
+    world.services.store.intents.change(intent, lambda r: r.members.update({later.id: later}))
+
+    down(world, intent)
+    world.run(3 * HOUR)
+
+    assert [event["resources"] for event in world.events("left_behind")] == [[later.id]]
+    assert world.record(intent).members[later.id].state == "active"
+
+
+def test_leftover_that_stays_deleting_for_an_hour_is_reported(world):
+    def deleting(call):
+        for each in call.reply["Volumes"]:
+            each["State"] = "deleting"
+
+    intent = world.open(delete=BOTH)
+    volume = world.ec2().create("volume", world.tags(intent))
+    world.aws.on("describe_volumes", deleting, after=True, times=None)
+
+    down(world, intent)
+    world.run(HOUR + 5 * MINUTE)
+
+    assert [event["resources"] for event in world.events("left_behind")] == [[volume.id]]

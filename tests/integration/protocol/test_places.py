@@ -3,9 +3,10 @@
 import pytest
 
 from leaksweep.cloud.calls import OutOfTime
+from leaksweep.cloud.parallel import in_turn
 from leaksweep.domain.errors import BadInput, Forbidden, NotFound
+from leaksweep.domain.observations import Place
 from leaksweep.service import queries
-from leaksweep.service.context import in_turn
 from tests.fakes import HUB, role_arn
 from tests.fakes.world import OPERATOR, World, caller
 from tests.integration.protocol.scenes import HOUR, MINUTE, deletes, down
@@ -120,7 +121,7 @@ def test_region_that_hangs_holds_up_no_teardown_elsewhere():
     hung = "eu-west-1"
 
     def side_by_side(jobs, threads, timeout):
-        answering = [job for job in jobs if job.args != (hung,)]
+        answering = [job for job in jobs if job.args != (Place(hung),)]
         results = iter(in_turn(answering, threads, timeout))
         results = [next(results) if job in answering else OutOfTime() for job in jobs]
         world.clock.advance(timeout if len(answering) < len(jobs) else 0)

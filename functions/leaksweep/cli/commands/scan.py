@@ -56,7 +56,9 @@ def scan(
     The exit code is 4 if a region could not be read.
     """
     from leaksweep.cli import aws
-    from leaksweep.scan import prices, survey
+    from leaksweep.cloud.clock import SystemClock
+    from leaksweep.scan import prices
+    from leaksweep.scan.report import enabled_regions, scan_regions
 
     wanted = parse_regions(regions or ())
     if regions and not wanted:
@@ -64,10 +66,10 @@ def scan(
     ttl = None if ttl is None else format_duration(parse_duration(ttl, "ttl"))
     clients, home = aws.clients(options.make_client(stack, profile).session)
     with terminal.waiting("Listing the enabled regions"):
-        names = wanted or survey.enabled_regions(clients, home)
+        names = wanted or enabled_regions(clients, home)
     with terminal.progress("Reading regions, then prices", len(names)) as step:
-        clock, cache = survey.WallClock(), prices.default_cache()
-        report = survey.scan(clients, names, clock, cache, lambda _: step())
+        clock, cache = SystemClock(), prices.default_cache()
+        report = scan_regions(clients, names, clock, cache, lambda _: step())
     for cluster in report["clusters"]:
         cluster["adopt"] = _adopt_command(cluster, ttl)
     terminal.result(report, as_json, screen.report)

@@ -1,36 +1,21 @@
-"""One file for each kind of resource, and the order in which they are removed."""
+"""One driver for each row of the table of kinds: `spot-fleet` has `spot_fleet.DRIVER`."""
 
-from leaksweep.cloud.kinds.addresses import Addresses
-from leaksweep.cloud.kinds.base import Kind
-from leaksweep.cloud.kinds.capacity_reservations import CapacityReservations
-from leaksweep.cloud.kinds.fleets import Fleets
-from leaksweep.cloud.kinds.groups import Groups
-from leaksweep.cloud.kinds.instances import Instances
-from leaksweep.cloud.kinds.key_pairs import KeyPairs
-from leaksweep.cloud.kinds.launch_templates import LaunchTemplates
-from leaksweep.cloud.kinds.network_interfaces import NetworkInterfaces
-from leaksweep.cloud.kinds.placement_groups import PlacementGroups
-from leaksweep.cloud.kinds.security_groups import SecurityGroups
-from leaksweep.cloud.kinds.spot_fleets import SpotFleets
-from leaksweep.cloud.kinds.spot_requests import SpotRequests
-from leaksweep.cloud.kinds.volumes import Volumes
+from functools import cache
+from importlib import import_module
 
-# The order of teardown is leaksweep.domain.resources.ORDER.
-KINDS: dict[str, Kind] = {
-    kind.name: kind
-    for kind in (
-        Addresses(),
-        CapacityReservations(),
-        Fleets(),
-        Groups(),
-        Instances(),
-        KeyPairs(),
-        LaunchTemplates(),
-        NetworkInterfaces(),
-        PlacementGroups(),
-        SecurityGroups(),
-        SpotFleets(),
-        SpotRequests(),
-        Volumes(),
-    )
-}
+from leaksweep.cloud.driver import Driver
+from leaksweep.cloud.sources import Ec2Tags, Source
+from leaksweep.domain.kinds import BY_NAME, EC2, Kind
+
+
+@cache
+def driver_of(kind: Kind) -> Driver:
+    driver: Driver = import_module(f"{__name__}.{kind.name.replace('-', '_')}").DRIVER
+    return driver
+
+
+def source_named(name: str) -> Source:
+    source = Ec2Tags() if name == EC2 else driver_of(BY_NAME[name])
+    if not isinstance(source, Source):
+        raise TypeError(f"the table of kinds names {name} as a source, but its driver is not one")
+    return source

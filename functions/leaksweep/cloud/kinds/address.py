@@ -1,0 +1,31 @@
+"""Elastic IP addresses."""
+
+from collections.abc import Iterator, Sequence
+
+from leaksweep.cloud.calls import Delete, Read
+from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.region import Region
+from leaksweep.domain.outcomes import Progress, Requested
+from leaksweep.domain.resources import ACTIVE, IN_USE, Resource
+from leaksweep.domain.safety import Permit
+
+DESCRIBE = Read("ec2", "DescribeAddresses")
+RELEASE = Delete("ec2", "ReleaseAddress")
+
+
+class Addresses(Driver):
+    reads = (DESCRIBE,)
+    deletes = (RELEASE,)
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for item in region.by_filter(DESCRIBE, "Addresses", "allocation-id", ids):
+            # In a default VPC, EC2 releases even an attached address, so we must not ask it to.
+            state = IN_USE if item.get("AssociationId") else ACTIVE
+            yield resource(item["AllocationId"], region, state, item)
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        region.delete(RELEASE, permit, AllocationId=permit.resource.id)
+        return Requested()
+
+
+DRIVER = Addresses()

@@ -1,0 +1,34 @@
+"""Key pairs. EC2 would delete one that is in use, so this driver looks for users."""
+
+from collections.abc import Iterator, Sequence
+
+from leaksweep.cloud.calls import Delete, Read
+from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.kinds import instance
+from leaksweep.cloud.region import Region
+from leaksweep.domain.outcomes import Progress, Requested
+from leaksweep.domain.resources import ACTIVE, Resource
+from leaksweep.domain.safety import Permit
+
+DESCRIBE = Read("ec2", "DescribeKeyPairs")
+DELETE = Delete("ec2", "DeleteKeyPair")
+
+
+class KeyPairs(Driver):
+    reads = (DESCRIBE, instance.DESCRIBE)
+    deletes = (DELETE,)
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for key in region.by_filter(DESCRIBE, "KeyPairs", "key-pair-id", ids):
+            born = key.get("CreateTime")
+            yield resource(key["KeyPairId"], region, ACTIVE, key, born, name=key["KeyName"])
+
+    def user(self, region: Region, found: Resource) -> str | None:
+        return instance.first_with(region, "key-name", found.name)
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        region.delete(DELETE, permit, KeyPairId=permit.resource.id)
+        return Requested()
+
+
+DRIVER = KeyPairs()

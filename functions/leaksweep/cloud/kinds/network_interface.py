@@ -1,0 +1,35 @@
+"""Network interfaces."""
+
+from collections.abc import Iterator, Sequence
+
+from leaksweep.cloud.calls import Delete, Read
+from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.region import Region
+from leaksweep.domain.outcomes import Progress, Requested
+from leaksweep.domain.resources import ACTIVE, IN_USE, Resource
+from leaksweep.domain.safety import Permit
+
+DESCRIBE = Read("ec2", "DescribeNetworkInterfaces")
+DELETE = Delete("ec2", "DeleteNetworkInterface")
+
+
+class NetworkInterfaces(Driver):
+    reads = (DESCRIBE,)
+    deletes = (DELETE,)
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for item in region.by_filter(DESCRIBE, "NetworkInterfaces", "network-interface-id", ids):
+            yield resource(
+                item["NetworkInterfaceId"],
+                region,
+                ACTIVE if item["Status"] == "available" else IN_USE,
+                item,
+                goes_with_instance=bool(item.get("Attachment", {}).get("DeleteOnTermination")),
+            )
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        region.delete(DELETE, permit, NetworkInterfaceId=permit.resource.id)
+        return Requested()
+
+
+DRIVER = NetworkInterfaces()

@@ -1,0 +1,31 @@
+"""Placement groups."""
+
+from collections.abc import Iterator, Sequence
+
+from leaksweep.cloud.calls import Delete, Read
+from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.region import Region
+from leaksweep.domain.outcomes import Progress, Requested
+from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
+from leaksweep.domain.safety import Permit
+
+DESCRIBE = Read("ec2", "DescribePlacementGroups")
+DELETE = Delete("ec2", "DeletePlacementGroup")
+_STATES = {"deleting": DELETING, "deleted": DELETED}
+
+
+class PlacementGroups(Driver):
+    reads = (DESCRIBE,)
+    deletes = (DELETE,)
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for group in region.by_id(DESCRIBE, "PlacementGroups", "GroupIds", ids):
+            state = _STATES.get(group["State"], ACTIVE)
+            yield resource(group["GroupId"], region, state, group, name=group["GroupName"])
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        region.delete(DELETE, permit, GroupName=permit.resource.name)
+        return Requested()
+
+
+DRIVER = PlacementGroups()

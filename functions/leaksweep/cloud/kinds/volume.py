@@ -1,0 +1,38 @@
+"""EBS volumes."""
+
+from collections.abc import Iterator, Sequence
+
+from leaksweep.cloud.calls import Delete, Read
+from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.region import Region
+from leaksweep.domain.outcomes import Progress, Requested
+from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, IN_USE, Resource
+from leaksweep.domain.safety import Permit
+
+DESCRIBE = Read("ec2", "DescribeVolumes")
+DELETE = Delete("ec2", "DeleteVolume")
+_STATES = {"available": ACTIVE, "error": ACTIVE, "deleting": DELETING, "deleted": DELETED}
+
+
+class Volumes(Driver):
+    reads = (DESCRIBE,)
+    deletes = (DELETE,)
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for volume in region.by_filter(DESCRIBE, "Volumes", "volume-id", ids):
+            attachments = volume.get("Attachments", ())
+            yield resource(
+                volume["VolumeId"],
+                region,
+                _STATES.get(volume["State"], IN_USE),
+                volume,
+                volume.get("CreateTime"),
+                goes_with_instance=any(a.get("DeleteOnTermination") for a in attachments),
+            )
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        region.delete(DELETE, permit, VolumeId=permit.resource.id)
+        return Requested()
+
+
+DRIVER = Volumes()

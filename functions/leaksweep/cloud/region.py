@@ -1,0 +1,98 @@
+"""Calls to AWS in one account and region. Reads are paged by botocore, and deletes need permits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from botocore import xform_name
+from botocore.exceptions import ClientError
+from botocore.loaders import Loader
+from botocore.paginate import Paginator
+
+from leaksweep.cloud.calls import (
+    FILTER_VALUES,
+    Clients,
+    Delete,
+    Json,
+    Operation,
+    OutOfTime,
+    Read,
+    chunks,
+    filters,
+    is_missing,
+)
+from leaksweep.cloud.clock import Clock
+from leaksweep.domain.safety import Permit
+
+_LISTED_IDS = 50
+# botocore has no rules for some operations that do page, such as DescribeFleetInstances.
+_NEXT_TOKEN = {"input_token": "NextToken", "output_token": "NextToken"}
+_loader = Loader()
+
+
+@dataclass(frozen=True)
+class Region:
+    """One role's access to one region, until a deadline."""
+
+    name: str
+    clients: Clients
+    role: str | None
+    clock: Clock
+    deadline: float
+
+    @property
+    def expired(self) -> bool:
+        return self.clock.now() >= self.deadline
+
+    def read(self, operation: Read, /, **params: Any) -> Json:
+        """Make one call, unless the deadline has passed."""
+        if self.expired:
+            raise OutOfTime
+        return self._method(operation)(**params)
+
+    def items(self, operation: Read, key: str, /, **params: Any) -> Iterator[Json]:
+        """Yield the items that every page of the reply has under `key`."""
+        rules = _paging_rules(operation.service).get(operation.name, _NEXT_TOKEN)
+        # A client's own paginator would go on asking for pages after the deadline.
+        paginator = Paginator(
+            lambda **page: self.read(operation, **page), {**rules, "result_key": key}, None
+        )
+        for page in paginator.paginate(**params):
+            yield from page.get(key, ())
+
+    def by_filter(self, operation: Read, key: str, name: str, ids: Sequence[str]) -> Iterator[Json]:
+        """Describe by an id filter, which unlike an id list does not fail on an unknown id."""
+        for chunk in chunks(ids, FILTER_VALUES):
+            yield from self.items(operation, key, Filters=filters({name: chunk}))
+
+    def by_id(self, operation: Read, key: str, name: str, ids: Sequence[str]) -> Iterator[Json]:
+        """Describe by an id list, where there is no id filter. An unknown id fails a whole list."""
+        todo = chunks(ids, _LISTED_IDS)
+        while todo:
+            chunk = todo.pop()
+            try:
+                yield from self.items(operation, key, **{name: list(chunk)})
+            except ClientError as error:
+                if not is_missing(error):
+                    raise
+                if len(chunk) > 1:
+                    todo += chunks(chunk, (len(chunk) + 1) // 2)
+
+    def delete(self, operation: Delete, permit: Permit, /, *more: Permit, **params: Any) -> Json:
+        """Send a call that deletes. It takes a permit for each resource that the call names."""
+        for each in (permit, *more):
+            if not isinstance(each, Permit) or each.resource.region != self.name:
+                raise PermissionError(f"{operation.action} in {self.name} has no permit")
+        return self._method(operation)(**params)
+
+    def _method(self, operation: Operation) -> Callable[..., Json]:
+        client = self.clients(operation.service, self.name, self.role)
+        method: Callable[..., Json] = getattr(client, xform_name(operation.name))
+        return method
+
+
+@cache
+def _paging_rules(service: str) -> Json:
+    rules: Json = _loader.load_service_model(service, "paginators-1")["pagination"]
+    return rules

@@ -1,0 +1,88 @@
+"""Ways to list resources by tag. A listing gives only ids, so it is far lighter than describing."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+
+from leaksweep.cloud.calls import FILTER_VALUES, Json, Read, chunks, filters
+from leaksweep.cloud.region import Region
+from leaksweep.domain.kinds import GROUP, group_id, kind_of
+from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
+
+EC2_TAGS = Read("ec2", "DescribeTags")
+GROUP_TAGS = Read("autoscaling", "DescribeTags")
+INSTANCE_STATES = Read("ec2", "DescribeInstanceStatus")
+_NOT_RUNNING = ("pending", "shutting-down", "terminated", "stopping", "stopped")
+_GROUP_RULE = "sgr-"  # A rule goes with its security group.
+
+Tagged = Iterator[tuple[str, str]]  # (the value of the intent tag, resource id)
+
+
+class Source(ABC):
+    """Lists one or more kinds. The driver of a kind outside EC2 can be its own source."""
+
+    reads: tuple[Read, ...]
+
+    @abstractmethod
+    def tagged(self, region: Region, values: Sequence[str]) -> Tagged:
+        """Yield what bears the intent tag. Raise if the read is not complete.
+
+        Only `values` are wanted, and one of them may end in the wildcard `*`. A source that
+        cannot filter may yield others too, since the caller compares them itself.
+        """
+
+    def kept(self, region: Region, described: Collection[str]) -> set[str]:
+        """Return what bears the keep tag, if deleting the described ids could take it along."""
+        return set()
+
+
+class Ec2Tags(Source):
+    """EC2 and Auto Scaling. Groups and instances name each other, so they are read together."""
+
+    reads = (EC2_TAGS, GROUP_TAGS, INSTANCE_STATES)
+
+    def tagged(self, region: Region, values: Sequence[str]) -> Tagged:
+        for chunk in chunks(values, FILTER_VALUES):
+            yield from _ec2(region, INTENT_TAG, _value_filter(chunk))
+        yield from _groups(region, INTENT_TAG)
+
+    def kept(self, region: Region, described: Collection[str]) -> set[str]:
+        found = list(_ec2(region, KEEP_TAG))
+        if any(kind_of(each) is GROUP for each in described):
+            found += _groups(region, KEEP_TAG)
+        return {resource_id for _, resource_id in found}
+
+
+def tagged_instances(region: Region, values: Sequence[str]) -> Tagged:
+    """List as `Ec2Tags.tagged` does, but instances only."""
+    only_instances = filters({"resource-type": ["instance"]})
+    return _ec2(region, INTENT_TAG, _value_filter(values), *only_instances)
+
+
+def not_running(region: Region) -> dict[str, str]:
+    """Return the state of each instance that is not running, without describing any."""
+    statuses = region.items(
+        INSTANCE_STATES,
+        "InstanceStatuses",
+        IncludeAllInstances=True,
+        Filters=filters({"instance-state-name": _NOT_RUNNING}),
+        MaxResults=1000,
+    )
+    return {each["InstanceId"]: each["InstanceState"]["Name"] for each in statuses}
+
+
+def _value_filter(values: Sequence[str]) -> Json:
+    """The values are our own intent ids or pattern, so their wildcards are not escaped."""
+    return {"Name": "value", "Values": list(values)}
+
+
+def _ec2(region: Region, key: str, *narrower: Json) -> Tagged:
+    wanted = [*filters({"key": [key]}), *narrower]
+    for tag in region.items(EC2_TAGS, "Tags", Filters=wanted, MaxResults=1000):
+        if tag["Key"] == key and not tag["ResourceId"].startswith(_GROUP_RULE):
+            yield tag.get("Value", ""), tag["ResourceId"]
+
+
+def _groups(region: Region, key: str) -> Tagged:
+    for tag in region.items(GROUP_TAGS, "Tags", Filters=filters({"key": [key]}), MaxRecords=100):
+        if tag["Key"] == key:
+            yield tag.get("Value", ""), group_id(region.name, tag["ResourceId"])

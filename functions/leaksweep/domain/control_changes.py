@@ -1,0 +1,53 @@
+"""What changes the stack's controls: a new mode, a pause, a restored table, and each probe."""
+
+from leaksweep.domain.alerts import Notifier
+from leaksweep.domain.control import MAX_GAP_PERIODS, Control
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.wording import stack as words
+
+
+def _switch(control: Control, now: float) -> None:
+    control.epoch += 1
+    control.switched_at = max(now, control.switched_at)
+
+
+def check_identity(control: Control, notifier: Notifier, table_id: str, settings: Settings) -> None:
+    """Notice a change of mode, and pause on a table other than the one we wrote."""
+    if control.mode != settings.mode:
+        control.mode = settings.mode
+        _switch(control, notifier.now)
+    control.table_id = control.table_id or table_id
+    if control.table_id != table_id:
+        pause(control, "leaksweep (restored table)", notifier.now)
+        notifier.incident(words.TABLE_RESTORED)
+
+
+def pause(control: Control, by: str, now: float) -> None:
+    if not control.paused_by:
+        control.paused_by = by
+        _switch(control, now)
+
+
+def resume(control: Control, notifier: Notifier, table_id: str, by: str) -> None:
+    if control.paused_by or control.table_id != table_id:
+        control.paused_by, control.table_id = None, table_id
+        _switch(control, notifier.now)
+    notifier.resolve("table_restored", words.table_accepted(by))
+
+
+def record_probe(
+    control: Control, notifier: Notifier, at: float, error: str, settings: Settings
+) -> None:
+    """Storable a probe that began at `at`. Overlapping sweeps may report out of order."""
+    if error:
+        control.good_since, control.probe_error = None, error
+        control.last_failure = max(at, control.last_failure)
+        control.failing_since = at if control.failing_since is None else control.failing_since
+        if at - control.failing_since >= settings.grace:
+            notifier.incident(words.probe_failed(control.failing_since, error))
+    elif at >= max(control.last_good, control.last_failure):
+        gap = at - control.last_good > MAX_GAP_PERIODS * settings.period
+        if gap or control.good_since is None:
+            control.good_since = at
+        control.last_good, control.failing_since, control.probe_error = at, None, ""
+        notifier.resolve("probe_failed", words.PROBE_WORKS)

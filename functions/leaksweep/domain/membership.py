@@ -1,0 +1,112 @@
+"""Judges what one description of a resource says about its standing. Nothing is changed here."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from leaksweep.domain import safety
+from leaksweep.domain.intent import Intent, Member, Record, Standing
+from leaksweep.domain.kinds import INSTANCE
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.resources import (
+    ABSENT,
+    DELETING,
+    DOWN,
+    FINAL,
+    NO_RETURN,
+    TERMINATED,
+    Resource,
+)
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.wording import denials
+
+# A stale read must not undo these, so only an operator's `retry` makes one a member again.
+_LASTING = ("kept", "left_behind", "abandoned")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    standing: Standing
+    note: str = ""
+
+
+class NoJudgement(Enum):
+    STALE = auto()  # It shows a resource in an earlier state than we have already seen.
+    ID_REUSED = auto()  # Ours has gone, and this is another resource with the same id.
+    UNCLEAR = auto()
+
+
+def is_worth_recording(record: Record, found: Resource, seen: Observation) -> bool:
+    """Tell whether a resource that the record does not have yet should be added to it."""
+    if found.goes_with_instance or (record.intent.live and found.kind is not INSTANCE):
+        return False
+    return (
+        found.tag == record.intent.id
+        or (found.id in seen.listed and found.kind.holds_gate)
+        or safety.member_parent(record, found, seen) is not None
+    )
+
+
+def judge(
+    record: Record, member: Member, found: Resource, seen: Observation, settings: Settings
+) -> Judgement | NoJudgement:
+    ours = found.tag == record.intent.id
+    if member.state in FINAL or (member.state in NO_RETURN and found.state != TERMINATED):
+        return NoJudgement.STALE
+    if not ours and member.state in (DELETING, ABSENT) and found.kind.reusable_ids:
+        return NoJudgement.UNCLEAR if found.state in DOWN else NoJudgement.ID_REUSED
+    if not ours and found.state in DOWN:
+        return _unchanged(member)  # AWS removes the tags of a resource that is going.
+
+    judged: Judgement | NoJudgement
+    if safety.member_parent(record, found, seen):
+        judged = _by_parent(member, found, seen)
+    elif ours:
+        judged = _by_birth(record.intent, member, found, seen, settings)
+    else:
+        judged = _without_tag(record.intent, member, found, seen)
+    if member.standing in _LASTING and isinstance(judged, Judgement):
+        return _unchanged(member) if judged.standing == "member" else judged
+    return judged
+
+
+def _unchanged(member: Member) -> Judgement:
+    return Judgement(member.standing, member.note)
+
+
+def _by_parent(member: Member, found: Resource, seen: Observation) -> Judgement:
+    """The instances of a member group or fleet are members, with or without the tag.
+
+    The exceptions were announced to their owner as safe. Keeping them spares their parent too.
+    """
+    if safety.lost_its_tag(member, found, seen):
+        return Judgement("kept", denials.TAG_REMOVED)
+    return Judgement("kept", member.note) if member.standing == "stray" else Judgement("member")
+
+
+def _without_tag(
+    intent: Intent, member: Member, found: Resource, seen: Observation
+) -> Judgement | NoJudgement:
+    if found.id in seen.listed:
+        return NoJudgement.UNCLEAR  # The listing and the description disagree about its tag.
+    # One that was reported or adopted holds the gate, though it cannot be deleted untagged.
+    if not member.tagged and (member.adopted or found.tag is None):
+        may_go_with_parent = found.parents and not member.adopted
+        return Judgement("member", "" if may_go_with_parent else denials.lacks_tag(intent))
+    return Judgement("untagged", denials.lacks_tag(intent))
+
+
+def _by_birth(
+    intent: Intent, member: Member, found: Resource, seen: Observation, settings: Settings
+) -> Judgement | NoJudgement:
+    if member.adopted:
+        return Judgement("member")
+    if found.born is None and (member.tagged or found.state in DOWN):
+        regained_tag = member.standing == "untagged"
+        return Judgement("member", member.note) if regained_tag else _unchanged(member)
+    if found.born is None and found.kind is INSTANCE:
+        return NoJudgement.UNCLEAR
+    # A kind that has no creation time is dated by when it was first seen.
+    verdict = safety.born_in_time(intent, seen.at if found.born is None else found.born, settings)
+    if verdict is safety.ALLOWED:
+        return Judgement("member")
+    return Judgement("stray", denials.explain(verdict))

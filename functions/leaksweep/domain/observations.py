@@ -1,0 +1,80 @@
+"""What reads of the cloud showed, and where they failed. A failed read is never empty (P3)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from leaksweep.domain.kinds import EC2, GATE_SOURCES, INSTANCE, SOURCES, kind_of
+from leaksweep.domain.resources import Resource
+
+
+class Place(NamedTuple):
+    """One source in one region. Each is read on its own, and fails on its own."""
+
+    region: str
+    source: str = EC2
+
+    def __str__(self) -> str:
+        return self.region if self.source == EC2 else f"{self.region}/{self.source}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Place":
+        return cls(*text.split("/", 1))
+
+
+def places(regions: Iterable[str]) -> list[Place]:
+    """Return every source in each of these regions."""
+    return [Place(region, source) for region in regions for source in SOURCES]
+
+
+@dataclass
+class Listing:
+    """What bears this deployment's tag: resources of all kinds, or instances only."""
+
+    at: float
+    all_kinds: bool
+    regions: tuple[str, ...]
+    tagged: dict[str, dict[str, str]] = field(default_factory=dict)  # tag -> id -> region
+    # States other than "running". They only say where to look: nothing is decided on them.
+    hints: dict[str, str] = field(default_factory=dict)
+    errors: dict[Place, str] = field(default_factory=dict)
+    unanswered: set[Place] = field(default_factory=set)  # These gave nothing but an error.
+
+    def hint(self, resource_id: str) -> str:
+        return self.hints.get(resource_id, "running")
+
+    def instances(self, tag: str) -> dict[str, str]:
+        return {i: self.hint(i) for i in self.tagged.get(tag, ()) if kind_of(i) is INSTANCE}
+
+
+@dataclass
+class Observation:
+    """What one look at the cloud showed of one intent."""
+
+    at: float  # When the look began.
+    all_kinds: bool  # It covered every kind, with parents, children and keep tags.
+    listed: dict[str, str] = field(default_factory=dict)  # id -> region
+    resources: dict[str, Resource] = field(default_factory=dict)
+    missing: set[str] = field(default_factory=set)  # Asked for by id, and not in the answer.
+    kept: set[str] = field(default_factory=set)  # Ids that bear the keep tag.
+    errors: dict[Place, str] = field(default_factory=dict)
+    # Regions where the keep tags, or a kind that holds the gate, could not be read.
+    unchecked: set[str] = field(default_factory=set)
+
+    @classmethod
+    def failed(cls, at: float, regions: Iterable[str], error: str) -> "Observation":
+        """Return the observation of an account that could not be read at all."""
+        return cls(at, all_kinds=False, errors=dict.fromkeys(places(regions), error))
+
+    @property
+    def complete(self) -> bool:
+        return self.all_kinds and not self.errors
+
+    @property
+    def gate_errors(self) -> dict[Place, str]:
+        """The failed reads that may hide something that holds the gate."""
+        return {place: why for place, why in self.errors.items() if place.source in GATE_SOURCES}
+
+    @property
+    def answers_gate(self) -> bool:
+        return self.all_kinds and not self.gate_errors

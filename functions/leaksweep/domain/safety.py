@@ -1,0 +1,407 @@
+"""Every condition for a delete, and the only maker of the `Permit` that a delete needs.
+
+These functions change nothing and word nothing. Each returns ALLOWED or the reason for a denial.
+`_conditions` lists them, and docs/deleting.md explains them.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import Final
+
+from leaksweep.domain.control import Control
+from leaksweep.domain.intent import Intent, Member, Record
+from leaksweep.domain.kinds import Absence, Kind, Phase
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.resources import DELETING, DOWN, GONE, IN_USE, NO_RETURN, UNSEEN, Resource
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.text import timestamp
+
+USER_READS = 2  # One empty read proves nothing, and AWS deletes some kinds while they are in use.
+SPARED = ("kept", "left_behind")
+
+
+class Reason(Enum):
+    REPORT_MODE = auto()
+    PAUSED = auto()
+    LIVE = auto()
+    NEEDS_APPROVAL = auto()
+    NOT_CLAIMED = auto()
+    NOT_A_MEMBER = auto()
+    NOT_SHOWN = auto()
+    UNCHECKED = auto()
+    NOT_TAGGED = auto()
+    UNDATED = auto()
+    BORN_BEFORE = auto()
+    BORN_AFTER = auto()
+    OTHER_KIND = auto()
+    NOT_OPTED_IN = auto()
+    UNTOUCHABLE = auto()
+    KEEP_TAG = auto()
+    OTHER_INTENT = auto()
+    IN_KEPT_PARENT = auto()
+    TAKES_KEPT = auto()
+    CHILD_NOT_SHOWN = auto()
+    FOREIGN_RESPAWNER = auto()
+    RESPAWNER_REMAINS = auto()
+    GATE_HELD = auto()
+    ALREADY_GOING = auto()
+    ATTACHED = auto()
+    USERS_UNREAD = auto()
+    USED_ELSEWHERE = auto()
+
+
+@dataclass(frozen=True)
+class Denied:
+    reason: Reason
+    about: str = ""  # The other resource, the person or the time that the reason refers to.
+
+
+class Allowed(Enum):
+    ALLOWED = auto()
+
+
+ALLOWED: Final = Allowed.ALLOWED
+Verdict = Allowed | Denied
+
+
+class Permit(ABC):
+    """Proof that one resource may be deleted now. It is abstract: `may_delete` returns one."""
+
+    @property
+    @abstractmethod
+    def resource(self) -> Resource: ...
+
+
+@dataclass(frozen=True)
+class _Permit(Permit):
+    _resource: Resource
+
+    @property
+    def resource(self) -> Resource:
+        return self._resource
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that `may_delete` judges by. Make a new one whenever the record has changed."""
+
+    record: Record
+    seen: Observation  # The worker's own, from this attempt.
+    control: Control
+    settings: Settings
+    claim: str | None  # The worker's claim on the attempt, or None if it may have lost it.
+    requested: Collection[str]  # What AWS has agreed to delete during this attempt.
+
+    @cached_property
+    def gate_is_held(self) -> bool:
+        return any(map(holds_gate, self.record.members.values()))
+
+    @cached_property
+    def spared_children(self) -> Mapping[str, str]:
+        return spared_children(self.record, self.seen)
+
+
+def may_delete(
+    evidence: Evidence, resource_id: str, users: Sequence[str | None] = ()
+) -> Permit | Denied:
+    """Permit the delete only if every condition holds.
+
+    `users` has the answer of each search for something that uses the resource. A denial for
+    USERS_UNREAD means that all else holds, and that one more search is needed.
+    """
+    member = evidence.record.members.get(resource_id)
+    found = evidence.seen.resources.get(resource_id)
+    if member is None:
+        return Denied(Reason.NOT_A_MEMBER)
+    if found is None:
+        return Denied(Reason.NOT_SHOWN)
+    for verdict in _conditions(evidence, member, found, users):
+        if verdict is not ALLOWED:
+            return verdict
+    return _Permit(found)
+
+
+def _conditions(
+    evidence: Evidence, member: Member, found: Resource, users: Sequence[str | None]
+) -> Iterator[Verdict]:
+    record, seen, settings = evidence.record, evidence.seen, evidence.settings
+    yield is_enforcing(evidence.control, settings)
+    yield has_ended(record.intent)
+    yield is_approved(record.intent)
+    yield is_claimed(record.intent, evidence.claim)
+    yield is_member(member)
+    yield was_checked(found, seen)
+    yield bears_tag(record.intent, found)
+    yield is_dated(record, member, found, seen, settings)
+    yield is_deletable(record.intent, member.kind, found)
+    yield is_not_kept(member.id, seen)
+    yield takes_nothing_spared(member.id, evidence.spared_children)
+    yield parent_is_not_spared(record, member, seen)
+    yield children_are_shown(record, found, seen, settings)
+    yield would_not_be_replaced(member, found, seen, evidence.requested)
+    yield has_its_turn(member.kind, evidence)
+    yield is_free(found)
+    yield has_no_user(member.kind, users)
+
+
+# The stack and the intent
+
+
+def is_enforcing(control: Control, settings: Settings) -> Verdict:
+    """Nothing is ended or deleted in report mode, or during a pause."""
+    if settings.mode != "enforce":
+        return Denied(Reason.REPORT_MODE)
+    return Denied(Reason.PAUSED, control.paused_by) if control.paused_by else ALLOWED
+
+
+def has_ended(intent: Intent) -> Verdict:
+    return Denied(Reason.LIVE) if intent.live else ALLOWED
+
+
+def is_approved(intent: Intent) -> Verdict:
+    """An intent that a caller ended while the stack was not enforcing waits for an operator."""
+    return Denied(Reason.NEEDS_APPROVAL) if intent.needs_approval else ALLOWED
+
+
+def may_tear_down(intent: Intent, control: Control, settings: Settings) -> Verdict:
+    """Tell whether a worker should start on this intent. It permits no delete by itself."""
+    verdicts = (has_ended(intent), is_enforcing(control, settings), is_approved(intent))
+    return next((verdict for verdict in verdicts if verdict is not ALLOWED), ALLOWED)
+
+
+def is_claimed(intent: Intent, claim: str | None) -> Verdict:
+    """Only the worker whose claim is in the record deletes. `abandon` takes the claim away."""
+    return ALLOWED if claim is not None and intent.claim == claim else Denied(Reason.NOT_CLAIMED)
+
+
+# Whether the resource is the intent's
+
+
+def is_member(member: Member) -> Verdict:
+    """What was once set aside as kept, stray, left behind or abandoned stays so."""
+    if member.standing == "member" and member.state not in GONE:
+        return ALLOWED
+    return Denied(Reason.NOT_A_MEMBER)
+
+
+def was_checked(found: Resource, seen: Observation) -> Verdict:
+    """The conditions below mean nothing unless the keep tags, parents and children were read."""
+    if seen.all_kinds and found.region not in seen.unchecked:
+        return ALLOWED
+    return Denied(Reason.UNCHECKED, found.region)
+
+
+def bears_tag(intent: Intent, found: Resource) -> Verdict:
+    return ALLOWED if found.tag == intent.id else Denied(Reason.NOT_TAGGED)
+
+
+def is_dated(
+    record: Record, member: Member, found: Resource, seen: Observation, settings: Settings
+) -> Verdict:
+    """A tag can be copied, so the resource must also have been born in the intent's time.
+
+    That does not apply to one that was adopted, or that a member group or fleet holds. One that
+    shows no birth time was dated when it was first recorded.
+    """
+    if not member.tagged or member.state == UNSEEN:
+        return Denied(Reason.UNDATED)
+    if member.adopted or found.born is None or member_parent(record, found, seen):
+        return ALLOWED
+    return born_in_time(record.intent, found.born, settings)
+
+
+def born_in_time(intent: Intent, born: float, settings: Settings) -> Verdict:
+    if born < intent.opened_at - settings.skew:
+        return Denied(Reason.BORN_BEFORE, timestamp(born))
+    if intent.ended_at is not None and born > intent.ended_at + settings.late_window:
+        return Denied(Reason.BORN_AFTER, timestamp(born))
+    return ALLOWED
+
+
+def member_parent(record: Record, found: Resource, seen: Observation) -> str | None:
+    """Return the group, fleet or request through which this instance belongs to the intent."""
+    for parent_id in found.parents:
+        parent = record.members.get(parent_id)
+        if parent is None or parent.standing in ("stray", "untagged"):
+            continue
+        # A group's name can be used again once the group has gone, so the tag must still show.
+        described = seen.resources.get(parent_id)
+        already = found.id in record.members and record.members[found.id].parent == parent_id
+        if already or (described is not None and described.tag == record.intent.id):
+            return parent_id
+    return None
+
+
+# Whether somebody wants it to stay
+
+
+def is_deletable(intent: Intent, kind: Kind, found: Resource | None) -> Verdict:
+    if kind.phase is Phase.REPORTED:
+        return Denied(Reason.OTHER_KIND)
+    if kind.opt_in and kind.opt_in not in intent.delete:
+        return Denied(Reason.NOT_OPTED_IN, kind.opt_in)
+    if found and found.untouchable:
+        return Denied(Reason.UNTOUCHABLE, found.untouchable)
+    return ALLOWED
+
+
+def is_not_kept(resource_id: str, seen: Observation) -> Verdict:
+    """The keep tag spares a resource, a kept parent's instances, and a kept volume's instance."""
+    found = seen.resources.get(resource_id)
+    if resource_id in seen.kept or (found and found.keep):
+        return Denied(Reason.KEEP_TAG)
+    if found and not seen.kept.isdisjoint(found.parents):
+        return Denied(Reason.IN_KEPT_PARENT)
+    for other in found.takes if found else ():
+        if other in seen.kept:
+            return Denied(Reason.TAKES_KEPT, other)
+    return ALLOWED
+
+
+def is_not_another_intents(intent: Intent, found: Resource | None) -> Verdict:
+    """A member group may hold an instance whose tag names some other intent."""
+    if found and found.tag not in (None, intent.id):
+        return Denied(Reason.OTHER_INTENT)
+    return ALLOWED
+
+
+def lost_its_tag(member: Member, found: Resource, seen: Observation) -> bool:
+    """Removing the tag saves an instance, even from the deletion of its group."""
+    return member.tagged and found.tag is None and found.id not in seen.listed
+
+
+# What the delete would take with it, or set off
+
+
+def takes_nothing_spared(resource_id: str, spared: Mapping[str, str]) -> Verdict:
+    """A group or fleet takes its instances with it. `spared` comes from `spared_children`."""
+    if resource_id in spared:
+        return Denied(Reason.TAKES_KEPT, spared[resource_id])
+    return ALLOWED
+
+
+def spared_children(record: Record, seen: Observation) -> dict[str, str]:
+    """Map each parent to one of its instances that must survive, if it has any."""
+    pairs = [(m.parent, m.id) for m in record.members.values() if m.parent]
+    pairs += [(parent, found.id) for found in seen.resources.values() for parent in found.parents]
+    pairs += [(found.id, child) for found in seen.resources.values() for child in found.children]
+    surviving = {c for c in {child for _, child in pairs} if _must_survive(record, c, seen)}
+    spared: dict[str, str] = {}
+    for parent, child in pairs:
+        if child in surviving:
+            spared.setdefault(parent, child)
+    return spared
+
+
+def _must_survive(record: Record, child: str, seen: Observation) -> bool:
+    member, found = record.members.get(child), seen.resources.get(child)
+    latest = found or member
+    if latest is None or latest.state in DOWN or (member and member.state in NO_RETURN):
+        return False
+    if member and member.standing in (*SPARED, "stray"):
+        return True
+    if member and found and lost_its_tag(member, found, seen):
+        return True
+    verdicts = (
+        is_deletable(record.intent, latest.kind, found),
+        is_not_kept(child, seen),
+        is_not_another_intents(record.intent, found),
+    )
+    return any(verdict is not ALLOWED for verdict in verdicts)
+
+
+def parent_is_not_spared(record: Record, member: Member, seen: Observation) -> Verdict:
+    """Terminating the other instances of a spared group would only make it launch new ones."""
+    parent, found = record.members.get(member.parent), seen.resources.get(member.parent)
+    if parent and parent.standing in SPARED and (found is None or found.respawns):
+        return Denied(Reason.IN_KEPT_PARENT)
+    return ALLOWED
+
+
+def children_are_shown(
+    record: Record, found: Resource, seen: Observation, settings: Settings
+) -> Verdict:
+    """An instance that EC2 does not show may bear the keep tag, so its parent must wait."""
+    for child in found.children:
+        known = record.members.get(child)
+        may_exist = known.state not in DOWN if known else names_real_children(found, seen, settings)
+        if may_exist and child not in seen.resources:
+            return Denied(Reason.CHILD_NOT_SHOWN, child)
+    return ALLOWED
+
+
+def names_real_children(parent: Resource, seen: Observation, settings: Settings) -> bool:
+    """An old fleet or request that replaces nothing still names instances that are long gone."""
+    return parent.respawns or seen.at - (parent.born or 0) < settings.late_window
+
+
+def would_not_be_replaced(
+    member: Member, found: Resource, seen: Observation, requested: Collection[str]
+) -> Verdict:
+    for parent_id in found.parents:
+        parent = seen.resources.get(parent_id)
+        if parent and parent.respawns and parent.state not in DOWN:
+            if parent_id != member.parent:
+                return Denied(Reason.FOREIGN_RESPAWNER, parent_id)
+            if parent_id not in requested:
+                return Denied(Reason.RESPAWNER_REMAINS, parent_id)
+    return ALLOWED
+
+
+# Whether anything still uses it
+
+
+def has_its_turn(kind: Kind, evidence: Evidence) -> Verdict:
+    """Leftovers wait until the cluster's instances, and whatever launches them, are going."""
+    if kind.phase is Phase.LEFTOVERS and not kind.holds_gate and evidence.gate_is_held:
+        return Denied(Reason.GATE_HELD)
+    return ALLOWED
+
+
+def is_free(found: Resource) -> Verdict:
+    if found.state in DOWN:
+        return Denied(Reason.ALREADY_GOING)
+    return Denied(Reason.ATTACHED) if found.state == IN_USE else ALLOWED
+
+
+def has_no_user(kind: Kind, users: Sequence[str | None]) -> Verdict:
+    if user := next(filter(None, users), None):
+        return Denied(Reason.USED_ELSEWHERE, user)
+    if kind.check_users and len(users) < USER_READS:
+        return Denied(Reason.USERS_UNREAD)
+    return ALLOWED
+
+
+# When a teardown has done its work
+
+
+def holds_gate(member: Member) -> bool:
+    """Tell whether failover must wait for this member: it runs, may run, or launches instances."""
+    return member.standing == "member" and member.state not in DOWN and member.kind.holds_gate
+
+
+def gate_holders(record: Record) -> list[Member]:
+    return [member for member in record.members.values() if holds_gate(member)]
+
+
+def is_gone(member: Member, seen: Observation, settings: Settings, requested: bool) -> bool:
+    """Tell whether it was seen to be deleted, or has been missing for long enough (P3, P5).
+
+    `requested` says that AWS accepted our call to delete it just before this observation.
+    """
+    absence = member.kind.absence
+    if member.state in GONE:
+        return True
+    if member.id not in seen.missing or absence is Absence.NEVER:
+        return False
+    if member.state == DELETING or (requested and absence is Absence.AFTER_GRACE):
+        return True
+    patience = {
+        Absence.AFTER_GRACE: settings.grace,
+        Absence.AFTER_LATE_WINDOW: settings.late_window,
+    }
+    needed = patience.get(absence, 0) if member.standing == "member" else settings.recheck
+    return seen.at - (seen.at if member.absent_since is None else member.absent_since) >= needed

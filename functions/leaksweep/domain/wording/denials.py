@@ -1,0 +1,49 @@
+"""Why something is not deleted, in words."""
+
+from leaksweep.domain.intent import Intent
+from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
+from leaksweep.domain.safety import Denied, Reason
+
+TAG_REMOVED = "had the intent's tag removed"
+
+_WORDS = {
+    # These are whole clauses, to follow "because".
+    Reason.REPORT_MODE: "the stack is in report mode",
+    Reason.PAUSED: "the stack was paused by {}",
+    Reason.LIVE: "the intent has not ended",
+    Reason.NEEDS_APPROVAL: (
+        "it was ended while the stack was not enforcing, and needs `leaksweep approve`"
+    ),
+    Reason.USED_ELSEWHERE: "it is in use by {}",
+    # These follow the id of a resource.
+    Reason.NOT_CLAIMED: "was not deleted, since the worker lost its claim on the teardown",
+    Reason.NOT_A_MEMBER: "is not a member of the intent",
+    Reason.NOT_SHOWN: "is not shown by EC2, so it may be running",
+    Reason.UNCHECKED: "could not be checked, since {} could not be read in full",
+    Reason.NOT_TAGGED: "does not bear the intent's tag, so leaksweep cannot delete it",
+    Reason.UNDATED: "has no birth time yet, so it may not be a member",
+    Reason.BORN_BEFORE: "was born at {}, before the intent was opened",
+    Reason.BORN_AFTER: "was born at {}, long after the intent ended",
+    Reason.OTHER_KIND: "is of a kind that leaksweep does not delete",
+    Reason.NOT_OPTED_IN: "is deleted only with --delete {}",
+    Reason.UNTOUCHABLE: "{}",
+    Reason.KEEP_TAG: f"bears the tag {KEEP_TAG}",
+    Reason.OTHER_INTENT: "bears the tag of another intent",
+    Reason.IN_KEPT_PARENT: "belongs to a kept group or fleet",
+    Reason.TAKES_KEPT: "would take the kept {} with it",
+    Reason.CHILD_NOT_SHOWN: "holds {}, which EC2 does not show, so it may be kept",
+    Reason.FOREIGN_RESPAWNER: "would be replaced by {}, which is no member",
+    Reason.RESPAWNER_REMAINS: "would be replaced by {}, which is not removed yet",
+    Reason.GATE_HELD: "waits until the cluster's instances are shutting down",
+    Reason.ALREADY_GOING: "seems to be going already, but that is not confirmed",
+    Reason.ATTACHED: "is attached to something",
+    Reason.USERS_UNREAD: "has not been checked for other users yet",
+}
+
+
+def explain(denied: Denied) -> str:
+    return _WORDS[denied.reason].format(denied.about)
+
+
+def lacks_tag(intent: Intent) -> str:
+    return f"does not bear the tag {INTENT_TAG}={intent.id}"

@@ -1,0 +1,58 @@
+"""Why an attempt at a teardown failed, in words. Most of these follow the id of a resource."""
+
+from collections.abc import Mapping
+
+from leaksweep.domain.durations import HOUR, format_duration
+from leaksweep.domain.intent import Member
+from leaksweep.domain.observations import Place
+from leaksweep.domain.outcomes import Outcome, Refused, Working
+from leaksweep.domain.safety import Denied
+from leaksweep.domain.text import printable, some
+from leaksweep.domain.wording import denials
+
+WORKER_DIED = "the worker died or ran out of time"
+ARRIVED = "showed up during the attempt"
+_MOST_CAUSES = 5
+
+
+def summary(causes: Mapping[str, list[str]], errors: Mapping[Place, str]) -> str:
+    """`causes` maps each cause to the members that it applies to."""
+    named = [f"{some(members)} {cause}" for cause, members in list(causes.items())[:_MOST_CAUSES]]
+    return "; ".join([*named, *unread(errors)])
+
+
+def unread(errors: Mapping[Place, str]) -> list[str]:
+    return [f"{place} could not be read: {error}" for place, error in errors.items()]
+
+
+def nothing_deleted(denied: Denied, errors: Mapping[Place, str]) -> str:
+    parts = [f"nothing was deleted: {denials.explain(denied)}", *unread(errors)]
+    return printable("; ".join(parts))
+
+
+def refused(outcome: Refused) -> str:
+    return f"could not be deleted: {outcome.error}"
+
+
+def ignored(member: Member) -> str:
+    return f"is still {member.state}, though EC2 accepted the call to delete it"
+
+
+def too_slow(member: Member) -> str:
+    return f"has been {member.state} for over {_allowed_time(member)}"
+
+
+def still_working(member: Member, outcome: Working) -> str:
+    return f"has not gone after {_allowed_time(member)}: {outcome.step}"
+
+
+def _allowed_time(member: Member) -> str:
+    seconds = member.kind.delete_takes
+    return "an hour" if seconds == HOUR else format_duration(seconds)
+
+
+def left_behind(member: Member, outcome: Outcome | None) -> str:
+    if isinstance(outcome, Working):
+        return printable(still_working(member, outcome), 120)
+    why = outcome if isinstance(outcome, Refused) else Refused(f"it is still {member.state}")
+    return printable(refused(why), 120)

@@ -1,0 +1,39 @@
+"""Alerts about an intent's members, and about resources that only look like members."""
+
+from collections.abc import Sequence
+
+from leaksweep.domain.alerts import Draft
+from leaksweep.domain.intent import Intent, Member, Standing, ids
+from leaksweep.domain.text import count, some
+
+STRAYS_GONE = "The strays are gone, or no longer bear the tag."
+ALL_RECORDED = "All members are recorded."
+_LEADS = {
+    "untagged": "Not torn down with the intent",
+    "kept": "Kept, and still billing",
+    "left_behind": "Left behind",
+}
+
+
+def notes(members: Sequence[Member]) -> str:
+    return some([f"{member.id} {member.note}" for member in members])
+
+
+def set_aside(intent: Intent, standing: Standing, members: Sequence[Member]) -> Draft:
+    reason = f"{_LEADS[standing]}: {notes(members)}."
+    return Draft(standing, reason, f"leaksweep explain {intent.id}", ids(members))
+
+
+def strays(intent: Intent, found: Sequence[Member]) -> Draft:
+    reason = f"These bear the intent's tag, and are not deleted: {notes(found)}."
+    return Draft("stray", reason, f"leaksweep explain {intent.id}", ids(found))
+
+
+def late_arrival(intent: Intent, late: Sequence[str]) -> Draft:
+    reason = f"{count(len(late), 'resource')} showed up after the teardown, which starts again."
+    return Draft("late_arrival", reason, f"leaksweep explain {intent.id}", late)
+
+
+def too_many_members(intent: Intent, limit: int) -> Draft:
+    reason = f"More than {limit} resources bear the tag. The rest wait their turn."
+    return Draft("too_many_members", reason, f"leaksweep explain {intent.id}")

@@ -1,0 +1,83 @@
+"""Alerts about an account, or about the stack as a whole."""
+
+from collections.abc import Sequence
+
+from leaksweep.domain.alerts import Draft
+from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.observations import Place
+from leaksweep.domain.text import count, quoted, timestamp
+
+BREAKER_CLEARED = "Every latched intent was renewed, held or approved."
+PROBE_WORKS = "The launcher API answers again. Grace starts anew."
+TABLE_RESTORED = Draft(
+    "table_restored",
+    "The table is a restored copy, so it may lack renewals, extensions and holds. "
+    "Nothing is ended or deleted until an operator has checked the intents and resumed.",
+    "leaksweep resume",
+)
+
+
+def table_accepted(by: str) -> str:
+    return f"{by} accepted the restored table and resumed."
+
+
+def probe_failed(since: float, error: str) -> Draft:
+    reason = (
+        f"The launcher API has refused the sweeper since {timestamp(since)}, "
+        f"so no intent is ended for silence. Last error: {error}"
+    )
+    return Draft("probe_failed", reason, "leaksweep doctor")
+
+
+def breaker_tripped(latched: Sequence[str]) -> Draft:
+    reason = (
+        f"{count(len(latched), 'intent')} fell silent at once, which may be our fault and not "
+        "theirs. None is ended until it is approved. Check them with `leaksweep status` first."
+    )
+    return Draft("breaker_tripped", reason, "leaksweep approve --all", latched)
+
+
+def account_unreadable(account: str, error: str) -> Draft:
+    reason = f"Nothing is known of account {account}: {error}"
+    return Draft("account_unreadable", reason, "leaksweep doctor")
+
+
+def account_readable(account: str) -> str:
+    return f"Account {account} can be read again."
+
+
+def region_unreadable(account: str, place: Place, error: str) -> Draft:
+    reason = f"Nothing is known of {place} in account {account}: {error}"
+    return Draft("region_unreadable", reason, "leaksweep doctor")
+
+
+def region_readable(place: Place) -> str:
+    return f"{place} is no longer a blind spot."
+
+
+def strays(tags: Sequence[str], regions: Sequence[str], resources: Sequence[str]) -> Draft:
+    value = quoted(tags[0]) if len(tags) == 1 else f"one of {len(tags)} values"
+    return Draft(
+        "stray",
+        f"These bear the tag {INTENT_TAG} with {value}, which is no intent of this account. "
+        "They are never deleted.",
+        "leaksweep scan" + "".join(f" --region {region}" for region in regions),
+        resources,
+    )
+
+
+def strays_gone(tag: str) -> str:
+    return f"The strays tagged {quoted(tag)} are gone, or belong to an intent now."
+
+
+def bad_record(error: str, intents: Sequence[str]) -> Draft:
+    reason = f"{error}. It is skipped, and its resources are left alone."
+    return Draft("bad_record", reason, "leaksweep doctor", intents)
+
+
+def record_readable(key: str) -> str:
+    return f"The record {key} is readable again, or gone."
+
+
+def test_alert(by: str) -> Draft:
+    return Draft("test", f"{by} asked for this test alert. Nothing is wrong.")

@@ -1,0 +1,96 @@
+"""Alerts about an intent that has ended."""
+
+from collections.abc import Mapping, Sequence
+
+from leaksweep.domain.alerts import Draft
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.intent import SWEEPER, Intent, Member
+from leaksweep.domain.observations import Place
+from leaksweep.domain.resources import ABSENT
+from leaksweep.domain.safety import Denied
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.text import count, timestamp
+from leaksweep.domain.wording import denials, failures
+
+WORKER_CAME = "A worker has taken up the teardown."
+NOTHING_RUNS = "No member is running any more."
+NOTHING_LEFT = "Nothing is left to tear down."
+NOT_SUSPENDED = "Its teardown is no longer held up."
+
+
+def ended(intent: Intent, reason: str, nodes: Sequence[str]) -> Draft:
+    text = f"Ended by {intent.ended_by}: {reason}"
+    return Draft("ended", text, f"leaksweep explain {intent.id}", nodes, routine=True)
+
+
+def awaiting_approval(intent: Intent, waiting: Sequence[str]) -> Draft:
+    reason = f"It was ended while the stack was not enforcing: {intent.end_reason}."
+    return Draft("awaiting_approval", reason, f"leaksweep approve {intent.id}", waiting)
+
+
+def approved(by: str) -> str:
+    return f"{by} approved the teardown."
+
+
+def teardown_suspended(denied: Denied, waiting: Sequence[str]) -> Draft:
+    reason = f"Its teardown cannot go on, because {denials.explain(denied)}."
+    return Draft("teardown_suspended", reason, "leaksweep doctor", waiting)
+
+
+def teardown_stalled(due_at: float, pending: Sequence[str]) -> Draft:
+    reason = f"An attempt has been due since {timestamp(due_at)}."
+    return Draft("teardown_stalled", reason, "leaksweep doctor", pending)
+
+
+def teardown_failed(intent: Intent, unfinished: Sequence[str], settings: Settings) -> Draft:
+    reason = (
+        f"{count(intent.failures, 'attempt')} failed: {intent.last_error.rstrip('.')}. "
+        f"It is tried again every {format_duration(settings.retry)}. "
+        f"The intent ended because {intent.end_reason}."
+    )
+    return Draft("teardown_failed", reason, f"leaksweep retry {intent.id}", unfinished)
+
+
+def terminated(instances: Sequence[Member]) -> str:
+    absent = sum(member.state == ABSENT for member in instances)
+    seen = f"{count(len(instances) - absent, 'instance')} seen terminated"
+    return f"{seen}, {absent} no longer known to EC2" if absent else seen
+
+
+def torn_down(intent: Intent, instances: Sequence[Member], gone: Sequence[str]) -> Draft:
+    return Draft(
+        "torn_down",
+        f"{terminated(instances)}. It was ended by {intent.ended_by} because {intent.end_reason}.",
+        f"leaksweep explain {intent.id}",
+        gone,
+        routine=intent.ended_by != SWEEPER,
+    )
+
+
+def abandoned(intent: Intent, by: str, left: Sequence[str]) -> Draft:
+    reason = f"{by} gave up on this teardown. The name is free, and these may still be billing."
+    return Draft("abandoned", reason, f"leaksweep explain {intent.id}", left)
+
+
+def closed_because(errors: Mapping[Place, str]) -> str:
+    if not errors:
+        return "two complete listings showed no member"
+    return f"two listings showed no member, but {'; '.join(failures.unread(errors))}"
+
+
+def closed(intent: Intent, errors: Mapping[Place, str]) -> Draft:
+    if not errors:
+        return Draft("closed", "Every member is gone.", routine=True)
+    reason = f"Something may still be billing, because {'; '.join(failures.unread(errors))}"
+    return Draft("closed", reason, f"leaksweep status {intent.id} --refresh")
+
+
+def progress(intent: Intent) -> str:
+    """Say where an ended intent stands."""
+    if intent.state == "closed":
+        return f"closed{', unverified' if intent.unverified else ''}: {intent.end_reason}"
+    if intent.gate == "shut" or intent.failures:
+        return intent.last_error
+    if not intent.gate_open:
+        return f"being torn down: {intent.end_reason}"
+    return f"no member is running, and it closes after a recheck: {intent.end_reason}"

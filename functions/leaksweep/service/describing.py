@@ -1,0 +1,95 @@
+"""Describes the resources of one place, with their parents, children and keep tags."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from leaksweep.cloud.calls import code_of, explain
+from leaksweep.cloud.kinds import driver_of
+from leaksweep.cloud.region import Region
+from leaksweep.cloud.sources import Source
+from leaksweep.domain.kinds import INSTANCE, Kind, Phase, kind_of
+from leaksweep.domain.resources import TERMINATED, Resource
+
+
+@dataclass
+class Descriptions:
+    """Say what is wanted in the first three fields, and call `read` to fill in the others."""
+
+    wanted: set[str] = field(default_factory=set)
+    follow: set[str] = field(default_factory=set)  # Ids whose parents and children matter too.
+    intents: set[str] = field(default_factory=set)  # Only these intents' children are followed.
+
+    asked: set[str] = field(default_factory=set)
+    found: dict[str, Resource] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)  # id -> error
+    kept: set[str] = field(default_factory=set)
+    keep_error: str | None = None
+
+    def read(self, region: Region, source: Source) -> "Descriptions":
+        todo = {each for each in self.wanted if kind_of(each).holds_gate}
+        while todo:
+            self._describe(region, todo)
+            followed = [self.found[each] for each in todo & self.follow & self.found.keys()]
+            todo = {other for each in followed for other in self._relatives(each)}
+            self.follow |= todo
+            todo -= self.asked
+        # What goes with an instance needs no look of its own until that instance has gone.
+        taken = {t for r in self.found.values() if r.state != TERMINATED for t in r.takes}
+        self._describe(region, self.wanted - self.asked - taken)
+        if self.follow & self.found.keys():
+            self._read_keep_tags(region, source)
+        self._link()
+        return self
+
+    def _relatives(self, found: Resource) -> tuple[str, ...]:
+        return found.parents + (found.children if found.tag in self.intents else ())
+
+    def _describe(self, region: Region, ids: Iterable[str]) -> None:
+        by_kind = defaultdict(list)
+        for resource_id in sorted(ids):
+            by_kind[kind_of(resource_id)].append(resource_id)
+        for kind, of_kind in by_kind.items():
+            if kind.phase is not Phase.REPORTED:
+                self._describe_kind(region, kind, of_kind)
+
+    def _describe_kind(self, region: Region, kind: Kind, ids: list[str]) -> None:
+        self.asked.update(ids)
+        try:
+            for found in driver_of(kind).describe(region, ids):
+                self.found[found.id] = found
+        except Exception as error:
+            rest = [each for each in ids if each not in self.found]
+            if kind.phase is Phase.RESPAWNERS and code_of(error) and len(ids) > 1:
+                for each in rest:  # One broken fleet must not hide the others (P8).
+                    self._describe_kind(region, kind, [each])
+            else:
+                self.failed.update(dict.fromkeys(rest, explain(error)))
+
+    def _read_keep_tags(self, region: Region, source: Source) -> None:
+        try:
+            self.kept = source.kept(region, self.asked)
+        except Exception as error:
+            self.keep_error = explain(error)
+        # A parent's own list of its instances may be stale, so the kept instances are asked too.
+        ours = (found for found in self.found.values() if found.tag in self.intents)
+        if any(found.kind.phase is Phase.RESPAWNERS for found in ours):
+            instances = {each for each in self.kept if kind_of(each) is INSTANCE} - self.asked
+            self._describe(region, instances)
+            for each in instances & self.failed.keys():
+                self.keep_error = self.failed[each]
+
+    def _link(self) -> None:
+        """Make parents and children agree: either side may be the only one to name the other."""
+        parents, children = defaultdict(set), defaultdict(set)
+        for found in self.found.values():
+            pairs = [(found.id, c) for c in found.children] + [(p, found.id) for p in found.parents]
+            for parent, child in pairs:
+                children[parent].add(child)
+                parents[child].add(parent)
+        for each in (parents.keys() | children.keys()) & self.found.keys():
+            self.found[each] = replace(
+                self.found[each],
+                parents=tuple(sorted(parents[each])),
+                children=tuple(sorted(children[each])),
+            )

@@ -1,0 +1,82 @@
+"""Lists what bears our tag. A failed read is recorded for its place, and is never empty (P3)."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from leaksweep.cloud import sources
+from leaksweep.cloud.accounts import Access
+from leaksweep.cloud.calls import explain
+from leaksweep.cloud.kinds import source_named
+from leaksweep.domain.kinds import EC2
+from leaksweep.domain.names import is_our_tag
+from leaksweep.domain.observations import Listing, Place, places
+from leaksweep.domain.resources import TERMINATED
+from leaksweep.service.context import Services
+
+
+@dataclass
+class Listed:
+    """What one place listed. What came before an error is real, though there may be more."""
+
+    ids: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # By tag value.
+    hints: dict[str, str] = field(default_factory=dict)
+    error: str | None = None
+
+    @classmethod
+    def read(cls, pairs: sources.Tagged) -> "Listed":
+        listed = cls()
+        try:
+            for tag, resource_id in pairs:
+                listed.ids[tag].append(resource_id)
+        except Exception as error:
+            listed.error = explain(error)
+        return listed
+
+
+def list_deployment(
+    services: Services, access: Access, regions: Sequence[str], all_kinds: bool, deadline: float
+) -> Listing:
+    """List what bears this deployment's tag, leaving out instances that have terminated."""
+    deployment = services.settings.deployment
+    listing = Listing(services.clock.now(), all_kinds, tuple(regions))
+
+    def read(place: Place) -> Listed:
+        region = access.region(place.region, deadline)
+        tagged = source_named(place.source).tagged if all_kinds else sources.tagged_instances
+        listed = Listed.read(tagged(region, [f"{deployment}-*"]))
+        if listed.ids and place.source == EC2:
+            listed.hints = sources.not_running(region)
+        return listed
+
+    wanted = places(regions) if all_kinds else [Place(region) for region in regions]
+    for place, listed in _or_failed(services.everywhere(read, wanted, deadline)).items():
+        if listed.error is not None:
+            listing.errors[place] = listed.error
+            if not listed.ids:
+                listing.unanswered.add(place)
+        listing.hints.update(listed.hints)
+        for tag, ids in listed.ids.items():
+            present = [each for each in ids if listed.hints.get(each) != TERMINATED]
+            if present and is_our_tag(tag, deployment):
+                listing.tagged.setdefault(tag, {}).update(dict.fromkeys(present, place.region))
+    return listing
+
+
+def list_intents(
+    services: Services, access: Access, intents: Mapping[Place, Sequence[str]], deadline: float
+) -> dict[Place, Listed]:
+    """List all kinds in each place, for the intent ids that are given for it."""
+
+    def read(place: Place) -> Listed:
+        region = access.region(place.region, deadline)
+        return Listed.read(source_named(place.source).tagged(region, intents[place]))
+
+    return _or_failed(services.everywhere(read, list(intents), deadline))
+
+
+def _or_failed(results: dict[Place, Listed | Exception]) -> dict[Place, Listed]:
+    return {
+        place: Listed(error=explain(result)) if isinstance(result, Exception) else result
+        for place, result in results.items()
+    }

@@ -1,0 +1,164 @@
+"""Looks at many intents with shared calls, and returns one observation for each."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from leaksweep.cloud.accounts import Access
+from leaksweep.cloud.calls import explain
+from leaksweep.cloud.kinds import source_named
+from leaksweep.domain.intent import Member, Record
+from leaksweep.domain.kinds import INSTANCE, OTHER, UNKNOWN, kind_of
+from leaksweep.domain.observations import Listing, Observation, Place, places
+from leaksweep.domain.resources import FINAL, GONE
+from leaksweep.service.context import Services
+from leaksweep.service.describing import Descriptions
+from leaksweep.service.listing import list_intents
+
+
+def observe(
+    services: Services,
+    access: Access,
+    records: Sequence[Record],
+    deadline: float,
+    listing: Listing | None = None,
+    instances_only: Collection[str] = (),
+) -> dict[str, Observation]:
+    """Look at each intent. For those in `instances_only`, describe only the changed instances."""
+    listing = listing or Listing(services.clock.now(), False, ())
+    seen = {
+        record.intent.id: Observation(
+            listing.at,
+            all_kinds=record.intent.id not in instances_only,
+            listed=dict(listing.tagged.get(record.intent.id, {})),
+            errors={p: listing.errors[p] for p in places(record.scope) if p in listing.errors},
+        )
+        for record in records
+    }
+    # A region that hangs must leave time to describe what the others listed (P8).
+    _list_the_rest(services, access, records, seen, listing, (services.clock.now() + deadline) / 2)
+
+    wanted = {r.intent.id: _wanted(r, seen[r.intent.id], listing) for r in records}
+    reads: dict[Place, Descriptions] = defaultdict(Descriptions)
+    for intent_id, by_place in wanted.items():
+        for place, ids in by_place.items():
+            reads[place].wanted |= ids
+            if seen[intent_id].all_kinds:
+                reads[place].follow |= ids
+                reads[place].intents.add(intent_id)
+
+    def describe(place: Place) -> Descriptions:
+        return reads[place].read(access.region(place.region, deadline), source_named(place.source))
+
+    results = services.everywhere(describe, list(reads), deadline)
+    for record in records:
+        _collect(record, seen[record.intent.id], wanted[record.intent.id], results)
+    return seen
+
+
+def _list_the_rest(
+    services: Services,
+    access: Access,
+    records: Sequence[Record],
+    seen: dict[str, Observation],
+    listing: Listing,
+    deadline: float,
+) -> None:
+    """List all kinds, by intent id, wherever the sweep's own listing did not."""
+    needed = defaultdict(list)
+    for record in records:
+        for place in places(record.scope) if seen[record.intent.id].all_kinds else ():
+            covered = listing.all_kinds and place.region in listing.regions
+            if not covered and place not in listing.unanswered:
+                needed[place].append(record.intent.id)
+
+    for place, listed in list_intents(services, access, needed, deadline).items():
+        for intent_id in needed[place]:
+            seen[intent_id].listed |= dict.fromkeys(listed.ids.get(intent_id, ()), place.region)
+            if listed.error is not None:
+                seen[intent_id].errors[place] = listed.error
+
+
+def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[Place, set[str]]:
+    """Return the ids to describe, by place."""
+    found = [
+        (resource_id, region)
+        for resource_id, region in seen.listed.items()
+        if _needs_describing(resource_id, record.members.get(resource_id), seen, listing)
+    ]
+    for member in record.members.values():
+        if member.id in seen.listed or member.state in GONE or member.standing == "untagged":
+            continue
+        regions = [member.region] if member.region else record.intent.regions
+        found += [(member.id, region) for region in regions]
+
+    wanted: dict[Place, set[str]] = defaultdict(set)
+    for resource_id, region in found:
+        if (kind := kind_of(resource_id)) is not UNKNOWN:
+            wanted[Place(region, kind.source)].add(resource_id)
+    return {place: ids for place, ids in wanted.items() if place not in listing.unanswered}
+
+
+def _needs_describing(
+    resource_id: str, member: Member | None, seen: Observation, listing: Listing
+) -> bool:
+    if member and member.state in FINAL:
+        return False
+    unchanged = (
+        member is not None
+        and member.tagged
+        and member.standing != "untagged"
+        and member.absent_since is None
+        and member.state == listing.hint(resource_id)
+    )
+    return seen.all_kinds or (kind_of(resource_id) is INSTANCE and not unchanged)
+
+
+def _collect(
+    record: Record,
+    seen: Observation,
+    wanted: dict[Place, set[str]],
+    results: dict[Place, Descriptions | Exception],
+) -> None:
+    """Take one intent's share of what was read."""
+    unknown: set[str] = set()
+    for place, ids in wanted.items():
+        read = results[place]
+        if isinstance(read, Exception):
+            read = Descriptions(failed=dict.fromkeys(ids, explain(read)))
+        unknown |= _collect_place(record.intent.id, seen, place, ids, read)
+        if seen.all_kinds:
+            seen.kept |= read.kept
+            if read.keep_error is not None:
+                seen.errors.setdefault(place, read.keep_error)
+                seen.unchecked.add(place.region)
+    # An instance of unknown region is missing only if every region of the intent was read.
+    if seen.gate_errors:
+        unknown.update(m.id for m in record.members.values() if not m.region)
+    seen.missing -= unknown | seen.resources.keys()
+
+
+def _collect_place(
+    intent_id: str, seen: Observation, place: Place, ids: set[str], read: Descriptions
+) -> set[str]:
+    """Add these ids and their relatives to the observation. Return those that stay unknown."""
+    unknown = set()
+    todo, reached = sorted(ids, reverse=True), set(ids)
+    while todo:
+        resource_id = todo.pop()
+        if resource_id in read.failed:
+            unknown.add(resource_id)
+            seen.errors.setdefault(place, read.failed[resource_id])
+            if kind_of(resource_id).holds_gate:
+                seen.unchecked.add(place.region)
+        elif found := read.found.get(resource_id):
+            seen.resources[resource_id] = found
+            children = found.children if found.tag == intent_id else ()
+            relatives = found.parents + children if seen.all_kinds else ()
+            todo += [each for each in relatives if each not in reached]
+            reached.update(relatives)
+        elif resource_id in read.asked:
+            seen.missing.add(resource_id)
+        elif kind_of(resource_id) is OTHER and resource_id not in seen.listed:
+            # It is never described, so only EC2's whole listing can show that it has gone.
+            (seen.missing if seen.answers_gate else unknown).add(resource_id)
+    return unknown

@@ -1,0 +1,63 @@
+"""Write the templates' lists of cloud actions, and the artifact's services, from the drivers.
+
+`make policies` runs this. Unlike the build, it needs leaksweep and botocore installed.
+"""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from leaksweep.cloud.accounts import DESCRIBE_REGIONS
+from leaksweep.cloud.calls import Delete, Operation, Read
+from leaksweep.cloud.kinds import driver_of, source_named
+from leaksweep.domain.kinds import KINDS, SOURCES
+
+ROOT = Path(__file__).resolve().parent.parent
+TEMPLATES = (ROOT / "template.yaml", ROOT / "infra/member.yaml")
+SERVICES = ROOT / "infra/services.txt"
+# What the stack calls for its own needs, whatever kinds it sweeps.
+STACK_SERVICES = ("dynamodb", "iam", "lambda", "pricing", "sns", "sqs", "sts")
+
+
+def reads() -> set[Read]:
+    readers = [each.reads for each in map(driver_of, KINDS)]
+    readers += [each.reads for each in map(source_named, SOURCES)]
+    return {DESCRIBE_REGIONS}.union(*readers)
+
+
+def deletes() -> set[Delete]:
+    return {operation for kind in KINDS for operation in driver_of(kind).deletes}
+
+
+def generated() -> dict[Path, str]:
+    """Return what each file should hold."""
+    services = {*STACK_SERVICES, *(each.service for each in (*reads(), *deletes()))}
+    files = {SERVICES: "".join(f"{service}\n" for service in sorted(services))}
+    for template in TEMPLATES:
+        text = _with_actions(template.read_text(encoding="utf-8"), "reads", reads())
+        files[template] = _with_actions(text, "deletes", deletes())
+    return files
+
+
+def _with_actions(template: str, which: str, operations: Iterable[Operation]) -> str:
+    """Replace the list under the marker. The statement's resources and conditions stay."""
+    marker = f"Action:  # The drivers' {which}, written by `make policies`."
+    pattern = rf"^( *){re.escape(marker)}\n(?:\1  - .*\n)*"
+    actions = sorted({operation.action for operation in operations})
+
+    def block(match: re.Match[str]) -> str:
+        return f"{match[1]}{marker}\n" + "".join(f"{match[1]}  - {each}\n" for each in actions)
+
+    text, found = re.subn(pattern, block, template, flags=re.MULTILINE)
+    if found != 1:
+        raise SystemExit(f"a template must have this line once, and has it {found} times: {marker}")
+    return text
+
+
+def main() -> None:
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,254 @@
+"""Each condition for a delete, as a table. Nothing has looked at the record beforehand."""
+
+import copy
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from leaksweep.domain import safety
+from leaksweep.domain.control import Control
+from leaksweep.domain.intent import Intent, Member, Record
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.resources import Resource
+from leaksweep.domain.safety import Denied, Evidence, Permit, Reason
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.wording import denials
+
+ID, REGION = "main-" + "a" * 20, "us-east-1"
+OPENED, ENDED, NOW = 100_000, 110_000, 110_010
+OURS = {"leaksweep-intent": ID}
+KEPT = OURS | {"leaksweep-keep": ""}
+FOREIGN = {"leaksweep-intent": "main-" + "b" * 20}
+NODE, GROUP, VOLUME, KEY = "i-1", f"asg/{REGION}/workers", "vol-1", "key-1"
+SETTINGS = Settings(mode="enforce")
+
+
+class Scene:
+    """An ended intent with one resource that may be deleted. Each method changes one thing."""
+
+    def __init__(self, target=NODE, **facts):
+        intent = Intent(
+            id=ID,
+            name="train",
+            account="1",
+            owner="me",
+            regions=[REGION],
+            state="tearing_down",
+            lifetime="forever",
+            opened_at=OPENED,
+            ended_at=ENDED,
+            opener="token",
+            claim="ours",
+        )
+        self.target, self.users = target, ()
+        self.record, self.seen = Record(intent), Observation(NOW, all_kinds=True)
+        self.evidence = Evidence(self.record, self.seen, Control(), SETTINGS, "ours", set())
+        self.add(target, **facts)
+
+    def add(self, resource_id, **facts):
+        found = Resource(
+            resource_id, REGION, **{"state": "active", "tags": OURS, "born": OPENED} | facts
+        )
+        self.seen.resources[resource_id] = found
+        self.record.members[resource_id] = Member(id=resource_id, state=found.state, tagged=True)
+        return self
+
+    def member(self, resource_id=None, **fields):
+        return self._set(self.record.members[resource_id or self.target], fields)
+
+    def intent(self, **fields):
+        return self._set(self.record.intent, fields)
+
+    def observed(self, **fields):
+        return self._set(self.seen, fields)
+
+    def given(self, **fields):
+        self.evidence = replace(self.evidence, **fields)
+        return self
+
+    def searched(self, *users):
+        self.users = users
+        return self
+
+    def unrecorded(self, resource_id):
+        del self.record.members[resource_id]
+        return self
+
+    def hidden(self, resource_id):
+        del self.seen.resources[resource_id]
+        return self
+
+    def _set(self, target, fields):
+        for name, value in fields.items():
+            setattr(target, name, value)
+        return self
+
+    def verdict(self):
+        return safety.may_delete(self.evidence, self.target, self.users)
+
+
+def group(**node):
+    scene = Scene(GROUP, respawns=True, children=(NODE,))
+    return scene.add(NODE, parents=(GROUP,), **node)
+
+
+def node_in_group(parent=None, **node):
+    scene = Scene(parents=(GROUP,), **node).member(parent=GROUP)
+    return scene.add(GROUP, **{"respawns": True, "children": (NODE,)} | (parent or {}))
+
+
+PERMITTED = {
+    "a plain instance": Scene(),
+    "born at the edge of skew": Scene(born=OPENED - SETTINGS.skew),
+    "born at the edge of the late window": Scene(born=ENDED + SETTINGS.late_window),
+    "old, but adopted": Scene(born=0).member(adopted=True),
+    "old, but in a member group that is going": node_in_group({"state": "deleting"}, born=0),
+    "its group's delete was accepted": node_in_group().given(requested={GROUP}),
+    "in a fleet that replaces nothing": Scene(parents=("fleet-1",)).add("fleet-1", tags={}),
+    "another resource is kept": Scene(takes=(VOLUME,)).observed(kept={"vol-2"}),
+    "another region is unchecked": Scene().observed(unchecked={"eu-west-1"}),
+    "a group": group(),
+    "a group whose instance never had the tag": group(tags={}).member(NODE, tagged=False),
+    "a group whose kept instance has terminated": group(tags=KEPT, state="terminated"),
+    "a group whose hidden instance has gone": group().member(NODE, state="absent").hidden(NODE),
+    "a volume that was opted in": Scene(VOLUME).intent(delete=["volumes"]),
+    "a leftover, once the instances are going": Scene("eni-1").add(NODE, state="shutting-down"),
+    "a key pair that twice had no user": Scene(KEY).searched(None, None),
+}
+DENIED = {
+    Reason.REPORT_MODE: [Scene().given(settings=Settings())],
+    Reason.PAUSED: [Scene().given(control=Control(paused_by="operator"))],
+    Reason.LIVE: [Scene().intent(state=state, ended_at=None) for state in ("launching", "up")],
+    Reason.NEEDS_APPROVAL: [Scene().intent(needs_approval=True)],
+    Reason.NOT_CLAIMED: [
+        Scene().intent(claim="another worker's"),
+        Scene().given(claim=None),
+        Scene().given(claim=None).intent(claim=None),
+    ],
+    Reason.NOT_A_MEMBER: [
+        Scene().unrecorded(NODE),
+        Scene().member(state="terminated"),
+        *(Scene().member(standing=s) for s in ("kept", "left_behind", "stray", "untagged")),
+        Scene().member(standing="abandoned"),
+    ],
+    Reason.NOT_SHOWN: [Scene().hidden(NODE)],
+    Reason.UNCHECKED: [Scene().observed(unchecked={REGION}), Scene().observed(all_kinds=False)],
+    Reason.NOT_TAGGED: [Scene(tags={}), Scene(tags=FOREIGN), Scene(tags={}).member(adopted=True)],
+    Reason.UNDATED: [Scene().member(tagged=False), Scene().member(state="unseen")],
+    Reason.BORN_BEFORE: [
+        Scene(born=OPENED - SETTINGS.skew - 1),
+        node_in_group({"state": "deleting"}, born=0).member(GROUP, standing="stray"),
+    ],
+    Reason.BORN_AFTER: [Scene(born=ENDED + SETTINGS.late_window + 1)],
+    Reason.OTHER_KIND: [Scene("vpc-1"), Scene("arn:aws:rds:us-east-1:1:db:main")],
+    Reason.NOT_OPTED_IN: [Scene(VOLUME), Scene("eipalloc-1").intent(delete=["volumes"])],
+    Reason.UNTOUCHABLE: [Scene(untouchable="is managed by an AWS service")],
+    Reason.KEEP_TAG: [Scene(tags=KEPT), Scene().observed(kept={NODE})],
+    Reason.IN_KEPT_PARENT: [
+        node_in_group().observed(kept={GROUP}),
+        node_in_group().member(GROUP, standing="kept"),
+        node_in_group().member(GROUP, standing="left_behind").hidden(GROUP),
+    ],
+    Reason.TAKES_KEPT: [
+        Scene(takes=(VOLUME,)).observed(kept={VOLUME}),
+        group(tags=KEPT),
+        group(tags=KEPT).unrecorded(NODE),
+        group(tags=KEPT).member(NODE, parent="sir-1"),
+        group(tags=KEPT).member(NODE, state="absent"),
+        group(tags=FOREIGN),
+        group(tags={}),
+        group(untouchable="is managed by an AWS service"),
+        group(takes=(VOLUME,)).observed(kept={VOLUME}),
+        group().member(NODE, standing="kept"),
+        group().member(NODE, standing="stray"),
+        Scene(GROUP).add(NODE).member(NODE, standing="kept", parent=GROUP).hidden(NODE),
+    ],
+    Reason.CHILD_NOT_SHOWN: [group().hidden(NODE), group().hidden(NODE).unrecorded(NODE)],
+    Reason.FOREIGN_RESPAWNER: [node_in_group({"tags": {}}).member(parent="").unrecorded(GROUP)],
+    Reason.RESPAWNER_REMAINS: [node_in_group()],
+    Reason.GATE_HELD: [Scene("eni-1").add(NODE), Scene("eni-1").add(GROUP)],
+    Reason.ALREADY_GOING: [Scene(state="shutting-down")],
+    Reason.ATTACHED: [Scene("eni-1", state="in-use")],
+    Reason.USERS_UNREAD: [Scene(KEY), Scene(KEY).searched(None)],
+    Reason.USED_ELSEWHERE: [Scene(KEY).searched("i-2"), Scene(KEY).searched(None, "i-2")],
+}
+
+
+@pytest.mark.parametrize("name", PERMITTED)
+def test_delete_is_permitted(name):
+    scene = PERMITTED[name]
+    permit = scene.verdict()
+    assert isinstance(permit, Permit)
+    assert permit.resource is scene.seen.resources[scene.target]
+
+
+@pytest.mark.parametrize(
+    ("reason", "scene"),
+    [(reason, scene) for reason, scenes in DENIED.items() for scene in scenes],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_delete_is_denied_and_nothing_changes(reason, scene):
+    before = copy.deepcopy((scene.record, scene.seen))
+    verdict = scene.verdict()
+    assert isinstance(verdict, Denied)
+    assert verdict.reason is reason
+    assert (scene.record, scene.seen) == before
+
+
+def test_every_reason_is_in_the_table_and_has_words():
+    # OTHER_INTENT is about a group's instance. `may_delete` then denies the group for TAKES_KEPT.
+    assert set(Reason) - DENIED.keys() == {Reason.OTHER_INTENT}
+    assert len({denials.explain(Denied(reason, "x")) for reason in Reason}) == len(Reason)
+
+
+def test_docs_list_each_condition_in_the_order_of_the_code():
+    page = (Path(__file__).parents[2] / "docs/deleting.md").read_text()
+    checked = re.findall(r"yield (\w+)\(", Path(safety.__file__).read_text())
+    assert re.findall(r"\| `(\w+)` \|$", page, re.MULTILINE) == checked != []
+
+
+@pytest.mark.parametrize(
+    ("resource_id", "fields", "missing_for", "requested", "gone"),
+    [
+        (NODE, {"state": "terminated"}, None, False, True),
+        (NODE, {}, None, True, False),
+        (NODE, {}, SETTINGS.late_window - 1, True, False),
+        (NODE, {"state": "shutting-down"}, SETTINGS.late_window - 1, True, False),
+        (NODE, {}, SETTINGS.late_window, False, True),
+        (NODE, {"standing": "stray"}, SETTINGS.recheck - 1, False, False),
+        (NODE, {"standing": "stray"}, SETTINGS.recheck, False, True),
+        (GROUP, {}, SETTINGS.grace - 1, False, False),
+        (GROUP, {}, SETTINGS.grace, False, True),
+        (GROUP, {}, 0, True, True),
+        (GROUP, {"state": "deleting"}, 0, False, True),
+        (GROUP, {"state": "deleting"}, None, True, False),
+        (VOLUME, {}, 0, False, True),
+        (VOLUME, {}, None, True, False),
+        ("arn:aws:rds:us-east-1:1:db:main", {"state": "deleting"}, NOW, True, False),
+    ],
+)
+def test_when_a_member_counts_as_gone(resource_id, fields, missing_for, requested, gone):
+    member = Member(id=resource_id, **{"state": "active"} | fields)
+    seen = Observation(NOW, all_kinds=True)
+    if missing_for is not None:
+        seen.missing, member.absent_since = {resource_id}, NOW - missing_for
+    assert safety.is_gone(member, seen, SETTINGS, requested) is gone
+
+
+@pytest.mark.parametrize(
+    ("resource_id", "fields", "holds"),
+    [
+        (NODE, {"state": "running"}, True),
+        (NODE, {"state": "stopped"}, True),
+        (NODE, {"state": "unseen"}, True),
+        (NODE, {"state": "shutting-down"}, False),
+        (NODE, {"state": "running", "standing": "kept"}, False),
+        (GROUP, {"state": "active"}, True),
+        (GROUP, {"state": "deleting"}, False),
+        (VOLUME, {"state": "active"}, False),
+    ],
+)
+def test_what_holds_the_gate(resource_id, fields, holds):
+    assert safety.holds_gate(Member(id=resource_id, **fields)) is holds
