@@ -15,15 +15,28 @@ PAGE = (ROOT / "docs/adding-a-kind.md").read_text()
 ROW, DRIVER = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 END_OF_TABLE = ")\n# fmt: on"
 
+PAGING = {"pages=False": "pages=True"}
+RESPAWNER = {
+    **PAGING,
+    "LEFTOVERS": "RESPAWNERS",
+    "holds_gate=False": "holds_gate=True, reusable_ids=True",
+    "else ACTIVE,": 'else "deleted" if item["State"] == "DELETED" else ACTIVE,',
+    "born=": 'respawns=True, children=tuple(item["Tags"].get("broker", "").split()), born=',
+}
 
-def project_with(row, copy):
+
+def project_with(changes, copy):
+    row, driver = ROW, DRIVER
+    for old, new in changes.items():
+        assert (row + driver).count(old) == 1
+        row, driver = row.replace(old, new), driver.replace(old, new)
     ignored = shutil.ignore_patterns("__pycache__")
     for directory in ("functions", "infra"):
         shutil.copytree(ROOT / directory, copy / directory, ignore=ignored)
     shutil.copy(ROOT / "template.yaml", copy)
     table = copy / "functions/leaksweep/domain/kinds.py"
     table.write_text(table.read_text().replace(END_OF_TABLE, f"{row},{END_OF_TABLE}"))
-    (copy / "functions/leaksweep/cloud/kinds/kafka_cluster.py").write_text(DRIVER)
+    (copy / "functions/leaksweep/cloud/kinds/kafka_cluster.py").write_text(driver)
     return copy
 
 
@@ -37,18 +50,18 @@ def python(project, *arguments):
 
 
 @pytest.mark.parametrize(
-    ("scenes", "row"),
-    [("as_documented.py", ROW), ("paging.py", ROW.replace("pages=False", "pages=True"))],
-    ids=["as documented", "paging"],
+    ("scenes", "changes"),
+    [("as_documented.py", {}), ("paging.py", PAGING), ("respawner.py", RESPAWNER)],
+    ids=["as documented", "paging", "respawner"],
 )
-def test_added_kind_is_torn_down_by_the_rules_of_its_row(tmp_path, scenes, row):
-    project = project_with(row, tmp_path)
+def test_added_kind_is_torn_down_by_the_rules_of_its_row(tmp_path, scenes, changes):
+    project = project_with(changes, tmp_path)
     output = python(project, "pytest", "-q", "-p", "no:cacheprovider", SCENES / scenes)
     assert re.search(r"^\d+ passed in ", output, re.MULTILINE)
 
 
 def test_added_kind_gets_its_actions_and_its_service_and_nothing_else(tmp_path):
-    project = project_with(ROW, tmp_path)
+    project = project_with({}, tmp_path)
 
     python(project, "infra.policies")
 

@@ -83,14 +83,24 @@ def test_no_source_file_deletes_through_a_boto_client_of_its_own():
     assert named == []
 
 
-@pytest.mark.parametrize("wrong", ["denial", "resource", "other region"])
-def test_wrong_permit_is_refused_before_any_call(wrong):
-    aws, permit = Aws(), Scene().verdict()
-    name = "eu-west-1" if wrong == "other region" else REGION
+PERMIT = Scene().verdict()
+
+
+@pytest.mark.parametrize(
+    ("name", "permits", "ids"),
+    [
+        pytest.param(REGION, [PERMIT, Scene(tags={}).verdict()], [NODE], id="a denial"),
+        pytest.param(REGION, [PERMIT.resource], [NODE], id="a resource"),
+        pytest.param("eu-west-1", [PERMIT], [NODE], id="another region"),
+        pytest.param(REGION, [PERMIT], ["i-2"], id="another resource"),
+        pytest.param(REGION, [PERMIT], [NODE, "i-2"], id="one resource too many"),
+    ],
+)
+def test_wrong_permit_is_refused_before_any_call(name, permits, ids):
+    aws = Aws()
     region = Region(name, aws.clients, None, aws.clock, aws.clock.now() + 60)
-    given = {"denial": Scene(tags={}).verdict(), "resource": permit.resource}.get(wrong, permit)
 
     with pytest.raises(PermissionError, match="has no permit"):
-        region.delete(instance.TERMINATE, permit, given, InstanceIds=[NODE])
+        region.delete(instance.TERMINATE, *permits, InstanceIds=ids)
 
     assert aws.calls == []

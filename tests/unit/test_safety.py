@@ -113,6 +113,9 @@ PERMITTED = {
     "a group whose instance never had the tag": group(tags={}).member(NODE, tagged=False),
     "a group whose kept instance has terminated": group(tags=KEPT, state="terminated"),
     "a group whose hidden instance has gone": group().member(NODE, state="absent").hidden(NODE),
+    "a group that its instance has left": Scene(GROUP)
+    .add(NODE, tags={})
+    .member(NODE, parent=GROUP),
     "a volume that was opted in": Scene(VOLUME).intent(delete=["volumes"]),
     "a leftover, once the instances are going": Scene("eni-1").add(NODE, state="shutting-down"),
     "a key pair that twice had no user": Scene(KEY).searched(None, None),
@@ -168,7 +171,11 @@ DENIED = {
     Reason.CHILD_NOT_SHOWN: [group().hidden(NODE), group().hidden(NODE).unrecorded(NODE)],
     Reason.FOREIGN_RESPAWNER: [node_in_group({"tags": {}}).member(parent="").unrecorded(GROUP)],
     Reason.RESPAWNER_REMAINS: [node_in_group()],
-    Reason.GATE_HELD: [Scene("eni-1").add(NODE), Scene("eni-1").add(GROUP)],
+    Reason.GATE_HELD: [
+        Scene("eni-1").add(NODE),
+        Scene("eni-1").add(GROUP),
+        Scene("eni-1").add(NODE).unrecorded(NODE),
+    ],
     Reason.ALREADY_GOING: [Scene(state="shutting-down")],
     Reason.ATTACHED: [Scene("eni-1", state="in-use")],
     Reason.USERS_UNREAD: [Scene(KEY), Scene(KEY).searched(None)],

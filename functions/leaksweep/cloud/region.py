@@ -26,8 +26,7 @@ from leaksweep.cloud.clock import Clock
 from leaksweep.domain.safety import Permit
 
 _LISTED_IDS = 50
-# botocore has no rules for some operations that do page, such as DescribeFleetInstances.
-_NEXT_TOKEN = {"input_token": "NextToken", "output_token": "NextToken"}
+_EC2_PAGING = {"input_token": "NextToken", "output_token": "NextToken"}
 _loader = Loader()
 
 
@@ -53,10 +52,11 @@ class Region:
 
     def items(self, operation: Read, key: str, /, **params: Any) -> Iterator[Json]:
         """Yield the items that every page of the reply has under `key`."""
-        rules = _paging_rules(operation.service).get(operation.name, _NEXT_TOKEN)
         # A client's own paginator would go on asking for pages after the deadline.
         paginator = Paginator(
-            lambda **page: self.read(operation, **page), {**rules, "result_key": key}, None
+            lambda **page: self.read(operation, **page),
+            {**_paging_rules(operation), "result_key": key},
+            None,
         )
         for page in paginator.paginate(**params):
             yield from page.get(key, ())
@@ -81,9 +81,10 @@ class Region:
 
     def delete(self, operation: Delete, permit: Permit, /, *more: Permit, **params: Any) -> Json:
         """Send a call that deletes. It takes a permit for each resource that the call names."""
-        for each in (permit, *more):
-            if not isinstance(each, Permit) or each.resource.region != self.name:
-                raise PermissionError(f"{operation.action} in {self.name} has no permit")
+        permits = (permit, *more)
+        valid = all(isinstance(p, Permit) and p.resource.region == self.name for p in permits)
+        if not (valid and _names_exactly(params, permits)):
+            raise PermissionError(f"{operation.action} in {self.name} has no permit")
         return self._method(operation)(**params)
 
     def _method(self, operation: Operation) -> Callable[..., Json]:
@@ -92,7 +93,23 @@ class Region:
         return method
 
 
+def _names_exactly(params: Json, permits: Sequence[Permit]) -> bool:
+    """Tell whether a call names each permitted resource, by id or by name, and lists no other."""
+    names = [{each.resource.id, each.resource.name} - {""} for each in permits]
+    listed = {item for value in params.values() if isinstance(value, list) for item in value}
+    named = listed | {value for value in params.values() if isinstance(value, str)}
+    return all(each & named for each in names) and listed <= set().union(*names)
+
+
+def _paging_rules(operation: Read) -> Json:
+    rules: Json | None = _paginators(operation.service).get(operation.name)
+    # All of EC2 pages alike, though botocore has no rules for some, such as DescribeFleetInstances.
+    if rules is None and operation.service != "ec2":
+        raise ValueError(f"botocore cannot page {operation.action}: call it with `read` instead")
+    return rules or _EC2_PAGING
+
+
 @cache
-def _paging_rules(service: str) -> Json:
-    rules: Json = _loader.load_service_model(service, "paginators-1")["pagination"]
-    return rules
+def _paginators(service: str) -> Json:
+    found: Json = _loader.load_service_model(service, "paginators-1")["pagination"]
+    return found

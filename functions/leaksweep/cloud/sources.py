@@ -1,11 +1,11 @@
 """Ways to list resources by tag. A listing gives only ids, so it is far lighter than describing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import FILTER_VALUES, Json, Read, chunks, filters
 from leaksweep.cloud.region import Region
-from leaksweep.domain.kinds import GROUP, group_id, kind_of
+from leaksweep.domain.kinds import group_id
 from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
 
 EC2_TAGS = Read("ec2", "DescribeTags")
@@ -30,10 +30,6 @@ class Source(ABC):
         cannot filter may yield others too, since the caller compares them itself.
         """
 
-    def kept(self, region: Region, described: Collection[str]) -> set[str]:
-        """Return what bears the keep tag, if deleting the described ids could take it along."""
-        return set()
-
 
 class Ec2Tags(Source):
     """EC2 and Auto Scaling. Groups and instances name each other, so they are read together."""
@@ -45,11 +41,12 @@ class Ec2Tags(Source):
             yield from _ec2(region, INTENT_TAG, _value_filter(chunk))
         yield from _groups(region, INTENT_TAG)
 
-    def kept(self, region: Region, described: Collection[str]) -> set[str]:
-        found = list(_ec2(region, KEEP_TAG))
-        if any(kind_of(each) is GROUP for each in described):
-            found += _groups(region, KEEP_TAG)
-        return {resource_id for _, resource_id in found}
+
+def kept(region: Region, with_groups: bool) -> set[str]:
+    """Return what bears the keep tag in EC2, where one delete can take other resources with it."""
+    found = list(_ec2(region, KEEP_TAG))
+    found += _groups(region, KEEP_TAG) if with_groups else ()
+    return {resource_id for _, resource_id in found}
 
 
 def tagged_instances(region: Region, values: Sequence[str]) -> Tagged:
@@ -75,8 +72,8 @@ def _value_filter(values: Sequence[str]) -> Json:
     return {"Name": "value", "Values": list(values)}
 
 
-def _ec2(region: Region, key: str, *narrower: Json) -> Tagged:
-    wanted = [*filters({"key": [key]}), *narrower]
+def _ec2(region: Region, key: str, *more_filters: Json) -> Tagged:
+    wanted = [*filters({"key": [key]}), *more_filters]
     for tag in region.items(EC2_TAGS, "Tags", Filters=wanted, MaxResults=1000):
         if tag["Key"] == key and not tag["ResourceId"].startswith(_GROUP_RULE):
             yield tag.get("Value", ""), tag["ResourceId"]

@@ -109,7 +109,7 @@ class Notifier:
 
     def notice(self, draft: Draft) -> Alert:
         """Say something once. The caller's write must record that it was said."""
-        kind, reason, resources = draft.kind, draft.reason, list(draft.resources)
+        kind, reason, resources = draft.kind, draft.reason, draft.resources
         seed = repr((self.account, self.intent, kind, self.now, reason, resources[:1]))
         alert = Alert(
             id=hashlib.sha256(seed.encode()).hexdigest()[:24],
@@ -119,7 +119,7 @@ class Notifier:
             reason=printable(reason, 2000),
             command=draft.command,
             routine=draft.routine,
-            resources=resources[:MAX_RESOURCES],
+            resources=list(resources[:MAX_RESOURCES]),
             resource_count=len(resources),
             intent=self.intent,
             name=self.name,

@@ -6,7 +6,8 @@ from leaksweep.domain import safety
 from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.intent import WORKER, Intent, Member, Record, ids
 from leaksweep.domain.kinds import Absence, Phase
-from leaksweep.domain.outcomes import Deferred, Outcome, Outcomes, Refused, Requested, Working
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.outcomes import Deferred, Outcomes, Refused, Requested, Working
 from leaksweep.domain.resources import ABSENT, DELETING, DOWN, GOING
 from leaksweep.domain.safety import Denied, Evidence
 from leaksweep.domain.settings import Settings
@@ -52,7 +53,7 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
             member.state, member.absent_since = ABSENT, None
         if member.since is None and isinstance(outcomes.get(member.id), Working):
             member.since = now
-    _leave_behind(record, outcomes, now, settings)
+    _leave_behind(evidence, outcomes, now)
     error = _error(evidence, outcomes, now)
 
     intent.claim, intent.looked = None, True
@@ -64,18 +65,28 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
         intent.due_at = min(intent.due_at or now, now + REFILL) if error else now + REFILL
 
 
-def _leave_behind(record: Record, outcomes: Outcomes, now: float, settings: Settings) -> None:
+def _leave_behind(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     """Give up on what pages nobody, if it stays for too long after the instances have gone."""
+    record, seen, settings = evidence.record, evidence.seen, evidence.settings
     if any(member.kind.holds_gate for member in record.pending()):
         return
     for member in record.pending():
-        outcome = outcomes.get(member.id)
-        if member.kind.pages or isinstance(outcome, Deferred):
+        kind, outcome = member.kind, outcomes.get(member.id)
+        if kind.pages or isinstance(outcome, Deferred):
+            continue
+        if error := seen.other_error(member.region, kind.source):
+            if waited_out_errors(record.intent, seen, settings):
+                member.set_aside("left_behind", failures.not_read(error))
             continue
         member.since = now if member.since is None else member.since
-        under_way = member.state in GOING or isinstance(outcome, Working)
-        if now - member.since >= (member.kind.delete_takes if under_way else settings.grace):
+        slow = member.state in GOING or kind.in_steps
+        if now - member.since >= (kind.delete_takes if slow else settings.grace):
             member.set_aside("left_behind", failures.left_behind(member, outcome))
+
+
+def waited_out_errors(intent: Intent, seen: Observation, settings: Settings) -> bool:
+    """A source that holds no gate and cannot be read delays the closing by `late_window`."""
+    return seen.at - intent.work_added_at + settings.recheck >= settings.late_window
 
 
 def _error(evidence: Evidence, outcomes: Outcomes, now: float) -> str | None:
@@ -85,15 +96,16 @@ def _error(evidence: Evidence, outcomes: Outcomes, now: float) -> str | None:
     for member in record.pending():
         if not member.kind.pages:
             continue
-        if cause := _cause(evidence, member, outcomes.get(member.id), now):
+        if cause := _cause(evidence, member, outcomes, now):
             causes[cause].append(member.id)
     # Once the gate has been passed, an unreadable region only delays the closing.
     unread = evidence.seen.gate_errors if causes or not record.intent.gate_open else {}
     return failures.summary(causes, unread) if causes or unread else None
 
 
-def _cause(evidence: Evidence, member: Member, outcome: Outcome | None, now: float) -> str | None:
+def _cause(evidence: Evidence, member: Member, outcomes: Outcomes, now: float) -> str | None:
     """Say why this member is still there, or return None if it only needs more time."""
+    outcome = outcomes.get(member.id)
     if isinstance(outcome, Deferred):
         return None
     if member.state in GOING:
@@ -102,7 +114,9 @@ def _cause(evidence: Evidence, member: Member, outcome: Outcome | None, now: flo
         return failures.still_working(member, outcome) if member.is_overdue(now) else None
     if isinstance(outcome, Refused):
         return failures.refused(outcome)
-    if _goes_by_itself(evidence, member, now):
+    if error := evidence.seen.other_error(member.region, member.kind.source):
+        return failures.not_read(error)
+    if _goes_by_itself(evidence, member, outcomes, now):
         return None
     if isinstance(outcome, Requested) and member.id in evidence.seen.resources:
         return failures.ignored(member)
@@ -110,7 +124,7 @@ def _cause(evidence: Evidence, member: Member, outcome: Outcome | None, now: flo
     return denials.explain(verdict) if isinstance(verdict, Denied) else failures.ARRIVED
 
 
-def _goes_by_itself(evidence: Evidence, member: Member, now: float) -> bool:
+def _goes_by_itself(evidence: Evidence, member: Member, outcomes: Outcomes, now: float) -> bool:
     """Tell whether it is about to count as gone, or is waiting for another member to go."""
     seen, kind = evidence.seen, member.kind
     if member.id not in seen.resources:
@@ -118,9 +132,13 @@ def _goes_by_itself(evidence: Evidence, member: Member, now: float) -> bool:
     if kind.phase is Phase.LEFTOVERS and not kind.holds_gate:
         return any(other.kind.holds_gate for other in evidence.record.pending())
     parent = evidence.record.members.get(member.parent)
-    if parent is None or parent.state != DELETING:
+    if parent is None:
         return False
-    return now - (parent.since or 0) < evidence.settings.grace  # It terminates its own instances.
+    if parent.kind.in_steps:
+        under_way = parent.state == DELETING or isinstance(outcomes.get(parent.id), Working)
+        return under_way and not parent.is_overdue(now)
+    # A group or fleet that is being deleted terminates its own instances.
+    return parent.state == DELETING and now - (parent.since or 0) < evidence.settings.grace
 
 
 def unfinished(record: Record, now: float) -> list[Member]:

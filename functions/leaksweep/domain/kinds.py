@@ -43,6 +43,7 @@ class Kind:
     pages: bool  # Failed deletes count as attempts and alert a person. Otherwise it is left behind.
     absence: Absence
     delete_takes: float = HOUR  # The longest that a healthy delete may take, in seconds.
+    in_steps: bool = False  # Its driver may answer Working, so it always gets all of that time.
     opt_in: str | None = None  # The word that `--delete` must name before it may be deleted.
     check_users: bool = False  # Other clusters may share it, so its driver must look for them.
     reusable_ids: bool = False  # A new resource can have the id of a deleted one.

@@ -75,6 +75,10 @@ class Observation:
         """The failed reads that may hide something that holds the gate."""
         return {place: why for place, why in self.errors.items() if place.source in GATE_SOURCES}
 
+    def other_error(self, region: str, source: str) -> str | None:
+        """Return the error of a source that the gate does not ask about, if it failed here."""
+        return None if source in GATE_SOURCES else self.errors.get(Place(region, source))
+
     @property
     def answers_gate(self) -> bool:
         return self.all_kinds and not self.gate_errors

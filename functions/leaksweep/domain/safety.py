@@ -97,7 +97,12 @@ class Evidence:
 
     @cached_property
     def gate_is_held(self) -> bool:
-        return any(map(holds_gate, self.record.members.values()))
+        members, intent_id = self.record.members, self.record.intent.id
+        unrecorded = (found for found in self.seen.resources.values() if found.id not in members)
+        return any(map(holds_gate, members.values())) or any(
+            found.kind.holds_gate and found.tag == intent_id and found.state not in DOWN
+            for found in unrecorded
+        )
 
     @cached_property
     def spared_children(self) -> Mapping[str, str]:
@@ -285,7 +290,8 @@ def takes_nothing_spared(resource_id: str, spared: Mapping[str, str]) -> Verdict
 
 def spared_children(record: Record, seen: Observation) -> dict[str, str]:
     """Map each parent to one of its instances that must survive, if it has any."""
-    pairs = [(m.parent, m.id) for m in record.members.values() if m.parent]
+    # The recorded parent of any other instance may be one that it has since left.
+    pairs = [(m.parent, m.id) for m in record.members.values() if m.parent and m.standing in SPARED]
     pairs += [(parent, found.id) for found in seen.resources.values() for parent in found.parents]
     pairs += [(found.id, child) for found in seen.resources.values() for child in found.children]
     surviving = {c for c in {child for _, child in pairs} if _must_survive(record, c, seen)}

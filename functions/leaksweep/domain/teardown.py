@@ -3,7 +3,7 @@
 from leaksweep.domain import attempts, lifecycle, members, safety
 from leaksweep.domain.control import Control
 from leaksweep.domain.durations import MINUTE
-from leaksweep.domain.intent import SWEEPER, WORKER, Intent, Record, ids, shape_of
+from leaksweep.domain.intent import SWEEPER, WORKER, Record, ids, shape_of
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.resources import DOWN, GONE
@@ -41,7 +41,8 @@ def review(
         return
     # Only a look that began after the last new member was found can show that there is no other.
     answers_gate = recorded and seen.answers_gate and seen.at >= intent.work_added_at
-    clean = answers_gate and not record.pending() and _read_enough(intent, seen, settings)
+    read_enough = seen.complete or attempts.waited_out_errors(intent, seen, settings)
+    clean = answers_gate and read_enough and not record.pending()
     if clean and intent.clean_since is None:
         intent.clean_since = seen.at
     clean_for = -1 if intent.clean_since is None else seen.at - intent.clean_since
@@ -56,12 +57,6 @@ def review(
     _announce_delays(record, control, now, settings)
     if rechecked and now - (intent.ended_at or now) >= settings.grace:
         _close(record, seen, now, settings)
-
-
-def _read_enough(intent: Intent, seen: Observation, settings: Settings) -> bool:
-    """A source that holds no gate and cannot be read delays the closing by `late_window`."""
-    waited = seen.at - intent.work_added_at
-    return seen.complete or waited + settings.recheck >= settings.late_window
 
 
 def _pass_gate(record: Record, now: float) -> None:

@@ -11,9 +11,9 @@ from typing import Any
 import botocore.session
 
 from leaksweep.client.transport import Transport
+from leaksweep.cloud import sources
 from leaksweep.cloud.calls import Json
 from leaksweep.cloud.clients import BotoClients
-from leaksweep.cloud.sources import Ec2Tags
 from leaksweep.domain.errors import Unavailable
 from leaksweep.handlers import sweeper, teardown, wiring
 from leaksweep.local import logs, resources, server
@@ -122,7 +122,7 @@ class Stack:
         def read(account: str) -> None:
             reader = self.services.clouds.reader(account)
             self.services.everywhere(
-                lambda name: list(Ec2Tags().tagged(reader.region(name, deadline), ["*"])),
+                lambda name: sources.kept(reader.region(name, deadline), with_groups=True),
                 self.services.clouds.watched(account, reader),
                 deadline,
             )

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from leaksweep.cloud import sources
 from leaksweep.cloud.calls import code_of, explain
 from leaksweep.cloud.kinds import driver_of
 from leaksweep.cloud.region import Region
-from leaksweep.cloud.sources import Source
-from leaksweep.domain.kinds import INSTANCE, Kind, Phase, kind_of
-from leaksweep.domain.resources import TERMINATED, Resource
+from leaksweep.domain.kinds import EC2, GROUP, INSTANCE, Kind, Phase, kind_of
+from leaksweep.domain.resources import DELETED, TERMINATED, Resource
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Descriptions:
     kept: set[str] = field(default_factory=set)
     keep_error: str | None = None
 
-    def read(self, region: Region, source: Source) -> "Descriptions":
+    def read(self, region: Region) -> "Descriptions":
         todo = {each for each in self.wanted if kind_of(each).holds_gate}
         while todo:
             self._describe(region, todo)
@@ -37,8 +37,9 @@ class Descriptions:
         # What goes with an instance needs no look of its own until that instance has gone.
         taken = {t for r in self.found.values() if r.state != TERMINATED for t in r.takes}
         self._describe(region, self.wanted - self.asked - taken)
-        if self.follow & self.found.keys():
-            self._read_keep_tags(region, source)
+        # This holds for another source's place too, if a resource there has instances.
+        if any(kind_of(each).source == EC2 for each in self.follow & self.found.keys()):
+            self._read_keep_tags(region)
         self._link()
         return self
 
@@ -57,7 +58,9 @@ class Descriptions:
         self.asked.update(ids)
         try:
             for found in driver_of(kind).describe(region, ids):
-                self.found[found.id] = found
+                # A deleted member is never looked at again, which would hide its id's next use.
+                if not (kind.reusable_ids and found.state == DELETED):
+                    self.found[found.id] = found
         except Exception as error:
             rest = [each for each in ids if each not in self.found]
             if kind.phase is Phase.RESPAWNERS and code_of(error) and len(ids) > 1:
@@ -66,9 +69,9 @@ class Descriptions:
             else:
                 self.failed.update(dict.fromkeys(rest, explain(error)))
 
-    def _read_keep_tags(self, region: Region, source: Source) -> None:
+    def _read_keep_tags(self, region: Region) -> None:
         try:
-            self.kept = source.kept(region, self.asked)
+            self.kept = sources.kept(region, any(kind_of(each) is GROUP for each in self.asked))
         except Exception as error:
             self.keep_error = explain(error)
         # A parent's own list of its instances may be stale, so the kept instances are asked too.

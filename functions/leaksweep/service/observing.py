@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
-from leaksweep.cloud.kinds import source_named
 from leaksweep.domain.intent import Member, Record
 from leaksweep.domain.kinds import INSTANCE, OTHER, UNKNOWN, kind_of
 from leaksweep.domain.observations import Listing, Observation, Place, places
-from leaksweep.domain.resources import FINAL, GONE
+from leaksweep.domain.resources import FINAL, GONE, Resource
 from leaksweep.service.context import Services
 from leaksweep.service.describing import Descriptions
 from leaksweep.service.listing import list_intents
@@ -47,7 +47,7 @@ def observe(
                 reads[place].intents.add(intent_id)
 
     def describe(place: Place) -> Descriptions:
-        return reads[place].read(access.region(place.region, deadline), source_named(place.source))
+        return reads[place].read(access.region(place.region, deadline))
 
     results = services.everywhere(describe, list(reads), deadline)
     for record in records:
@@ -151,7 +151,7 @@ def _collect_place(
             if kind_of(resource_id).holds_gate:
                 seen.unchecked.add(place.region)
         elif found := read.found.get(resource_id):
-            seen.resources[resource_id] = found
+            seen.resources[resource_id] = _merged(found, seen.resources.get(resource_id))
             children = found.children if found.tag == intent_id else ()
             relatives = found.parents + children if seen.all_kinds else ()
             todo += [each for each in relatives if each not in reached]
@@ -162,3 +162,10 @@ def _collect_place(
             # It is never described, so only EC2's whole listing can show that it has gone.
             (seen.missing if seen.answers_gate else unknown).add(resource_id)
     return unknown
+
+
+def _merged(found: Resource, earlier: Resource | None) -> Resource:
+    """An instance is described once for each source that has a parent of it. Keep every parent."""
+    if earlier is None:
+        return found
+    return replace(found, parents=tuple(sorted({*found.parents, *earlier.parents})))

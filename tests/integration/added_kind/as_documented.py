@@ -71,6 +71,31 @@ def test_step_that_outlasts_grace_is_waited_for():
     assert kinds(world) == ["ended", "torn_down", "closed"]
 
 
+@pytest.mark.parametrize("call", ["describe_cluster_v2", "list_clusters_v2"])
+def test_errors_during_a_slow_delete_do_not_end_it(call):
+    world, _, _ = ended_with_kafka(creating=22 * MINUTE)
+    world.run(10 * MINUTE)
+    mend = world.aws.fail(call, "TooManyRequestsException", times=None)
+    world.run(10 * MINUTE)
+    mend()
+
+    world.run(20 * MINUTE)
+
+    assert world.aws.kafka.alive() == []
+    assert world.events("left_behind") == []
+
+
+def test_member_that_stays_unreadable_is_named_when_the_intent_closes():
+    world, intent, cluster = ended_with_kafka(creating=9 * HOUR)
+    world.run(MINUTE)
+    world.aws.fail("list_clusters_v2", "AccessDeniedException", times=None)
+
+    world.run(62 * MINUTE)
+
+    assert f"{cluster.id} could not be read: Acc" in world.events("left_behind")[0]["reason"]
+    assert world.intent(intent).state == "closed"
+
+
 @pytest.mark.parametrize("stuck", ["creating", "deleting"])
 def test_one_that_outlasts_its_kinds_time_is_reported(stuck):
     world, _, cluster = ended_with_kafka(creating=9 * HOUR if stuck == "creating" else 0)

@@ -20,6 +20,7 @@ class Cluster:
 class Kafka:
     def __init__(self, clock):
         self.clock, self.clusters, self.delete_takes = clock, {}, 600
+        self.shows_deleted = False
 
     def create(self, tags, creating=0, age=0):
         arn = f"arn:aws:kafka:{REGION}:{HUB}:cluster/events/{len(self.clusters):08}"
@@ -33,8 +34,9 @@ class Kafka:
     def list_clusters_v2(self, NextToken="0"):
         """Give one cluster on each page."""
         start = int(NextToken)
-        more = {"NextToken": str(start + 1)} if start + 1 < len(self.alive()) else {}
-        return {"ClusterInfoList": list(map(self._info, self.alive()[start : start + 1])), **more}
+        shown = list(self.clusters.values()) if self.shows_deleted else self.alive()
+        more = {"NextToken": str(start + 1)} if start + 1 < len(shown) else {}
+        return {"ClusterInfoList": list(map(self._info, shown[start : start + 1])), **more}
 
     def describe_cluster_v2(self, ClusterArn):
         return {"ClusterInfo": self._info(self.clusters[ClusterArn])}
@@ -46,9 +48,11 @@ class Kafka:
 
     def _info(self, cluster):
         state = "CREATING" if self.clock.now() < cluster.ready_at else "ACTIVE"
+        if cluster.gone_at != math.inf:
+            state = "DELETING" if self.clock.now() < cluster.gone_at else "DELETED"
         return {
             "ClusterArn": cluster.id,
-            "State": state if cluster.gone_at == math.inf else "DELETING",
+            "State": state,
             "Tags": cluster.tags,
             "CreationTime": datetime.fromtimestamp(cluster.born, UTC),
         }

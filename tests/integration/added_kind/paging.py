@@ -44,3 +44,14 @@ def test_stuck_delete_is_escalated_once_its_kinds_time_is_over(creating, reason)
 
     (escalation,) = world.events("teardown_failed")
     assert reason in escalation["reason"]
+
+
+def test_member_that_cannot_be_read_is_escalated_with_the_error():
+    world, intent, cluster = ended_with_kafka(creating=9 * HOUR)
+    world.run(MINUTE)
+    world.aws.fail("list_clusters_v2", "AccessDeniedException", times=None)
+
+    world.run(10 * MINUTE)
+
+    assert f"{cluster.id} could not be read: Acc" in world.events("teardown_failed")[0]["reason"]
+    assert world.intent(intent).gate == "open"

@@ -3,7 +3,17 @@
 import pytest
 
 from leaksweep.domain.intent import Member
-from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, alive, deletes, down, ids, kinds
+from tests.integration.protocol.scenes import (
+    HOUR,
+    KEEP,
+    MINUTE,
+    alive,
+    deletes,
+    down,
+    ids,
+    kinds,
+    operate,
+)
 
 RESPAWNERS = ("group", "fleet", "spot_fleet", "spot_request")
 OTHERS = (
@@ -186,6 +196,25 @@ def test_kept_instance_spares_each_of_its_parents(world):
 
     assert deletes(world) == []
     assert kinds(world) == ["ended", "kept", "closed"]
+
+
+def test_instance_that_has_left_its_group_does_not_spare_it(world):
+    intent = world.open(forever=True)
+    ec2, tags = world.ec2(), world.tags(intent)
+    group = ec2.group(tags, size=2, child_tags=tags)
+    saved, other = group.children
+    operate(world, "pause")
+    down(world, intent)
+    group.change(ec2.now(), children=(other,))
+    saved.parent = None
+    for key in ("aws:autoscaling:groupName", "leaksweep-intent"):
+        ec2.untag(saved, key)
+
+    operate(world, "resume")
+    operate(world, "approve", intent)
+    world.run(10 * MINUTE)
+
+    assert ec2.alive() == [saved]
 
 
 def test_group_is_not_deleted_while_one_of_its_instances_cannot_be_seen(world):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from leaksweep.domain.durations import HOUR, format_duration
 from leaksweep.domain.intent import Member
+from leaksweep.domain.kinds import EC2
 from leaksweep.domain.observations import Place
 from leaksweep.domain.outcomes import Outcome, Refused, Working
 from leaksweep.domain.safety import Denied
@@ -35,7 +36,12 @@ def refused(outcome: Refused) -> str:
 
 
 def ignored(member: Member) -> str:
-    return f"is still {member.state}, though EC2 accepted the call to delete it"
+    service = "EC2" if member.kind.source == EC2 else "AWS"
+    return f"is still {member.state}, though {service} accepted the call to delete it"
+
+
+def not_read(error: str) -> str:
+    return printable(f"could not be read: {error}", 120)
 
 
 def too_slow(member: Member) -> str:

@@ -76,7 +76,7 @@ def expiring(intent: Intent, at: float, nodes: Sequence[str]) -> Draft:
 def relaunch_failed(intent: Intent, error: str, reported: Sequence[str]) -> Draft:
     because = f": {error}" if error else ""
     reason = f"A relaunch failed{because}. The cluster stays up, with any nodes that it added."
-    return Draft("relaunch_failed", reason, _status(intent), reported)
+    return Draft("relaunch_failed", reason, _status(intent), list(reported))
 
 
 def relaunch_lapsed(intent: Intent, nodes: Sequence[str]) -> Draft:

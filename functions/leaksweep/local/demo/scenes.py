@@ -39,8 +39,8 @@ def vanishing_launch(stage: Stage, line: Timeline) -> None:
     line.wait_for("torn_down")
 
     _check_states(stage, line, ids, "terminated")
-    told = {each for event in line.events("torn_down") for each in event["resources"]}
-    line.check("SNS", "instances named by torn_down", len(ids), len(told & set(ids)))
+    named = {each for event in line.events("torn_down") for each in event["resources"]}
+    line.check("SNS", "instances named by torn_down", len(ids), len(named & set(ids)))
 
 
 def failed_failover(stage: Stage, line: Timeline) -> None:
