@@ -429,6 +429,7 @@ Resources:
       Description: leaksweep teardown worker
       Handler: leaksweep.handlers.teardown.handler
       Timeout: 120
+      MemorySize: 1769  # A whole core, since it parses a large cluster's descriptions in a set time.
       Role: !GetAtt TeardownRole.Arn
       LoggingConfig: {LogGroup: !Ref TeardownLogs}
       Events:
