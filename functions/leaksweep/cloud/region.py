@@ -1,5 +1,6 @@
 """Calls to AWS in one account and region. Reads are paged by botocore, and deletes need permits."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -28,6 +29,7 @@ from leaksweep.domain.safety import Permit
 _LISTED_IDS = 50
 _EC2_PAGING = {"input_token": "NextToken", "output_token": "NextToken"}
 _loader = Loader()
+_loading = threading.Lock()  # Or every region's thread would load the same file on a cold start.
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ def _names_exactly(params: Json, permits: Sequence[Permit]) -> bool:
 
 
 def _paging_rules(operation: Read) -> Json:
-    rules: Json | None = _paginators(operation.service).get(operation.name)
+    with _loading:
+        rules: Json | None = _paginators(operation.service).get(operation.name)
     # All of EC2 pages alike, though botocore has no rules for some, such as DescribeFleetInstances.
     if rules is None and operation.service != "ec2":
         raise ValueError(f"botocore cannot page {operation.action}: call it with `read` instead")
