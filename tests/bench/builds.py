@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.bench import tools
 from tests.bench.endpoints import ROOT
+from tests.support.commits import export
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,7 @@ def of_commit(revision):
         print(f"Building {commit} in {home}", flush=True)
         shutil.rmtree(home, ignore_errors=True)
         source.mkdir(parents=True)
-        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
+        export(commit, source)
         uv = tools.find("UV", ".tools/uv/bin/uv")
         # -E keeps the working tree's `infra` out of reach, should PYTHONPATH name it.
         command = [sys.executable, "-E", "-m", "infra.artifact", "--uv", uv, unfinished]

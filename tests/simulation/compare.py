@@ -13,15 +13,9 @@ from collections import Counter
 from itertools import zip_longest
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.support.commits import ROOT, export
+
 RECORDER = Path(__file__).with_name("recorder.py")
-
-
-def export(commit, target):
-    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE)
-    if archive.returncode:
-        sys.exit(f"git cannot export {commit!r}")
-    subprocess.run(["tar", "-x", "-C", target], input=archive.stdout, check=True)
 
 
 def start_recorder(tree, seeds):

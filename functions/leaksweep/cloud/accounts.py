@@ -1,5 +1,6 @@
 """Access to the hub's own account, and to member accounts through their roles."""
 
+import math
 from dataclasses import dataclass, field
 
 from leaksweep.cloud.calls import Clients, Read, explain
@@ -66,9 +67,9 @@ class Clouds:
         now = self.clock.now()
         asked_at, regions = self._enabled.get(account, (0, ()))
         if not regions or now - asked_at >= HOUR:
-            role = (reader or self.reader(account)).role
+            home = (reader or self.reader(account)).region(self.home, math.inf)
             try:
-                regions = enabled_regions(self.clients, self.home, role)
+                regions = enabled_regions(home)
             except Exception as error:
                 if regions:
                     return regions
@@ -77,6 +78,6 @@ class Clouds:
         return regions
 
 
-def enabled_regions(clients: Clients, home: str, role: str | None) -> tuple[str, ...]:
-    enabled = clients("ec2", home, role).describe_regions()["Regions"]
-    return tuple(sorted({home, *(each["RegionName"] for each in enabled)}))
+def enabled_regions(home: Region) -> tuple[str, ...]:
+    enabled = home.read(DESCRIBE_REGIONS)["Regions"]
+    return tuple(sorted({home.name, *(each["RegionName"] for each in enabled)}))

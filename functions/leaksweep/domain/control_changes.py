@@ -38,7 +38,7 @@ def resume(control: Control, notifier: Notifier, table_id: str, by: str) -> None
 def record_probe(
     control: Control, notifier: Notifier, at: float, error: str, settings: Settings
 ) -> None:
-    """Storable a probe that began at `at`. Overlapping sweeps may report out of order."""
+    """Record a probe that began at `at`. Overlapping sweeps may report out of order."""
     if error:
         control.good_since, control.probe_error = None, error
         control.last_failure = max(at, control.last_failure)

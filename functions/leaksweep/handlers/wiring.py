@@ -1,5 +1,6 @@
 """Builds the services from the environment."""
 
+import gc
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -60,6 +61,7 @@ def build(
 @cache
 def deployed(adjust_ec2: Callable[[Any], None] | None = None) -> Services:
     """Return this Lambda's services, built on its first invocation."""
+    gc.freeze()  # What the imports made is never garbage, so no collection need visit it.
     return build(os.environ, adjust_ec2=adjust_ec2)
 
 

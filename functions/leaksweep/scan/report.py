@@ -8,7 +8,7 @@ from typing import Any
 
 from leaksweep.cloud import accounts
 from leaksweep.cloud.calls import Clients, Json, explain
-from leaksweep.cloud.clock import Clock
+from leaksweep.cloud.clock import Clock, SystemClock
 from leaksweep.cloud.parallel import in_threads
 from leaksweep.cloud.region import Region
 from leaksweep.domain.errors import Unavailable
@@ -24,7 +24,7 @@ _THREADS = 40
 
 def enabled_regions(clients: Clients, home: str) -> list[str]:
     try:
-        return list(accounts.enabled_regions(clients, home, None))
+        return list(accounts.enabled_regions(Region(home, clients, None, SystemClock(), math.inf)))
     except Exception as error:
         raise Unavailable(
             f"cannot list the enabled regions, so name them with --region: {explain(error)}"

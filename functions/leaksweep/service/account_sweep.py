@@ -300,7 +300,7 @@ class AccountSweep:
             state.swept_at, state.cursor, state.unreadable = listing.at, cursor, unreadable
             state.regions = list(listing.regions) or state.regions
             state.silent, state.leased = self._silence()
-            if listing.all_kinds and report.finished:
+            if everything:
                 state.all_kinds_at = listing.at
             notifier = Notifier(state.incidents, alerts, self._now(), account=self.account)
             latched = sorted(i for i, summary in self.summaries.items() if summary.latched)

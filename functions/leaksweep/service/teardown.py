@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from leaksweep.cloud.calls import explain
@@ -132,7 +132,7 @@ class Attempt:
         """Delete kind by kind, and return the intents that it was tried for."""
         tried: dict[str, None] = {}
         for kind in in_phases(*phases):
-            if not self._candidates(kind):
+            if not any(self._permitted(kind)):
                 continue
             self._read_claims_and_controls()
             by_region = self._candidates(kind)
@@ -141,16 +141,21 @@ class Attempt:
             tried |= dict.fromkeys(i for i in self.stored if i in intents)
         return list(tried)
 
-    def _candidates(self, kind: Kind) -> dict[str, list[Candidates]]:
-        by_region: dict[str, list[Candidates]] = defaultdict(list)
+    def _permitted(self, kind: Kind) -> Iterator[tuple[Evidence, str]]:
+        """Yield the members of this kind for which a permit seems to be within reach."""
         for intent_id, stored in self.stored.items():
-            claim = None if intent_id in self.lost else self.token
-            evidence, found = self._evidence(stored.record, claim), defaultdict(list)
+            evidence = self._evidence(stored.record, None if intent_id in self.lost else self.token)
             for member in stored.record.pending():
                 if member.kind is kind and deleting.is_candidate(evidence, member.id):
-                    found[evidence.seen.resources[member.id].region].append(member.id)
-            for region, ids in found.items():
-                by_region[region].append(Candidates(evidence, ids))
+                    yield evidence, member.id
+
+    def _candidates(self, kind: Kind) -> dict[str, list[Candidates]]:
+        by_region: dict[str, list[Candidates]] = defaultdict(list)
+        for evidence, member_id in self._permitted(kind):
+            intents = by_region[evidence.seen.resources[member_id].region]
+            if not intents or intents[-1].evidence is not evidence:
+                intents.append(Candidates(evidence, []))
+            intents[-1].ids.append(member_id)
         return by_region
 
     def _read_claims_and_controls(self) -> None:
