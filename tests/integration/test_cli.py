@@ -13,7 +13,7 @@ from leaksweep.cli import app, terminal, watching
 from leaksweep.client.api import Api
 from leaksweep.client.endpoints import Endpoints
 from leaksweep.client.errors import Unreachable
-from leaksweep.cloud.messaging import Topics
+from leaksweep.cloud.topics import Topics
 from leaksweep.handlers import routes
 from tests.fakes.world import OPERATOR
 from tests.support.cli import ids, shell

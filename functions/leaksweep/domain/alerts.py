@@ -16,6 +16,10 @@ ALERT_KINDS = {
     "would_tear_down": ("warning", "would have been torn down"),
     "stuck_suspect": ("warning", "has been suspect for too long"),
     "relaunch_failed": ("warning", "was not relaunched"),
+    "overrun": ("warning", "is past its lifetime, and a relaunch keeps it up"),
+    "held": ("info", "is held"),
+    "released": ("info", "is no longer held"),
+    "uncovered": ("warning", "has parts that lack its tag"),
     "surplus_nodes": ("warning", "has more nodes than planned"),
     "no_members": ("warning", "is up, but nothing bears its tag"),
     "untagged": ("warning", "has resources without its tag"),
@@ -35,6 +39,7 @@ ALERT_KINDS = {
     "breaker_tripped": ("critical", "has tripped the breaker"),
     "region_unreadable": ("warning", "has a region that cannot be read"),
     "account_unreadable": ("warning", "cannot be read"),
+    "account_unswept": ("critical", "has intents that are not being swept"),
     "bad_record": ("critical", "has a record that cannot be read"),
     "probe_failed": ("critical", "cannot reach its own API"),
     "table_restored": ("critical", "has paused itself on a restored table"),
@@ -55,6 +60,7 @@ class Draft:
     command: str = ""
     resources: Sequence[str] = ()
     routine: bool = False
+    acts_at: float | None = None  # When leaksweep will act, unless somebody does first.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -75,8 +81,14 @@ class Alert(Storable):
     regions: list[str] = field(default_factory=list)
     shape: dict[str, int] = field(default_factory=dict)  # REGION/TYPE -> instances, for the cost
     resolves: str = ""
+    acts_at: float | None = None
     routine: bool = False  # For the events topic alone: no person needs to read it.
     sent_to: list[str] = field(default_factory=list)
+
+
+def outbox_key(alert: Alert, position: int) -> str:
+    """Return the key of an alert that is at this position among the alerts of one write."""
+    return f"{alert.time:015.3f}#{position:03}#{alert.id}"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -119,6 +131,7 @@ class Notifier:
             reason=printable(reason, 2000),
             command=draft.command,
             routine=draft.routine,
+            acts_at=draft.acts_at,
             resources=list(resources[:MAX_RESOURCES]),
             resource_count=len(resources),
             intent=self.intent,

@@ -12,8 +12,9 @@ from leaksweep.cloud.accounts import Clouds
 from leaksweep.cloud.calls import Clients, explain
 from leaksweep.cloud.clients import BotoClients
 from leaksweep.cloud.clock import Clock, SystemClock
-from leaksweep.cloud.messaging import Queues, Topics
 from leaksweep.cloud.parallel import Parallel, in_threads
+from leaksweep.cloud.queues import Queues
+from leaksweep.cloud.topics import Topics
 from leaksweep.domain import settings
 from leaksweep.domain.errors import Unavailable
 from leaksweep.service.context import Services

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from leaksweep.cloud.accounts import Clouds
 from leaksweep.cloud.clock import Clock
-from leaksweep.cloud.messaging import Queues, Topics
 from leaksweep.cloud.parallel import Parallel, in_threads
+from leaksweep.cloud.queues import Queues
+from leaksweep.cloud.topics import Topics
 from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.settings import Settings
 from leaksweep.store.store import Store

@@ -31,6 +31,13 @@ class Outbox:
                 alert = codec.loads(Alert, body_of(item))
             yield Unsent(item.sk, alert, item.claimed_until or 0)
 
+    def reached_people(self, key: str) -> bool:
+        """Tell whether the alerts topic has accepted the alert that was stored under this key."""
+        item = self._table.get(self._table.AlertItem, OUTBOX, key)
+        with suppress(ValueError):
+            return item is None or "alerts" in codec.loads(Alert, body_of(item)).sent_to
+        return False
+
     def claim(self, unsent: Unsent, now: float) -> bool:
         """Take it for a short while, so that publishers who overlap do not both send it."""
         if unsent.claimed_until > now:

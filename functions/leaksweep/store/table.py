@@ -19,7 +19,7 @@ from pynamodb.expressions.update import Action
 from pynamodb.transactions import TransactWrite
 
 from leaksweep.domain import codec
-from leaksweep.domain.alerts import Alert
+from leaksweep.domain.alerts import Alert, outbox_key
 from leaksweep.domain.errors import BadRecord, Unavailable
 from leaksweep.domain.text import printable
 from leaksweep.store.models import (
@@ -106,8 +106,7 @@ class Table:
 
     def commit(self, write: Write) -> None:
         for position, alert in enumerate(write.alerts):
-            key = f"{alert.time:015.3f}#{position:03}#{alert.id}"
-            write.set(self.AlertItem(OUTBOX, key), body=codec.dumps(alert))
+            write.set(self.AlertItem(OUTBOX, outbox_key(alert, position)), body=codec.dumps(alert))
         with translated():
             if len(write.updates) == 1 and not (write.deletes or write.checks):
                 item, actions, condition = write.updates[0]
