@@ -49,12 +49,15 @@ class World:
             "AWS_REGION": REGION,
             "LEAKSWEEP_ACCOUNT": HUB,
             "LEAKSWEEP_TABLE": "leaksweep",
+            "LEAKSWEEP_TABLE_STAMP": "first",
             "LEAKSWEEP_TEARDOWN_QUEUE": "teardown",
             "LEAKSWEEP_SWEEP_QUEUE": "sweep",
             "LEAKSWEEP_EVENTS_TOPIC": EVENTS_TOPIC,
             "LEAKSWEEP_ALERTS_TOPIC": ALERTS_TOPIC,
         }
         self.deploy(**{"mode": "enforce", **settings})
+        # Pointing a stack at another table is a stack update, which makes a new stamp.
+        self.aws.table.on_switch = lambda: self.deploy(table_stamp=next(self._serials))
 
     def deploy(self, **settings):
         """Change settings, as a stack update does. The table stays."""
@@ -142,7 +145,8 @@ class World:
             costs.look_up(services, body["prices"], self._deadline(WORKER_TIMEOUT))
         else:
             deadline = self._deadline(WORKER_TIMEOUT)
-            Attempt(services, body["account"], deadline - _FOR_ALERTS).run(body["intents"])
+            attempt = Attempt(services, body["account"], deadline - _FOR_ALERTS)
+            attempt.run(body["intents"], body.get("hops", 0))
             alerts.flush(services, min(deadline, self.clock.now() + _FOR_ALERTS))
 
     def drain(self):

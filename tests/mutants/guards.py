@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.mutants import verdicts
+
 ROOT = Path(__file__).parents[2]
 TESTS = (ROOT / "tests/integration/protocol", ROOT / "tests/unit/test_safety.py")
 SAFETY = "domain/safety.py"
@@ -32,7 +34,7 @@ GUARDS = [
     Guard(
         "shortcut: read an unknown id as gone",
         SAFETY,
-        "Absence.AFTER_LATE_WINDOW: settings.late_window",
+        "Absence.AFTER_LATE_WINDOW: intent.late_window(settings)",
         "Absence.AFTER_LATE_WINDOW: 0",
         "test_reported_instance_that_ec2_does_not_show_holds_the_gate",
     ),
@@ -83,8 +85,8 @@ GUARDS = [
     Guard(
         "grace",
         "domain/decision.py",
-        "if left > 0:",
-        "if False:",
+        "heard_for(intent.grace_from)) > 0:",
+        "heard_for(intent.grace_from)) > grace:",
         "test_vanishing_launch_leaks_nothing",
     ),
     Guard(
@@ -223,28 +225,28 @@ GUARDS = [
     Guard(
         "stale table identity",
         "service/controls.py",
-        " if control.table_id == table_id else services.store.table.identity()",
+        " if control.table_id == table.id else services.store.table.identity()",
         "",
         "test_sweep_that_stalled_through_a_restore_and_a_resume_does_not_pause_again",
     ),
     Guard(
         "newer format",
         "store/table.py",
-        "    if item.v is not None and item.v > FORMAT:",
+        "    if item.v is not None and item.v > newest:",
         "    if item.body:\n        return item.body\n    if False:",
         "test_bad_record_is_reported_and_skipped_and_its_instances_are_left_alone",
     ),
     Guard(
         "birth before opening",
         SAFETY,
-        "if born < intent.opened_at - settings.skew:",
-        "if False:",
+        "born < intent.opened_at - intent.skew(settings)",
+        "False",
         "test_old_group_with_a_copied_tag_is_a_stray",
     ),
     Guard(
         "birth after the late window",
         SAFETY,
-        "born > intent.ended_at + settings.late_window",
+        "born > intent.ended_at + intent.late_window(settings)",
         "False",
         "test_instance_born_after_the_late_window_is_a_stray_reported_daily_until_it_goes",
     ),
@@ -399,7 +401,7 @@ GUARDS = [
     Guard(
         "confirm by id",
         "domain/attempts.py",
-        " and safety.is_gone(member, seen, settings, True)",
+        " and safety.is_gone(intent, member, seen, settings, True)",
         "",
         "test_terminate_that_lies_is_escalated_and_never_reported_as_done",
     ),
@@ -488,6 +490,9 @@ GUARDS = [
         "test_one_empty_read_does_not_make_a_key_pair_unused",
     ),
 ]
+
+for topic in (verdicts,):
+    GUARDS += [Guard(*guard) for guard in topic.GUARDS]
 
 # Each condition of `may_delete` must matter by itself, even where another guard backs it up.
 GUARDS += [

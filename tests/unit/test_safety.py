@@ -9,7 +9,7 @@ import pytest
 
 from leaksweep.domain import safety
 from leaksweep.domain.control import Control
-from leaksweep.domain.intent import Intent, Member, Record
+from leaksweep.domain.intent import Intent, Member, Record, Terms
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.resources import Resource
 from leaksweep.domain.safety import Denied, Evidence, Permit, Reason
@@ -20,9 +20,10 @@ ID, REGION = "main-" + "a" * 20, "us-east-1"
 OPENED, ENDED, NOW = 100_000, 110_000, 110_010
 OURS = {"leaksweep-intent": ID}
 KEPT = OURS | {"leaksweep-keep": ""}
-FOREIGN = {"leaksweep-intent": "main-" + "b" * 20}
+OTHER = "main-" + "b" * 20
+FOREIGN = {"leaksweep-intent": OTHER}
 NODE, GROUP, VOLUME, KEY = "i-1", f"asg/{REGION}/workers", "vol-1", "key-1"
-SETTINGS = Settings(mode="enforce")
+SETTINGS, RESTORED = Settings(mode="enforce"), Control(restored_at=NOW)
 
 
 class Scene:
@@ -43,7 +44,7 @@ class Scene:
             claim="ours",
         )
         self.target, self.users = target, ()
-        self.record, self.seen = Record(intent), Observation(NOW, all_kinds=True)
+        self.record, self.seen = Record(intent), Observation(NOW, all_kinds=True, claimed={})
         self.evidence = Evidence(self.record, self.seen, Control(), SETTINGS, "ours", set())
         self.add(target, **facts)
 
@@ -104,7 +105,10 @@ PERMITTED = {
     "born at the edge of skew": Scene(born=OPENED - SETTINGS.skew),
     "born at the edge of the late window": Scene(born=ENDED + SETTINGS.late_window),
     "old, but adopted": Scene(born=0).member(adopted=True),
-    "old, but in a member group that is going": node_in_group({"state": "deleting"}, born=0),
+    "late, but in a member group that is going": node_in_group({"state": "deleting"}, born=2 * NOW),
+    "within its own skew": Scene(born=OPENED - 600).intent(terms=Terms(skew=600)),
+    "approved after a restore": Scene().intent(vouched_at=NOW).given(control=RESTORED),
+    "another intent claims something else": Scene().observed(claimed={"i-2": OTHER}),
     "its group's delete was accepted": node_in_group().given(requested={GROUP}),
     "in a fleet that replaces nothing": Scene(parents=("fleet-1",)).add("fleet-1", tags={}),
     "another resource is kept": Scene(takes=(VOLUME,)).observed(kept={"vol-2"}),
@@ -125,6 +129,7 @@ DENIED = {
     Reason.PAUSED: [Scene().given(control=Control(paused_by="operator"))],
     Reason.LIVE: [Scene().intent(state=state, ended_at=None) for state in ("launching", "up")],
     Reason.NEEDS_APPROVAL: [Scene().intent(needs_approval=True)],
+    Reason.RESTORED: [Scene().given(control=RESTORED)],
     Reason.NOT_CLAIMED: [
         Scene().intent(claim="another worker's"),
         Scene().given(claim=None),
@@ -135,20 +140,31 @@ DENIED = {
         Scene().member(state="terminated"),
         *(Scene().member(standing=s) for s in ("kept", "left_behind", "stray", "untagged")),
         Scene().member(standing="abandoned"),
+        Scene().member(was_stray=True),
     ],
     Reason.NOT_SHOWN: [Scene().hidden(NODE)],
-    Reason.UNCHECKED: [Scene().observed(unchecked={REGION}), Scene().observed(all_kinds=False)],
+    Reason.UNCHECKED: [
+        Scene().observed(unchecked={REGION}),
+        Scene().observed(all_kinds=False),
+        Scene().observed(claimed=None),
+    ],
     Reason.NOT_TAGGED: [Scene(tags={}), Scene(tags=FOREIGN), Scene(tags={}).member(adopted=True)],
     Reason.UNDATED: [Scene().member(tagged=False), Scene().member(state="unseen")],
     Reason.BORN_BEFORE: [
         Scene(born=OPENED - SETTINGS.skew - 1),
-        node_in_group({"state": "deleting"}, born=0).member(GROUP, standing="stray"),
+        Scene(born=OPENED - 6).intent(terms=Terms(skew=5)),
+        node_in_group({"state": "deleting"}, born=0),
     ],
-    Reason.BORN_AFTER: [Scene(born=ENDED + SETTINGS.late_window + 1)],
+    Reason.BORN_AFTER: [
+        Scene(born=ENDED + SETTINGS.late_window + 1),
+        Scene(born=ENDED + 6).intent(terms=Terms(late_window=5)),
+        node_in_group({"state": "deleting"}, born=2 * NOW).member(GROUP, standing="stray"),
+    ],
     Reason.OTHER_KIND: [Scene("vpc-1"), Scene("arn:aws:rds:us-east-1:1:db:main")],
     Reason.NOT_OPTED_IN: [Scene(VOLUME), Scene("eipalloc-1").intent(delete=["volumes"])],
     Reason.UNTOUCHABLE: [Scene(untouchable="is managed by an AWS service")],
     Reason.KEEP_TAG: [Scene(tags=KEPT), Scene().observed(kept={NODE})],
+    Reason.CLAIMED_ELSEWHERE: [Scene().observed(claimed={NODE: OTHER})],
     Reason.IN_KEPT_PARENT: [
         node_in_group().observed(kept={GROUP}),
         node_in_group().member(GROUP, standing="kept"),
@@ -161,6 +177,9 @@ DENIED = {
         group(tags=KEPT).member(NODE, parent="sir-1"),
         group(tags=KEPT).member(NODE, state="absent"),
         group(tags=FOREIGN),
+        group(born=0).unrecorded(NODE),
+        group().observed(claimed={NODE: OTHER}),
+        group().member(NODE, was_stray=True),
         group(tags={}),
         group(untouchable="is managed by an AWS service"),
         group(takes=(VOLUME,)).observed(kept={VOLUME}),
@@ -241,7 +260,7 @@ def test_when_a_member_counts_as_gone(resource_id, fields, missing_for, requeste
     seen = Observation(NOW, all_kinds=True)
     if missing_for is not None:
         seen.missing, member.absent_since = {resource_id}, NOW - missing_for
-    assert safety.is_gone(member, seen, SETTINGS, requested) is gone
+    assert safety.is_gone(Scene().record.intent, member, seen, SETTINGS, requested) is gone
 
 
 @pytest.mark.parametrize(

@@ -18,10 +18,13 @@ class Queues:
     teardown_url: str
     sweep_url: str = ""
 
-    def teardown(self, account: str, intents: Sequence[str], delay: float = 0) -> None:
+    def teardown(
+        self, account: str, intents: Sequence[str], delay: float = 0, hops: int = 0
+    ) -> None:
         """Intents travel together, so that their instances can share a TerminateInstances call."""
         for chunk in chunks(intents, INTENTS_PER_MESSAGE):
-            self._send(self.teardown_url, {"account": account, "intents": list(chunk)}, delay)
+            body = {"account": account, "intents": list(chunk), "hops": hops}
+            self._send(self.teardown_url, body, delay)
 
     def prices(self, keys: Sequence[str]) -> None:
         self._send(self.teardown_url, {"prices": list(keys)})

@@ -49,7 +49,7 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     if asked := [i for i in record.members if i in evidence.requested]:
         intent.log(now, WORKER, "deleting", some(asked))
     for member in record.pending():
-        if member.id in evidence.requested and safety.is_gone(member, seen, settings, True):
+        if member.id in evidence.requested and safety.is_gone(intent, member, seen, settings, True):
             member.state, member.absent_since = ABSENT, None
         if member.since is None and isinstance(outcomes.get(member.id), Working):
             member.since = now
@@ -80,13 +80,13 @@ def _leave_behind(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
             continue
         member.since = now if member.since is None else member.since
         slow = member.state in GOING or kind.in_steps
-        if now - member.since >= (kind.delete_takes if slow else settings.grace):
+        if now - member.since >= (kind.delete_takes if slow else record.intent.grace(settings)):
             member.set_aside("left_behind", failures.left_behind(member, outcome))
 
 
 def waited_out_errors(intent: Intent, seen: Observation, settings: Settings) -> bool:
     """A source that holds no gate and cannot be read delays the closing by `late_window`."""
-    return seen.at - intent.work_added_at + settings.recheck >= settings.late_window
+    return seen.at - intent.work_added_at + settings.recheck >= intent.late_window(settings)
 
 
 def _error(evidence: Evidence, outcomes: Outcomes, now: float) -> str | None:
@@ -138,7 +138,8 @@ def _goes_by_itself(evidence: Evidence, member: Member, outcomes: Outcomes, now:
         under_way = parent.state == DELETING or isinstance(outcomes.get(parent.id), Working)
         return under_way and not parent.is_overdue(now)
     # A group or fleet that is being deleted terminates its own instances.
-    return parent.state == DELETING and now - (parent.since or 0) < evidence.settings.grace
+    grace = evidence.record.intent.grace(evidence.settings)
+    return parent.state == DELETING and now - (parent.since or 0) < grace
 
 
 def unfinished(record: Record, now: float) -> list[Member]:

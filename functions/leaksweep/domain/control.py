@@ -1,6 +1,7 @@
 """The stack's switches, and how long it has been able to hear from launchers (P6)."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from leaksweep.domain.alerts import Incident
 from leaksweep.domain.codec import Storable
@@ -9,9 +10,16 @@ from leaksweep.domain.codec import Storable
 MAX_GAP_PERIODS = 2.5
 
 
+class TableIdentity(NamedTuple):
+    id: str  # DynamoDB's, which a restored copy does not share.
+    stamp: str  # The stack's.
+
+
 @dataclass(slots=True, kw_only=True)
 class Control(Storable):
     table_id: str = ""
+    table_stamp: str = ""  # The stack makes a new one each time it is pointed at another table.
+    restored_at: float = 0  # When an operator last accepted a table that was not the stack's.
     mode: str = ""
     paused_by: str | None = None
     # Goes up whenever deleting is switched on or off. Ending an intent is conditional on it.

@@ -1,9 +1,12 @@
 """What changes the stack's controls: a new mode, a pause, a restored table, and each probe."""
 
 from leaksweep.domain.alerts import Notifier
-from leaksweep.domain.control import MAX_GAP_PERIODS, Control
+from leaksweep.domain.control import MAX_GAP_PERIODS, Control, TableIdentity
+from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.wording import stack as words
+
+_UPGRADE_TAKES = 30 * MINUTE  # Three of the longest period.
 
 
 def _switch(control: Control, now: float) -> None:
@@ -11,15 +14,31 @@ def _switch(control: Control, now: float) -> None:
     control.switched_at = max(now, control.switched_at)
 
 
-def check_identity(control: Control, notifier: Notifier, table_id: str, settings: Settings) -> None:
-    """Notice a change of mode, and pause on a table other than the one we wrote."""
+def check_identity(
+    control: Control, notifier: Notifier, table: TableIdentity, settings: Settings
+) -> None:
+    """Notice a change of mode, and pause on a table other than the one we last wrote."""
     if control.mode != settings.mode:
         control.mode = settings.mode
         _switch(control, notifier.now)
-    control.table_id = control.table_id or table_id
-    if control.table_id != table_id:
+    if _is_current(control, table, notifier.now):
+        control.table_id, control.table_stamp = table.id, table.stamp
+    else:
         pause(control, "leaksweep (restored table)", notifier.now)
         notifier.incident(words.TABLE_RESTORED)
+
+
+def _is_current(control: Control, table: TableIdentity, now: float) -> bool:
+    """A table that the stack used before still has its id, so the stack's stamp counts too."""
+    if not control.table_id:
+        return True
+    if control.table_id != table.id or "table_restored" in control.incidents:
+        return False
+    if table.stamp and not control.table_stamp:
+        # An older release wrote no stamp. Its table is the current one if it was in use just now.
+        last_used = max(control.last_good, control.last_failure, control.switched_at)
+        return now - last_used <= _UPGRADE_TAKES
+    return control.table_stamp == table.stamp
 
 
 def pause(control: Control, by: str, now: float) -> None:
@@ -28,9 +47,12 @@ def pause(control: Control, by: str, now: float) -> None:
         _switch(control, now)
 
 
-def resume(control: Control, notifier: Notifier, table_id: str, by: str) -> None:
-    if control.paused_by or control.table_id != table_id:
-        control.paused_by, control.table_id = None, table_id
+def resume(control: Control, notifier: Notifier, table: TableIdentity, by: str) -> None:
+    restored = not _is_current(control, table, notifier.now)
+    if restored:
+        control.restored_at = notifier.now
+    if restored or control.paused_by:
+        control.paused_by, control.table_id, control.table_stamp = None, table.id, table.stamp
         _switch(control, notifier.now)
     notifier.resolve("table_restored", words.table_accepted(by))
 

@@ -18,6 +18,7 @@ Action = Literal["nothing", "clear", "suspect", "latch", "wait", "would_end", "e
 class Guards:
     control: Control
     breaker_tripped: bool = False
+    published: str | None = None  # The key of this intent's warning, if people have been sent it.
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,33 @@ def decide(intent: Intent, guards: Guards, now: float, settings: Settings) -> De
     why = overdue(intent)
     if intent.suspect_since is None:
         return Decision("suspect", why)
+    if waiting := _for_an_operator(intent, guards, now):
+        return Decision("wait" if intent.latched else "latch", f"{why}, and {waiting}")
+    enforcing = safety.is_enforcing(guards.control, settings) is safety.ALLOWED
+    if enforcing and not _was_warned(intent, guards):
+        return Decision("wait", f"{why}, and its grace starts when its warning has been sent")
+    grace = intent.grace(settings)
+    if (left := grace - guards.control.heard_for(intent.grace_from)) > 0:
+        return Decision("wait", f"{why}, and {format_duration(left)} of grace is left")
+    why = f"{why}, and nothing changed in {format_duration(grace)} of grace"
+    return Decision("end" if enforcing else "would_end", why)
+
+
+def _for_an_operator(intent: Intent, guards: Guards, now: float) -> str | None:
+    """Say why only an operator may let this overdue intent end, if that is so."""
+    if intent.restored or intent.predates(guards.control.restored_at):
+        return "its record comes from a restored table, so it waits until it is approved"
     if intent.latched:
-        return Decision("wait", f"{why}, and the breaker holds it until it is approved")
+        return "the breaker holds it until it is approved"
     silent = intent.silent_at is not None and intent.silent_at <= now
     if guards.breaker_tripped and silent and not intent.approved:
-        return Decision("latch", f"{why}, and too many others fell silent at once")
-    left = settings.grace - guards.control.heard_for(intent.grace_from)
-    if left > 0:
-        return Decision("wait", f"{why}, and {format_duration(left)} of grace is left")
-    why = f"{why}, and nothing changed in {format_duration(settings.grace)} of grace"
-    enforcing = safety.is_enforcing(guards.control, settings) is safety.ALLOWED
-    return Decision("end" if enforcing else "would_end", why)
+        return "too many others fell silent at once"
+    return None
+
+
+def _was_warned(intent: Intent, guards: Guards) -> bool:
+    warning = owner_warnings.standing_warning(intent, guards.control)
+    return warning is not None and warning.key == guards.published
 
 
 def review(
@@ -63,7 +80,7 @@ def review(
     if decision.action == "clear":
         lifecycle.clear_suspicion(record, now)
     elif decision.action == "latch":
-        intent.latched = True
+        intent.latched, intent.restored = True, intent.predates(guards.control.restored_at)
         intent.log(now, SWEEPER, "latched", decision.reason)
     elif decision.action == "would_end" and intent.would_end_at is None:
         intent.would_end_at = now
@@ -74,5 +91,6 @@ def review(
     if decision.action == "would_end" and enforcing is not safety.ALLOWED:
         owner_warnings.warn_would_end(record, decision.reason, enforcing, now)
     else:
-        owner_warnings.warn_suspect(record, decision.reason, enforcing, now, settings)
+        owner_warnings.warn_suspect(record, decision.reason, guards.control, now, settings)
+        owner_warnings.wait_for_publishing(intent, guards.control, guards.published, now)
     return decision

@@ -10,6 +10,7 @@ from leaksweep.domain.alerts import Alert, Incident, Notifier
 from leaksweep.domain.codec import Storable, stored_as
 from leaksweep.domain.kinds import INSTANCE, Kind, kind_of
 from leaksweep.domain.resources import DOWN, GOING, GONE, UNSEEN
+from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import printable
 
 State = Literal["launching", "up", "tearing_down", "teardown_failed", "closed"]
@@ -21,6 +22,7 @@ SWEEPER = "sweeper"
 WORKER = "teardown"
 MAX_HISTORY = 30
 _FIRST_ENTRIES = 4
+_STRAY_NOTE = "was born at"  # The only mark that older records have of a stray in a member group.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -42,6 +44,7 @@ class Member(Storable):
     parent: str = ""
     tagged: bool = False  # It has been seen with our tag.
     adopted: bool = False
+    was_stray: bool = False
     announced: bool = stored_as("told", False)  # An alert has said what became of it.
     since: float | None = None  # When we began to wait for it to go, or to come free.
     absent_since: float | None = None
@@ -49,6 +52,12 @@ class Member(Storable):
     @property
     def kind(self) -> Kind:
         return kind_of(self.id)
+
+    @property
+    def is_stray(self) -> bool:
+        """Whether it was ever judged a stray. Nothing undoes that verdict (P9)."""
+        in_group = self.standing == "kept" and self.note.startswith(_STRAY_NOTE)
+        return self.was_stray or self.standing == "stray" or in_group
 
     def is_overdue(self, now: float) -> bool:
         """Tell whether we have waited for it for longer than a healthy delete takes."""
@@ -60,6 +69,28 @@ class Member(Storable):
 
     def set_aside(self, standing: Standing, note: str) -> None:
         self.standing, self.note, self.announced = standing, note, False
+
+
+@dataclass(slots=True, kw_only=True)
+class Terms(Storable):
+    """The settings that an intent was opened under (P9). Durations are in seconds."""
+
+    # A value at its default is not stored, so these stay as they are if the settings' ever change.
+    lease: float = 120
+    grace: float = 300
+    skew: float = 30
+    late_window: float = 3600
+    kinds: list[str] = field(default_factory=lambda: ["ec2"])
+    own_lease: bool = False  # Its launcher chose the lease, so the stack's plays no part.
+
+
+@dataclass(slots=True, kw_only=True)
+class LastWarning(Storable):
+    """The alert that told a suspect intent's owner of the teardown to come."""
+
+    key: str  # In the outbox.
+    at: float  # When it was raised, or was last found to be still unsent.
+    epoch: int  # The controls' epoch. A pause or a change of mode makes the warning void.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -76,6 +107,7 @@ class Intent(Storable):
     contact: str = ""
     nodes: int | None = None
     delete: list[str] = field(default_factory=list)
+    terms: Terms | None = None  # A record from before terms were stored gets them when it changes.
 
     lock: str | None = None
     lock_until: float = 0
@@ -91,8 +123,11 @@ class Intent(Storable):
     check_at: float | None = None  # When to see whether anything ever bore the tag.
     held_by: str | None = None
     suspect_since: float | None = None
+    warning: LastWarning | None = None
     latched: bool = False
+    restored: bool = False  # It waits for approval because it comes from a restored table.
     approved: bool = False
+    vouched_at: float = 0  # When it was last extended, released or approved.
     would_end_at: float | None = None
     false_alarms: int = 0
 
@@ -115,6 +150,7 @@ class Intent(Storable):
     unverified: bool = False
 
     digest: str = ""  # Of the instances that a listing should show; see summary.digest.
+    claims: str = ""  # A digest of `Record.claimed`, as the table has it.
     incidents: dict[str, Incident] = field(default_factory=dict)
     history: list[Entry] = field(default_factory=list)
     history_dropped: int = 0
@@ -133,6 +169,28 @@ class Intent(Storable):
     def live(self) -> bool:
         return self.state in ("launching", "up")
 
+    def lease(self, settings: Settings) -> float:
+        terms = self.terms
+        if terms and terms.own_lease:
+            return terms.lease
+        return max((terms or settings).lease, settings.lease)
+
+    def grace(self, settings: Settings) -> float:
+        return max((self.terms or settings).grace, settings.grace)
+
+    def skew(self, settings: Settings) -> float:
+        return (self.terms or settings).skew
+
+    def late_window(self, settings: Settings) -> float:
+        return (self.terms or settings).late_window
+
+    def predates(self, restored_at: float) -> bool:
+        """Tell whether a restore may have lost what its callers last asked for."""
+        times = [self.opened_at, self.vouched_at, self.up_at or 0, self.ended_at or 0]
+        if self.lifetime == "heartbeat" and self.terms and self.expires_at:
+            times.append(self.expires_at - self.terms.lease)
+        return max(times) < restored_at
+
     @property
     def overdue_at(self) -> float:
         """When a live intent becomes suspect, if nobody acts."""
@@ -146,8 +204,8 @@ class Intent(Storable):
 
     @property
     def grace_from(self) -> float:
-        """A renewal may change why it is suspect without clearing that. Grace then restarts."""
-        return max(self.suspect_since or 0, self.overdue_at)
+        """Grace restarts with a fresh warning, or if a renewal changes why it is suspect."""
+        return max(self.suspect_since or 0, self.overdue_at, self.warning.at if self.warning else 0)
 
     @property
     def silent_at(self) -> float | None:
@@ -200,6 +258,12 @@ class Record:
     def nodes(self) -> list[Member]:
         """Member instances that are not on their way down."""
         return [m for m in self.pending() if m.state not in DOWN and m.kind is INSTANCE]
+
+    def claimed(self) -> list[str]:
+        """What a live intent reported or adopted, and has never been seen with its tag."""
+        if not self.intent.live:
+            return []
+        return [m.id for m in self.members.values() if not m.tagged and m.state not in GONE]
 
     def strays(self) -> list[Member]:
         """What still exists and bears the tag, yet is never going to be deleted as a member."""

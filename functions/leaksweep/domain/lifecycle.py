@@ -4,9 +4,11 @@ Each function changes the record in place, or raises and so writes nothing. Each
 twice, since any request may be doubled and any write may be tried again.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from leaksweep.domain import terms
 from leaksweep.domain.durations import LONGEST, format_duration
 from leaksweep.domain.errors import BadInput, Refused
 from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
@@ -72,7 +74,8 @@ def relaunch(
     if refusal and refusal.code != "exists":
         raise refusal
     intent.lock, intent.lock_by, intent.lapse_announced = token, act.by, False
-    intent.lock_until = act.now + act.settings.lease
+    terms.store(intent, act.now, act.settings)
+    intent.lock_until = act.now + intent.lease(act.settings)
     intent.regions = list(dict.fromkeys([*intent.regions, *regions]))
     intent.nodes = nodes or intent.nodes
     intent.log(act.now, act.by, "relaunch")
@@ -101,7 +104,7 @@ def up(record: Record, act: Act, token: str, instances: Sequence[str]) -> None:
     if intent.state == "launching":
         intent.state, intent.up_at = "up", act.now
         if not any(member.tagged for member in record.members.values()):
-            intent.check_at = act.now + act.settings.grace
+            intent.check_at = act.now + intent.grace(act.settings)
     intent.lock, intent.released = None, token
     intent.log(act.now, act.by, "up", f"reported {count(len(instances), 'instance')}")
     _heard(record, act, "marked up")
@@ -130,13 +133,14 @@ def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
     intent = record.intent
     if not intent.live:
         return
+    terms.store(intent, act.now, act.settings)
     intent.state, intent.ended_at, intent.ended_by = "tearing_down", act.now, act.by
     intent.end_reason = printable(reason, 400)
     intent.due_at = intent.work_added_at = act.now
     intent.needs_approval = enforcing is not ALLOWED
     intent.suspect_since = intent.check_at = intent.held_by = None
-    intent.latched = False
-    for key in (*_SUSPICION, "surplus_nodes", "untagged"):
+    intent.latched, intent.restored, intent.warning = False, False, None
+    for key in (*_SUSPICION, "surplus_nodes", "untagged", "overrun"):
         intent.incidents.pop(key, None)
     intent.log(act.now, act.by, "ended", reason)
     record.notifier(act.now).notice(teardown_words.ended(intent, reason, ids(record.nodes())))
@@ -155,7 +159,7 @@ def extend(record: Record, act: Act, seconds: float, request: str) -> None:
     until = max(act.now, intent.expires_at or 0, intent.extended_until) + seconds
     if until > act.now + LONGEST:
         raise BadInput(f"a lifetime can reach at most {format_duration(LONGEST)} ahead: use `hold`")
-    intent.extended_until = until
+    intent.extended_until, intent.vouched_at = until, act.now
     if intent.lifetime == "ttl":
         intent.expires_at, intent.warned = intent.extended_until, False
     intent.requests = [*intent.requests[-4:], request]
@@ -170,6 +174,7 @@ def hold(record: Record, act: Act) -> None:
     if not intent.held_by:
         intent.held_by = act.by
         intent.log(act.now, act.by, "held")
+        record.notifier(act.now).notice(live_words.held(intent, ids(record.nodes())))
         _heard(record, act, "held")
 
 
@@ -177,8 +182,9 @@ def release(record: Record, act: Act) -> None:
     intent = record.intent
     require_live(intent)
     if intent.held_by:
-        intent.held_by = None
+        intent.held_by, intent.vouched_at = None, act.now
         intent.log(act.now, act.by, "released")
+        record.notifier(act.now).notice(live_words.released(intent, act.by, ids(record.nodes())))
 
 
 def awaits_approval(intent: Intent) -> bool:
@@ -190,6 +196,7 @@ def approve(record: Record, act: Act) -> None:
     if not awaits_approval(intent):
         return
     intent.log(act.now, act.by, "approved")
+    intent.restored, intent.vouched_at = False, act.now
     if intent.live:
         intent.latched, intent.approved = False, True
     else:
@@ -199,17 +206,17 @@ def approve(record: Record, act: Act) -> None:
 
 
 def retry(record: Record, act: Act) -> None:
-    """Attempt the teardown now, and judge afresh whatever was kept or left."""
+    """Attempt the teardown now, and judge afresh whatever was kept or left, but no stray."""
     intent = record.intent
     _require_ended(intent)
     for member in record.members.values():
-        if member.standing in ("kept", "left_behind", "abandoned"):
+        if member.standing in ("kept", "left_behind", "abandoned") and not member.is_stray:
             member.standing, member.note, member.announced, member.since = "member", "", False, None
     if intent.state == "closed":
         if not record.pending():
             raise Refused("closed", f"{intent.name} is closed, and nothing is left", intent.id)
         intent.state, intent.closed_at, intent.forget_at = "tearing_down", None, None
-        intent.unverified = False
+    intent.unverified = False
     intent.gate_open = intent.gate_open and not gate_holders(record)
     intent.clean_since, intent.work_added_at = None, act.now
     intent.log(act.now, act.by, "retry")
@@ -236,7 +243,8 @@ def abandon(record: Record, act: Act) -> None:
 
 
 def close(intent: Intent, now: float, settings: Settings) -> None:
-    intent.state, intent.closed_at, intent.forget_at = "closed", now, now + settings.retention
+    kept_for = max(settings.retention, intent.late_window(settings))
+    intent.state, intent.closed_at, intent.forget_at = "closed", now, now + kept_for
     intent.gate_open = intent.name_free = True
     intent.due_at = intent.claim = None
     intent.failures = 0
@@ -249,8 +257,8 @@ def clear_suspicion(record: Record, now: float, by: str = SWEEPER, how: str = "r
         intent.log(now, by, "false_alarm", f"{how} after it would have been torn down")
     else:
         intent.log(now, by, "cleared", how)
-    intent.suspect_since = intent.would_end_at = None
-    intent.latched = intent.approved = False
+    intent.suspect_since = intent.would_end_at = intent.warning = None
+    intent.latched = intent.restored = intent.approved = False
     for key in _SUSPICION:
         record.notifier(now).resolve(key, live_words.no_longer_suspect(how, by))
 
@@ -261,7 +269,10 @@ def _heard(record: Record, act: Act, how: str) -> None:
 
 
 def _renew(intent: Intent, act: Act, token: str) -> None:
-    until = act.now + act.settings.lease
+    terms.store(intent, act.now, act.settings)
+    # Renewals within one second come to the same record. So only the first is written, and a
+    # flood of them cannot keep another write, such as a hold, from getting through.
+    until = math.ceil(act.now + intent.lease(act.settings))
     if token == intent.lock:
         intent.lock_until, intent.lapse_announced = max(intent.lock_until, until), False
     if token == intent.opener and intent.lifetime == "heartbeat":

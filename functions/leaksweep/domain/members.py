@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from leaksweep.domain import membership, safety
+from leaksweep.domain import capacity, membership, safety, terms
 from leaksweep.domain.errors import TooLarge
-from leaksweep.domain.intent import SWEEPER, Member, Record, Standing, ids
+from leaksweep.domain.intent import SWEEPER, Intent, Member, Record, Standing, ids
 from leaksweep.domain.kinds import INSTANCE, OTHER, Phase, kind_of
 from leaksweep.domain.membership import Judgement, NoJudgement
 from leaksweep.domain.observations import Observation
@@ -15,7 +15,6 @@ from leaksweep.domain.wording import denials
 from leaksweep.domain.wording import members as words
 
 MAX_MEMBERS = 16_000
-_GONE_REMEMBERED = 2_000  # For a live cluster whose nodes come and go.
 
 
 def report(record: Record, instances: Sequence[str], now: float) -> None:
@@ -23,8 +22,9 @@ def report(record: Record, instances: Sequence[str], now: float) -> None:
     new = [Member(id=i) for i in instances if i not in record.members]
     if not new:
         return
+    known = set(record.members)
     record.members.update((member.id, member) for member in new)
-    if _forget(record, set()):
+    if capacity.trim(record, known, MAX_MEMBERS):
         raise TooLarge(f"an intent can have at most {MAX_MEMBERS} members")
     if not record.intent.live:
         record.intent.looked = record.intent.barred = False
@@ -32,7 +32,8 @@ def report(record: Record, instances: Sequence[str], now: float) -> None:
 
 
 def absorb(record: Record, seen: Observation, now: float, settings: Settings) -> bool:
-    """Bring the members up to date. Return False if there was no room to record them all."""
+    """Bring the members up to date. Return False if one that holds the gate found no room."""
+    terms.store(record.intent, now, settings)
     known = set(record.members)
     pending, holding = set(ids(record.pending())), set(ids(safety.gate_holders(record)))
 
@@ -42,12 +43,12 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
     for resource_id, region in _promised(record, seen, settings).items():
         record.members.setdefault(resource_id, Member(id=resource_id, region=region))
     for resource_id in seen.missing & record.members.keys():
-        _record_absence(record.members[resource_id], seen, settings)
+        _record_absence(record.intent, record.members[resource_id], seen, settings)
     if seen.all_kinds and not record.intent.live:
         _record_other_kinds(record, seen)
-        set_aside(record, seen)
+        set_aside(record, seen, settings)
 
-    overflow = _forget(record, known)
+    overflow = capacity.trim(record, known, MAX_MEMBERS)
     if record.intent.live:
         # The nodes that a live cluster has lost are not part of its teardown's alert.
         for member in record.members.values():
@@ -56,8 +57,8 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
         woken = set(ids(safety.gate_holders(record))) - holding
         if arrivals := [m for m in record.pending() if m.id not in pending or m.id in woken]:
             _add_work(record, arrivals, seen.at, now)
-    _announce_changes(record, now, settings, overflow)
-    return not overflow
+    _announce_changes(record, now, settings, bool(overflow))
+    return not any(map(safety.holds_gate, overflow))
 
 
 def _is_no_respawner(found: Resource) -> bool:
@@ -89,6 +90,7 @@ def _update(member: Member, judged: Judgement, found: Resource, now: float) -> N
         member.announced = False
     if found.state in GOING and member.state not in GOING:
         member.since = now
+    member.was_stray = member.is_stray
     member.standing, member.note = judged.standing, judged.note
     member.region, member.type = found.region, found.type
     member.state, member.absent_since = found.state, None
@@ -96,7 +98,7 @@ def _update(member: Member, judged: Judgement, found: Resource, now: float) -> N
 
 def _promised(record: Record, seen: Observation, settings: Settings) -> dict[str, str]:
     """Return ids that a listing or a parent names, whether or not AWS describes them yet."""
-    live = record.intent.live
+    live, late_window = record.intent.live, record.intent.late_window(settings)
     promised = {
         resource_id: region
         for resource_id, region in seen.listed.items()
@@ -106,15 +108,15 @@ def _promised(record: Record, seen: Observation, settings: Settings) -> dict[str
         member = record.members.get(parent.id)
         if parent.tag != record.intent.id or member is None or member.standing != "member":
             continue
-        if parent.children and safety.names_real_children(parent, seen, settings):
+        if parent.children and safety.names_real_children(parent, seen, late_window):
             promised.update(dict.fromkeys(parent.children, parent.region))
     return promised
 
 
-def _record_absence(member: Member, seen: Observation, settings: Settings) -> None:
+def _record_absence(intent: Intent, member: Member, seen: Observation, settings: Settings) -> None:
     if member.state in GONE:
         return
-    if safety.is_gone(member, seen, settings, requested=False):
+    if safety.is_gone(intent, member, seen, settings, requested=False):
         member.state, member.absent_since = ABSENT, None
     elif member.absent_since is None:
         member.absent_since = seen.at
@@ -128,7 +130,7 @@ def _record_other_kinds(record: Record, seen: Observation) -> None:
             other.state, other.tagged, other.absent_since = ACTIVE, True, None
 
 
-def set_aside(record: Record, seen: Observation) -> None:
+def set_aside(record: Record, seen: Observation, settings: Settings) -> None:
     """Record which members are to survive, so that they are reported and hold nothing up.
 
     `safety.may_delete` checks the same conditions again, and does not depend on this.
@@ -143,23 +145,10 @@ def set_aside(record: Record, seen: Observation) -> None:
     mark("left_behind", lambda m: safety.is_deletable(intent, m.kind, found(m.id)))
     mark("kept", lambda m: safety.is_not_kept(m.id, seen))
     mark("kept", lambda m: safety.is_not_another_intents(intent, found(m.id) if m.parent else None))
-    spared = safety.spared_children(record, seen)
+    mark("kept", lambda m: safety.is_not_claimed_elsewhere(m.id, seen))
+    spared = safety.spared_children(record, seen, settings)
     mark("kept", lambda m: safety.takes_nothing_spared(m.id, spared))
     mark("kept", lambda m: safety.parent_is_not_spared(record, m, seen))
-
-
-def _forget(record: Record, known: set[str]) -> bool:
-    """Stay within the limit: drop the oldest gone members, and at worst the newest arrivals."""
-    gone = [m.id for m in record.members.values() if m.state in GONE]
-    excess = len(record.members) - MAX_MEMBERS
-    if record.intent.live and len(gone) > 2 * _GONE_REMEMBERED:
-        excess = max(excess, len(gone) - _GONE_REMEMBERED)
-    for member_id in gone[: max(0, excess)]:
-        del record.members[member_id]
-    overflow = [i for i in list(record.members)[MAX_MEMBERS:] if i not in known]
-    for member_id in overflow:
-        del record.members[member_id]
-    return bool(overflow)
 
 
 def _add_work(record: Record, arrivals: list[Member], learnt_at: float, now: float) -> None:

@@ -59,28 +59,59 @@ def judge(
 
     judged: Judgement | NoJudgement
     if safety.member_parent(record, found, seen):
-        judged = _by_parent(member, found, seen)
+        judged = _by_parent(record, member, found, seen, settings)
     elif ours:
         judged = _by_birth(record.intent, member, found, seen, settings)
     else:
         judged = _without_tag(record.intent, member, found, seen)
-    if member.standing in _LASTING and isinstance(judged, Judgement):
-        return _unchanged(member) if judged.standing == "member" else judged
+    if isinstance(judged, Judgement) and judged.standing == "member":
+        return _unless_set_aside(record, member, found, seen) or judged
     return judged
+
+
+def _unless_set_aside(
+    record: Record, member: Member, found: Resource, seen: Observation
+) -> Judgement | None:
+    """Keep an earlier verdict from being worked out again, with another result."""
+    if member.standing in (*_LASTING, "stray"):
+        return _unchanged(member)
+    if member.is_stray:
+        return Judgement("stray", denials.STRAY_BEFORE)
+    if record.intent.unverified and _replaces_abandoned(record, found, seen):
+        return Judgement("abandoned", denials.REPLACES_ABANDONED)
+    return None
+
+
+def _replaces_abandoned(record: Record, found: Resource, seen: Observation) -> bool:
+    """Tell whether it comes from a group or fleet that the operator gave up on, or is not ours."""
+    for parent_id in found.parents:
+        recorded, described = record.members.get(parent_id), seen.resources.get(parent_id)
+        ours = recorded is not None and recorded.standing == "member"
+        if described and described.respawns and not ours:
+            return True
+    return False
 
 
 def _unchanged(member: Member) -> Judgement:
     return Judgement(member.standing, member.note)
 
 
-def _by_parent(member: Member, found: Resource, seen: Observation) -> Judgement:
+def _by_parent(
+    record: Record, member: Member, found: Resource, seen: Observation, settings: Settings
+) -> Judgement:
     """The instances of a member group or fleet are members, with or without the tag.
 
-    The exceptions were announced to their owner as safe. Keeping them spares their parent too.
+    One that is older than the intent was attached later, and one that lost its tag was announced
+    as safe. Both are kept, which spares their parent too.
     """
+    if member.is_stray:
+        return Judgement("kept", member.note)
+    older = safety.is_not_older(record.intent, None if member.adopted else found.born, settings)
+    if older is not safety.ALLOWED:
+        return Judgement("kept", denials.explain(older))
     if safety.lost_its_tag(member, found, seen):
         return Judgement("kept", denials.TAG_REMOVED)
-    return Judgement("kept", member.note) if member.standing == "stray" else Judgement("member")
+    return Judgement("member")
 
 
 def _without_tag(
@@ -88,6 +119,8 @@ def _without_tag(
 ) -> Judgement | NoJudgement:
     if found.id in seen.listed:
         return NoJudgement.UNCLEAR  # The listing and the description disagree about its tag.
+    if member.standing == "untagged":
+        return _unchanged(member)
     # One that was reported or adopted holds the gate, though it cannot be deleted untagged.
     if not member.tagged and (member.adopted or found.tag is None):
         may_go_with_parent = found.parents and not member.adopted

@@ -57,6 +57,8 @@ class Observation:
     resources: dict[str, Resource] = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)  # Asked for by id, and not in the answer.
     kept: set[str] = field(default_factory=set)  # Ids that bear the keep tag.
+    # What other live intents have reported or adopted: id -> intent. Only the worker reads it.
+    claimed: dict[str, str] | None = None
     errors: dict[Place, str] = field(default_factory=dict)
     # Regions where the keep tags, or a kind that holds the gate, could not be read.
     unchecked: set[str] = field(default_factory=set)

@@ -39,7 +39,7 @@ def _while_live(intent: Intent, control: Control, settings: Settings) -> Step:
     if control.good_since is None:
         return "Its grace starts anew when the sweeper can reach the API again", None
     began = max(intent.grace_from, control.good_since, control.switched_at)
-    return "It is torn down unless it is renewed, extended or held", began + settings.grace
+    return "It is torn down unless it is renewed, extended or held", began + intent.grace(settings)
 
 
 def _once_ended(record: Record, control: Control, now: float, settings: Settings) -> Step:
@@ -51,5 +51,5 @@ def _once_ended(record: Record, control: Control, now: float, settings: Settings
     if waiting or not intent.gate_open:
         return "The worker makes its next attempt", intent.due_at
     rechecked = (intent.clean_since or now) + settings.recheck
-    closing = max(rechecked, (intent.ended_at or now) + settings.grace)
+    closing = max(rechecked, (intent.ended_at or now) + intent.grace(settings))
     return "It closes if two listings show no member", closing

@@ -1,13 +1,14 @@
 """When the owner of a live intent is warned. Nothing here ends an intent."""
 
-from leaksweep.domain.control import MAX_GAP_PERIODS
+from leaksweep.domain.alerts import Incident, outbox_key
+from leaksweep.domain.control import MAX_GAP_PERIODS, Control
 from leaksweep.domain.durations import HOUR
-from leaksweep.domain.intent import SWEEPER, Record, ids
+from leaksweep.domain.intent import SWEEPER, Intent, LastWarning, Record, ids
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.resources import UNSEEN
-from leaksweep.domain.safety import ALLOWED, Denied, Verdict
+from leaksweep.domain.safety import ALLOWED, Denied, is_enforcing
 from leaksweep.domain.settings import Settings
-from leaksweep.domain.summary import relaunch_lapses_at, warning_at
+from leaksweep.domain.summary import overruns_at, relaunch_lapses_at, warning_at
 from leaksweep.domain.wording import live as words
 
 
@@ -19,43 +20,69 @@ def warn_would_end(record: Record, reason: str, denied: Denied, now: float) -> N
     record.notifier(now).incident(draft)
 
 
+def standing_warning(intent: Intent, control: Control) -> LastWarning | None:
+    """Return the warning of this suspicion, unless the stack has been switched off or on since."""
+    warning = intent.warning
+    if warning and intent.suspect_since is not None and warning.epoch == control.epoch:
+        return warning if warning.at >= intent.suspect_since else None
+    return None
+
+
 def warn_suspect(
-    record: Record, reason: str, enforcing: Verdict, now: float, settings: Settings
+    record: Record, reason: str, control: Control, now: float, settings: Settings
 ) -> None:
-    intent = record.intent
+    intent, enforcing = record.intent, is_enforcing(control, settings)
     if intent.suspect_since is None:
         return
     if intent.would_end_at is not None and enforcing is not ALLOWED:
         return
-    # If it would have been torn down before the stack enforced, its owner is now warned anew.
     intent.incidents.pop("would_tear_down", None)
     notifier, nodes = record.notifier(now), ids(record.nodes())
-    notifier.incident(words.suspect(intent, enforcing, settings, nodes))
+    if enforcing is ALLOWED and not standing_warning(intent, control):
+        # Whatever was said while the stack was not enforcing was no warning of a teardown.
+        alert = notifier.notice(words.suspect(intent, enforcing, now, settings, nodes))
+        key = outbox_key(alert, len(record.alerts) - 1)
+        intent.warning = LastWarning(key=key, at=now, epoch=control.epoch)
+        intent.incidents["suspect"] = Incident(kind="suspect", since=now, announced_at=now)
+    notifier.incident(words.suspect(intent, enforcing, now, settings, nodes))
 
-    patience = max(HOUR, settings.grace + MAX_GAP_PERIODS * settings.period)
+    patience = max(HOUR, intent.grace(settings) + MAX_GAP_PERIODS * settings.period)
     warned = intent.incidents.get("suspect")
     if warned and not intent.latched and now - warned.since >= patience:
         notifier.incident(words.stuck_suspect(warned.since, reason, nodes))
 
 
+def wait_for_publishing(
+    intent: Intent, control: Control, published: str | None, now: float
+) -> None:
+    """Start the grace anew for as long as the warning has not reached people."""
+    warning = standing_warning(intent, control)
+    if warning and warning.key != published:
+        warning.at = max(warning.at, now)
+
+
 def warn_owner(record: Record, seen: Observation, now: float, settings: Settings) -> None:
     """Tell the owner of whatever deserves a look."""
-    _warn_of_deadlines(record, now)
+    _warn_of_deadlines(record, now, settings)
     _warn_if_nothing_is_tagged(record, seen, now)
     _warn_of_nodes(record, now, settings)
 
 
-def _warn_of_deadlines(record: Record, now: float) -> None:
+def _warn_of_deadlines(record: Record, now: float, settings: Settings) -> None:
     intent = record.intent
     if warning_at(intent) <= now:
         intent.warned = True
         if now < intent.overdue_at:
-            draft = words.expiring(intent, intent.expires_at or now, ids(record.nodes()))
+            draft = words.expiring(intent, intent.expires_at or now, settings, ids(record.nodes()))
             record.notifier(now).notice(draft)
     if relaunch_lapses_at(intent) <= now:
         intent.lapse_announced = True
         intent.log(now, SWEEPER, "relaunch_failed", "its lock lapsed")
         record.notifier(now).notice(words.relaunch_lapsed(intent, ids(record.nodes())))
+    if (since := overruns_at(intent)) <= now:
+        record.notifier(now).incident(words.overrun(intent, since, ids(record.nodes())))
+    elif "overrun" in intent.incidents:
+        record.notifier(now).resolve("overrun", words.NO_OVERRUN)
 
 
 def _warn_if_nothing_is_tagged(record: Record, seen: Observation, now: float) -> None:
@@ -81,5 +108,5 @@ def _warn_of_nodes(record: Record, now: float, settings: Settings) -> None:
     untagged = [m for m in nodes if not m.tagged and (m.adopted or m.note)]
     if not untagged:
         notifier.resolve("untagged", words.ALL_TAGGED)
-    elif now - intent.opened_at >= settings.grace:
+    elif now - intent.opened_at >= intent.grace(settings):
         notifier.incident(words.never_tagged(intent, ids(untagged)))

@@ -28,6 +28,7 @@ class Reason(Enum):
     PAUSED = auto()
     LIVE = auto()
     NEEDS_APPROVAL = auto()
+    RESTORED = auto()
     NOT_CLAIMED = auto()
     NOT_A_MEMBER = auto()
     NOT_SHOWN = auto()
@@ -41,6 +42,7 @@ class Reason(Enum):
     UNTOUCHABLE = auto()
     KEEP_TAG = auto()
     OTHER_INTENT = auto()
+    CLAIMED_ELSEWHERE = auto()
     IN_KEPT_PARENT = auto()
     TAKES_KEPT = auto()
     CHILD_NOT_SHOWN = auto()
@@ -106,7 +108,7 @@ class Evidence:
 
     @cached_property
     def spared_children(self) -> Mapping[str, str]:
-        return spared_children(self.record, self.seen)
+        return spared_children(self.record, self.seen, self.settings)
 
 
 def may_delete(
@@ -135,7 +137,7 @@ def _conditions(
     record, seen, settings = evidence.record, evidence.seen, evidence.settings
     yield is_enforcing(evidence.control, settings)
     yield has_ended(record.intent)
-    yield is_approved(record.intent)
+    yield is_approved(record.intent, evidence.control)
     yield is_claimed(record.intent, evidence.claim)
     yield is_member(member)
     yield was_checked(found, seen)
@@ -143,6 +145,7 @@ def _conditions(
     yield is_dated(record, member, found, seen, settings)
     yield is_deletable(record.intent, member.kind, found)
     yield is_not_kept(member.id, seen)
+    yield is_not_claimed_elsewhere(member.id, seen)
     yield takes_nothing_spared(member.id, evidence.spared_children)
     yield parent_is_not_spared(record, member, seen)
     yield children_are_shown(record, found, seen, settings)
@@ -166,14 +169,16 @@ def has_ended(intent: Intent) -> Verdict:
     return Denied(Reason.LIVE) if intent.live else ALLOWED
 
 
-def is_approved(intent: Intent) -> Verdict:
-    """An intent that a caller ended while the stack was not enforcing waits for an operator."""
+def is_approved(intent: Intent, control: Control) -> Verdict:
+    """One that ended before a restore, or while the stack was not enforcing, needs an operator."""
+    if intent.restored or intent.predates(control.restored_at):
+        return Denied(Reason.RESTORED)
     return Denied(Reason.NEEDS_APPROVAL) if intent.needs_approval else ALLOWED
 
 
 def may_tear_down(intent: Intent, control: Control, settings: Settings) -> Verdict:
     """Tell whether a worker should start on this intent. It permits no delete by itself."""
-    verdicts = (has_ended(intent), is_enforcing(control, settings), is_approved(intent))
+    verdicts = (has_ended(intent), is_enforcing(control, settings), is_approved(intent, control))
     return next((verdict for verdict in verdicts if verdict is not ALLOWED), ALLOWED)
 
 
@@ -187,14 +192,14 @@ def is_claimed(intent: Intent, claim: str | None) -> Verdict:
 
 def is_member(member: Member) -> Verdict:
     """What was once set aside as kept, stray, left behind or abandoned stays so."""
-    if member.standing == "member" and member.state not in GONE:
+    if member.standing == "member" and member.state not in GONE and not member.is_stray:
         return ALLOWED
     return Denied(Reason.NOT_A_MEMBER)
 
 
 def was_checked(found: Resource, seen: Observation) -> Verdict:
-    """The conditions below mean nothing unless the keep tags, parents and children were read."""
-    if seen.all_kinds and found.region not in seen.unchecked:
+    """The conditions below mean nothing unless keep tags, claims and relatives were read."""
+    if seen.all_kinds and seen.claimed is not None and found.region not in seen.unchecked:
         return ALLOWED
     return Denied(Reason.UNCHECKED, found.region)
 
@@ -208,21 +213,26 @@ def is_dated(
 ) -> Verdict:
     """A tag can be copied, so the resource must also have been born in the intent's time.
 
-    That does not apply to one that was adopted, or that a member group or fleet holds. One that
-    shows no birth time was dated when it was first recorded.
+    That does not apply to one that was adopted, and a member group or fleet may launch one at any
+    later time. One that shows no birth time was dated when it was first recorded.
     """
     if not member.tagged or member.state == UNSEEN:
         return Denied(Reason.UNDATED)
-    if member.adopted or found.born is None or member_parent(record, found, seen):
+    if member.adopted or found.born is None:
         return ALLOWED
-    return born_in_time(record.intent, found.born, settings)
+    check = is_not_older if member_parent(record, found, seen) else born_in_time
+    return check(record.intent, found.born, settings)
 
 
 def born_in_time(intent: Intent, born: float, settings: Settings) -> Verdict:
-    if born < intent.opened_at - settings.skew:
-        return Denied(Reason.BORN_BEFORE, timestamp(born))
-    if intent.ended_at is not None and born > intent.ended_at + settings.late_window:
+    if intent.ended_at is not None and born > intent.ended_at + intent.late_window(settings):
         return Denied(Reason.BORN_AFTER, timestamp(born))
+    return is_not_older(intent, born, settings)
+
+
+def is_not_older(intent: Intent, born: float | None, settings: Settings) -> Verdict:
+    if born is not None and born < intent.opened_at - intent.skew(settings):
+        return Denied(Reason.BORN_BEFORE, timestamp(born))
     return ALLOWED
 
 
@@ -273,6 +283,12 @@ def is_not_another_intents(intent: Intent, found: Resource | None) -> Verdict:
     return ALLOWED
 
 
+def is_not_claimed_elsewhere(resource_id: str, seen: Observation) -> Verdict:
+    """A live intent that reported or adopted it wants it, whatever its tag says."""
+    claimant = (seen.claimed or {}).get(resource_id)
+    return Denied(Reason.CLAIMED_ELSEWHERE, claimant) if claimant else ALLOWED
+
+
 def lost_its_tag(member: Member, found: Resource, seen: Observation) -> bool:
     """Removing the tag saves an instance, even from the deletion of its group."""
     return member.tagged and found.tag is None and found.id not in seen.listed
@@ -288,13 +304,14 @@ def takes_nothing_spared(resource_id: str, spared: Mapping[str, str]) -> Verdict
     return ALLOWED
 
 
-def spared_children(record: Record, seen: Observation) -> dict[str, str]:
+def spared_children(record: Record, seen: Observation, settings: Settings) -> dict[str, str]:
     """Map each parent to one of its instances that must survive, if it has any."""
     # The recorded parent of any other instance may be one that it has since left.
     pairs = [(m.parent, m.id) for m in record.members.values() if m.parent and m.standing in SPARED]
     pairs += [(parent, found.id) for found in seen.resources.values() for parent in found.parents]
     pairs += [(found.id, child) for found in seen.resources.values() for child in found.children]
-    surviving = {c for c in {child for _, child in pairs} if _must_survive(record, c, seen)}
+    children = {child for _, child in pairs}
+    surviving = {child for child in children if _must_survive(record, child, seen, settings)}
     spared: dict[str, str] = {}
     for parent, child in pairs:
         if child in surviving:
@@ -302,18 +319,21 @@ def spared_children(record: Record, seen: Observation) -> dict[str, str]:
     return spared
 
 
-def _must_survive(record: Record, child: str, seen: Observation) -> bool:
+def _must_survive(record: Record, child: str, seen: Observation, settings: Settings) -> bool:
     member, found = record.members.get(child), seen.resources.get(child)
     latest = found or member
     if latest is None or latest.state in DOWN or (member and member.state in NO_RETURN):
         return False
-    if member and member.standing in (*SPARED, "stray"):
+    if member and (member.standing in SPARED or member.is_stray):
         return True
     if member and found and lost_its_tag(member, found, seen):
         return True
+    born = found.born if found and not (member and member.adopted) else None
     verdicts = (
+        is_not_older(record.intent, born, settings),
         is_deletable(record.intent, latest.kind, found),
         is_not_kept(child, seen),
+        is_not_claimed_elsewhere(child, seen),
         is_not_another_intents(record.intent, found),
     )
     return any(verdict is not ALLOWED for verdict in verdicts)
@@ -331,17 +351,18 @@ def children_are_shown(
     record: Record, found: Resource, seen: Observation, settings: Settings
 ) -> Verdict:
     """An instance that EC2 does not show may bear the keep tag, so its parent must wait."""
+    real = names_real_children(found, seen, record.intent.late_window(settings))
     for child in found.children:
         known = record.members.get(child)
-        may_exist = known.state not in DOWN if known else names_real_children(found, seen, settings)
+        may_exist = known.state not in DOWN if known else real
         if may_exist and child not in seen.resources:
             return Denied(Reason.CHILD_NOT_SHOWN, child)
     return ALLOWED
 
 
-def names_real_children(parent: Resource, seen: Observation, settings: Settings) -> bool:
+def names_real_children(parent: Resource, seen: Observation, late_window: float) -> bool:
     """An old fleet or request that replaces nothing still names instances that are long gone."""
-    return parent.respawns or seen.at - (parent.born or 0) < settings.late_window
+    return parent.respawns or seen.at - (parent.born or 0) < late_window
 
 
 def would_not_be_replaced(
@@ -393,7 +414,9 @@ def gate_holders(record: Record) -> list[Member]:
     return [member for member in record.members.values() if holds_gate(member)]
 
 
-def is_gone(member: Member, seen: Observation, settings: Settings, requested: bool) -> bool:
+def is_gone(
+    intent: Intent, member: Member, seen: Observation, settings: Settings, requested: bool
+) -> bool:
     """Tell whether it was seen to be deleted, or has been missing for long enough (P3, P5).
 
     `requested` says that AWS accepted our call to delete it just before this observation.
@@ -406,8 +429,8 @@ def is_gone(member: Member, seen: Observation, settings: Settings, requested: bo
     if member.state == DELETING or (requested and absence is Absence.AFTER_GRACE):
         return True
     patience = {
-        Absence.AFTER_GRACE: settings.grace,
-        Absence.AFTER_LATE_WINDOW: settings.late_window,
+        Absence.AFTER_GRACE: intent.grace(settings),
+        Absence.AFTER_LATE_WINDOW: intent.late_window(settings),
     }
     needed = patience.get(absence, 0) if member.standing == "member" else settings.recheck
     return seen.at - (seen.at if member.absent_since is None else member.absent_since) >= needed

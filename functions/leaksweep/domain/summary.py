@@ -23,7 +23,7 @@ class Summary(Storable):
     silent_at: float | None = None
     state: str = ""
     suspect: bool = False
-    latched: bool = False
+    latched: bool = False  # By the breaker.
     approved: bool = False
     would_end: bool = False
 
@@ -42,7 +42,7 @@ def summarise(intent: Intent) -> Summary | None:
         silent_at=intent.silent_at,
         state=intent.state,
         suspect=intent.suspect_since is not None,
-        latched=intent.latched,
+        latched=intent.latched and not intent.restored,
         approved=intent.approved,
         would_end=intent.would_end_at is not None,
     )
@@ -55,9 +55,14 @@ def _wake_at(intent: Intent) -> float:
     ]
     if intent.state == "closed":
         return min(times)
-    if not intent.live or intent.suspect_since is not None:
+    if not intent.live or intent.suspect_since is not None or "overrun" in intent.incidents:
         return 0
-    times += [intent.overdue_at, warning_at(intent), relaunch_lapses_at(intent)]
+    times += [
+        intent.overdue_at,
+        warning_at(intent),
+        relaunch_lapses_at(intent),
+        overruns_at(intent),
+    ]
     return min(times if intent.check_at is None else [*times, intent.check_at])
 
 
@@ -70,6 +75,13 @@ def warning_at(intent: Intent) -> float:
 def relaunch_lapses_at(intent: Intent) -> float:
     relaunching = intent.state == "up" and intent.lock and not intent.lapse_announced
     return intent.lock_until if relaunching else math.inf
+
+
+def overruns_at(intent: Intent) -> float:
+    """Return the time from which only a relaunch's lock keeps the intent from being suspect."""
+    if relaunch_lapses_at(intent) == math.inf or intent.expires_at is None or intent.held_by:
+        return math.inf
+    return max(intent.expires_at, intent.extended_until)
 
 
 def digest(states: Mapping[str, str]) -> str:

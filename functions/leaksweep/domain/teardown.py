@@ -39,6 +39,8 @@ def review(
     intent = record.intent
     if intent.live or intent.state == "closed":
         return
+    if intent.predates(control.restored_at):
+        intent.needs_approval = intent.restored = True
     # Only a look that began after the last new member was found can show that there is no other.
     answers_gate = recorded and seen.answers_gate and seen.at >= intent.work_added_at
     read_enough = seen.complete or attempts.waited_out_errors(intent, seen, settings)
@@ -55,7 +57,7 @@ def review(
         record_look(record, seen, verdict)
     _announce_torn_down(record, now)
     _announce_delays(record, control, now, settings)
-    if rechecked and now - (intent.ended_at or now) >= settings.grace:
+    if rechecked and now - (intent.ended_at or now) >= intent.grace(settings):
         _close(record, seen, now, settings)
 
 

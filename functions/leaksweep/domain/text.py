@@ -19,6 +19,15 @@ def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def utc(seconds: float) -> str:
+    """Return a time as a person reads it. `timestamp` is for programs."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:].rstrip('.')}."
+
+
 def some(items: Sequence[str], limit: int = 5) -> str:
     """Name the first few items and count the rest."""
     shown = ", ".join(items[:limit])

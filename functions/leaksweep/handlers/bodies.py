@@ -22,6 +22,7 @@ class Cluster(Body):
 
 class Open(Cluster):
     reuse: bool = False
+    lease: str | None = Field(default=None, description="Its own lease, in place of the stack's.")
 
 
 class Adopt(Cluster):

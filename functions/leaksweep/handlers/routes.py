@@ -106,4 +106,4 @@ def _add_changing(app: Api, base: str) -> None:
 
 
 def request_of(body: bodies.Cluster) -> launch.Request:
-    return launch.Request(**body.model_dump(include=set(bodies.Cluster.model_fields)))
+    return launch.Request(**body.model_dump(include={*bodies.Cluster.model_fields, "lease"}))

@@ -38,7 +38,7 @@ def handle(services: Services, event: dict[str, Any], context: LambdaContext) ->
             costs.look_up(services, message["prices"], min(deadline, now + _LEAST_TIME))
             return
         faults += Attempt(services, message["account"], deadline - _FOR_ALERTS).run(
-            message["intents"]
+            message["intents"], message.get("hops", 0)
         )
         faults += alerts.flush(services, min(deadline, services.clock.now() + _FOR_ALERTS))
 

@@ -39,6 +39,7 @@ class IntentView(TypedDict):
     tags: dict[str, str]
     lifetime: str
     lease_seconds: float
+    grace_seconds: float
     opened_at: str | None
     expires_at: str | None
     locked_by: str | None
@@ -86,7 +87,8 @@ def brief(services: Services, record: Record) -> IntentView:
         "delete": intent.delete,
         "tags": {INTENT_TAG: intent.id},
         "lifetime": intent.lifetime,
-        "lease_seconds": services.settings.lease,
+        "lease_seconds": intent.lease(services.settings),
+        "grace_seconds": intent.grace(services.settings),
         "opened_at": when(intent.opened_at),
         "expires_at": when(expiry),
         "locked_by": intent.lock_by if locked and not intent.lapse_announced else None,

@@ -45,7 +45,12 @@ def build(
     hub = env["LEAKSWEEP_ACCOUNT"]
     return Services(
         settings=chosen,
-        store=Store(env["LEAKSWEEP_TABLE"], clients("dynamodb", home, None), clock.sleep),
+        store=Store(
+            env["LEAKSWEEP_TABLE"],
+            clients("dynamodb", home, None),
+            clock.sleep,
+            value("table_stamp"),
+        ),
         clouds=Clouds(clients, clock, chosen, hub, home, value("partition", "aws")),
         queues=Queues(clients, home, value("teardown_queue"), value("sweep_queue")),
         topics=Topics(clients, home, topics),

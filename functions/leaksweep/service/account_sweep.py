@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import OutOfTime, chunks, explain
-from leaksweep.domain import accounts, attempts, safety, teardown
+from leaksweep.domain import accounts, attempts, owner_warnings, safety, teardown
 from leaksweep.domain.accounts import Account
 from leaksweep.domain.alerts import Alert, Notifier
 from leaksweep.domain.control import Control
@@ -177,9 +178,13 @@ class AccountSweep:
 
     def _watch_for_late_arrivals(self, records: list[Record]) -> None:
         """Before any intent can close, have listings cover every kind for its late window."""
-        ends = [record.intent.ended_at for record in records if record.intent.ended_at is not None]
-        until = max(ends, default=0) + self.settings.late_window + 2 * self.settings.grace
-        if ends and until > max(self.state.all_kinds_until, self._now()):
+        ends = (
+            intent.ended_at + intent.late_window(self.settings) + 2 * intent.grace(self.settings)
+            for intent in (record.intent for record in records)
+            if intent.ended_at is not None
+        )
+        until = max(ends, default=0)
+        if until > max(self.state.all_kinds_until, self._now()):
 
             def extend(state: Account, _: list[Alert]) -> None:
                 state.all_kinds_until = max(state.all_kinds_until, until)
@@ -226,6 +231,9 @@ class AccountSweep:
         if self._now() >= self.deadline:
             raise OutOfTime
         action = reason = ""
+        if warning := owner_warnings.standing_warning(stored.record.intent, self.control):
+            published = self.services.store.outbox.reached_people(warning.key)
+            guards = replace(guards, published=warning.key if published else None)
 
         def apply(record: Record) -> None:
             nonlocal action, reason

@@ -9,11 +9,11 @@ from leaksweep.service.context import Services
 
 def current(services: Services) -> Control:
     """Return the controls. On a restored table this pauses the stack first."""
-    table_id = services.store.table.identity()
+    table = services.store.table.identity()
 
     def check(control: Control, alerts: list[Alert]) -> None:
         # The controls may be newer than our answer, so a mismatch is asked about again.
-        actual = table_id if control.table_id == table_id else services.store.table.identity()
+        actual = table if control.table_id == table.id else services.store.table.identity()
         notifier = Notifier(control.incidents, alerts, services.clock.now())
         control_changes.check_identity(control, notifier, actual, services.settings)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from leaksweep.cloud.calls import explain
-from leaksweep.domain import attempts, lifecycle, names, safety
+from leaksweep.domain import attempts, lifecycle, names, safety, terms
 from leaksweep.domain.durations import parse_duration
 from leaksweep.domain.errors import BadInput, Forbidden
 from leaksweep.domain.intent import Intent, Lifetime, Record
@@ -25,6 +25,7 @@ class Request:
     nodes: int | None = None
     contact: str = ""
     delete: Sequence[str] = ()
+    lease: str | None = None
 
 
 def draft(services: Services, caller: Caller, account: str, request: Request) -> Intent:
@@ -37,7 +38,9 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
         raise BadInput("give a ttl or forever, not both")
     if request.nodes is not None and not 1 <= request.nodes <= names.MAX_NODES:
         raise BadInput(f"nodes must be from 1 to {names.MAX_NODES}")
-    lasts = settings.lease if request.ttl is None else parse_duration(request.ttl, "ttl")
+    own_lease = None if request.lease is None else parse_duration(request.lease, "lease")
+    lease = own_lease or settings.lease
+    lasts = lease if request.ttl is None else parse_duration(request.ttl, "ttl")
     contact, delete = names.parse_contact(request.contact), names.parse_delete(request.delete)
     regions = names.parse_regions(request.regions)
     if account not in services.clouds.accounts:
@@ -61,13 +64,14 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
         regions=list(regions or watched),
         nodes=request.nodes,
         delete=list(delete),
+        terms=terms.at_opening(settings, own_lease),
         state="launching",
         lifetime="forever" if request.forever else lifetime,
         opened_at=now,
         expires_at=None if request.forever else now + lasts,
         opener=names.fingerprint(token),
         lock=names.fingerprint(token),
-        lock_until=now + settings.lease,
+        lock_until=now + lease,
         lock_by=caller.arn,
     )
 
@@ -90,7 +94,10 @@ def open_intent(
     def relaunch(record: Record) -> None:
         # Regions that were left to default do not widen the cluster's own.
         regions = intent.regions if request.regions else ()
-        lifecycle.relaunch(record, services.act(caller.arn), intent.opener, regions, intent.nodes)
+        act, lease = services.act(caller.arn), intent.lease(services.settings)
+        if request.lease is not None:
+            terms.lengthen_lease(record.intent, lease, act.now, act.settings)
+        lifecycle.relaunch(record, act, intent.opener, regions, intent.nodes)
 
     record = services.store.intents.open(Record(intent), vacate).record
     _authorise(caller, record.intent)
@@ -102,11 +109,13 @@ def renew(
     services: Services, caller: Caller, intent_id: str, token: str, instances: Sequence[str] = ()
 ) -> Record:
     key, ids = _key(token), names.parse_instances(instances)
+    # It counts from its arrival, so one that loses a race to another finds nothing left to write.
+    arrived = services.act(caller.arn)
     return change(
         services,
         caller,
         intent_id,
-        lambda record, act: lifecycle.renew(record, act, key, ids),
+        lambda record, _: lifecycle.renew(record, arrived, key, ids),
         members=bool(ids),
     )
 
@@ -153,7 +162,7 @@ def down(
 
 def extend(services: Services, caller: Caller, intent_id: str, duration: str, token: str) -> Record:
     seconds, request = parse_duration(duration), _key(token)[:12]
-    return change(
+    return _rescue(
         services,
         caller,
         intent_id,
@@ -162,11 +171,24 @@ def extend(services: Services, caller: Caller, intent_id: str, duration: str, to
 
 
 def hold(services: Services, caller: Caller, intent_id: str) -> Record:
-    return change(services, caller, intent_id, lifecycle.hold)
+    return _rescue(services, caller, intent_id, lifecycle.hold)
 
 
 def release(services: Services, caller: Caller, intent_id: str) -> Record:
     return change(services, caller, intent_id, lifecycle.release)
+
+
+def _rescue(
+    services: Services, caller: Caller, intent_id: str, apply: Callable[[Record, Act], None]
+) -> Record:
+    """Read the members beforehand, so that even a large cluster's write is quick enough to win."""
+    members = services.store.intents.get(names.parse_intent_id(intent_id)).record.members
+
+    def with_members(record: Record, act: Act) -> None:
+        record.members = record.members or members
+        apply(record, act)
+
+    return change(services, caller, intent_id, with_members, members=False)
 
 
 def change(

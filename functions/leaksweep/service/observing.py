@@ -86,7 +86,7 @@ def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[Place, 
         if _needs_describing(resource_id, record.members.get(resource_id), seen, listing)
     ]
     for member in record.members.values():
-        if member.id in seen.listed or member.state in GONE or member.standing == "untagged":
+        if member.id in seen.listed or member.state in GONE:
             continue
         regions = [member.region] if member.region else record.intent.regions
         found += [(member.id, region) for region in regions]

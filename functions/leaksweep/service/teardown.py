@@ -25,6 +25,7 @@ from leaksweep.store.intents import Stored
 _SECOND_LOOK = 1  # Seconds before looking again at what showed nothing, or no change.
 _FOR_LOOKING = 0.3  # The share of the remaining time that one look may take.
 _FOR_DELETING = 0.6
+MAX_HOPS = 10  # Lambda takes a chain of 16 invocations for a loop, and drops its message.
 
 
 class Attempt:
@@ -42,8 +43,11 @@ class Attempt:
         self.lost: set[str] = set()  # Claims that could not be confirmed.
         self.faults = 0
 
-    def run(self, intent_ids: Sequence[str]) -> int:
-        """Return the number of faults. Whatever is left undone, a sweep sends again."""
+    def run(self, intent_ids: Sequence[str], hops: int = 0) -> int:
+        """Return the number of faults. Whatever is left undone, a sweep sends again.
+
+        `hops` counts the workers in a row that have queued this work for the next one.
+        """
         self._claim(intent_ids)
         self._look(list(self.stored))
         # EC2 shows new instances late, so nothing at all is worth a second look.
@@ -56,7 +60,8 @@ class Attempt:
         self._look([i for i in self.stored if self._unconfirmed(i)], after=_SECOND_LOOK)
         self._look(self._delete(Phase.LEFTOVERS))
         self._change(list(self.stored), self._finish)
-        self._queue_next()
+        if hops < MAX_HOPS:
+            self._queue_next(hops + 1)
         return self.faults
 
     def _now(self) -> float:
@@ -111,11 +116,18 @@ class Attempt:
             self.seen |= observing.observe(
                 self.services, reader, records, self._share(_FOR_LOOKING)
             )
+            self._read_other_intents_claims()
         except Unavailable as error:
             for record in records:
                 failed = Observation.failed(self._now(), record.scope, str(error))
                 self.seen[record.intent.id] = failed
         self._change([record.intent.id for record in records], self._absorb)
+
+    def _read_other_intents_claims(self) -> None:
+        shown = {each for seen in self.seen.values() for each in seen.resources}
+        claimed = self.services.store.intents.claimed(self.account, shown) if shown else {}
+        for seen in self.seen.values():
+            seen.claimed = claimed
 
     def _absorb(self, record: Record) -> bool:
         return absorb(record, self.seen[record.intent.id], self._now(), self.settings)
@@ -159,7 +171,8 @@ class Attempt:
         return by_region
 
     def _read_claims_and_controls(self) -> None:
-        """Notice a pause, or an `abandon`, that came while we were looking."""
+        """Notice a pause, an `abandon` or another intent's claim that came while we looked."""
+        self._read_other_intents_claims()
         find = partial(self.services.store.intents.get, members=False)
         for intent_id, latest in self.services.each(find, list(self.stored)):
             if isinstance(latest, Exception) or latest.record.intent.claim != self.token:
@@ -195,8 +208,8 @@ class Attempt:
             teardown.record_look(record, seen, verdict)
         teardown.review(record, seen, recorded, self.control, now, self.settings)
 
-    def _queue_next(self) -> None:
-        """Queue the quick retries. Lambda cuts off long chains, so slow ones are the sweep's."""
+    def _queue_next(self, hops: int) -> None:
+        """Queue the quick retries. The slow ones are the sweep's."""
         soon, deferred = defaultdict(list), ids_with(self.outcomes, Deferred)
         for intent_id, stored in self.stored.items():
             intent = stored.record.intent
@@ -206,7 +219,7 @@ class Attempt:
                 soon[math.ceil(intent.due_at - self._now())].append(intent_id)
         for delay, intent_ids in soon.items():
             try:
-                self.services.queues.teardown(self.account, intent_ids, delay)
+                self.services.queues.teardown(self.account, intent_ids, delay, hops)
             except Exception as error:
                 log.error("a retry waits for the next sweep: %s", explain(error))
                 self.faults += 1

@@ -5,21 +5,21 @@ That covers its state, hold, lock, expiry and suspicion at once (P2).
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from leaksweep.domain import codec
 from leaksweep.domain.control import Control
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
-from leaksweep.domain.intent import Intent, Member, Record
-from leaksweep.domain.summary import Summary, expected_digest, summarise
+from leaksweep.domain.intent import Intent, Record
+from leaksweep.domain.summary import Summary, digest, expected_digest, summarise
+from leaksweep.store import pages
 from leaksweep.store.documents import CONTROL
-from leaksweep.store.models import ACTIVE_INDEX, FORMAT, IntentItem, Item, NameItem
+from leaksweep.store.models import ACTIVE_INDEX, FORMAT, FORMAT_2, IntentItem, Item, NameItem
 from leaksweep.store.table import Raced, Table, Write, body_of, parsing, query, readable, translated
 
-PAGE = 320  # Members per item: about 40 KB, and under 200 KB at the worst.
 _SCAN = 500
 _MAX_CURSOR = 1000
 
@@ -33,6 +33,7 @@ class Stored:
     body: str
     pages: list[str] | None  # None if the members were not read.
     expires: int | None
+    format: int = FORMAT  # It never goes down.
 
 
 class Switched(Exception):
@@ -52,7 +53,9 @@ class Intents:
                 return None
             intent = _intent(item)
             expires = None if item.expires is None else int(item.expires)
-            stored = Stored(Record(intent), item.rev, body_of(item), None, expires)
+            stored = Stored(
+                Record(intent), item.rev, body_of(item), None, expires, int(item.v or 0)
+            )
             if members or not item.pages:
                 self._read_members(stored, int(item.pages or 0))
             return stored
@@ -67,19 +70,17 @@ class Intents:
         # A write between the two reads could pair the intent with another revision's members.
         if latest is not None and latest.rev != stored.rev:
             raise Raced
-        pages = [item for key, item in found.items() if key.startswith("members#")]
+        page_items = [item for key, item in found.items() if key.startswith("members#")]
         with parsing(intent_id):
             # DynamoDB's TTL removes the items of a closed intent one at a time.
-            if len(pages) < count and stored.expires is None:
+            if len(page_items) < count and stored.expires is None:
                 again = self._table.get(self._table.IntentItem, intent_id, "intent")
                 if again is None or again.rev != stored.rev:
                     raise Raced
-                raise ValueError(f"it has {len(pages)} of its {count} pages of members")
-            stored.pages = [body_of(page) for page in pages]
+                raise ValueError(f"it has {len(page_items)} of its {count} pages of members")
+            stored.pages = [body_of(page) for page in page_items]
             stored.record.members = {
-                member.id: member
-                for page in stored.pages
-                for member in codec.loads_list(Member, page)
+                member.id: member for page in stored.pages for member in pages.read(page)
             }
 
     def get(self, intent_id: str, members: bool = True) -> Stored:
@@ -128,39 +129,67 @@ class Intents:
 
     def _stage(self, write: Write, before: Stored) -> Stored:
         """Add what has changed to the write, and return the record as it will then be stored."""
-        record, table = before.record, self._table
-        intent, pages = record.intent, before.pages
-        if pages is not None:
+        record, intent = before.record, before.record.intent
+        after = replace(before, format=max(before.format, _format_of(record)))
+        if before.pages is not None:
             intent.digest = expected_digest(record)
-            members = list(record.members.values())
-            pages = [codec.dumps(members[i : i + PAGE]) for i in range(0, len(members), PAGE)]
-        summary, body = summarise(intent), codec.dumps(intent)
-        expires = math.ceil(intent.forget_at) if intent.forget_at and summary is None else None
-        if (body, pages, expires) == (
-            before.body,
-            before.pages,
-            before.expires,
-        ) and not record.alerts:
+            after.pages = pages.write(list(record.members.values()))
+            after.format = FORMAT_2 if any(map(pages.is_packed, after.pages)) else after.format
+            self._stage_claims(write, record)
+        summary, after.body = summarise(intent), codec.dumps(intent)
+        forgotten = intent.forget_at if summary is None else None
+        after.expires = math.ceil(forgotten) if forgotten else None
+        if after == before and not record.alerts:
             return before
 
-        rev = write.replace(
-            table.IntentItem(intent.id, "intent"),
+        after.rev = write.replace(
+            self._table.IntentItem(intent.id, "intent"),
             before.rev,
-            body=body,
+            v=after.format,
+            body=after.body,
             active=summary and intent.account,
             summary=summary and codec.dumps(summary),
-            expires=expires,
-            **({} if pages is None else {"pages": len(pages)}),
+            expires=after.expires,
+            **({} if after.pages is None else {"pages": len(after.pages)}),
         )
-        old = before.pages or []
-        for number, page in enumerate(pages or []):
-            if old[number : number + 1] != [page] or expires != before.expires:
-                write.set(
-                    table.MembersItem(intent.id, _page_key(number)), body=page, expires=expires
-                )
-        for number in range(len(pages or []), len(old)):
-            write.deletes.append(table.MembersItem(intent.id, _page_key(number)))
-        return Stored(record, rev, body, pages, expires)
+        self._stage_pages(write, before, after)
+        return after
+
+    def _stage_pages(self, write: Write, before: Stored, after: Stored) -> None:
+        item, intent_id = self._table.MembersItem, after.record.intent.id
+        old, new = before.pages or [], after.pages or []
+        for number, page in enumerate(new):
+            if old[number : number + 1] != [page] or after.expires != before.expires:
+                key = _page_key(number)
+                write.set(item(intent_id, key), v=after.format, body=page, expires=after.expires)
+        write.deletes += [item(intent_id, _page_key(n)) for n in range(len(new), len(old))]
+
+    def _stage_claims(self, write: Write, record: Record) -> None:
+        """Members have no index, so a live intent lists what it claims where workers can look."""
+        intent, claimed = record.intent, record.claimed()
+        if (claims := digest(dict.fromkeys(claimed, ""))) == intent.claims:
+            return
+        intent.claims, item = claims, self._table.Item(_claims_key(intent.account), intent.id)
+        if claimed:
+            write.set(item, body=" ".join(claimed))
+        else:
+            write.deletes.append(item)
+
+    def claimed(self, account: str, wanted: Collection[str]) -> dict[str, str]:
+        """Map each of these resources that a live intent claims to that intent's id."""
+        found: dict[str, str] = {}
+        for item in query(self._table.Item, _claims_key(account)):
+            ours = [each for each in (item.body or "").split() if each in wanted]
+            if ours and self._may_be_live(item.sk):
+                found |= dict.fromkeys(ours, item.sk)
+        return found
+
+    def _may_be_live(self, intent_id: str) -> bool:
+        try:
+            stored = self.find(intent_id, members=False)
+        except BadRecord:
+            return True
+        return stored is not None and stored.record.intent.live
 
     def named(self, account: str, name: str) -> str | None:
         """Return the id of the name's current intent."""
@@ -214,7 +243,7 @@ class Intents:
         summaries = {}
         for item in query(self._table.IntentItem, account, ACTIVE_INDEX):
             summaries[item.pk] = Summary()
-            if item.v == FORMAT:
+            if item.v in (FORMAT, FORMAT_2):
                 with suppress(ValueError):
                     summaries[item.pk] = codec.loads(Summary, item.summary or "")
         return summaries
@@ -252,6 +281,17 @@ def _intent(item: IntentItem) -> Intent:
         if intent.id != item.pk:
             raise ValueError("its id is not its key")
     return intent
+
+
+def _format_of(record: Record) -> int:
+    """A format 1 release would apply the stack's lease, and take an ARN's member to be gone."""
+    terms = record.intent.terms
+    by_arn = any(member_id.startswith("arn:") for member_id in record.members)
+    return FORMAT_2 if by_arn or (terms and terms.own_lease) else FORMAT
+
+
+def _claims_key(account: str) -> str:
+    return f"claims#{account}"
 
 
 def _name_key(account: str, name: str) -> str:

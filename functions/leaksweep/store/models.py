@@ -4,6 +4,7 @@
     INTENT_ID            intent        IntentItem
     INTENT_ID            members#NNN   MembersItem
     name#ACCOUNT#NAME    name          NameItem
+    claims#ACCOUNT       INTENT_ID     Item
     outbox               TIME#N#ID     AlertItem
     control              control       Item
     probe                probe         Item
@@ -18,6 +19,8 @@ from pynamodb.indexes import GlobalSecondaryIndex, IncludeProjection
 from pynamodb.models import Model
 
 FORMAT = 1
+# For an intent that a release which reads only format 1 would misread, to somebody's harm.
+FORMAT_2 = 2
 ACTIVE_INDEX = "active"
 
 

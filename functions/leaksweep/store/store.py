@@ -13,8 +13,10 @@ from leaksweep.store.table import Table, Write
 
 
 class Store:
-    def __init__(self, name: str, client: Any, sleep: Callable[[float], None]) -> None:
-        self.table = Table(name, client, sleep)
+    def __init__(
+        self, name: str, client: Any, sleep: Callable[[float], None], stamp: str = ""
+    ) -> None:
+        self.table = Table(name, client, sleep, stamp)
         self.intents = Intents(self.table)
         self.outbox = Outbox(self.table)
         self.control = Documents(self.table, Control, CONTROL[0])

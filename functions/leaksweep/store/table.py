@@ -20,11 +20,13 @@ from pynamodb.transactions import TransactWrite
 
 from leaksweep.domain import codec
 from leaksweep.domain.alerts import Alert, outbox_key
+from leaksweep.domain.control import TableIdentity
 from leaksweep.domain.errors import BadRecord, Unavailable
 from leaksweep.domain.text import printable
 from leaksweep.store.models import (
     ACTIVE_INDEX,
     FORMAT,
+    FORMAT_2,
     AlertItem,
     IntentItem,
     Item,
@@ -36,17 +38,21 @@ M = TypeVar("M", bound=Item)
 T = TypeVar("T")
 
 OUTBOX = "outbox"
-_TRIES = 8
+_TRIES = 14
+_LONGEST_PAUSE = 1
 _RACES = {
     "ConditionalCheckFailedException",
     "TransactionConflictException",
     "ConditionalCheckFailed",
     "TransactionConflict",
+    # botocore retries a throttled request, but not a transaction that was cancelled for these.
+    "ThrottlingError",
+    "ProvisionedThroughputExceeded",
 }
 
 
 class Raced(Exception):
-    """Another write came first, or ours landed and the SDK sent it again."""
+    """Another write came first, ours was throttled, or it landed and the SDK sent it again."""
 
 
 @dataclass
@@ -76,8 +82,10 @@ class Write:
 
 
 class Table:
-    def __init__(self, name: str, client: Any, sleep: Callable[[float], None]) -> None:
-        self.name, self._client, self._sleep = name, client, sleep
+    def __init__(
+        self, name: str, client: Any, sleep: Callable[[float], None], stamp: str = ""
+    ) -> None:
+        self.name, self._client, self._sleep, self._stamp = name, client, sleep, stamp
         self.Item = self._bind(Item)
         self.IntentItem = self._bind(IntentItem)
         self.MembersItem = self._bind(MembersItem)
@@ -91,11 +99,11 @@ class Table:
         bound._get_connection().connection._client = self._client
         return bound
 
-    def identity(self) -> str:
-        """Return a value that a restored copy of the table does not share."""
+    def identity(self) -> TableIdentity:
         with translated():
             table = self._client.describe_table(TableName=self.name)["Table"]
-        return str(table.get("TableId") or f"{table['TableArn']}@{table['CreationDateTime']}")
+        table_id = table.get("TableId") or f"{table['TableArn']}@{table['CreationDateTime']}"
+        return TableIdentity(table_id, self._stamp)
 
     def get(self, model: type[M], pk: str, sk: str) -> M | None:
         with translated(pk):
@@ -127,8 +135,8 @@ class Table:
                 return read_and_write()
             except Raced:
                 if attempt:
-                    self._sleep(random.uniform(0, 0.01 * 2**attempt))
-        raise Unavailable("the record keeps changing under us: try again")
+                    self._sleep(random.uniform(0, min(0.01 * 2**attempt, _LONGEST_PAUSE)))
+        raise Unavailable("the record keeps changing, or DynamoDB is throttling it: try again")
 
 
 def readable(items: Iterable[dict[str, Any]], model: type[M]) -> Iterator[M]:
@@ -154,9 +162,10 @@ def query(model: type[M], key: str, index: str | None = None) -> Iterator[M]:
 
 
 def body_of(item: Item) -> str:
-    if item.v is not None and item.v > FORMAT:
-        raise ValueError(f"it has format {item.v}, and this release reads up to {FORMAT}")
-    if item.v != FORMAT or item.body is None:
+    newest = FORMAT_2 if isinstance(item, IntentItem | MembersItem) else FORMAT
+    if item.v is not None and item.v > newest:
+        raise ValueError(f"it has format {item.v}, and this release reads up to {newest}")
+    if item.v not in (FORMAT, newest) or item.body is None:
         raise ValueError("it has no valid format version or body")
     return item.body
 

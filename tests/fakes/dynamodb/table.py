@@ -17,6 +17,7 @@ class Table:
         self.write_units = 0
         self._clock = clock
         self._faults = faults
+        self.on_switch = lambda: None
         self._generation = 1
         self._partitions = {}
 
@@ -32,13 +33,17 @@ class Table:
     def put(self, item):
         self._write(items.key_of(item), item)
 
-    def restore(self, backup=None):
-        """Become another table that holds the backup, or else the same items."""
+    def restore(self, backup=None, same_id=False):
+        """Become another table that holds the backup, or else the same items.
+
+        With `same_id`, it is the table that the stack used before the last restore.
+        """
         backup = self.items() if backup is None else backup
-        self._generation += 1
+        self._generation += -1 if same_id else 1
         self._partitions = {}
         for item in backup:
             self.put(item)
+        self.on_switch()
 
     def expire(self):
         """Do what TTL does some time within days."""

@@ -204,6 +204,8 @@ def test_restored_table_pauses_the_stack_until_an_operator_resumes(world):
     assert world.intent(intent).state == "up"
     assert len(world.alerts("table_restored")) == 1
     operate(world, "resume")
+    world.run(MINUTE)
+    operate(world, "approve", intent)
     assert survives_a_fresh_grace(world, nodes)
 
 
@@ -255,6 +257,8 @@ def test_teardown_that_a_pause_holds_up_is_reported(world):
 
 def test_sweep_that_stalled_through_a_restore_and_a_resume_does_not_pause_again(world):
     world.sweep()
+
+    world.aws.table.on_switch = lambda: None  # The stalled sweep would keep its stamp.
 
     def restore_and_resume(_):
         world.aws.table.restore()

@@ -16,7 +16,7 @@ def with_body(item, **changes):
 
 
 DAMAGE = {
-    "newer format": lambda item: {**item, "v": {"N": "2"}},
+    "newer format": lambda item: {**item, "v": {"N": "3"}},
     "no format": lambda item: {name: value for name, value in item.items() if name != "v"},
     "format of the wrong type": lambda item: {**item, "v": {"S": "one"}},
     "truncated": lambda item: {**item, "body": {"S": item["body"]["S"][:50]}},

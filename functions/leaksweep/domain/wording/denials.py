@@ -5,6 +5,8 @@ from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
 from leaksweep.domain.safety import Denied, Reason
 
 TAG_REMOVED = "had the intent's tag removed"
+STRAY_BEFORE = "was found to be a stray earlier"
+REPLACES_ABANDONED = "was launched by a group or fleet after the teardown was abandoned"
 
 _WORDS = {
     # These are whole clauses, to follow "because".
@@ -14,6 +16,7 @@ _WORDS = {
     Reason.NEEDS_APPROVAL: (
         "it was ended while the stack was not enforcing, and needs `leaksweep approve`"
     ),
+    Reason.RESTORED: "its record comes from a restored table, and needs `leaksweep approve`",
     Reason.USED_ELSEWHERE: "it is in use by {}",
     # These follow the id of a resource.
     Reason.NOT_CLAIMED: "was not deleted, since the worker lost its claim on the teardown",
@@ -29,6 +32,7 @@ _WORDS = {
     Reason.UNTOUCHABLE: "{}",
     Reason.KEEP_TAG: f"bears the tag {KEEP_TAG}",
     Reason.OTHER_INTENT: "bears the tag of another intent",
+    Reason.CLAIMED_ELSEWHERE: "was reported or adopted by the live intent {}",
     Reason.IN_KEPT_PARENT: "belongs to a kept group or fleet",
     Reason.TAKES_KEPT: "would take the kept {} with it",
     Reason.CHILD_NOT_SHOWN: "holds {}, which EC2 does not show, so it may be kept",

@@ -3,32 +3,34 @@
 from collections.abc import Sequence
 
 from leaksweep.domain.alerts import Draft
-from leaksweep.domain.durations import format_duration
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.safety import ALLOWED, Denied, Verdict
 from leaksweep.domain.settings import Settings
-from leaksweep.domain.text import count, timestamp
+from leaksweep.domain.text import count, sentence, utc
 from leaksweep.domain.wording import denials
 
 NO_SURPLUS = "It has no more nodes than planned."
 ALL_TAGGED = "Every instance that remains bears the tag."
+NO_OVERRUN = "A relaunch no longer keeps it up past its lifetime."
+_BREAKER = "Many other launchers fell silent at once, so the breaker holds it."
+_RESTORED = "Its record is from a restored table, which may lack a later `up`, hold or extension."
 
 
 def wanted(intent: Intent) -> str:
     if intent.held_by:
         return f"held by {intent.held_by}"
     if intent.state == "launching":
-        return f"being launched, with the lock until {timestamp(intent.lock_until)}"
+        return f"being launched, with the lock until {utc(intent.lock_until)}"
     if intent.expires_at is None:
         return "lives until it is taken down"
     lifetime = "ttl" if intent.lifetime == "ttl" else "lease"
-    return f"its {lifetime} runs until {timestamp(intent.overdue_at)}"
+    return f"its {lifetime} runs until {utc(intent.overdue_at)}"
 
 
 def overdue(intent: Intent) -> str:
-    at = timestamp(intent.overdue_at)
+    at = utc(intent.overdue_at)
     if intent.lifetime == "ttl" and (intent.expires_at or 0) <= intent.overdue_at:
         return f"its ttl ran out at {at}"
     if intent.state == "launching":
@@ -42,25 +44,54 @@ def saw(record: Record, seen: Observation) -> str:
     return f"{nodes}, and could not read {unread}" if unread else nodes
 
 
-def suspect(intent: Intent, enforcing: Verdict, settings: Settings, nodes: Sequence[str]) -> Draft:
-    grace = format_duration(settings.grace)
+def suspect(
+    intent: Intent, enforcing: Verdict, now: float, settings: Settings, nodes: Sequence[str]
+) -> Draft:
+    at, why = now + intent.grace(settings), sentence(overdue(intent))
     if intent.latched:
-        outlook = "The breaker holds it until an operator approves"
+        cause = _RESTORED if intent.restored else _BREAKER
+        reason = f"{why} {cause} Once an operator approves, {losses(intent)}."
     elif enforcing is ALLOWED:
-        outlook = f"Unless it is renewed, extended or held, it is torn down in about {grace}"
+        reason = (
+            f"{why} Unless it is renewed, extended or held, it ends at about {utc(at)}. "
+            f"Then {losses(intent)}."
+        )
+        return Draft("suspect", reason, _keep(intent), nodes, acts_at=at)
     else:
-        outlook = f"It would be torn down in {grace}, but {denials.explain(enforcing)}"
-    reason = f"It is suspect: {overdue(intent)}. {outlook}."
-    return Draft("suspect", reason, f"leaksweep hold {intent.id}", nodes)
+        reason = (
+            f"{why} It would be torn down at about {utc(at)}, but {denials.explain(enforcing)}."
+        )
+    return Draft("suspect", reason, _keep(intent), nodes)
+
+
+def losses(intent: Intent) -> str:
+    """Say what a teardown of this intent destroys."""
+    lost = "its instances will be terminated, and their root disks and local disks erased"
+    if intent.delete:
+        lost += f", and its tagged {' and '.join(intent.delete)} will be deleted"
+    return lost
+
+
+def _keep(intent: Intent) -> str:
+    """Return the one command that saves the cluster."""
+    if intent.lifetime == "ttl" and intent.state == "up":
+        return f"leaksweep extend {intent.id} 2h"
+    return f"leaksweep hold {intent.id}"
 
 
 def stuck_suspect(since: float, why: str, nodes: Sequence[str]) -> Draft:
-    reason = f"Suspect since {timestamp(since)}, yet not ended: {why}."
+    reason = (
+        f"It has been suspect since {utc(since)} and is still billing, because its grace keeps "
+        f"starting again. {sentence(why)}"
+    )
     return Draft("stuck_suspect", reason, "leaksweep doctor", nodes)
 
 
 def would_tear_down(intent: Intent, why: str, denied: Denied, nodes: Sequence[str]) -> Draft:
-    reason = f"It would have been torn down, but {denials.explain(denied)}: {why}."
+    reason = (
+        f"It would have been torn down, but {denials.explain(denied)}, so it is still billing. "
+        f"{sentence(why)}"
+    )
     return Draft("would_tear_down", reason, f"leaksweep down {intent.id}", nodes)
 
 
@@ -68,9 +99,38 @@ def no_longer_suspect(how: str, by: str) -> str:
     return f"It was {how} by {by}, and is no longer suspect."
 
 
-def expiring(intent: Intent, at: float, nodes: Sequence[str]) -> Draft:
-    reason = f"Its ttl runs out at {timestamp(at)}."
-    return Draft("expiring", reason, f"leaksweep extend {intent.id} 2h", nodes)
+def expiring(intent: Intent, at: float, settings: Settings, nodes: Sequence[str]) -> Draft:
+    ends = at + intent.grace(settings)
+    reason = f"Its ttl runs out at {utc(at)}."
+    command = f"leaksweep extend {intent.id} 2h"
+    if settings.mode != "enforce":
+        reason += " The stack is in report mode, so nothing will be deleted."
+        return Draft("expiring", reason, command, nodes)
+    reason += (
+        f" Unless it is extended or held, it ends at about {utc(ends)}. Then {losses(intent)}."
+    )
+    return Draft("expiring", reason, command, nodes, acts_at=ends)
+
+
+def held(intent: Intent, nodes: Sequence[str]) -> Draft:
+    reason = (
+        f"{intent.held_by} put a hold on it. The sweeper will not end it, so it bills until the "
+        "hold is released or it is taken down."
+    )
+    return Draft("held", reason, f"leaksweep release {intent.id}", nodes)
+
+
+def released(intent: Intent, by: str, nodes: Sequence[str]) -> Draft:
+    reason = f"{by} released the hold, so its lifetime counts again."
+    return Draft("released", reason, f"leaksweep hold {intent.id}", nodes, routine=True)
+
+
+def overrun(intent: Intent, since: float, nodes: Sequence[str]) -> Draft:
+    reason = (
+        f"Its lifetime was over at {utc(since)}, but a relaunch by {intent.lock_by} is still "
+        "running, so it stays up and bills. If that relaunch hangs, stop it."
+    )
+    return Draft("overrun", reason, f"leaksweep down {intent.id}", nodes)
 
 
 def relaunch_failed(intent: Intent, error: str, reported: Sequence[str]) -> Draft:

@@ -11,6 +11,7 @@ from leaksweep.domain.safety import Denied
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import count, timestamp
 from leaksweep.domain.wording import denials, failures
+from leaksweep.domain.wording.live import losses
 
 WORKER_CAME = "A worker has taken up the teardown."
 NOTHING_RUNS = "No member is running any more."
@@ -24,7 +25,11 @@ def ended(intent: Intent, reason: str, nodes: Sequence[str]) -> Draft:
 
 
 def awaiting_approval(intent: Intent, waiting: Sequence[str]) -> Draft:
-    reason = f"It was ended while the stack was not enforcing: {intent.end_reason}."
+    when = "before a restore" if intent.restored else "while the stack was not enforcing"
+    reason = (
+        f"It was ended {when}, because {intent.end_reason}. It bills until an operator approves. "
+        f"Then {losses(intent)}."
+    )
     return Draft("awaiting_approval", reason, f"leaksweep approve {intent.id}", waiting)
 
 

@@ -1,0 +1,47 @@
+"""Stores the terms that an intent was opened under, so that no later setting harms it (P9)."""
+
+from leaksweep.domain.intent import Intent, Terms
+from leaksweep.domain.settings import Settings
+
+_LEFT_AT_RENEWAL = 3 / 4  # Clients renew when this much of a lease is left.
+
+
+def at_opening(settings: Settings, own_lease: float | None = None) -> Terms:
+    return Terms(
+        lease=own_lease or settings.lease,
+        grace=settings.grace,
+        skew=settings.skew,
+        late_window=settings.late_window,
+        own_lease=own_lease is not None,
+    )
+
+
+def store(intent: Intent, now: float, settings: Settings) -> None:
+    """Write down the terms that apply now, before anybody is told of them.
+
+    A lease or grace that was raised stays raised: a client slows its heartbeats to the longer
+    lease, and a warning names the later time.
+    """
+    if intent.terms is None:
+        intent.terms = at_opening(settings)
+        intent.terms.lease = _lease_shown(intent, now, settings)
+    intent.terms.lease, intent.terms.grace = intent.lease(settings), intent.grace(settings)
+
+
+def lengthen_lease(intent: Intent, lease: float, now: float, settings: Settings) -> None:
+    """Take a relaunch's own lease, unless that would cut the first launcher's short."""
+    store(intent, now, settings)
+    if intent.terms and lease > intent.terms.lease:
+        intent.terms.lease, intent.terms.own_lease = lease, True
+
+
+def _lease_shown(intent: Intent, now: float, settings: Settings) -> float:
+    """Work out the lease of a record that has no terms, from what its renewals left behind."""
+    leases = [settings.lease]
+    if intent.up_at is not None and intent.lock is None and intent.released == intent.opener:
+        leases.append(intent.lock_until - intent.up_at)  # `up` was the lock's last renewal.
+    heartbeat = intent.expires_at if intent.lifetime == "heartbeat" else None
+    until = max(intent.lock_until, heartbeat or 0)
+    if until - now > max(leases):
+        leases.append(min(until - intent.opened_at, (until - now) / _LEFT_AT_RENEWAL))
+    return max(leases)

@@ -1,0 +1,73 @@
+"""An instance that another live intent reported or adopted is wanted, whatever its tag says."""
+
+import pytest
+
+from leaksweep.service import adopt, launch
+from tests.fakes.world import OPERATOR, World
+from tests.integration.protocol.scenes import HOUR, MINUTE, alive, down, operate
+
+
+@pytest.mark.parametrize("swept_for", [0, HOUR])
+def test_instance_that_another_live_intent_reported_is_kept(world, swept_for):
+    first, (shared, own) = world.launch("first", 2, ttl="8h")
+    second = world.open("second", forever=True)
+    world.up(second, [shared])
+    world.run(swept_for)
+
+    down(world, first)
+    world.run(10 * MINUTE)
+
+    assert alive(world, [shared, own]) == [shared]
+    assert f"by the live intent {second}" in world.events("kept")[0]["reason"]
+
+
+def test_claimed_instance_spares_its_group(world):
+    first, second = world.open("first", ttl="8h"), world.open("second", forever=True)
+    group = world.ec2().group(world.tags(first), child_tags=world.tags(first))
+    world.up(second, group.children)
+
+    down(world, first)
+    world.run(10 * MINUTE)
+
+    assert alive(world, [group, *group.children]) == [group, *group.children]
+
+
+def test_adopted_instance_that_was_never_tagged_anew_survives_an_approval():
+    world = World(mode="report")
+    first, (node,) = world.launch("first")
+    down(world, first)
+    request = launch.Request("rescued", world.new_token(), forever=True)
+    adopt.adopt(world.services, OPERATOR, request, [node.id])
+
+    world.deploy(mode="enforce")
+    operate(world, "approve", first)
+    world.run(10 * MINUTE)
+
+    assert node.alive
+
+
+def test_claim_that_lands_while_the_worker_looks_saves_the_instance(world):
+    first, (node,) = world.launch("first")
+    second = world.open("second", forever=True)
+    world.down(first)
+
+    def reads_claims(call):
+        return "claims#" in str(call.params)
+
+    world.aws.on("query", lambda _: world.up(second, [node]), after=True, where=reads_claims)
+    world.run(10 * MINUTE)
+
+    assert node.alive
+
+
+def test_claim_ends_with_its_intent_and_leaves_nothing_in_the_table(world):
+    first, (node,) = world.launch("first", ttl="8h")
+    second = world.open("second", forever=True)
+    world.up(second, [node])
+    down(world, second)
+
+    down(world, first)
+    world.run(10 * MINUTE)
+
+    assert not node.alive
+    assert [item for item in world.aws.table.items() if "claims#" in item["pk"]["S"]] == []

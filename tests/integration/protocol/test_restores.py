@@ -1,0 +1,100 @@
+"""A table that the stack has been switched to may lack what callers were promised."""
+
+import json
+
+import pytest
+
+from leaksweep.domain.lifecycle import awaits_approval
+from tests.integration.protocol.scenes import HOUR, MINUTE, alive, down, extend, hold, operate
+
+
+def restore(world, backup=None):
+    world.aws.table.restore(backup)
+    world.run(2 * MINUTE)
+    operate(world, "resume")
+
+
+def test_going_back_to_an_earlier_table_pauses_the_stack(world):
+    intent, nodes = world.launch(ttl="20m")
+    world.run(MINUTE)
+    own = world.aws.table.items()
+    restore(world)
+    hold(world, intent)
+
+    world.aws.table.restore(own, same_id=True)
+    world.run(HOUR)
+
+    assert alive(world, nodes) == nodes
+    assert world.sweep()["paused"]
+    assert len(world.alerts("table_restored")) == 2
+
+
+@pytest.mark.parametrize(("unused_for", "paused"), [(MINUTE, False), (HOUR, True)])
+def test_table_without_a_stamp_is_trusted_only_if_it_was_in_use(world, unused_for, paused):
+    world.run(MINUTE)
+    item = world.aws.table.item("control", "control")
+    body = json.loads(item["body"]["S"])
+    del body["table_stamp"]
+    world.aws.table.put({**item, "body": {"S": json.dumps(body)}})
+
+    world.clock.advance(unused_for)
+
+    assert [world.sweep()["paused"] for _ in range(2)] == [paused, paused]
+
+
+@pytest.mark.parametrize("lost", ["up", "hold", "extension"])
+def test_whatever_is_overdue_in_a_restored_table_waits_for_approval(world, lost):
+    intent = world.open(**{"forever": True} if lost == "up" else {"ttl": "30m"})
+    nodes = world.instances(intent)
+    if lost != "up":
+        world.up(intent)
+    world.run(MINUTE)
+    backup = world.aws.table.items()
+    {
+        "up": world.up,
+        "hold": lambda i: hold(world, i),
+        "extension": lambda i: extend(world, i, "9h"),
+    }[lost](intent)
+
+    restore(world, backup)
+    world.run(2 * HOUR)
+
+    assert alive(world, nodes) == nodes
+    assert awaits_approval(world.intent(intent))
+    assert "restored table" in world.events("suspect")[-1]["reason"]
+    assert world.events("breaker_tripped") == []
+    operate(world, "approve", intent)
+    world.run(2 * MINUTE)
+    assert alive(world, nodes) == []
+
+
+def test_teardown_from_before_a_restore_waits_for_approval(world):
+    intent = world.open()
+    (node,) = world.instances(intent, protected=True)
+    down(world, intent)
+    world.run(2 * MINUTE)
+    backup = world.aws.table.items()
+    operate(world, "abandon", intent)
+    node.protected = False
+
+    restore(world, backup)
+    world.run(HOUR)
+
+    assert node.alive
+    assert "before a restore" in world.events("awaiting_approval")[0]["reason"]
+    operate(world, "approve", intent)
+    world.run(MINUTE)
+    assert not node.alive
+
+
+def test_intent_that_was_heard_from_since_the_restore_needs_no_approval(world):
+    (beating, first), (extended, second) = world.launch("a"), world.launch("b", ttl="10m")
+    world.run(MINUTE)
+    restore(world)
+
+    world.renew(beating)
+    extend(world, extended, "1m")
+    _, third = world.launch("c")
+    world.run(HOUR)
+
+    assert alive(world, first + second + third) == []
