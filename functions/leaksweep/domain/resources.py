@@ -34,6 +34,9 @@ class Resource:
     parents: tuple[str, ...] = ()  # The groups, fleets and requests that an instance belongs to.
     children: tuple[str, ...] = ()  # The instances of a group, fleet or request.
     takes: tuple[str, ...] = ()  # What EC2 deletes along with an instance.
+    outlives: tuple[str, ...] = ()  # An instance's volumes and interfaces that EC2 leaves.
+    uses: tuple[str, ...] = ()  # An instance's security groups, template and placement group.
+    reservation: str = ""  # Instances that were launched by one call share this id.
     respawns: bool = False  # It would replace an instance that was terminated.
     goes_with_instance: bool = False
     untouchable: str | None = None  # Why leaksweep must never delete it.

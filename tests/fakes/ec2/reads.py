@@ -20,6 +20,8 @@ _INSTANCE_FIELDS = {
     "spot-instance-request-id": lambda r: r.parent and r.parent.id,
     "instance.group-id": lambda r: [used.id for used in r.uses],
     "key-name": lambda r: [used.name for used in r.uses if used.kind == "key-pair"],
+    "placement-group-name": lambda r: [u.name for u in r.uses if u.kind == "placement-group"],
+    "reservation-id": attrgetter("reservation"),
 }
 
 
@@ -63,6 +65,7 @@ class Reads:
             return [
                 {
                     "OwnerId": self._region.account,
+                    "ReservationId": r.reservation,
                     "Instances": [self._tagged(shapes.instance(r), r)],
                 }
                 for r in found
@@ -144,7 +147,7 @@ class Reads:
         "AllocationIds",
         "Addresses",
         shapes.address,
-        {"allocation-id": _ID},
+        {"allocation-id": _ID, "instance-id": lambda r: r.attached_to and r.attached_to.id},
         page=None,
     )
     describe_security_groups = _describe(

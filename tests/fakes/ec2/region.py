@@ -36,6 +36,7 @@ class Region:
         self.buckets = Buckets(clock, faults)
         self._clock = clock
         self._serials = itertools.count((number << 32) + 1)
+        self._reservations = itertools.count((number << 32) + 1)
         self._timers = []
         self._timer_order = itertools.count()
         self._timer_time = None
@@ -64,6 +65,7 @@ class Region:
         options = {"zone": f"{self.name}a", "type": "m5.large", "state": state, **options}
         instance = self.create("instance", tags, **options)
         instance.started = instance.born
+        instance.reservation = instance.reservation or instance.id.replace("i-", "r-")
         for used in instance.uses:
             if used.kind == "launch-template":
                 instance.tags["aws:ec2launchtemplate:id"] = used.id
@@ -81,6 +83,8 @@ class Region:
         return instance
 
     def instances(self, count, tags=None, **options):
+        """Launch instances as one call does, so that they share a reservation id."""
+        options.setdefault("reservation", f"r-{next(self._reservations):016x}")
         return [self.instance(tags, **options) for _ in range(count)]
 
     def group(self, tags=None, size=1, **options):

@@ -53,6 +53,7 @@ class Resource:
     protected: bool = False
     ignores_terminate: bool = False
     client_token: str = ""
+    reservation: str = ""
     parent: "Resource | None" = None
     uses: tuple = ()  # security groups, placement groups, key pairs, launch templates
     attachments: tuple = ()

@@ -44,6 +44,11 @@ def _attachment(r):
     }
 
 
+def _placement(r):
+    groups = (used for used in r.uses if used.kind == "placement-group")
+    return next(({"GroupId": g.id, "GroupName": g.name} for g in groups), {})
+
+
 def instance(r):
     interfaces = [part for part in r.attachments if part.kind == "network-interface"]
     volumes = [part for part in r.attachments if part.kind == "volume"]
@@ -54,7 +59,7 @@ def instance(r):
         "State": instance_state(r.state),
         "LaunchTime": moment(r.started),
         "ClientToken": r.client_token,
-        "Placement": {"AvailabilityZone": r.zone},
+        "Placement": {"AvailabilityZone": r.zone, **_placement(r)},
         # AWS promises no order, so the primary interface comes last.
         "NetworkInterfaces": [
             {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from leaksweep.cloud.calls import Delete, Json, Read, filters, tags_of
+from leaksweep.cloud.calls import FILTER_VALUES, Delete, Json, Read, chunks, filters, tags_of
 from leaksweep.cloud.driver import BatchDriver, resource
 from leaksweep.cloud.region import Region
 from leaksweep.domain.kinds import group_id
@@ -11,12 +11,13 @@ from leaksweep.domain.resources import Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeInstances")
+_PLACEMENT_GROUPS = Read("ec2", "DescribePlacementGroups")
 TERMINATE = Delete("ec2", "TerminateInstances")
 _NOT_TERMINATED = ("pending", "running", "shutting-down", "stopping", "stopped")
 
 
 class Instances(BatchDriver):
-    reads = (DESCRIBE,)
+    reads = (DESCRIBE, _PLACEMENT_GROUPS)
     deletes = (TERMINATE,)
     batch_size = 500
     allowance = 1000  # EC2's burst of terminations.
@@ -36,18 +37,31 @@ def in_states(region: Region, states: Sequence[str]) -> Iterator[Resource]:
     return _instances(region, found)
 
 
+def matching(region: Region, name: str, values: Sequence[str]) -> Iterator[Resource]:
+    """Yield the instances that are not terminated, and match any of a filter's values.
+
+    EC2 can filter by a placement group's name only, so `placement-group-id` is translated.
+    """
+    if name == "placement-group-id":
+        groups = region.by_id(_PLACEMENT_GROUPS, "PlacementGroups", "GroupIds", values)
+        name, values = "placement-group-name", [group["GroupName"] for group in groups]
+    for chunk in chunks(values, FILTER_VALUES):
+        wanted = filters({name: chunk, "instance-state-name": _NOT_TERMINATED})
+        yield from _instances(region, region.items(DESCRIBE, "Reservations", Filters=wanted))
+
+
 def first_with(region: Region, name: str, value: str) -> str | None:
     """Return the id of any instance that matches a filter and is not terminated."""
-    wanted = filters({name: [value], "instance-state-name": _NOT_TERMINATED})
-    found = region.items(DESCRIBE, "Reservations", Filters=wanted)
-    return next((i["InstanceId"] for each in found for i in each["Instances"]), None)
+    return next((found.id for found in matching(region, name, [value])), None)
 
 
 def _instances(region: Region, reservations: Iterator[Json]) -> Iterator[Resource]:
-    return (_instance(region, item) for each in reservations for item in each["Instances"])
+    for each in reservations:
+        for item in each["Instances"]:
+            yield _instance(region, item, each.get("ReservationId", ""))
 
 
-def _instance(region: Region, item: Json) -> Resource:
+def _instance(region: Region, item: Json, reservation: str) -> Resource:
     tags = tags_of(item.get("Tags"))
     group = tags.get("aws:autoscaling:groupName")
     parents = (
@@ -61,8 +75,7 @@ def _instance(region: Region, item: Json) -> Resource:
         for each in item.get("NetworkInterfaces", ())
     }
     disks = [each["Ebs"] for each in item.get("BlockDeviceMappings", ()) if "Ebs" in each]
-    takes = [disk["VolumeId"] for disk in disks if disk.get("DeleteOnTermination")]
-    takes += [name for name, each in attachments.items() if each.get("DeleteOnTermination")]
+    parts = {disk["VolumeId"]: disk for disk in disks if "VolumeId" in disk} | attachments
     # LaunchTime is the latest start, so it would make an old instance look new.
     attached = [
         each["AttachTime"]
@@ -78,8 +91,19 @@ def _instance(region: Region, item: Json) -> Resource:
         started=item["LaunchTime"].timestamp() if "LaunchTime" in item else None,
         type=item.get("InstanceType", ""),
         parents=tuple(parent for parent in parents if parent),
-        takes=tuple(takes),
+        takes=tuple(part for part, how in parts.items() if how.get("DeleteOnTermination")),
+        outlives=tuple(part for part, how in parts.items() if not how.get("DeleteOnTermination")),
+        uses=_uses(item, tags),
+        reservation=reservation,
     )
+
+
+def _uses(item: Json, tags: dict[str, str]) -> tuple[str, ...]:
+    groups = [*item.get("SecurityGroups", ())]
+    groups += [g for each in item.get("NetworkInterfaces", ()) for g in each.get("Groups", ())]
+    used = [group.get("GroupId") for group in groups]
+    used += [tags.get("aws:ec2launchtemplate:id"), item.get("Placement", {}).get("GroupId")]
+    return tuple(dict.fromkeys(each for each in used if each))
 
 
 DRIVER = Instances()
