@@ -13,6 +13,7 @@ from leaksweep.domain.text import printable
 from leaksweep.domain.wording import stack as words
 
 _SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
+_OTHERS = "others"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -23,6 +24,7 @@ class Account(Storable):
     unreadable: dict[str, str] = field(default_factory=dict)
     all_kinds_at: float = stored_as("wide_at", 0)  # When every kind was last listed.
     all_kinds_until: float = stored_as("wide_until", 0)  # Late arrivals may come until then.
+    records_read_at: float = 0  # When a sweep last read every record, in search of bad ones.
     silent: int = 0
     leased: int = 0
     incidents: dict[str, Incident] = field(default_factory=dict)
@@ -49,8 +51,12 @@ def announce_breaker(notifier: Notifier, latched: list[str]) -> None:
 
 
 def announce_unreadable(
-    notifier: Notifier, account_error: str | None, errors: Mapping[Place, str]
+    notifier: Notifier,
+    account_error: str | None,
+    errors: Mapping[Place, str],
+    listed: Collection[str],
 ) -> None:
+    """`listed` has the regions in which this sweep asked for every kind."""
     if account_error is not None:
         notifier.incident(words.account_unreadable(notifier.account, account_error))
         return
@@ -59,19 +65,19 @@ def announce_unreadable(
         draft = words.region_unreadable(notifier.account, place, error)
         notifier.within([place.region]).incident(draft, key=f"region:{place}")
     for place in map(Place.parse, _open(notifier, "region:") - set(map(str, errors))):
-        notifier.within([place.region]).resolve(f"region:{place}", words.region_readable(place))
+        if place.region in listed:
+            notifier.within([place.region]).resolve(f"region:{place}", words.region_readable(place))
 
 
 def announce_strays(
     notifier: Notifier,
     strays: Mapping[str, Mapping[str, str]],
-    complete: bool,
-    unreadable: Collection[str],
+    read: Collection[str],
     settings: Settings,
 ) -> None:
     """`strays` maps each tag value that has no record to its resources and their regions.
 
-    It is `complete` if it covers every kind in every region that is not `unreadable`.
+    It is complete only for the regions in `read`.
     """
     groups = _grouped(notifier, "stray:", strays)
     for key, tags in groups.items():
@@ -79,18 +85,48 @@ def announce_strays(
         regions = sorted(set(found.values()))
         instances_first = sorted(found, key=lambda i: (kind_of(i) is not INSTANCE, i))
         draft = words.strays(tags, regions, instances_first)
+        before = notifier.incidents.get(f"stray:{key}")
+        unread = set(before.regions if before else ()).difference(read)
         notifier.within(regions).incident(draft, key=f"stray:{key}")
-    for key in _open(notifier, "stray:") - groups.keys() if complete else ():
-        if not any(region in unreadable for region in notifier.incidents[f"stray:{key}"].regions):
+        if incident := notifier.incidents.get(f"stray:{key}"):
+            incident.regions = sorted({*regions, *unread})
+    for key in _open(notifier, "stray:") - groups.keys() if read else ():
+        if all(region in read for region in notifier.incidents[f"stray:{key}"].regions):
             notifier.resolve(f"stray:{key}", words.strays_gone(key), after=settings.recheck)
 
 
-def announce_bad_records(notifier: Notifier, bad: Mapping[str, str], complete: bool) -> None:
+def awaits_full_listing(account: Account) -> bool:
+    """Only a listing of every kind can show that a stray has gone, or that a region is readable.
+
+    An incident about a region that is no longer watched stays open, and asks for nothing.
+    """
+    watched = set(account.regions)
+    unreadable = (
+        Place.parse(k.removeprefix("region:")) for k in account.incidents if k.startswith("region:")
+    )
+    strays = (each for each in account.incidents.values() if each.kind == "stray")
+    return any(place.region in watched for place in unreadable) or any(
+        watched.issuperset(each.regions) for each in strays
+    )
+
+
+def has_unnamed_bad_records(account: Account) -> bool:
+    """Past the first few, bad records share an incident, which does not say which they are."""
+    return f"record:{_OTHERS}" in account.incidents
+
+
+def announce_bad_records(
+    notifier: Notifier, bad: Mapping[str, str], complete: bool, read_all: bool
+) -> None:
+    """A `complete` sweep has read each record that has an incident of its own."""
     groups = _grouped(notifier, "record:", bad)
     for key, intents in groups.items():
         notifier.incident(words.bad_record(bad[intents[0]], intents), key=f"record:{key}")
     for key in _open(notifier, "record:") - groups.keys() if complete else ():
-        notifier.resolve(f"record:{key}", words.record_readable(key))
+        if key != _OTHERS:
+            notifier.resolve(f"record:{key}", words.record_readable(key))
+        elif read_all:
+            notifier.resolve(f"record:{key}", words.OTHER_RECORDS_READABLE)
 
 
 def bad_records(account: Account) -> list[str]:
@@ -108,5 +144,5 @@ def _grouped(notifier: Notifier, prefix: str, subjects: Iterable[str]) -> dict[s
         key = printable(subject, 80)
         if len(keys) < _SEPARATE_INCIDENTS:
             keys.add(key)
-        groups.setdefault(key if key in keys else "others", []).append(subject)
+        groups.setdefault(key if key in keys else _OTHERS, []).append(subject)
     return groups

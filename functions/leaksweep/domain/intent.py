@@ -45,6 +45,9 @@ class Member(Storable):
     tagged: bool = False  # It has been seen with our tag.
     adopted: bool = False
     was_stray: bool = False
+    uncovered: bool = (
+        False  # It never bore the tag, and a survey found it to be part of the cluster.
+    )
     announced: bool = stored_as("told", False)  # An alert has said what became of it.
     since: float | None = None  # When we began to wait for it to go, or to come free.
     absent_since: float | None = None
@@ -121,6 +124,7 @@ class Intent(Storable):
     warned: bool = False
     up_at: float | None = None
     check_at: float | None = None  # When to see whether anything ever bore the tag.
+    survey_at: float | None = None  # When to look for parts of the cluster that lack the tag.
     held_by: str | None = None
     suspect_since: float | None = None
     warning: LastWarning | None = None
@@ -148,6 +152,7 @@ class Intent(Storable):
     closed_at: float | None = None
     forget_at: float | None = None
     unverified: bool = False
+    survey_error: str = ""  # Why a survey failed after it ended.
 
     digest: str = ""  # Of the instances that a listing should show; see summary.digest.
     claims: str = ""  # A digest of `Record.claimed`, as the table has it.
@@ -263,7 +268,16 @@ class Record:
         """What a live intent reported or adopted, and has never been seen with its tag."""
         if not self.intent.live:
             return []
-        return [m.id for m in self.members.values() if not m.tagged and m.state not in GONE]
+        unconfirmed = (m for m in self.members.values() if not (m.tagged or m.uncovered))
+        return [m.id for m in unconfirmed if m.state not in GONE]
+
+    def uncovered(self) -> list[Member]:
+        return [m for m in self.members.values() if m.uncovered and m.state not in DOWN]
+
+    def survivors(self, now: float) -> list[Member]:
+        """What is known to exist, and is not going to be deleted."""
+        aside = (m for m in self.members.values() if m.standing != "member")
+        return [m for m in aside if m.state not in DOWN or m.is_stuck(now)]
 
     def strays(self) -> list[Member]:
         """What still exists and bears the tag, yet is never going to be deleted as a member."""
@@ -271,7 +285,7 @@ class Record:
         return [m for m in present if m.standing in ("stray", "abandoned")]
 
     def shape(self) -> dict[str, int]:
-        return shape_of(m for m in self.nodes() if m.state not in ("stopping", "stopped"))
+        return running(self.nodes())
 
     def notifier(self, now: float) -> Notifier:
         intent = self.intent
@@ -291,6 +305,12 @@ class Record:
 
 def shape_of(instances: Iterable[Member]) -> dict[str, int]:
     return dict(Counter(f"{m.region}/{m.type}" for m in instances))
+
+
+def running(members: Iterable[Member]) -> dict[str, int]:
+    """Return the shape of those that are instances and bill for their compute."""
+    idle = ("stopping", "stopped", *DOWN)
+    return shape_of(m for m in members if m.state not in idle and m.kind is INSTANCE)
 
 
 def ids(members: Iterable[Member]) -> list[str]:

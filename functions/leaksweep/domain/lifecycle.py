@@ -105,7 +105,7 @@ def up(record: Record, act: Act, token: str, instances: Sequence[str]) -> None:
         intent.state, intent.up_at = "up", act.now
         if not any(member.tagged for member in record.members.values()):
             intent.check_at = act.now + intent.grace(act.settings)
-    intent.lock, intent.released = None, token
+    intent.lock, intent.released, intent.survey_at = None, token, math.floor(act.now)
     intent.log(act.now, act.by, "up", f"reported {count(len(instances), 'instance')}")
     _heard(record, act, "marked up")
 
@@ -138,9 +138,9 @@ def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
     intent.end_reason = printable(reason, 400)
     intent.due_at = intent.work_added_at = act.now
     intent.needs_approval = enforcing is not ALLOWED
-    intent.suspect_since = intent.check_at = intent.held_by = None
+    intent.suspect_since = intent.check_at = intent.survey_at = intent.held_by = None
     intent.latched, intent.restored, intent.warning = False, False, None
-    for key in (*_SUSPICION, "surplus_nodes", "untagged", "overrun"):
+    for key in (*_SUSPICION, "surplus_nodes", "untagged", "uncovered", "overrun"):
         intent.incidents.pop(key, None)
     intent.log(act.now, act.by, "ended", reason)
     record.notifier(act.now).notice(teardown_words.ended(intent, reason, ids(record.nodes())))

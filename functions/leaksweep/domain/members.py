@@ -1,10 +1,11 @@
 """Writes what was reported and observed into an intent's list of members."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from leaksweep.domain import capacity, membership, safety, terms
+from leaksweep.domain import capacity, membership, safety, terms, uncovered
 from leaksweep.domain.errors import TooLarge
-from leaksweep.domain.intent import SWEEPER, Intent, Member, Record, Standing, ids
+from leaksweep.domain.intent import SWEEPER, Intent, Member, Record, Standing, ids, running
 from leaksweep.domain.kinds import INSTANCE, OTHER, Phase, kind_of
 from leaksweep.domain.membership import Judgement, NoJudgement
 from leaksweep.domain.observations import Observation
@@ -19,7 +20,8 @@ MAX_MEMBERS = 16_000
 
 def report(record: Record, instances: Sequence[str], now: float) -> None:
     """Take a launcher's word that these ids exist. That holds the gate, and deletes nothing."""
-    new = [Member(id=i) for i in instances if i not in record.members]
+    found = record.members
+    new = [Member(id=i) for i in instances if i not in found or found[i].uncovered]
     if not new:
         return
     known = set(record.members)
@@ -34,6 +36,7 @@ def report(record: Record, instances: Sequence[str], now: float) -> None:
 def absorb(record: Record, seen: Observation, now: float, settings: Settings) -> bool:
     """Bring the members up to date. Return False if one that holds the gate found no room."""
     terms.store(record.intent, now, settings)
+    uncovered.forget_covered(record, seen)
     known = set(record.members)
     pending, holding = set(ids(record.pending())), set(ids(safety.gate_holders(record)))
 
@@ -173,9 +176,11 @@ def _announce_changes(record: Record, now: float, settings: Settings, overflow: 
     announce(record, "kept", now)
     if intent.state == "closed":
         announce(record, "left_behind", now)
+    elif intent.live:
+        uncovered.announce(record, now)
 
     if strays := record.strays():
-        notifier.incident(words.strays(intent, strays))
+        replace(notifier, shape=running(strays)).incident(words.strays(intent, strays))
     else:
         notifier.resolve("stray", words.STRAYS_GONE)
 
@@ -199,4 +204,5 @@ def announce(record: Record, standing: Standing, now: float) -> None:
     for member in fresh:
         member.announced = True
     record.intent.log(now, SWEEPER, standing, words.notes(fresh))
-    record.notifier(now).notice(words.set_aside(record.intent, standing, fresh))
+    alert = record.notifier(now).notice(words.set_aside(record.intent, standing, fresh))
+    alert.shape = running(fresh)

@@ -60,6 +60,8 @@ class Observation:
     # What other live intents have reported or adopted: id -> intent. Only the worker reads it.
     claimed: dict[str, str] | None = None
     errors: dict[Place, str] = field(default_factory=dict)
+    # Failed reads that do not count, in regions that were taken out of the stack's Regions.
+    unwatched: dict[Place, str] = field(default_factory=dict)
     # Regions where the keep tags, or a kind that holds the gate, could not be read.
     unchecked: set[str] = field(default_factory=set)
 

@@ -63,7 +63,7 @@ def _wake_at(intent: Intent) -> float:
         relaunch_lapses_at(intent),
         overruns_at(intent),
     ]
-    return min(times if intent.check_at is None else [*times, intent.check_at])
+    return min([*times, *(at for at in (intent.check_at, intent.survey_at) if at is not None)])
 
 
 def warning_at(intent: Intent) -> float:

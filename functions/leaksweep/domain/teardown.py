@@ -3,15 +3,16 @@
 from leaksweep.domain import attempts, lifecycle, members, safety
 from leaksweep.domain.control import Control
 from leaksweep.domain.durations import MINUTE
-from leaksweep.domain.intent import SWEEPER, WORKER, Record, ids, shape_of
+from leaksweep.domain.intent import SWEEPER, WORKER, Record, ids, running, shape_of
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.resources import DOWN, GONE
 from leaksweep.domain.safety import ALLOWED, Denied
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import some
-from leaksweep.domain.wording import failures
+from leaksweep.domain.wording import closing, failures
 from leaksweep.domain.wording import teardown as words
+from leaksweep.domain.wording import uncovered as uncovered_words
 
 STALLED = 15 * MINUTE
 
@@ -70,7 +71,9 @@ def _pass_gate(record: Record, now: float) -> None:
     if not attempts.unfinished(record, now):
         intent.state, intent.failures, intent.last_error = "tearing_down", 0, ""
         instances = [m for m in record.members.values() if m.kind is INSTANCE and not m.announced]
-        record.notifier(now).resolve("teardown_failed", words.NOTHING_RUNS, ids(instances))
+        record.notifier(now).resolve(
+            "teardown_failed", words.nothing_runs(record, now), ids(instances)
+        )
 
 
 def _announce_torn_down(record: Record, now: float) -> None:
@@ -86,7 +89,7 @@ def _announce_torn_down(record: Record, now: float) -> None:
         member.announced = True
     instances = [member for member in done if member.kind is INSTANCE]
     intent.log(now, WORKER, "torn_down", f"{words.terminated(instances)}: {some(ids(done))}")
-    alert = record.notifier(now).notice(words.torn_down(intent, instances, ids(done)))
+    alert = record.notifier(now).notice(words.torn_down(record, instances, ids(done), now))
     alert.shape = shape_of(instances)
 
 
@@ -116,7 +119,9 @@ def _close(record: Record, seen: Observation, now: float, settings: Settings) ->
     intent = record.intent
     members.announce(record, "left_behind", now)
     lifecycle.close(intent, now, settings)
-    intent.log(now, SWEEPER, "closed", words.closed_because(seen.errors))
-    notifier = record.notifier(now)
+    notifier, closed = record.notifier(now), closing.closed(record, seen, now)
+    intent.log(now, SWEEPER, "closed", closed.reason)
+    if left := record.uncovered():
+        notifier.notice(uncovered_words.at_closing(intent, left)).shape = running(left)
     notifier.resolve("teardown_stalled", words.NOTHING_LEFT)
-    notifier.notice(words.closed(intent, seen.errors))
+    notifier.notice(closed).shape = running(record.survivors(now))

@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from leaksweep.domain import lifecycle, outlook
-from leaksweep.domain.intent import Member, Record
+from leaksweep.domain.intent import Member, Record, ids
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.text import timestamp
@@ -59,6 +59,7 @@ class IntentView(TypedDict):
     # With the members:
     instances: NotRequired[list[ResourceView]]
     resources: NotRequired[list[ResourceView]]
+    uncovered: NotRequired[list[str]]
     usd_per_hour: NotRequired[float | None]
     # From open:
     token: NotRequired[str]
@@ -112,6 +113,7 @@ def full(services: Services, record: Record, costs: Costs | None = None) -> Inte
     view, members = brief(services, record), record.members.values()
     view["instances"] = [_resource(m) for m in members if m.kind is INSTANCE]
     view["resources"] = [_resource(m) for m in members if m.kind is not INSTANCE]
+    view["uncovered"] = ids(record.uncovered())
     view["usd_per_hour"] = (costs or Costs(services)).hourly(record.shape())
     return view
 

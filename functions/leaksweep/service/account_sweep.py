@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import OutOfTime, chunks, explain
-from leaksweep.domain import accounts, attempts, owner_warnings, safety, teardown
+from leaksweep.domain import accounts, attempts, owner_warnings, safety, teardown, uncovered
 from leaksweep.domain.accounts import Account
 from leaksweep.domain.alerts import Alert, Notifier
 from leaksweep.domain.control import Control
@@ -25,12 +25,14 @@ from leaksweep.service.context import Services, log
 from leaksweep.service.costs import Costs
 from leaksweep.service.listing import list_deployment
 from leaksweep.service.observing import observe
+from leaksweep.service.surveying import survey
 from leaksweep.store.intents import Stored, Switched
 
 _BATCH = 200
 _AUDITED = 5  # Quiet intents that each sweep reads anyway, in turn, to find corrupt ones.
 _FOR_LISTING = 0.6  # The share of the time after which a silent region counts as unreadable.
 _FOR_LOOKING = 0.7  # Likewise for a batch's descriptions, of the time that is left.
+_FOR_SURVEYS = 0.2
 
 
 class AccountSweep:
@@ -50,12 +52,16 @@ class AccountSweep:
         self.strays: dict[str, dict[str, str]] = {}
         self.bad: dict[str, str] = {}
         self.shapes: set[str] = set()
+        self.surveys: dict[str, uncovered.Survey] = {}
+        self.reads_all = False
         self.others: tuple[int, int] | None = None
 
     def run(self, all_kinds: bool) -> AccountReport:
         # The index above only finds candidates. Each record is read after the cloud, so that it
         # is the fresher view: what the listing shows cannot be too new for the records.
         listing = self._list(all_kinds or self._wants_all_kinds())
+        if accounts.has_unnamed_bad_records(self.state):
+            self.reads_all = all_kinds or self._now() - self.state.records_read_at >= HOUR
         cursor = ""
         for number, batch in enumerate(chunks(self._candidates(listing), _BATCH)):
             in_time = self._now() < self.deadline and self._sweep(batch, listing)
@@ -80,9 +86,8 @@ class AccountSweep:
     def _wants_all_kinds(self) -> bool:
         """Volumes and interfaces triple a listing, so it covers all kinds only when needed."""
         now, state = self._now(), self.state
-        # Only a listing of every kind can show that one of these is over.
-        lasting = {"stray", "region_unreadable"} & {i.kind for i in state.incidents.values()}
-        return bool(lasting) or now < state.all_kinds_until or now - state.all_kinds_at >= HOUR
+        waiting = accounts.awaits_full_listing(state)
+        return waiting or now < state.all_kinds_until or now - state.all_kinds_at >= HOUR
 
     def _list(self, all_kinds: bool) -> Listing:
         clouds = self.services.clouds
@@ -108,7 +113,7 @@ class AccountSweep:
             instances = listing.instances(intent_id)
             changed = not self.account_error and digest(instances) != summary.digest
             closed = summary.state == "closed" and intent_id in listing.tagged
-            if summary.due(now) or changed or closed:
+            if summary.due(now) or changed or closed or self.reads_all:
                 wanted.add(intent_id)
             else:
                 quiet.append(intent_id)
@@ -199,15 +204,18 @@ class AccountSweep:
         if self.access is None:
             error = self.account_error or ""
             return {r.intent.id: Observation.failed(now, r.scope, error) for r in records}
-        instances_only = {
+        due = [record.intent for record in records if uncovered.is_due(record.intent, now)]
+        routine = {
             intent.id
             for intent in (record.intent for record in records)
             if intent.live and (intent.check_at is None or now < intent.check_at)
         }
-        seen = observe(self.services, self.access, records, until, listing, instances_only)
+        instances_only = routine - {intent.id for intent in due}
+        seen = observe(self.services, self.access, records, until, listing, instances_only, routine)
         if self._now() < until:
             for observation in seen.values():
                 self.errors = observation.errors | self.errors
+        self.surveys = survey(self.services, self.access, due, seen, self._share(_FOR_SURVEYS))
         return seen
 
     def _breaker_tripped(self) -> bool:
@@ -238,6 +246,8 @@ class AccountSweep:
         def apply(record: Record) -> None:
             nonlocal action, reason
             now = self._now()
+            if found := self.surveys.get(record.intent.id):
+                uncovered.store(record, found, seen, now, self.settings)
             recorded = absorb(record, seen, now, self.settings)
             if record.intent.live:
                 decision: Decision = review(record, seen, guards, now, self.settings)
@@ -294,13 +304,14 @@ class AccountSweep:
         report.suspect = sum(s.suspect for s in summaries)
         errors = self.errors if self.account_error is None else {Place("all"): self.account_error}
         unreadable = {str(place): error for place, error in errors.items()}
-        regions = {place.region for place in errors}
         for place, error in unreadable.items():
             report.add_unreadable(place, error)
         for tag, resources in self.strays.items():
             report.add_strays(tag, sorted(resources), "no such intent in this account")
         report.bad_records = [{"intent": i, "error": e} for i, e in self.bad.items()][:LISTED]
         everything = listing.all_kinds and report.finished
+        listed = set(listing.regions if listing.all_kinds else ())
+        read = listed - {place.region for place in errors} if everything else set()
 
         def store(state: Account, alerts: list[Alert]) -> None:
             if listing.at < state.swept_at:
@@ -310,11 +321,13 @@ class AccountSweep:
             state.silent, state.leased = self._silence()
             if everything:
                 state.all_kinds_at = listing.at
+            if self.reads_all:
+                state.records_read_at = listing.at
             notifier = Notifier(state.incidents, alerts, self._now(), account=self.account)
             latched = sorted(i for i, summary in self.summaries.items() if summary.latched)
             accounts.announce_breaker(notifier, latched)
-            accounts.announce_unreadable(notifier, self.account_error, self.errors)
-            accounts.announce_bad_records(notifier, self.bad, report.finished)
-            accounts.announce_strays(notifier, self.strays, everything, regions, self.settings)
+            accounts.announce_unreadable(notifier, self.account_error, self.errors, listed)
+            accounts.announce_bad_records(notifier, self.bad, report.finished, self.reads_all)
+            accounts.announce_strays(notifier, self.strays, read, self.settings)
 
         self.services.store.accounts.change(store, self.account)

@@ -68,6 +68,7 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
         state="launching",
         lifetime="forever" if request.forever else lifetime,
         opened_at=now,
+        survey_at=round(now + settings.grace),
         expires_at=None if request.forever else now + lasts,
         opener=names.fingerprint(token),
         lock=names.fingerprint(token),

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
+from leaksweep.domain.errors import Unavailable
 from leaksweep.domain.intent import Member, Record
-from leaksweep.domain.kinds import INSTANCE, OTHER, UNKNOWN, kind_of
+from leaksweep.domain.kinds import EC2, INSTANCE, OTHER, UNKNOWN, kind_of
 from leaksweep.domain.observations import Listing, Observation, Place, places
 from leaksweep.domain.resources import FINAL, GONE, Resource
 from leaksweep.service.context import Services
@@ -22,8 +24,13 @@ def observe(
     deadline: float,
     listing: Listing | None = None,
     instances_only: Collection[str] = (),
+    ec2_only: Collection[str] = (),
 ) -> dict[str, Observation]:
-    """Look at each intent. For those in `instances_only`, describe only the changed instances."""
+    """Look at each intent.
+
+    For those in `instances_only`, describe only the changed instances. For those in `ec2_only`,
+    list no other service.
+    """
     listing = listing or Listing(services.clock.now(), False, ())
     seen = {
         record.intent.id: Observation(
@@ -35,7 +42,13 @@ def observe(
         for record in records
     }
     # A region that hangs must leave time to describe what the others listed (P8).
-    _list_the_rest(services, access, records, seen, listing, (services.clock.now() + deadline) / 2)
+    needed = _unlisted(records, seen, listing, ec2_only)
+    _list_the_rest(services, access, needed, seen, (services.clock.now() + deadline) / 2)
+
+    for record in (record for record in records if seen[record.intent.id].errors):
+        with suppress(Unavailable):
+            watched = services.clouds.watched(record.intent.account, access)
+            _discount_unwatched(record, seen[record.intent.id], watched)
 
     wanted = {r.intent.id: _wanted(r, seen[r.intent.id], listing) for r in records}
     reads: dict[Place, Descriptions] = defaultdict(Descriptions)
@@ -55,27 +68,45 @@ def observe(
     return seen
 
 
-def _list_the_rest(
-    services: Services,
-    access: Access,
+def _unlisted(
     records: Sequence[Record],
     seen: dict[str, Observation],
     listing: Listing,
-    deadline: float,
-) -> None:
-    """List all kinds, by intent id, wherever the sweep's own listing did not."""
+    ec2_only: Collection[str],
+) -> dict[Place, list[str]]:
+    """Return the intents whose kinds the sweep's own listing did not all cover, by place."""
     needed = defaultdict(list)
     for record in records:
         for place in places(record.scope) if seen[record.intent.id].all_kinds else ():
             covered = listing.all_kinds and place.region in listing.regions
-            if not covered and place not in listing.unanswered:
+            wanted = place.source == EC2 or record.intent.id not in ec2_only
+            if wanted and not covered and place not in listing.unanswered:
                 needed[place].append(record.intent.id)
+    return needed
 
+
+def _list_the_rest(
+    services: Services,
+    access: Access,
+    needed: dict[Place, list[str]],
+    seen: dict[str, Observation],
+    deadline: float,
+) -> None:
     for place, listed in list_intents(services, access, needed, deadline).items():
         for intent_id in needed[place]:
             seen[intent_id].listed |= dict.fromkeys(listed.ids.get(intent_id, ()), place.region)
             if listed.error is not None:
                 seen[intent_id].errors[place] = listed.error
+
+
+def _discount_unwatched(record: Record, seen: Observation, watched: Collection[str]) -> None:
+    """An unreadable region that is no longer watched counts only if a member was seen there."""
+    counting = {*watched, *(member.region for member in record.members.values())}
+    counting.update(seen.listed.values())
+    if not counting.isdisjoint(record.scope):
+        seen.unwatched = {
+            p: seen.errors.pop(p) for p in list(seen.errors) if p.region not in counting
+        }
 
 
 def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[Place, set[str]]:
@@ -95,7 +126,8 @@ def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[Place, 
     for resource_id, region in found:
         if (kind := kind_of(resource_id)) is not UNKNOWN:
             wanted[Place(region, kind.source)].add(resource_id)
-    return {place: ids for place, ids in wanted.items() if place not in listing.unanswered}
+    unread = listing.unanswered | seen.unwatched.keys()
+    return {place: ids for place, ids in wanted.items() if place not in unread}
 
 
 def _needs_describing(

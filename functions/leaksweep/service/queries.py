@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from leaksweep.domain import names
+from leaksweep.domain import names, uncovered
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Record, State
 from leaksweep.domain.kinds import Phase, kind_of
@@ -11,6 +11,7 @@ from leaksweep.domain.members import absorb
 from leaksweep.domain.text import quoted, some
 from leaksweep.service import observing
 from leaksweep.service.context import Caller, Services
+from leaksweep.service.surveying import survey
 
 PAGE = 100
 STATES = (*get_args(State), "suspect")
@@ -102,11 +103,15 @@ def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record,
         return record, dict.fromkeys(record.scope, str(error))
     deadline = services.clock.now() + _LOOKING
     seen = observing.observe(services, reader, [record], deadline)[record.intent.id]
-    stored = services.store.intents.change(
-        record.intent.id,
-        lambda latest: absorb(latest, seen, services.clock.now(), services.settings),
-    )
-    return stored.record, {str(place): error for place, error in seen.errors.items()}
+    surveys = survey(services, reader, [record.intent], {record.intent.id: seen}, deadline)
+
+    def store(latest: Record) -> None:
+        now = services.clock.now()
+        uncovered.store(latest, surveys[latest.intent.id], seen, now, services.settings)
+        absorb(latest, seen, now, services.settings)
+
+    stored = services.store.intents.change(record.intent.id, store)
+    return stored.record, {str(place): why for place, why in (seen.errors | seen.unwatched).items()}
 
 
 def _read(services: Services, caller: Caller, ids: list[str], cursor: str | None) -> Page:

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import driver_of
-from leaksweep.domain import attempts, safety, teardown
+from leaksweep.domain import attempts, safety, teardown, uncovered
 from leaksweep.domain.errors import BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.kinds import INSTANCE, Kind, Phase, in_phases
@@ -20,10 +21,12 @@ from leaksweep.domain.safety import ALLOWED, Evidence
 from leaksweep.service import controls, deleting, observing
 from leaksweep.service.context import Services, log
 from leaksweep.service.deleting import Candidates
+from leaksweep.service.surveying import survey
 from leaksweep.store.intents import Stored
 
 _SECOND_LOOK = 1  # Seconds before looking again at what showed nothing, or no change.
 _FOR_LOOKING = 0.3  # The share of the remaining time that one look may take.
+_FOR_SURVEYS = 0.1
 _FOR_DELETING = 0.6
 MAX_HOPS = 10  # Lambda takes a chain of 16 invocations for a loop, and drops its message.
 
@@ -41,6 +44,8 @@ class Attempt:
         self.outcomes: dict[str, Outcome] = {}
         self.requested: set[str] = set()
         self.lost: set[str] = set()  # Claims that could not be confirmed.
+        self.reader: Access | None = None
+        self.surveys: dict[str, uncovered.Survey] = {}
         self.faults = 0
 
     def run(self, intent_ids: Sequence[str], hops: int = 0) -> int:
@@ -55,6 +60,7 @@ class Attempt:
             i for i, s in self.stored.items() if not s.record.intent.gate_open and self._empty(i)
         ]
         self._look(empty, after=_SECOND_LOOK)
+        self._survey()
 
         self._look(self._delete(Phase.RESPAWNERS, Phase.INSTANCES))
         self._look([i for i in self.stored if self._unconfirmed(i)], after=_SECOND_LOOK)
@@ -112,9 +118,9 @@ class Attempt:
         if after:
             self.services.clock.sleep(after)
         try:
-            reader = self.services.clouds.reader(self.account)
+            self.reader = self.services.clouds.reader(self.account)
             self.seen |= observing.observe(
-                self.services, reader, records, self._share(_FOR_LOOKING)
+                self.services, self.reader, records, self._share(_FOR_LOOKING)
             )
             self._read_other_intents_claims()
         except Unavailable as error:
@@ -123,6 +129,13 @@ class Attempt:
                 self.seen[record.intent.id] = failed
         self._change([record.intent.id for record in records], self._absorb)
 
+    def _survey(self) -> None:
+        """Look for untagged parts of each cluster, while its instances still show what they are."""
+        intents = [s.record.intent for s in self.stored.values() if not s.record.intent.looked]
+        if self.reader and intents:
+            until = self._share(_FOR_SURVEYS)
+            self.surveys = survey(self.services, self.reader, intents, self.seen, until)
+
     def _read_other_intents_claims(self) -> None:
         shown = {each for seen in self.seen.values() for each in seen.resources}
         claimed = self.services.store.intents.claimed(self.account, shown) if shown else {}
@@ -130,7 +143,10 @@ class Attempt:
             seen.claimed = claimed
 
     def _absorb(self, record: Record) -> bool:
-        return absorb(record, self.seen[record.intent.id], self._now(), self.settings)
+        seen, now = self.seen[record.intent.id], self._now()
+        if found := self.surveys.get(record.intent.id):
+            uncovered.store(record, found, seen, now, self.settings)
+        return absorb(record, seen, now, self.settings)
 
     def _empty(self, intent_id: str) -> bool:
         found = self.seen[intent_id].resources.values()

@@ -102,7 +102,7 @@ def test_same_checks_spare_every_kind(world, kind, why):
 def test_what_another_cluster_uses_survives_as_a_notice(world, kind):
     intent = world.open()
     shared = world.ec2().create(kind, world.tags(intent))
-    world.ec2().instance(uses=(shared,))
+    world.ec2().instance(world.tags("elsewhere-" + "a" * 20), uses=(shared,))
 
     down(world, intent)
     assert world.intent(intent).gate == "open"

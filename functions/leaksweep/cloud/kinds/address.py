@@ -28,4 +28,11 @@ class Addresses(Driver):
         return Requested()
 
 
+def associated(region: Region) -> Iterator[tuple[str, Resource]]:
+    """Yield each address of the region that an instance has, with that instance's id."""
+    for item in region.read(DESCRIBE).get("Addresses", ()):
+        if item.get("InstanceId") and item.get("AllocationId"):
+            yield item["InstanceId"], resource(item["AllocationId"], region, IN_USE, item)
+
+
 DRIVER = Addresses()

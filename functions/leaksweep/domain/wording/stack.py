@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from leaksweep.domain.alerts import Draft
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.observations import Place
-from leaksweep.domain.text import count, quoted, timestamp
+from leaksweep.domain.text import count, quoted, utc
 
 BREAKER_CLEARED = "Every latched intent was renewed, held or approved."
+OTHER_RECORDS_READABLE = "Every bad record that has no alert of its own is readable again, or gone."
 PROBE_WORKS = "The launcher API answers again. Grace starts anew."
 TABLE_RESTORED = Draft(
     "table_restored",
-    "The table is a restored copy, so it may lack renewals, extensions and holds. "
+    "The stack now uses a restored or earlier table. It may lack renewals, extensions and holds. "
     "Nothing is ended or deleted until an operator has checked the intents and resumed.",
     "leaksweep resume",
 )
@@ -23,7 +24,7 @@ def table_accepted(by: str) -> str:
 
 def probe_failed(since: float, error: str) -> Draft:
     reason = (
-        f"The launcher API has refused the sweeper since {timestamp(since)}, "
+        f"The launcher API has refused the sweeper since {utc(since)}, "
         f"so no intent is ended for silence. Last error: {error}"
     )
     return Draft("probe_failed", reason, "leaksweep doctor")
@@ -38,7 +39,7 @@ def breaker_tripped(latched: Sequence[str]) -> Draft:
 
 
 def account_unreadable(account: str, error: str) -> Draft:
-    reason = f"Nothing is known of account {account}: {error}"
+    reason = f"Account {account} cannot be read, so a leak there would not be found: {error}"
     return Draft("account_unreadable", reason, "leaksweep doctor")
 
 
@@ -47,12 +48,14 @@ def account_readable(account: str) -> str:
 
 
 def region_unreadable(account: str, place: Place, error: str) -> Draft:
-    reason = f"Nothing is known of {place} in account {account}: {error}"
+    reason = (
+        f"{place} cannot be read in account {account}, so a leak there would not be found: {error}"
+    )
     return Draft("region_unreadable", reason, "leaksweep doctor")
 
 
 def region_readable(place: Place) -> str:
-    return f"{place} is no longer a blind spot."
+    return f"{place} can be read again."
 
 
 def strays(tags: Sequence[str], regions: Sequence[str], resources: Sequence[str]) -> Draft:

@@ -1,21 +1,20 @@
 """Alerts about an intent that has ended."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from leaksweep.domain.alerts import Draft
+from leaksweep.domain.billing import dearest_first, may_bill
 from leaksweep.domain.durations import format_duration
-from leaksweep.domain.intent import SWEEPER, Intent, Member
-from leaksweep.domain.observations import Place
+from leaksweep.domain.intent import SWEEPER, Intent, Member, Record, ids
 from leaksweep.domain.resources import ABSENT
-from leaksweep.domain.safety import Denied
+from leaksweep.domain.safety import Denied, Reason
 from leaksweep.domain.settings import Settings
-from leaksweep.domain.text import count, timestamp
-from leaksweep.domain.wording import denials, failures
+from leaksweep.domain.text import count, some, utc
+from leaksweep.domain.wording import denials
 from leaksweep.domain.wording.live import losses
 
 WORKER_CAME = "A worker has taken up the teardown."
-NOTHING_RUNS = "No member is running any more."
-NOTHING_LEFT = "Nothing is left to tear down."
+NOTHING_LEFT = "Nothing is left for leaksweep to tear down."
 NOT_SUSPENDED = "Its teardown is no longer held up."
 
 
@@ -38,22 +37,35 @@ def approved(by: str) -> str:
 
 
 def teardown_suspended(denied: Denied, waiting: Sequence[str]) -> Draft:
-    reason = f"Its teardown cannot go on, because {denials.explain(denied)}."
-    return Draft("teardown_suspended", reason, "leaksweep doctor", waiting)
+    reason = f"Its teardown cannot go on, because {denials.explain(denied)}. It is still billing."
+    command = "leaksweep resume" if denied.reason is Reason.PAUSED else "leaksweep doctor"
+    return Draft("teardown_suspended", reason, command, waiting)
 
 
 def teardown_stalled(due_at: float, pending: Sequence[str]) -> Draft:
-    reason = f"An attempt has been due since {timestamp(due_at)}."
+    reason = (
+        f"An attempt at its teardown has been due since {utc(due_at)}, and no worker has started "
+        "it. It may still be billing."
+    )
     return Draft("teardown_stalled", reason, "leaksweep doctor", pending)
 
 
 def teardown_failed(intent: Intent, unfinished: Sequence[str], settings: Settings) -> Draft:
     reason = (
         f"{count(intent.failures, 'attempt')} failed: {intent.last_error.rstrip('.')}. "
-        f"It is tried again every {format_duration(settings.retry)}. "
+        f"It may still be billing, and is tried again every {format_duration(settings.retry)}. "
         f"The intent ended because {intent.end_reason}."
     )
     return Draft("teardown_failed", reason, f"leaksweep retry {intent.id}", unfinished)
+
+
+def nothing_runs(record: Record, now: float) -> str:
+    return f"No member is running any more.{_spared(record, now)}"
+
+
+def _spared(record: Record, now: float) -> str:
+    left = ids(filter(may_bill, dearest_first(record.survivors(now))))
+    return f" Not deleted, and still billing: {some(left)}." if left else ""
 
 
 def terminated(instances: Sequence[Member]) -> str:
@@ -62,10 +74,14 @@ def terminated(instances: Sequence[Member]) -> str:
     return f"{seen}, {absent} no longer known to EC2" if absent else seen
 
 
-def torn_down(intent: Intent, instances: Sequence[Member], gone: Sequence[str]) -> Draft:
+def torn_down(
+    record: Record, instances: Sequence[Member], gone: Sequence[str], now: float
+) -> Draft:
+    intent = record.intent
+    why = f"It was ended by {intent.ended_by} because {intent.end_reason}."
     return Draft(
         "torn_down",
-        f"{terminated(instances)}. It was ended by {intent.ended_by} because {intent.end_reason}.",
+        f"{terminated(instances)}. {why}{_spared(record, now)}",
         f"leaksweep explain {intent.id}",
         gone,
         routine=intent.ended_by != SWEEPER,
@@ -75,19 +91,6 @@ def torn_down(intent: Intent, instances: Sequence[Member], gone: Sequence[str]) 
 def abandoned(intent: Intent, by: str, left: Sequence[str]) -> Draft:
     reason = f"{by} gave up on this teardown. The name is free, and these may still be billing."
     return Draft("abandoned", reason, f"leaksweep explain {intent.id}", left)
-
-
-def closed_because(errors: Mapping[Place, str]) -> str:
-    if not errors:
-        return "two complete listings showed no member"
-    return f"two listings showed no member, but {'; '.join(failures.unread(errors))}"
-
-
-def closed(intent: Intent, errors: Mapping[Place, str]) -> Draft:
-    if not errors:
-        return Draft("closed", "Every member is gone.", routine=True)
-    reason = f"Something may still be billing, because {'; '.join(failures.unread(errors))}"
-    return Draft("closed", reason, f"leaksweep status {intent.id} --refresh")
 
 
 def progress(intent: Intent) -> str:

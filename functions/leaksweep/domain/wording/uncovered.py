@@ -1,0 +1,49 @@
+"""Alerts about what is part of a cluster and lacks its tag."""
+
+from collections.abc import Sequence
+
+from leaksweep.domain.alerts import Draft
+from leaksweep.domain.billing import dearest_first
+from leaksweep.domain.intent import Intent, Member, ids
+from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
+from leaksweep.domain.text import printable
+from leaksweep.domain.wording.members import notes
+
+ALL_COVERED = "Each resource that lacked the tag now has one, or is gone."
+
+
+def shares(filter_name: str, value: str, parents: Sequence[str]) -> str:
+    """Say how an instance belongs to the cluster. This follows its id."""
+    if filter_name == "reservation-id":
+        how = "was launched by the same call as a member"
+    elif filter_name.startswith("tag:") and not value.startswith("lt-"):
+        how = f"shares the tag {filter_name.removeprefix('tag:')}={value} with a member"
+    else:
+        how = f"uses the cluster's {value}"
+    return printable(f"{how}, and belongs to {parents[0]}" if parents else how, 200)
+
+
+def outlives(instance_id: str) -> str:
+    return f"is not deleted with its instance {instance_id}"
+
+
+def while_live(intent: Intent, found: Sequence[Member]) -> Draft:
+    reason = (
+        f"These seem to be part of the cluster, but lack its tag, so a teardown will leave them "
+        f"billing: {notes(found)}. Tag them {INTENT_TAG}={intent.id}, or {KEEP_TAG} if they "
+        "should stay."
+    )
+    return _draft(intent, reason, found)
+
+
+def at_closing(intent: Intent, found: Sequence[Member]) -> Draft:
+    reason = (
+        "The intent has closed. These seemed to be part of its cluster but lack its tag, so they "
+        f"were not deleted and are still billing: {notes(found)}. Delete them by hand."
+    )
+    return _draft(intent, reason, found)
+
+
+def _draft(intent: Intent, reason: str, found: Sequence[Member]) -> Draft:
+    command = f"leaksweep status {intent.id} --refresh"
+    return Draft("uncovered", reason, command, ids(dearest_first(found)))

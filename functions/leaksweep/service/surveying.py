@@ -1,0 +1,94 @@
+"""Looks for what is part of a cluster and lacks its tag. Many intents share each call."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from leaksweep.cloud.accounts import Access
+from leaksweep.cloud.calls import explain
+from leaksweep.cloud.kinds import address, instance, volume
+from leaksweep.cloud.region import Region
+from leaksweep.domain import uncovered
+from leaksweep.domain.intent import Intent
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.resources import Resource
+from leaksweep.domain.uncovered import Link, Survey
+from leaksweep.domain.wording import uncovered as words
+from leaksweep.service.context import Services
+
+Finding = tuple[str, Resource, str]  # The intent's id, the resource, and how it belongs.
+
+
+def survey(
+    services: Services,
+    access: Access,
+    intents: Sequence[Intent],
+    seen: Mapping[str, Observation],
+    deadline: float,
+) -> dict[str, Survey]:
+    """Survey each intent from its all-kinds observation. A failed read holds up nothing."""
+    searches = _plan(intents, seen)
+
+    def run(region: str) -> None:
+        searches[region].run(access.region(region, deadline))
+
+    surveys = {intent.id: Survey() for intent in intents}
+    for region, result in services.everywhere(run, list(searches), deadline).items():
+        search = searches[region]
+        for intent_id, found, why in list(search.findings):
+            surveys[intent_id].found.append((found, why))
+        if error := result or search.error:
+            for intent_id in search.intents():
+                surveys[intent_id].error = f"{region}: {explain(error)}"
+    return surveys
+
+
+def _plan(intents: Sequence[Intent], seen: Mapping[str, Observation]) -> dict[str, "_Search"]:
+    searches: dict[str, _Search] = defaultdict(_Search)
+    for intent in intents:
+        for link in uncovered.links_to_follow(intent, seen[intent.id]):
+            searches[link.region].links[link].append(intent.id)
+        for node in uncovered.nodes(intent, seen[intent.id]):
+            searches[node.region].nodes[node.id] = node
+    return searches
+
+
+class _Search:
+    """The survey's work in one region."""
+
+    def __init__(self) -> None:
+        self.links: dict[Link, list[str]] = defaultdict(list)  # To the intents that follow it.
+        self.nodes: dict[str, Resource] = {}
+        self.findings: list[Finding] = []
+        self.error: Exception | None = None
+
+    def intents(self) -> set[str]:
+        following = {each for intents in self.links.values() for each in intents}
+        return following | {node.tag for node in self.nodes.values() if node.tag}
+
+    def run(self, region: Region) -> None:
+        filters = sorted({link.filter for link in self.links})
+        steps = [self._instances(region, name) for name in filters]
+        steps += [self._volumes(region), self._addresses(region)] if self.nodes else []
+        for step in steps:
+            try:
+                self.findings.extend(step)
+            except Exception as error:
+                self.error = error
+
+    def _instances(self, region: Region, filter_name: str) -> Iterator[Finding]:
+        values = sorted(link.value for link in self.links if link.filter == filter_name)
+        for found in instance.matching(region, filter_name, values):
+            for link in uncovered.links_of(found) if found.tag is None else ():
+                why = words.shares(link.filter, link.value, found.parents)
+                yield from ((intent_id, found, why) for intent_id in self.links.get(link, ()))
+
+    def _volumes(self, region: Region) -> Iterator[Finding]:
+        holders = {part: node for node in self.nodes.values() for part in node.outlives}
+        volumes = [part for part in holders if part.startswith("vol-")]
+        for found in volume.DRIVER.describe(region, volumes):
+            yield holders[found.id].tag or "", found, words.outlives(holders[found.id].id)
+
+    def _addresses(self, region: Region) -> Iterator[Finding]:
+        for instance_id, found in address.associated(region):
+            if node := self.nodes.get(instance_id):
+                yield node.tag or "", found, words.outlives(instance_id)
