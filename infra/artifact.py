@@ -76,9 +76,12 @@ def _add_source(target: Path) -> None:
 
 
 def _add_bytecode(directory: Path, root: Path, python: Path | None) -> None:
-    """Lambda's disk is read-only, and zipping changes the times that usual bytecode relies on."""
+    """Lambda's disk is read-only, and zipping changes the times that usual bytecode relies on.
+
+    -I ignores the builder's PYTHON... variables, which could put it elsewhere or rename it.
+    """
     if python:
-        command = [str(python), "-m", "compileall", "-q", "-s", str(root), "-p", "/var/task"]
+        command = [str(python), "-I", "-m", "compileall", "-q", "-s", str(root), "-p", "/var/task"]
         subprocess.run([*command, "--invalidation-mode", "unchecked-hash", directory], check=True)
 
 

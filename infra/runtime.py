@@ -28,7 +28,8 @@ def _is_runtime(python: Path) -> bool:
     if not os.access(python, os.X_OK):
         return False
     script = "import sys; print(sys.implementation.cache_tag)"
-    answer = subprocess.run([python, "-c", script], capture_output=True, text=True, check=False)
+    command = [str(python), "-I", "-c", script]
+    answer = subprocess.run(command, capture_output=True, text=True, check=False)
     return answer.stdout.strip() == f"cpython-{VERSION.replace('.', '')}"
 
 
