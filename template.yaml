@@ -9,7 +9,7 @@ Metadata:
         Parameters: [Mode, Deployment, Regions, Accounts]
       - Label: {default: Who is told}
         Parameters:
-          [AlertEmail, Dashboard, SlackWorkspaceId, SlackChannelId,
+          [AlertEmail, Dashboard, Chat, SlackWorkspaceId, SlackChannelId,
            TeamsTenantId, TeamsTeamId, TeamsChannelId]
       - Label: {default: Timing}
         Parameters:
@@ -18,7 +18,7 @@ Metadata:
       - Label: {default: Infrastructure}
         Parameters:
           [Architecture, SweeperMemory, ApiConcurrency, TeardownConcurrency,
-           LogRetentionDays, KmsKeyArn, PermissionsBoundary, RestoredTable]
+           SweepConcurrency, LogRetentionDays, KmsKeyArn, PermissionsBoundary, RestoredTable]
 
 Parameters:
   Mode:
@@ -56,6 +56,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Adds a CloudWatch dashboard and the six metrics that it shows.
+  Chat:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Makes the chat topic alone, to add to a channel that this account has already configured.
   SlackWorkspaceId:
     Type: String
     Default: ""
@@ -168,12 +173,19 @@ Parameters:
     Default: 0
     MinValue: 0
     Description: Concurrency reserved for the launcher API, and its ceiling. 0 reserves none.
+  # A new account can run 10 functions at once. These defaults and the scheduled sweep take 7 at most.
   TeardownConcurrency:
     Type: Number
-    Default: 5
+    Default: 3
     MinValue: 2
     MaxValue: 1000
     Description: Most teardown workers at once. The default leaves room in a new account's quota.
+  SweepConcurrency:
+    Type: Number
+    Default: 2
+    MinValue: 2
+    MaxValue: 1000
+    Description: Most member accounts that are swept at once. Allow one for every five accounts.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -240,7 +252,8 @@ Conditions:
     - !Not [!Equals [!Ref TeamsTenantId, ""]]
     - !Not [!Equals [!Ref TeamsTeamId, ""]]
     - !Not [!Equals [!Ref TeamsChannelId, ""]]
-  HasChat: !Or [!Condition HasSlack, !Condition HasTeams]
+  HasChannel: !Or [!Condition HasSlack, !Condition HasTeams]
+  HasChat: !Or [!Condition HasChannel, !Equals [!Ref Chat, "true"]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   IsRestored: !Not [!Equals [!Ref RestoredTable, ""]]
@@ -273,9 +286,10 @@ Globals:
         LEAKSWEEP_STACK: !Ref AWS::StackName
         LEAKSWEEP_PARTITION: !Ref AWS::Partition
         LEAKSWEEP_TABLE: !If [IsRestored, !Ref RestoredTable, !Ref Table]
+        LEAKSWEEP_TABLE_STAMP: !GetAtt TableStamp.PolicyId
         LEAKSWEEP_TEARDOWN_QUEUE: !Ref TeardownQueue
-        LEAKSWEEP_SWEEP_QUEUE: !If [HasMembers, !Ref SweepQueue, !Ref AWS::NoValue]
         LEAKSWEEP_ALERTS_TOPIC: !Ref AlertsTopic
+        LEAKSWEEP_ALERT_EMAIL: !Ref AlertEmail
         LEAKSWEEP_EVENTS_TOPIC: !Ref EventsTopic
         LEAKSWEEP_CHAT_TOPIC: !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]
         LEAKSWEEP_GAUGES: !If [HasDashboard, "true", !Ref AWS::NoValue]
@@ -308,6 +322,20 @@ Resources:
         - HasKey
         - {SSEEnabled: true, SSEType: KMS, KMSMasterKeyId: !Ref KmsKeyArn}
         - !Ref AWS::NoValue
+
+  # A table cannot tell that the stack has used another one meanwhile. This policy is attached to
+  # nothing. A new Description replaces it, so its id is new after each switch of table, and the
+  # functions then pause the stack. Never reword it: that would pause every stack that upgrades.
+  TableStamp:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: !Sub
+        - leaksweep uses the table ${Name}
+        - Name: !If [IsRestored, !Ref RestoredTable, !Ref Table]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Deny, Action: dynamodb:DeleteTable, Resource: !GetAtt Table.Arn}
 
   # The queues hold nothing that the next sweep would not send again.
   TeardownQueue:
@@ -406,6 +434,7 @@ Resources:
       Environment:
         Variables:
           LEAKSWEEP_URL: !GetAtt ApiFunctionUrl.FunctionUrl
+          LEAKSWEEP_SWEEP_QUEUE: !If [HasMembers, !Ref SweepQueue, !Ref AWS::NoValue]
       # The next sweep is the retry.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
       Events:
@@ -421,6 +450,7 @@ Resources:
       FunctionName: !Ref SweeperFunction
       EventSourceArn: !GetAtt SweepQueue.Arn
       BatchSize: 1
+      ScalingConfig: {MaximumConcurrency: !Ref SweepConcurrency}
 
   TeardownFunction:
     Type: AWS::Serverless::Function
@@ -620,6 +650,9 @@ Resources:
                   - !Ref AlertsTopic
                   - !Ref EventsTopic
                   - !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]
+              - Effect: Allow
+                Action: sns:ListSubscriptionsByTopic
+                Resource: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
               # The probe goes the way that a launcher's heartbeat goes.
               - Effect: Allow
                 Action: lambda:InvokeFunctionUrl
@@ -777,6 +810,8 @@ Resources:
 
   SweeperStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
+    # Missing sweeps set it off, so it waits for what SAM makes of the sweeper's Schedule event.
+    DependsOn: [SweeperFunctionSchedule, SweeperFunctionSchedulePermission]
     Properties:
       AlarmName: !Sub ${AWS::StackName}-sweeper-stopped
       AlarmDescription: !Sub >-
@@ -964,7 +999,7 @@ Resources:
   # The channel only listens. Left unset, its guardrail would be AdministratorAccess.
   ChatRole:
     Type: AWS::IAM::Role
-    Condition: HasChat
+    Condition: HasChannel
     Properties:
       PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
@@ -1014,6 +1049,10 @@ Outputs:
   EventsTopic:
     Description: Alerts, as versioned JSON
     Value: !Ref EventsTopic
+  ChatTopic:
+    Condition: HasChat
+    Description: Alerts and alarms, for Amazon Q Developer in chat applications
+    Value: !Ref ChatTopic
   TableName:
     Description: The table in use
     Value: !If [IsRestored, !Ref RestoredTable, !Ref Table]

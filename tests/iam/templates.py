@@ -117,11 +117,13 @@ class Stack:
             return f"https://sqs.{REGION}.amazonaws.com/{self.account}/{self.physical_name(name)}"
         return self.physical_name(name)
 
-    def _attribute(self, path):
+    def attribute(self, path):
         logical, attribute = path.split(".")
         if attribute == "FunctionUrl":
             assert "FunctionUrlConfig" in self._resources[logical.removesuffix("Url")]["Properties"]
             return f"https://{logical.lower():0<32}.lambda-url.{REGION}.on.aws/"
+        if attribute == "PolicyId":
+            return f"ANPA{logical.upper():0<17}"
         return {"Arn": self.arn, "QueueName": self.physical_name}[attribute](logical)
 
     def _condition(self, name):
@@ -132,7 +134,7 @@ class Stack:
 
         def value(match):
             name = match[1]
-            return extra.get(name) or (self._attribute if "." in name else self.ref)(name)
+            return extra.get(name) or (self.attribute if "." in name else self.ref)(name)
 
         return re.sub(r"\$\{([^}]+)\}", value, text)
 
@@ -154,7 +156,7 @@ class Stack:
         return {
             "Ref": self.ref,
             "Condition": self._condition,
-            "Fn::GetAtt": self._attribute,
+            "Fn::GetAtt": self.attribute,
             "Fn::Sub": self._substitute,
             "Fn::And": all,
             "Fn::Or": any,

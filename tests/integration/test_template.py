@@ -167,6 +167,7 @@ def test_the_most_accounts_fit_in_lambdas_environment_and_iams_policies():
         Regions="all",
         Accounts=accounts(MAX_ACCOUNTS),
         Dashboard="true",
+        AlertEmail=f"{'a' * 48}@example.com",
         KmsKeyArn=KEY,
         **SLACK,
     )
