@@ -323,6 +323,10 @@ class Api:
         """Return the results of the stack's checks of itself, which `leaksweep doctor` shows."""
         return self._operate("GET", "/health", patience=_SLOW)
 
+    def unsent_alerts(self, id: str) -> builtins.list[View]:
+        """Return the intent's alerts that have been raised, and that some topic still lacks."""
+        return [*self._operate("GET", f"/intents/{inputs.intent_id(id)}/unsent")["alerts"]]
+
     def test_alert(self) -> View:
         """Publish a test alert, and return a dict with its `id`."""
         return self._operate("POST", "/test-alert")
