@@ -25,6 +25,7 @@ class Stack:
         home.mkdir()
         # SAM has no switch for its version check, but makes only one a week.
         (home / "metadata.json").write_text(json.dumps({"lastVersionCheck": time.time()}))
+        self._cache = scratch / "cache"
         self._sam_env = {
             "__SAM_CLI_APP_DIR": str(home),
             "SAM_CLI_TELEMETRY": "0",
@@ -49,6 +50,11 @@ class Stack:
         config = ("--config-file", ROOT / "samconfig.toml", "--region", "us-east-1")
         return run(SAM, *arguments, *config, env={**self._sam_env, **self.endpoints})
 
+    def table_stamp(self):
+        functions = self.client("lambda").list_functions()["Functions"]
+        [stamp] = {each["Environment"]["Variables"]["LEAKSWEEP_TABLE_STAMP"] for each in functions}
+        return stamp
+
     def client(self, service):
         variable = "AWS_ENDPOINT_URL_EC2" if service == "ec2" else "AWS_ENDPOINT_URL"
         return boto3.client(service, endpoint_url=self.endpoints[variable])
@@ -66,6 +72,7 @@ class Stack:
             "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],
             "AWS_SECRET_ACCESS_KEY": keys["SecretAccessKey"],
             "AWS_SESSION_TOKEN": keys["SessionToken"],
+            "XDG_CACHE_HOME": str(self._cache),
         }
 
         def leaksweep(*arguments, expect=0):

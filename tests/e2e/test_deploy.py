@@ -6,6 +6,7 @@ The tests share one stack and follow its life, so they run in the order of this 
 import json
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -43,6 +44,18 @@ def wanted(stack, launcher):
     return {**intent, "instances": instances}
 
 
+@pytest.fixture(scope="module")
+def alerts(stack):
+    return stack.subscribe("AlertsTopic")
+
+
+@pytest.fixture(scope="module")
+def drill(operator, alerts):
+    """Start a drill beside the first test, so that both wait for the same sweeps."""
+    with ThreadPoolExecutor() as pool:
+        yield pool.submit(operator, "drill", "--yes")
+
+
 def run_instances(stack, tags):
     ec2 = stack.client("ec2")
     tagging = {
@@ -60,14 +73,16 @@ def states(stack, ids):
     return {instance["State"]["Name"] for instance in reservation["Instances"]}
 
 
-def test_the_schedule_terminates_the_cluster_of_a_silent_launcher(stack, launcher, wanted):
-    events, alerts = stack.subscribe("EventsTopic"), stack.subscribe("AlertsTopic")
+@pytest.mark.usefixtures("drill")
+def test_the_schedule_terminates_the_cluster_of_a_silent_launcher(stack, launcher, wanted, alerts):
+    events = stack.subscribe("EventsTopic")
     bystanders = run_instances(stack, {"Name": "no business of ours"})
     intent = launcher("open", "leaked")
     leaked = run_instances(stack, intent["tags"])
 
     def torn_down():
-        return [event for event in map(json.loads, events()) if event["kind"] == "torn_down"]
+        found = map(json.loads, events())
+        return [each for each in found if (each["kind"], each["name"]) == ("torn_down", "leaked")]
 
     # Nothing here asks for a sweep: only the schedule can do this.
     event = wait_for("the schedule to tear the cluster down", torn_down, patience=480)[0]
@@ -76,6 +91,14 @@ def test_the_schedule_terminates_the_cluster_of_a_silent_launcher(stack, launche
     assert states(stack, leaked) == {"terminated"}
     assert states(stack, wanted["instances"]) == states(stack, bystanders) == {"running"}
     assert any(leaked[0] in text for text in alerts())
+
+
+def test_the_drill_passes(stack, drill, alerts):
+    report = drill.result()
+
+    assert report["ok"]
+    assert states(stack, [report["instance"]]) == {"terminated"}
+    assert any(report["instance"] in text for text in alerts())
 
 
 @pytest.mark.parametrize("url", ["ApiUrl", "OperatorUrl"])
@@ -118,17 +141,18 @@ def test_the_artifact_has_bytecode_that_survives_zipping_and_no_command_line(sta
 
 
 def test_an_update_keeps_the_records(stack, launcher, wanted):
-    before = stack.outputs
+    before, stamp = stack.outputs, stack.table_stamp()
 
     stack.deploy(Grace="10m", Dashboard="true")
 
-    assert stack.outputs == before
+    assert (stack.outputs, stack.table_stamp()) == (before, stamp)
     assert stack.client("cloudwatch").list_dashboards()["DashboardEntries"]
     status = launcher("status", "wanted")
     assert (status["id"], status["state"]) == (wanted["id"], "up")
 
 
-def test_a_stack_on_a_restored_table_has_the_records_and_pauses(stack, launcher, operator, wanted):
+def test_every_switch_of_table_has_the_records_and_pauses(stack, launcher, operator, wanted):
+    stamps = {stack.table_stamp()}
     own_table, dynamodb = stack.outputs["TableName"], stack.client("dynamodb")
     dynamodb.restore_table_to_point_in_time(
         SourceTableName=own_table, TargetTableName="restored", UseLatestRestorableTime=True
@@ -138,6 +162,15 @@ def test_a_stack_on_a_restored_table_has_the_records_and_pauses(stack, launcher,
 
     assert stack.outputs["TableName"] == "restored"
     assert own_table in dynamodb.list_tables()["TableNames"]
+    assert launcher("status", "wanted")["id"] == wanted["id"]
+    assert operator("sweep")["paused"]
+    stamps.add(stack.table_stamp())
+    operator("resume")
+
+    stack.deploy(RestoredTable='""')
+
+    assert stack.outputs["TableName"] == own_table
+    assert stack.table_stamp() not in stamps
     assert launcher("status", "wanted")["id"] == wanted["id"]
     assert operator("sweep")["paused"]
 

@@ -62,6 +62,7 @@ def _operators_day(deployment, account):
     _shared_routes(deployment, account, OPERATOR, intent, instance)
     deployment.run(4)
     deployment.request("GET", f"{OPERATOR}/health")
+    deployment.request("GET", f"{OPERATOR}/intents/{intent['id']}/unsent")
     post(f"intents/{intent['id']}/retry")
     post(f"intents/{intent['id']}/abandon")
 

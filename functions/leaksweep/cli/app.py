@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from leaksweep.cli import failures, local, options, run
-from leaksweep.cli.commands import adopt, doctor, launcher, operator, owner, scan, status
+from leaksweep.cli.commands import adopt, doctor, drill, launcher, operator, owner, scan, status
 
 # Each entry is a command's function and an example. The example's first word names the command.
 SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
@@ -36,6 +36,7 @@ SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
     "For operators": [
         (adopt.adopt, "adopt train-7 --instance i-0123456789abcdef0 --ttl 2d"),
         (doctor.doctor, "doctor --test-alert"),
+        (drill.drill, "drill --subnet subnet-0123456789abcdef0"),
         (operator.sweep, "sweep --json"),
         (operator.pause, "pause"),
         (operator.resume, "resume"),

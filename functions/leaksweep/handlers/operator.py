@@ -9,7 +9,7 @@ from leaksweep.domain.control import Control
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
 from leaksweep.handlers.views import IntentView
 from leaksweep.handlers.web import Api, current
-from leaksweep.service import adopt, health, operations
+from leaksweep.service import adopt, health, operations, unsent
 
 BASE = "/v1/operator"
 
@@ -83,6 +83,15 @@ def adopt_instances(body: bodies.Adopt) -> dict[str, Any]:
 @app.get(f"{BASE}/health", summary="The checks of `leaksweep doctor`")
 def get_health() -> dict[str, Any]:
     return {"checks": [asdict(check) for check in health.checks(current()[0])]}
+
+
+@app.get(f"{BASE}/intents/<intent_id>/unsent", summary="Its alerts that some topic still lacks")
+def get_unsent(intent_id: str) -> dict[str, Any]:
+    alerts = [
+        {"id": each.id, "kind": each.kind, "time": views.when(each.time), "sent_to": each.sent_to}
+        for each in unsent.alerts_of(*current(), intent_id)
+    ]
+    return {"alerts": alerts}
 
 
 @app.post(f"{BASE}/test-alert", summary="Publish a test alert")

@@ -1,0 +1,150 @@
+"""`leaksweep drill`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from leaksweep.cli import failures, options, terminal
+from leaksweep.cli.screens import drill as screen
+from leaksweep.client.errors import InvalidInput, LeaksweepError
+from leaksweep.domain.text import count, some
+
+if TYPE_CHECKING:
+    from leaksweep import Client
+    from leaksweep.cli.drill.exercise import Exercise
+
+_INTERRUPTED = 130
+
+Subnet = Annotated[
+    str | None,
+    typer.Option(
+        "--subnet",
+        metavar="ID",
+        help="Launch the instance in this subnet, which needs no route to the internet. The "
+        "default is a subnet of the default VPC.",
+    ),
+]
+Region = Annotated[
+    str | None,
+    typer.Option(
+        "--region",
+        metavar="REGION",
+        help="Launch the instance in this region. The default is your own if the stack watches "
+        "it, or else the first that the stack watches.",
+    ),
+]
+Yes = Annotated[
+    bool,
+    typer.Option(
+        "--yes", "-y", help="Do not ask before launching. Without a terminal, you must give this."
+    ),
+]
+
+
+def drill(
+    subnet: Subnet = None,
+    region: Region = None,
+    yes: Yes = False,
+    as_json: options.Json = False,
+    stack: options.Stack = None,
+    profile: options.Profile = None,
+) -> None:
+    """Leak one tiny instance, and check that the stack removes it.
+
+    The drill says what it costs, asks, and launches the instance with your own credentials. It then
+    waits for the stack's schedule, and checks each step: seen, warned, ended, terminated, confirmed
+    and alerted. In report mode it checks as far as it can. It always removes its instance, even if
+    you press Ctrl-C.
+
+    The exit code is 1 if a step failed, or else 4 if a step could not be checked.
+    """
+    from leaksweep.cli import aws
+    from leaksweep.cli.drill import plan, signals
+    from leaksweep.cli.drill.briefing import briefing
+    from leaksweep.cli.drill.exercise import Exercise
+    from leaksweep.cli.drill.instance import Instance
+    from leaksweep.cli.drill.steps import STEPS
+    from leaksweep.cli.drill.timing import Timing
+    from leaksweep.cloud.clock import SystemClock
+    from leaksweep.scan import prices
+
+    subnet = None if subnet is None else plan.parse_subnet(subnet)
+    region = None if region is None else plan.parse_region(region)
+    client, clock = options.make_client(stack, profile), SystemClock()
+    clients, home = aws.clients(client.session)
+    with terminal.waiting("Planning the drill"):
+        health, info = client.health()["checks"], client.info()
+        _refuse_if_paused(info)
+        notes = _waiting_for_approval(client)
+        region = plan.choose_region(region, home, info["settings"]["regions"])
+        ec2, timing = clients("ec2", region, None), Timing.of(info["settings"])
+        chosen = plan.make(ec2, region, subnet)
+        keys = (f"{region}/{name}" for name in chosen.images)
+        known, _ = prices.look_up(clients, keys, prices.default_cache(), clock.now())
+    _ask(briefing(chosen, timing, known, info["mode"]), yes)
+
+    with signals.deferred() as interrupted:
+        instance = Instance(ec2, chosen, clock)
+        exercise = Exercise(client, instance, region, timing, clock, interrupted)
+        exercise.run(STEPS[info["mode"]])
+        report = _report(exercise, health) | {"mode": info["mode"], "notes": notes}
+        terminal.result(report, as_json, screen.report)
+    _exit(report)
+
+
+def _refuse_if_paused(info: dict[str, Any]) -> None:
+    if info["paused_by"]:
+        raise LeaksweepError(
+            f"the stack is paused by {info['paused_by']}, so the step ended would fail and nothing "
+            f"was launched. Run `{options.command('resume')}` when it is safe",
+            "paused",
+        )
+
+
+def _waiting_for_approval(client: "Client") -> list[str]:
+    """The breaker never holds the drill's intent, so a drill that passes must not hide it."""
+    waiting = [each["name"] for each in client.list(state="suspect") if each["needs_approval"]]
+    if not waiting:
+        return []
+    return [
+        f"The sweeper will not end {count(len(waiting), 'other intent')} without an operator's "
+        f"approval: {some(waiting)}. See `{options.command('status', '--state', 'suspect')}`."
+    ]
+
+
+def _ask(lines: list[str], yes: bool) -> None:
+    with terminal.page(stderr=True) as page:
+        for line in lines:
+            page.line(line)
+    if not (yes or terminal.will_ask(yes)):
+        raise InvalidInput("there is no terminal to ask on, so nothing was launched: give --yes")
+    terminal.confirm("Launch it?", yes)
+
+
+def _report(exercise: "Exercise", health: list[dict[str, Any]]) -> dict[str, Any]:
+    checks = {name: {"check": name, **asdict(each)} for name, each in exercise.findings.items()}
+    # SNS accepts an alert even if it has nobody to give it to.
+    unheard = next((c for c in health if c["check"] == "subscribers" and not c["ok"]), None)
+    if unheard and checks["alerted"]["ok"]:
+        who = "nobody is known to receive it" if unheard["ok"] is None else "it is not delivered"
+        detail = f"{checks['alerted']['detail']}, but {who} (subscribers: {unheard['detail']})"
+        checks["alerted"] |= {"ok": unheard["ok"], "detail": detail, "fix": unheard["fix"]}
+    return {
+        "ok": all(check["ok"] for check in checks.values()),
+        "failed": next((name for name, check in checks.items() if check["ok"] is False), None),
+        "interrupted": exercise.interrupted(),
+        **exercise.about(),
+        "checks": list(checks.values()),
+    }
+
+
+def _exit(report: dict[str, Any]) -> None:
+    if failed := next((check for check in report["checks"] if check["ok"] is False), None):
+        terminal.warn(f"the step {failed['check']} failed: {failed['detail']}. {failed['fix']}")
+        raise typer.Exit(1)
+    if report["interrupted"]:
+        raise typer.Exit(_INTERRUPTED)
+    if unchecked := [check["check"] for check in report["checks"] if check["ok"] is None]:
+        terminal.warn(f"incomplete: could not check {some(unchecked, 6)}")
+        raise typer.Exit(failures.INCOMPLETE)

@@ -1,0 +1,179 @@
+"""One drill: leaks the instance, follows each step, and cleans up whatever happens.
+
+It only reads from the stack while it waits. A sweep or a refresh would do the schedule's work.
+"""
+
+import secrets
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from leaksweep.cli import options, terminal
+from leaksweep.cli.drill.instance import EC2_ERRORS, Instance
+from leaksweep.cli.drill.steps import Facts, Finding, NotYet, Step
+from leaksweep.cli.drill.timing import Timing
+from leaksweep.client.api import Api, View
+from leaksweep.client.errors import AccessDenied, LeaksweepError, NotFound, Refused
+from leaksweep.cloud.calls import explain
+from leaksweep.cloud.clock import Clock
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.names import INTENT_TAG
+
+_NAP = 0.5  # Seconds between two looks for a signal.
+_LAUNCH_FIX = (
+    "Check that your credentials may call ec2:RunInstances and ec2:CreateTags, "
+    "or try another --subnet or --region."
+)
+
+
+class _Stop(Exception):
+    """No later step can be checked. The argument says why."""
+
+
+@dataclass
+class Exercise:
+    client: Api
+    instance: Instance
+    region: str
+    timing: Timing
+    clock: Clock
+    interrupted: Callable[[], bool]
+    name: str = field(default_factory=lambda: f"drill-{secrets.token_hex(4)}")
+    intent: str | None = None
+    findings: dict[str, Finding] = field(default_factory=dict)
+
+    def run(self, steps: tuple[Step, ...]) -> None:
+        """Fill in `findings`, which then has "launched", each of the steps, and "removed"."""
+        try:
+            self._record("launched", self._leak())
+            for step in steps:
+                self._record(step.name, self._follow(step))
+        except _Stop as stop:
+            for name in ("launched", *(step.name for step in steps)):
+                self.findings.setdefault(name, Finding(None, f"not checked, because {stop}"))
+        finally:
+            say("making sure that the instance is gone and the intent has ended")
+            self.findings["removed"] = removed = self._clean_up()
+            if not removed.ok:  # Said here, since an error may be about to replace the report.
+                say(f"{removed.detail}. {removed.fix}")
+
+    def _record(self, name: str, finding: Finding) -> None:
+        self.findings[name] = finding
+        if finding.ok is False:
+            raise _Stop(f"the step {name} failed")
+
+    def _leak(self) -> Finding:
+        """Leave a cluster up past its ttl. Unlike a silent launcher, that is not the breaker's."""
+        opened = self.client.open(self.name, regions=[self.region], ttl="1s", nodes=1)
+        self.intent = opened["id"]
+        self.client.unsent_alerts(opened["id"])  # An older stack fails here, before it costs.
+        self._stop_if_interrupted()
+        try:
+            self.instance.launch(opened["tags"], self.timing.last_resort)
+        except EC2_ERRORS as error:
+            return Finding(False, f"RunInstances failed: {explain(error)}", _LAUNCH_FIX)
+        say(f"launched {self.instance.id} under the intent {self.intent}")
+        with suppress(Refused):  # A grace of seconds may be over already, and the steps will tell.
+            self.client.up(opened["id"], opened["token"])
+        return Finding(True, f"{self.instance.id} ({self.instance.type}) in {self.region}")
+
+    def _follow(self, step: Step) -> Finding:
+        limit, began = self.timing.limits[step.name], self.clock.now()
+        if step.awaits:
+            say(f"waiting up to {format_duration(limit)} for {step.awaits}")
+        sweeps: list[str | None] = []
+        while True:
+            self._stop_if_interrupted()
+            overdue = self.clock.now() - began >= limit
+            try:
+                verdict = step.judge(self._look(sweeps))
+            except (LeaksweepError, *EC2_ERRORS) as error:
+                if overdue or isinstance(error, AccessDenied):
+                    detail = f"could not be checked: {explain(error)}"
+                    fix = "Check your credentials and your network, and run the drill again."
+                    self.findings[step.name] = Finding(None, detail, fix)
+                    raise _Stop(f"the step {step.name} could not be followed") from error
+            else:
+                if not isinstance(verdict, NotYet):
+                    return verdict
+                if overdue:
+                    detail = f"after {format_duration(limit)}, {verdict.detail}"
+                    return Finding(False, detail, verdict.fix)
+            self._pause()
+
+    def _look(self, sweeps: list[str | None]) -> Facts:
+        """`sweeps` gathers the time of the last sweep, as each look of this step has found it."""
+        intent = self.intent or ""
+        # EC2 comes first, so that the story already has whatever made the instance go.
+        state = self.instance.look()
+        story, info = self.client.explain(intent)[0], self.client.info()
+        sweeps.append(info["last_sweep"])
+        return Facts(
+            instance=self.instance.id or "",
+            state=state,
+            story=story,
+            info=info,
+            # It is enough that the schedule was silent for the second half of the wait.
+            last_sweep_before=sweeps[len(sweeps) // 2],
+            unsent=lambda: self.client.unsent_alerts(intent),
+        )
+
+    def _pause(self) -> None:
+        until = self.clock.now() + self.timing.poll
+        while self.clock.now() < until and not self.interrupted():
+            self.clock.sleep(_NAP)
+
+    def _stop_if_interrupted(self) -> None:
+        if self.interrupted():
+            raise _Stop("the drill was interrupted")
+
+    def _clean_up(self) -> Finding:
+        """The instance goes first, or a stack in report mode would ask for an approval."""
+        left: dict[str, str] = {}  # What is wrong, with the command that puts it right.
+        try:
+            if trouble := self.instance.remove():
+                left[f"the drill's instance may still be running ({trouble})"] = self._removal()
+        finally:
+            if trouble := self._end_intent():
+                command = options.command("down", self.intent or self.name, "--yes", "--no-wait")
+                left[f"the drill's intent may not have ended ({trouble})"] = command
+        if left:
+            return Finding(False, ", and ".join(left), f"Run: {'; '.join(left.values())}")
+        gone = "the instance is terminated or shutting down" if self.instance.id else "nothing ran"
+        return Finding(True, f"{gone}, and the intent has ended")
+
+    def _end_intent(self) -> str | None:
+        try:
+            self.client.down(self.intent or self.name, wait=False, reason="the drill is over")
+        except NotFound:
+            return None  # It was never opened.
+        except LeaksweepError as error:
+            return str(error)
+        return None
+
+    def _removal(self) -> str:
+        profile = ("--profile", options.chosen.profile) if options.chosen.profile else ()
+
+        def aws(*words: str) -> str:
+            return shlex.join(["aws", "ec2", *words, "--region", self.region, *profile])
+
+        if running := self.instance.running:
+            return aws("terminate-instances", "--instance-ids", *running)
+        ours = f"Name=tag:{INTENT_TAG},Values={self.intent}"
+        ids = ("--query", "Reservations[].Instances[].InstanceId", "--output", "text")
+        find = aws("describe-instances", "--filters", ours, *ids)
+        return f'for id in $({find}); do {aws("terminate-instances")} --instance-ids "$id"; done'
+
+    def about(self) -> View:
+        return {
+            "intent": self.intent,
+            "region": self.region,
+            "instance": self.instance.id,
+            "instance_type": self.instance.type,
+        }
+
+
+def say(message: str) -> None:
+    with suppress(OSError):  # The terminal may have gone, and the drill must still clean up.
+        terminal.warn(message)
