@@ -127,9 +127,9 @@ def _report(exercise: "Exercise", health: list[dict[str, Any]]) -> dict[str, Any
     # SNS accepts an alert even if it has nobody to give it to.
     unheard = next((c for c in health if c["check"] == "subscribers" and not c["ok"]), None)
     if unheard and checks["alerted"]["ok"]:
-        who = "nobody is known to receive it" if unheard["ok"] is None else "it is not delivered"
-        detail = f"{checks['alerted']['detail']}, but {who} (subscribers: {unheard['detail']})"
-        checks["alerted"] |= {"ok": unheard["ok"], "detail": detail, "fix": unheard["fix"]}
+        doubt = f"but it may not arrive (subscribers: {unheard['detail']})"
+        detail = f"{checks['alerted']['detail']}, {doubt}"
+        checks["alerted"] = {**unheard, "check": "alerted", "detail": detail}
     return {
         "ok": all(check["ok"] for check in checks.values()),
         "failed": next((name for name, check in checks.items() if check["ok"] is False), None),

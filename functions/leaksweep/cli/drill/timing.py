@@ -8,6 +8,7 @@ from leaksweep.domain.durations import MINUTE, parse_duration
 
 _SLACK = 30  # Seconds for EC2 to show a change, and for a function to start.
 _SHUTDOWN = 10 * MINUTE  # For EC2 to take an instance from shutting-down to terminated.
+_MERGING = MINUTE  # An alert that is not urgent may be held back, to share a message with others.
 _FOR_CLEANING_UP = 15 * MINUTE
 
 
@@ -33,7 +34,7 @@ class Timing:
             "ended": grace + sweep,
             "terminated": retries + sweep,
             "confirmed": _SHUTDOWN + recheck + sweep,
-            "alerted": sweep,
+            "alerted": _MERGING + sweep,
         }
         return cls(limits, poll=min(10, period / 2), usual=grace + 3 * period)
 
