@@ -16,6 +16,8 @@ RESOURCE_TYPES = {
     "ec2:DeleteSecurityGroup": "security-group",
     "ec2:DeleteVolume": "volume",
     "ec2:ReleaseAddress": "elastic-ip",
+    "ec2:RevokeSecurityGroupEgress": "security-group",
+    "ec2:RevokeSecurityGroupIngress": "security-group",
     "ec2:TerminateInstances": "instance",
 }
 

@@ -10,6 +10,7 @@ import pytest
 from botocore import xform_name
 
 from infra import policies
+from leaksweep.cloud.calls import Delete
 from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
 from leaksweep.domain.safety import Permit
@@ -102,5 +103,17 @@ def test_wrong_permit_is_refused_before_any_call(name, permits, ids):
 
     with pytest.raises(PermissionError, match="has no permit"):
         region.delete(instance.TERMINATE, *permits, InstanceIds=ids)
+
+    assert aws.calls == []
+
+
+def test_rule_that_names_a_group_with_no_permit_is_not_revoked():
+    aws, permit = Aws(), Scene("sg-1").searched(None, None).verdict()
+    region = Region(REGION, aws.clients, None, aws.clock, aws.clock.now() + 60)
+    rules = [{"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": "sg-2"}]}]
+    revoke = Delete("ec2", "RevokeSecurityGroupIngress")
+
+    with pytest.raises(PermissionError, match="has no permit"):
+        region.delete(revoke, permit, GroupId="sg-1", IpPermissions=rules)
 
     assert aws.calls == []

@@ -1,6 +1,7 @@
 """The parts of a call to AWS: its operation, its filters and its errors."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -40,6 +41,19 @@ class Delete(Operation):
 class OutOfTime(Exception):
     def __init__(self) -> None:
         super().__init__("it did not answer in full in the time available")
+
+
+class CallFailed(Exception):
+    """An error that names the IAM action of its call."""
+
+
+@contextmanager
+def naming(operation: Operation) -> Iterator[None]:
+    """Name the action in an error. A member account's role may be too old to allow it."""
+    try:
+        yield
+    except ClientError as error:
+        raise CallFailed(f"{operation.action} failed: {explain(error)}") from error
 
 
 def filters(values: dict[str, Sequence[str]]) -> list[Json]:

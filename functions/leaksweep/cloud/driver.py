@@ -1,15 +1,18 @@
 """What a kind's driver must do, and helpers for reading EC2's descriptions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from leaksweep.cloud.calls import Delete, Json, Read, tags_of
+from botocore.exceptions import ClientError
+
+from leaksweep.cloud.calls import CallFailed, Delete, Json, Read, explain, tags_of
 from leaksweep.cloud.region import Region
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.outcomes import Progress, Refused
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.resources import DELETED, DELETING, Resource
 from leaksweep.domain.safety import Permit
 from leaksweep.domain.text import printable
 
@@ -54,6 +57,18 @@ class BatchDriver(Driver):
         return self.advance_batch(region, [permit])
 
 
+class TiedDriver(Driver):
+    """The driver of a kind whose resources name each other. Its row must have `check_users`."""
+
+    @abstractmethod
+    def named_by(self, region: Region, found: Resource) -> set[str]:
+        """Return the others of its kind that name it. AWS refuses its delete while any does."""
+
+    @abstractmethod
+    def untie(self, reader: Region, deleter: Region, permit: Permit, *named: Permit) -> None:
+        """Make the first resource stop naming the others, and change nothing else."""
+
+
 def resource(
     resource_id: str,
     region: Region,
@@ -64,16 +79,38 @@ def resource(
     **facts: Any,
 ) -> Resource:
     """Build a resource from one of EC2's items, reading its tags and its managing service."""
-    managed = item.get("Operator", {}).get("Managed")
-    managed = managed or item.get("RequesterManaged") or item.get("ServiceManaged")
     return Resource(
         resource_id,
         region.name,
         state,
         tags=tags_of(item.get("Tags") or item.get("TagSet")),
         born=born.timestamp() if born else None,
-        untouchable=MANAGED if managed else untouchable,
+        untouchable=managed(item) or untouchable,
         **facts,
+    )
+
+
+def managed(item: Json) -> str | None:
+    """Say so, if an AWS service manages it. A group's `Operator` has only a `Principal`."""
+    operator = item.get("Operator", {})
+    principal = operator.get("Principal")
+    if operator.get("Managed", principal):
+        return f"{MANAGED} ({printable(principal, 60)})" if principal else MANAGED
+    return MANAGED if item.get("RequesterManaged") or item.get("ServiceManaged") else None
+
+
+def with_children(parent: Resource, read: Callable[[], Iterable[str]]) -> Resource:
+    """Add a parent's instances. If AWS refuses the read, only this parent is unknown (P8)."""
+    try:
+        return replace(parent, children=tuple(dict.fromkeys(read())))
+    except (ClientError, CallFailed) as error:
+        return replace(parent, unread=explain(error))
+
+
+def over_once_empty(fleet: Resource) -> Resource:
+    """A deleted fleet launches nothing, so it is over once it has no instance left to end."""
+    return (
+        replace(fleet, state=DELETED) if fleet.state == DELETING and not fleet.children else fleet
     )
 
 

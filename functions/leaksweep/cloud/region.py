@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from botocore import xform_name
-from botocore.exceptions import ClientError
+from botocore.exceptions import ClientError, ParamValidationError
 from botocore.loaders import Loader
 from botocore.paginate import Paginator
 
@@ -26,6 +26,22 @@ from leaksweep.cloud.calls import (
 from leaksweep.cloud.clock import Clock
 from leaksweep.domain.safety import Permit
 
+T = TypeVar("T")
+
+# An account can hide what AWS services manage from these reads, unless they ask for it.
+CAN_HIDE = frozenset(
+    Read("ec2", f"Describe{what}")
+    for what in (
+        "Instances",
+        "InstanceStatus",
+        "LaunchTemplates",
+        "LaunchTemplateVersions",
+        "NetworkInterfaces",
+        "Volumes",
+    )
+)
+_SHOW_HIDDEN = "IncludeManagedResources"
+_RECENT = 10  # Seconds.
 _LISTED_IDS = 50
 _EC2_PAGING = {"input_token": "NextToken", "output_token": "NextToken"}
 _loader = Loader()
@@ -41,6 +57,9 @@ class Region:
     role: str | None
     clock: Clock
     deadline: float
+    _recent: dict[object, tuple[float, object]] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     @property
     def expired(self) -> bool:
@@ -50,7 +69,21 @@ class Region:
         """Make one call, unless the deadline has passed."""
         if self.expired:
             raise OutOfTime
-        return self._method(operation)(**params)
+        method = self._method(operation)
+        if operation in CAN_HIDE:
+            try:
+                return method(**params, **{_SHOW_HIDDEN: True})
+            except ParamValidationError as error:  # An older botocore, which has sent nothing.
+                if _SHOW_HIDDEN not in str(error):
+                    raise
+        return method(**params)
+
+    def recent(self, read: Callable[["Region"], T]) -> T:
+        """Return `read(self)`, or what it returned within the last few seconds."""
+        if read not in self._recent or self.clock.now() >= self._recent[read][0]:
+            result = read(self)
+            self._recent[read] = (self.clock.now() + _RECENT, result)
+        return cast(T, self._recent[read][1])
 
     def items(self, operation: Read, key: str, /, **params: Any) -> Iterator[Json]:
         """Yield the items that every page of the reply has under `key`."""
@@ -69,17 +102,38 @@ class Region:
             yield from self.items(operation, key, Filters=filters({name: chunk}))
 
     def by_id(self, operation: Read, key: str, name: str, ids: Sequence[str]) -> Iterator[Json]:
-        """Describe by an id list, where there is no id filter. An unknown id fails a whole list."""
+        """Describe by an id list, where there is no id filter. `name` is such as "GroupIds".
+
+        An unknown id fails a whole list. The others are then picked from a listing of everything.
+        """
+        found, unsure = self.by_list(operation, key, name, ids)
+        yield from found
+        if wanted := set(unsure):
+            yield from (item for item in self.items(operation, key) if item[name[:-1]] in wanted)
+
+    def by_list(
+        self, operation: Read, key: str, name: str, ids: Sequence[str], splits: int = 0
+    ) -> tuple[list[Json], list[str]]:
+        """Return what was described, and the ids that shared a list with an unknown one.
+
+        A list that fails is asked for again in halves, up to `splits` times in all.
+        """
+        found: list[Json] = []
+        unsure: list[str] = []
         todo = chunks(ids, _LISTED_IDS)
         while todo:
             chunk = todo.pop()
             try:
-                yield from self.items(operation, key, **{name: list(chunk)})
+                found += list(self.items(operation, key, **{name: list(chunk)}))
             except ClientError as error:
                 if not is_missing(error):
                     raise
-                if len(chunk) > 1:
+                if len(chunk) > 1 and splits > 0:
                     todo += chunks(chunk, (len(chunk) + 1) // 2)
+                    splits -= 1
+                elif len(chunk) > 1:
+                    unsure += chunk
+        return found, unsure
 
     def delete(self, operation: Delete, permit: Permit, /, *more: Permit, **params: Any) -> Json:
         """Send a call that deletes. It takes a permit for each resource that the call names."""
@@ -98,9 +152,22 @@ class Region:
 def _names_exactly(params: Json, permits: Sequence[Permit]) -> bool:
     """Tell whether a call names each permitted resource, by id or by name, and lists no other."""
     names = [{each.resource.id, each.resource.name} - {""} for each in permits]
-    listed = {item for value in params.values() if isinstance(value, list) for item in value}
+    listed = {each for value in params.values() if isinstance(value, list) for each in _ids(value)}
     named = listed | {value for value in params.values() if isinstance(value, str)}
     return all(each & named for each in names) and listed <= set().union(*names)
+
+
+def _ids(items: list[Any]) -> Iterator[str]:
+    """Yield the ids in a list, and those in its structures, such as the groups in a rule."""
+    for item in items:
+        if not isinstance(item, dict):
+            yield item
+            continue
+        for key, value in item.items():
+            if isinstance(value, list):
+                yield from _ids(value)
+            elif key.endswith("Id"):
+                yield value
 
 
 def _paging_rules(operation: Read) -> Json:

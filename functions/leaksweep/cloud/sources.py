@@ -11,6 +11,7 @@ from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
 EC2_TAGS = Read("ec2", "DescribeTags")
 GROUP_TAGS = Read("autoscaling", "DescribeTags")
 INSTANCE_STATES = Read("ec2", "DescribeInstanceStatus")
+GROUP_TAG = "aws:autoscaling:groupName"
 _NOT_RUNNING = ("pending", "shutting-down", "terminated", "stopping", "stopped")
 _GROUP_RULE = "sgr-"  # A rule goes with its security group.
 
@@ -53,6 +54,19 @@ def tagged_instances(region: Region, values: Sequence[str]) -> Tagged:
     """List as `Ec2Tags.tagged` does, but instances only."""
     only_instances = filters({"resource-type": ["instance"]})
     return _ec2(region, INTENT_TAG, _value_filter(values), *only_instances)
+
+
+def tagged_fleets(region: Region) -> set[str]:
+    """Return the fleets that bear any intent's tag."""
+    return {each for _, each in _ec2(region, INTENT_TAG, *filters({"resource-type": ["fleet"]}))}
+
+
+def in_groups(region: Region, names: Sequence[str]) -> Tagged:
+    """Yield (the name of a group, an instance that Auto Scaling has tagged with that name)."""
+    for chunk in chunks(names, FILTER_VALUES):
+        yield from _ec2(
+            region, GROUP_TAG, *filters({"value": chunk, "resource-type": ["instance"]})
+        )
 
 
 def not_running(region: Region) -> dict[str, str]:

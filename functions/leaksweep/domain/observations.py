@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from leaksweep.domain.kinds import EC2, GATE_SOURCES, INSTANCE, SOURCES, kind_of
+from leaksweep.domain.kinds import EC2, GATE_SOURCES, INSTANCE, SOURCES, Kind, kind_of
 from leaksweep.domain.resources import Resource
 
 
 class Place(NamedTuple):
-    """One source in one region. Each is read on its own, and fails on its own."""
+    """One source, or one kind, in one region. Each is read on its own, and fails on its own."""
 
     region: str
     source: str = EC2
@@ -20,6 +20,15 @@ class Place(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Place":
         return cls(*text.split("/", 1))
+
+
+def place_of(region: str, kind: Kind) -> Place:
+    """Return the place that fails when this kind cannot be described.
+
+    A kind that does not hold the gate must not fail a source that the gate asks about.
+    """
+    apart = kind.source in GATE_SOURCES and not kind.holds_gate
+    return Place(region, kind.name if apart else kind.source)
 
 
 def places(regions: Iterable[str]) -> list[Place]:
@@ -79,9 +88,10 @@ class Observation:
         """The failed reads that may hide something that holds the gate."""
         return {place: why for place, why in self.errors.items() if place.source in GATE_SOURCES}
 
-    def other_error(self, region: str, source: str) -> str | None:
-        """Return the error of a source that the gate does not ask about, if it failed here."""
-        return None if source in GATE_SOURCES else self.errors.get(Place(region, source))
+    def other_error(self, region: str, kind: Kind) -> str | None:
+        """Return why a kind that the gate does not ask about could not be read here, if so."""
+        place = place_of(region, kind)
+        return None if place.source in GATE_SOURCES else self.errors.get(place)
 
     @property
     def answers_gate(self) -> bool:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 class Requested:
     """AWS accepted the call that deletes it."""
 
+    controllers: tuple[str, ...] = ()  # Those that lose a node by it. No driver needs to set this.
+
 
 @dataclass(frozen=True)
 class Working:
@@ -21,6 +23,11 @@ class Refused:
     """The delete failed, or was not made."""
 
     error: str
+
+
+@dataclass(frozen=True)
+class InUse(Refused):
+    """The delete was not made, because something uses the resource. That is no failure."""
 
 
 @dataclass(frozen=True)

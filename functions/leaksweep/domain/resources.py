@@ -40,6 +40,8 @@ class Resource:
     respawns: bool = False  # It would replace an instance that was terminated.
     goes_with_instance: bool = False
     untouchable: str | None = None  # Why leaksweep must never delete it.
+    border_group: str = ""  # Where an address is advertised from: a region or a Local Zone.
+    unread: str | None = None  # Why part of it could not be read. It then counts as unknown.
 
     @property
     def kind(self) -> Kind:

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from leaksweep.cloud.sources import GROUP_TAG
+from leaksweep.domain import controllers
 from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.resources import Resource
 from leaksweep.domain.text import count, some
-from leaksweep.scan.launchers import FLEET_TAGS, GROUP_TAG, SKYPILOT, Launcher, identify
+from leaksweep.scan.launchers import FLEET_TAGS, SKYPILOT, Launcher, identify
 
 _OWNER_TAGS = ("skypilot-user", "owner", "user", "created-by", "createdby", "team")
 _CONTROLLERS = ("sky-jobs-controller-", "sky-serve-controller-")
@@ -84,8 +86,11 @@ def notes(cluster: Cluster, persistent: Collection[str]) -> list[str]:
     found = ["a SkyPilot controller: it holds state even while stopped"] * cluster.is_controller
     parents = {node.tags.get(key, "") for node in cluster.nodes for key in (GROUP_TAG, *FLEET_TAGS)}
     parents |= {each for node in cluster.nodes for each in node.parents if each in persistent}
-    if cluster.launcher.replaces_nodes:
-        found.append(f"{cluster.launcher.name} replaces its nodes: remove it there")
+    replacing = [name for node in cluster.nodes for name in controllers.named_in(node.tags)]
+    if managed := next((node for node in cluster.nodes if node.untouchable), None):
+        found.append(f"{managed.id} {managed.untouchable}: remove it there")
+    elif replacing:
+        found.append(f"{replacing[0]} replaces its nodes: remove it there")
     elif names := sorted(parents - {""}):
         found.append(f"{some(names)} may replace its nodes: remove that to end it")
     return found

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from leaksweep.cloud.calls import Json, explain, filters, tags_of
+from leaksweep.cloud.driver import managed
 from leaksweep.cloud.kinds import address, instance, spot_request, volume
 from leaksweep.cloud.region import Region
 from leaksweep.domain.names import KEEP_TAG
@@ -87,6 +88,8 @@ def _addresses(region: Region) -> Iterator[Leftover]:
 
 def _leftover(region: Region, item: Json, resource_id: str, kind: str, reason: str) -> Leftover:
     tags, created = tags_of(item.get("Tags")), item.get("CreateTime")
+    if why := managed(item):
+        reason += f", which {why}"
     if KEEP_TAG in tags:
         reason += f", but tagged {KEEP_TAG}"
     born = created.timestamp() if created else None

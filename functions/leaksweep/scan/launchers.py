@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from leaksweep.cloud.sources import GROUP_TAG
 from leaksweep.domain.names import INTENT_TAG
 
-GROUP_TAG = "aws:autoscaling:groupName"
 FLEET_TAGS = ("aws:ec2:fleet-id", "aws:ec2spot:fleet-request-id")
 
 
@@ -16,7 +16,6 @@ class Launcher:
     # Each role is a tag and its value.
     heads: tuple[tuple[str, str], ...] = ()
     workers: tuple[tuple[str, str], ...] = ()
-    replaces_nodes: bool = False
 
 
 _RAY_HEAD, _RAY_WORKER = ("ray-node-type", "head"), ("ray-node-type", "worker")
@@ -47,10 +46,9 @@ LAUNCHERS = (
         ("aws:elasticmapreduce:job-flow-id",),
         heads=((_EMR_ROLE, "MASTER"),),
         workers=((_EMR_ROLE, "CORE"), (_EMR_ROLE, "TASK")),
-        replaces_nodes=True,
     ),
-    Launcher("EKS", ("eks:eks-cluster-name", "eks:cluster-name"), replaces_nodes=True),
-    Launcher("Karpenter", ("karpenter.sh/nodepool",), replaces_nodes=True),
+    Launcher("EKS", ("eks:eks-cluster-name", "eks:cluster-name")),
+    Launcher("Karpenter", ("karpenter.sh/nodepool",)),
     Launcher("Auto Scaling", (GROUP_TAG,)),
     Launcher("leaksweep", (INTENT_TAG,)),
     Launcher("fleet", FLEET_TAGS),

@@ -1,16 +1,17 @@
 """Asks for a permit for each resource of one kind in one region, and hands it to the driver."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leaksweep.cloud.calls import explain
-from leaksweep.cloud.driver import BatchDriver, Driver
+from leaksweep.cloud.driver import BatchDriver, Driver, TiedDriver
 from leaksweep.cloud.region import Region
-from leaksweep.domain import safety
-from leaksweep.domain.outcomes import Deferred, Outcome, Refused
+from leaksweep.domain import controllers, safety
+from leaksweep.domain.outcomes import Deferred, Outcome, Refused, Requested
 from leaksweep.domain.safety import Denied, Evidence, Permit, Reason
-from leaksweep.domain.wording import denials
+from leaksweep.domain.wording import failures
 from leaksweep.service.batches import Batches
+from leaksweep.service.ties import Ties
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ def delete(
     """Return what came of each candidate. One failure never stops the rest (P8)."""
     outcomes: dict[str, Outcome] = {}
     batched: list[list[Permit]] = []
+    ties = Ties(driver, reader, deleter) if isinstance(driver, TiedDriver) else None
+    # The candidates share what each search has read lately, and the searches share nothing.
+    searches = [replace(reader) for _ in range(safety.USER_READS)]
     for candidates in intents:
         batched.append([])
         for resource_id in candidates.ids:
@@ -40,25 +44,38 @@ def delete(
                 outcomes[resource_id] = Deferred()
                 continue
             try:
-                verdict = _ask(driver, reader, candidates.evidence, resource_id)
+                verdict = _ask(driver, searches, candidates.evidence, resource_id)
                 if isinstance(verdict, Denied):
-                    outcomes[resource_id] = Refused(denials.explain(verdict))
+                    outcomes[resource_id] = failures.denied(verdict)
                 elif isinstance(driver, BatchDriver):
                     batched[-1].append(verdict)
-                else:
+                elif not (ties and ties.hold_back(candidates.evidence, verdict)):
                     outcomes[resource_id] = driver.advance(deleter, verdict)
             except Exception as error:
                 outcomes[resource_id] = Refused(explain(error))
-    if isinstance(driver, BatchDriver):
-        outcomes |= Batches(driver, deleter).send(batched)
-    return outcomes
+    outcomes |= Batches(driver, deleter).send(batched) if isinstance(driver, BatchDriver) else {}
+    return _with_controllers(ties.delete(outcomes) if ties else outcomes, intents)
 
 
-def _ask(driver: Driver, reader: Region, evidence: Evidence, resource_id: str) -> Permit | Denied:
+def _ask(
+    driver: Driver, searches: Sequence[Region], evidence: Evidence, resource_id: str
+) -> Permit | Denied:
     """Ask for a permit, searching for the resource's users as often as the rules require."""
     users: list[str | None] = []
     while True:
         verdict = safety.may_delete(evidence, resource_id, users)
         if isinstance(verdict, Permit) or verdict.reason is not Reason.USERS_UNREAD:
             return verdict
-        users.append(driver.user(reader, evidence.seen.resources[resource_id]))
+        users.append(driver.user(searches[len(users)], evidence.seen.resources[resource_id]))
+
+
+def _with_controllers(
+    outcomes: dict[str, Outcome], intents: Sequence[Candidates]
+) -> dict[str, Outcome]:
+    """Say whose nodes each delete ends. A later look cannot, since the tags may have gone."""
+    for candidates in intents:
+        seen = candidates.evidence.seen
+        for each in candidates.ids:
+            if isinstance(outcomes[each], Requested):
+                outcomes[each] = Requested(tuple(controllers.behind(seen.resources[each], seen)))
+    return outcomes

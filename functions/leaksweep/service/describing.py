@@ -11,6 +11,8 @@ from leaksweep.cloud.region import Region
 from leaksweep.domain.kinds import EC2, GROUP, INSTANCE, Kind, Phase, kind_of
 from leaksweep.domain.resources import DELETED, TERMINATED, Resource
 
+_FAILED_SINGLY = 10
+
 
 @dataclass
 class Descriptions:
@@ -56,18 +58,29 @@ class Descriptions:
 
     def _describe_kind(self, region: Region, kind: Kind, ids: list[str]) -> None:
         self.asked.update(ids)
+        error = self._try(region, kind, ids)
+        if error is None:
+            return
+        # One broken fleet must not hide the others (P8), but a denial is the same for them all.
+        singly = kind.phase is Phase.RESPAWNERS and code_of(error) and len(ids) > 1
+        patience = _FAILED_SINGLY if singly else 0
+        for each in [i for i in ids if i not in self.found and i not in self.failed]:
+            failure = self._try(region, kind, [each]) if patience > 0 else error
+            if failure is not None:
+                self.failed[each] = explain(failure)
+                patience -= 1
+
+    def _try(self, region: Region, kind: Kind, ids: list[str]) -> Exception | None:
         try:
             for found in driver_of(kind).describe(region, ids):
+                if found.unread is not None:
+                    self.failed[found.id] = found.unread
                 # A deleted member is never looked at again, which would hide its id's next use.
-                if not (kind.reusable_ids and found.state == DELETED):
+                elif not (kind.reusable_ids and found.state == DELETED):
                     self.found[found.id] = found
         except Exception as error:
-            rest = [each for each in ids if each not in self.found]
-            if kind.phase is Phase.RESPAWNERS and code_of(error) and len(ids) > 1:
-                for each in rest:  # One broken fleet must not hide the others (P8).
-                    self._describe_kind(region, kind, [each])
-            else:
-                self.failed.update(dict.fromkeys(rest, explain(error)))
+            return error
+        return None
 
     def _read_keep_tags(self, region: Region) -> None:
         try:

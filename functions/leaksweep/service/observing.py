@@ -10,8 +10,9 @@ from leaksweep.cloud.calls import explain
 from leaksweep.domain.errors import Unavailable
 from leaksweep.domain.intent import Member, Record
 from leaksweep.domain.kinds import EC2, INSTANCE, OTHER, UNKNOWN, kind_of
-from leaksweep.domain.observations import Listing, Observation, Place, places
+from leaksweep.domain.observations import Listing, Observation, Place, place_of, places
 from leaksweep.domain.resources import FINAL, GONE, Resource
+from leaksweep.domain.wording import failures
 from leaksweep.service.context import Services
 from leaksweep.service.describing import Descriptions
 from leaksweep.service.listing import list_intents
@@ -179,9 +180,6 @@ def _collect_place(
         resource_id = todo.pop()
         if resource_id in read.failed:
             unknown.add(resource_id)
-            seen.errors.setdefault(place, read.failed[resource_id])
-            if kind_of(resource_id).holds_gate:
-                seen.unchecked.add(place.region)
         elif found := read.found.get(resource_id):
             seen.resources[resource_id] = _merged(found, seen.resources.get(resource_id))
             children = found.children if found.tag == intent_id else ()
@@ -193,7 +191,21 @@ def _collect_place(
         elif kind_of(resource_id) is OTHER and resource_id not in seen.listed:
             # It is never described, so only EC2's whole listing can show that it has gone.
             (seen.missing if seen.answers_gate else unknown).add(resource_id)
+    _note_failures(seen, place, {i: read.failed[i] for i in sorted(unknown) if i in read.failed})
     return unknown
+
+
+def _note_failures(seen: Observation, place: Place, failed: dict[str, str]) -> None:
+    by_kind = defaultdict(list)
+    for resource_id in failed:
+        by_kind[kind_of(resource_id)].append(resource_id)
+    for kind, ids in by_kind.items():
+        error = failed[ids[0]]
+        if kind.holds_gate:
+            seen.errors.setdefault(place, error)
+            seen.unchecked.add(place.region)
+        else:
+            seen.errors.setdefault(place_of(place.region, kind), failures.not_described(error, ids))
 
 
 def _merged(found: Resource, earlier: Resource | None) -> Resource:

@@ -37,9 +37,28 @@ class AutoScaling:
 
         return self._page(request, "AutoScalingGroups", read)
 
+    def describe_warm_pool(self, AutoScalingGroupName, **request):
+        def read():
+            pool = self._region.known(KIND, AutoScalingGroupName).warm or ()
+            return [{"InstanceId": each.id} for each in pool if each.ended is None]
+
+        return self._page(request, "Instances", read)
+
+    def describe_launch_configurations(self, LaunchConfigurationNames, **request):
+        """A group's launch configuration has the group's name."""
+        filters.check_ids(LaunchConfigurationNames, limit=50)
+
+        def read():
+            groups = (g for g in self._region.view(KIND) if g.id in LaunchConfigurationNames)
+            return [_configuration(group) for group in groups if group.configuration is not None]
+
+        return self._page(request, "LaunchConfigurations", read)
+
     def delete_auto_scaling_group(self, AutoScalingGroupName, ForceDelete=False):
         """Like AWS, this pays no heed to its instances' termination protection."""
         group = self._region.known(KIND, AutoScalingGroupName)
+        if group.managed_by:
+            raise aws_error("AccessDenied", "only its operator may change it")
         if group.undeletable:
             raise aws_error(group.undeletable)
         if not ForceDelete and any(child.alive for child in group.children):
@@ -63,10 +82,11 @@ class AutoScaling:
                     "LifecycleState": "InService" if child.alive else "Terminating",
                 }
                 for child in group.children
-                if child.ended is None
+                if child.ended is None and child not in (group.warm or ())
             ],
             "Tags": _tags(group),
             **({"LaunchTemplate": templates[0]} if templates else {}),
+            **_options(group),
             **({} if group.alive else {"Status": "Delete in progress"}),
         }
 
@@ -75,6 +95,35 @@ class AutoScaling:
             raise aws_error("ValidationError", "MaxRecords must be from 1 to 100")
         rows, rest = self._region.pages.page(request, read)
         return {reply_key: rows, **rest}
+
+
+def _options(group):
+    options = {}
+    for placement in shapes.of_kind(group.uses, "placement-group"):
+        options["PlacementGroup"] = placement.name
+    if reservations := shapes.of_kind(group.uses, "capacity-reservation"):
+        target = {"CapacityReservationIds": [each.id for each in reservations]}
+        options["CapacityReservationSpecification"] = {"CapacityReservationTarget": target}
+    if group.overrides:
+        specifications = ({"LaunchTemplateName": each.name} for each in group.overrides)
+        overrides = [{"LaunchTemplateSpecification": each} for each in specifications]
+        options["MixedInstancesPolicy"] = {"LaunchTemplate": {"Overrides": overrides}}
+    if group.configuration is not None:
+        options["LaunchConfigurationName"] = group.id
+    if group.warm is not None:
+        options["WarmPoolConfiguration"] = {"PoolState": "Stopped"}
+    if group.managed_by:
+        options["Operator"] = {"Principal": group.managed_by}
+    return options
+
+
+def _configuration(group):
+    keys = shapes.of_kind(group.configuration, "key-pair")
+    return {
+        "LaunchConfigurationName": group.id,
+        "KeyName": keys[0].name if keys else "",
+        "SecurityGroups": [g.id for g in shapes.of_kind(group.configuration, "security-group")],
+    }
 
 
 def _tags(group):

@@ -22,7 +22,12 @@ _INSTANCE_FIELDS = {
     "key-name": lambda r: [used.name for used in r.uses if used.kind == "key-pair"],
     "placement-group-name": lambda r: [u.name for u in r.uses if u.kind == "placement-group"],
     "reservation-id": attrgetter("reservation"),
+    "capacity-reservation-id": lambda r: [u.id for u in r.uses if r.state == "running"],
+    "capacity-reservation-specification.capacity-reservation-target.capacity-reservation-id": (
+        lambda r: [used.id for used in r.uses]
+    ),
 }
+_CAN_BE_HIDDEN = ("instance", "launch-template", "network-interface", "volume")
 
 
 def _describe(
@@ -103,6 +108,28 @@ class Reads:
         fleet = self._region.known("spot-fleet-request", SpotFleetRequestId)
         return {"SpotFleetRequestId": SpotFleetRequestId, **self._children(fleet, request)}
 
+    def describe_launch_template_versions(self, Versions, **request):
+        def number(template, version):
+            aliases = {"$Default": template.default_version, "$Latest": latest(template)}
+            return aliases.get(version) or int(version)
+
+        def latest(template):
+            return 1 + len(template.later_versions)
+
+        def read():
+            found = list(self._select("launch-template", request, "", {}))
+            if named := request.get("LaunchTemplateId") or request.get("LaunchTemplateName"):
+                found = [r for r in found if named in (r.id, r.name)]
+                if not found:
+                    raise aws_error(KINDS["launch-template"].not_found)
+            elif set(Versions) - {"$Default", "$Latest"}:
+                raise aws_error("InvalidParameterValue", "a number needs a template")
+            if any(number(r, version) > latest(r) for r in found for version in Versions):
+                raise aws_error("InvalidLaunchTemplateId.VersionNotFound")
+            return [shapes.template_version(r, number(r, v)) for r in found for v in Versions]
+
+        return self._page(request, "LaunchTemplateVersions", read, (1, 200))
+
     describe_spot_fleet_requests = _describe(
         "spot-fleet-request",
         "SpotFleetRequestIds",
@@ -139,7 +166,11 @@ class Reads:
         "NetworkInterfaceIds",
         "NetworkInterfaces",
         shapes.network_interface,
-        {"network-interface-id": _ID, "status": lambda r: shapes.network_interface(r)["Status"]},
+        {
+            "network-interface-id": _ID,
+            "status": lambda r: shapes.network_interface(r)["Status"],
+            "group-id": lambda r: [used.id for used in r.uses],
+        },
         tags_key="TagSet",
     )
     describe_addresses = _describe(
@@ -155,7 +186,12 @@ class Reads:
         "GroupIds",
         "SecurityGroups",
         shapes.security_group,
-        {"group-id": _ID, "group-name": _NAME},
+        {
+            "group-id": _ID,
+            "group-name": _NAME,
+            "ip-permission.group-id": lambda r: [group.id for group in r.ingress],
+            "egress.ip-permission.group-id": lambda r: [group.id for group in r.egress],
+        },
     )
     describe_placement_groups = _describe(
         "placement-group",
@@ -186,6 +222,9 @@ class Reads:
         tags_of = self._region.shown_tags if by_tag else None
         wanted = filters.predicate(request.get("Filters", ()), fields, tags_of)
         found = self._region.view(kind)
+        hides = self._region.hides_managed and kind in _CAN_BE_HIDDEN
+        if hides and not request.get("IncludeManagedResources"):
+            found = [r for r in found if not r.managed_by]
         if id_list in request:
             ids = set(request[id_list])
             filters.check_ids(ids)

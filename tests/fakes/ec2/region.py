@@ -29,6 +29,7 @@ class Region:
         self.faults = faults
         self.denied = False
         self.default_vpc = False
+        self.hides_managed = False  # The account's setting for managed resources.
         self.resources = {}
         self.watchers = []  # called with each resource as it stops being alive
         self.client_tokens = {}
@@ -199,8 +200,11 @@ class Region:
     def in_use(self, resource):
         if resource.attached_to:
             return True
-        users = (r for r in self.resources.values() if resource in r.uses)
-        return any(user.kind == "instance" and user.ended is None for user in users)
+        others = [r for r in self.resources.values() if r.ended is None and r is not resource]
+        holders = (r for r in others if r.kind in ("instance", "network-interface"))
+        return any(resource in r.uses for r in holders) or any(
+            resource in r.ingress + r.egress for r in others
+        )
 
     # What the API can see
 

@@ -47,7 +47,7 @@ class Resource:
     undeletable: str | None = None  # the error code that every delete of it gets
 
     # Instances
-    zone: str = ""
+    zone: str = ""  # also an address's network border group
     type: str = ""  # also a fleet's, spot request's or capacity reservation's type
     started: float = 0
     protected: bool = False
@@ -55,7 +55,8 @@ class Resource:
     client_token: str = ""
     reservation: str = ""
     parent: "Resource | None" = None
-    uses: tuple = ()  # security groups, placement groups, key pairs, launch templates
+    # What it runs with, or would launch with. For a launch template, this is its first version.
+    uses: tuple = ()
     attachments: tuple = ()
 
     # Volumes, network interfaces and addresses
@@ -67,9 +68,22 @@ class Resource:
     size: int = 0
     child_tags: dict = field(default_factory=dict)
     children: tuple = ()
+    version: str | None = None  # of the launch templates that it uses
+    overrides: tuple = ()  # the launch templates of a group's mixed-instances policy
+    configuration: tuple | None = None  # what a group's launch configuration names
+    warm: tuple | None = None  # those of a group's children that are in its warm pool
+
+    # Launch templates
+    later_versions: tuple = ()  # what each version after the first names
+    default_version: int = 1
+
+    # Security groups
+    ingress: tuple = ()  # the groups that its rules name
+    egress: tuple = ()
 
     # Capacity reservations
     committed: bool = False
+    borrowed: int = 0  # how many instances of other accounts run in it
 
     _past: tuple = ()
 

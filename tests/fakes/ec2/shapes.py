@@ -30,7 +30,40 @@ def _operator(r):
 
 
 def templates(r):
-    return [{"LaunchTemplateId": used.id} for used in r.uses if used.kind == "launch-template"]
+    version = {"Version": r.version} if r.version else {}
+    return [{"LaunchTemplateId": t.id, **version} for t in of_kind(r.uses, "launch-template")]
+
+
+def of_kind(resources, kind):
+    return [each for each in resources if each.kind == kind]
+
+
+def _launch_specification(uses):
+    keys, placements = of_kind(uses, "key-pair"), of_kind(uses, "placement-group")
+    return {
+        "SecurityGroups": [{"GroupId": g.id} for g in of_kind(uses, "security-group")],
+        "NetworkInterfaces": [
+            {"NetworkInterfaceId": each.id} for each in of_kind(uses, "network-interface")
+        ],
+        **({"KeyName": keys[0].name} if keys else {}),
+        **({"Placement": {"GroupName": placements[0].name}} if placements else {}),
+    }
+
+
+def template_version(r, number):
+    uses = (r.uses, *r.later_versions)[number - 1]
+    data = _launch_specification(uses)
+    data["SecurityGroupIds"] = [group["GroupId"] for group in data.pop("SecurityGroups")]
+    for each in of_kind(uses, "capacity-reservation"):
+        target = {"CapacityReservationTarget": {"CapacityReservationId": each.id}}
+        data["CapacityReservationSpecification"] = target
+    return {
+        "LaunchTemplateId": r.id,
+        "LaunchTemplateName": r.name,
+        "VersionNumber": number,
+        "DefaultVersion": number == r.default_version,
+        "LaunchTemplateData": data,
+    }
 
 
 def _template_configs(r):
@@ -102,6 +135,7 @@ def spot_request(r):
         "State": "open" if r.state == "active" and not running else r.state,
         "Type": r.type,
         "CreateTime": moment(r.born),
+        "LaunchSpecification": _launch_specification(r.uses),
         **({"InstanceId": last[-1]} if last else {}),
     }
 
@@ -125,6 +159,7 @@ def spot_fleet(r):
         "SpotFleetRequestConfig": {
             "Type": r.type,
             "TargetCapacity": r.size,
+            "LaunchSpecifications": [_launch_specification(r.uses)],
             **_template_configs(r),
         },
         "CreateTime": moment(r.born),
@@ -138,6 +173,8 @@ def capacity_reservation(r):
         "State": r.state,
         "ReservationType": r.type or "default",
         "CreateDate": moment(r.born),
+        "TotalInstanceCount": 8,
+        "AvailableInstanceCount": 8 - r.borrowed,
         **({"CommitmentInfo": commitment} if r.committed else {}),
     }
 
@@ -174,6 +211,7 @@ def address(r):
     return {
         "AllocationId": r.id,
         "Domain": "vpc",
+        **({"NetworkBorderGroup": r.zone} if r.zone else {}),
         "PublicIp": f"203.0.113.{int(r.id[-2:], 16)}",
         **(attached or {}),
         **({"ServiceManaged": r.managed_by} if r.managed_by else {}),
@@ -181,7 +219,17 @@ def address(r):
 
 
 def security_group(r):
-    return {"GroupId": r.id, "GroupName": r.name}
+    def rules(groups):
+        pairs = [{"GroupId": group.id, "UserId": "123456789012"} for group in groups]
+        rule = {"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "UserIdGroupPairs": pairs}
+        return [{**rule, "IpRanges": [{"CidrIp": "10.0.0.0/8"}]}]
+
+    return {
+        "GroupId": r.id,
+        "GroupName": r.name,
+        "IpPermissions": rules(r.ingress),
+        "IpPermissionsEgress": rules(r.egress),
+    }
 
 
 def placement_group(r):

@@ -3,7 +3,7 @@
 from botocore.exceptions import ClientError
 
 from tests.fakes.ec2 import filters, shapes
-from tests.fakes.errors import aws_error
+from tests.fakes.errors import Misuse, aws_error
 
 
 class Writes:
@@ -135,6 +135,11 @@ class Writes:
         )
 
     def release_address(self, AllocationId, NetworkBorderGroup=None):
+        home = self._region.name
+        if (NetworkBorderGroup or home) != (
+            self._region.known("elastic-ip", AllocationId).zone or home
+        ):
+            raise aws_error("InvalidAddress.NotFound", "it is in another network border group")
         in_use = None if self._region.default_vpc else "InvalidIPAddress.InUse"
         return self._delete("elastic-ip", AllocationId, in_use)
 
@@ -142,6 +147,26 @@ class Writes:
         if self._region.known("security-group", GroupId).name == "default":
             raise aws_error("CannotDelete", "the default group cannot be deleted by a user")
         return self._delete("security-group", GroupId, "DependencyViolation")
+
+    def revoke_security_group_ingress(self, GroupId, IpPermissions):
+        return self._revoke("ingress", GroupId, IpPermissions)
+
+    def revoke_security_group_egress(self, GroupId, IpPermissions):
+        return self._revoke("egress", GroupId, IpPermissions)
+
+    def _revoke(self, direction, group_id, rules):
+        group = self._region.known("security-group", group_id)
+        if any(
+            rule.keys() - {"IpProtocol", "FromPort", "ToPort", "UserIdGroupPairs"} for rule in rules
+        ):
+            raise Misuse("only the rules that name groups are modelled")
+        named = {pair["GroupId"] for rule in rules for pair in rule["UserIdGroupPairs"]}
+        exact = all((r["IpProtocol"], r["FromPort"], r["ToPort"]) == ("tcp", 22, 22) for r in rules)
+        if not exact or named - {each.id for each in getattr(group, direction)}:
+            raise aws_error("InvalidPermission.NotFound")
+        rest = tuple(each for each in getattr(group, direction) if each.id not in named)
+        group.change(self._region.now(), **{direction: rest})
+        return {"Return": True}
 
     def delete_placement_group(self, GroupName):
         groups = [r.id for r in self._region.alive("placement-group") if r.name == GroupName]

@@ -21,10 +21,14 @@ class Addresses(Driver):
         for item in region.by_filter(DESCRIBE, "Addresses", "allocation-id", ids):
             # In a default VPC, EC2 releases even an attached address, so we must not ask it to.
             state = IN_USE if item.get("AssociationId") else ACTIVE
-            yield resource(item["AllocationId"], region, state, item)
+            group = item.get("NetworkBorderGroup", "")
+            yield resource(item["AllocationId"], region, state, item, border_group=group)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(RELEASE, permit, AllocationId=permit.resource.id)
+        # EC2 finds an address of a Local Zone or Wavelength Zone only if it is told where to look.
+        group = permit.resource.border_group
+        where = {} if group in ("", region.name) else {"NetworkBorderGroup": group}
+        region.delete(RELEASE, permit, AllocationId=permit.resource.id, **where)
         return Requested()
 
 

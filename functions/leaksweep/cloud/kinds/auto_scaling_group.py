@@ -1,9 +1,13 @@
 """Auto Scaling groups."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from leaksweep.cloud.calls import Delete, Read, chunks, tags_of
-from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud import sources
+from leaksweep.cloud.calls import Delete, Json, Read, chunks, naming, tags_of
+from leaksweep.cloud.driver import Driver, bears_a_tag, resource, with_children
+from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
 from leaksweep.domain.kinds import group_id
 from leaksweep.domain.outcomes import Progress, Requested
@@ -11,34 +15,70 @@ from leaksweep.domain.resources import ACTIVE, DELETING, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("autoscaling", "DescribeAutoScalingGroups")
+DESCRIBE_WARM_POOL = Read("autoscaling", "DescribeWarmPool")
 DELETE = Delete("autoscaling", "DeleteAutoScalingGroup")
 
 
 class Groups(Driver):
-    reads = (DESCRIBE,)
+    reads = (DESCRIBE, DESCRIBE_WARM_POOL, instance.DESCRIBE, sources.EC2_TAGS)
     deletes = (DELETE,)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for names in chunks([each.split("/", 2)[2] for each in ids], 50):
-            for group in region.items(DESCRIBE, "AutoScalingGroups", AutoScalingGroupNames=names):
+            groups = list(region.items(DESCRIBE, "AutoScalingGroups", AutoScalingGroupNames=names))
+            unlisted = _unlisted(region, list(filter(_may_be_deleted, groups)))
+            for group in groups:
                 name = group["AutoScalingGroupName"]
                 by_eks = "eks:nodegroup-name" in tags_of(group.get("Tags"))
-                yield resource(
+                found = resource(
                     group_id(region.name, name),
                     region,
-                    DELETING if "delet" in group.get("Status", "").lower() else ACTIVE,
+                    DELETING if is_deleting(group) else ACTIVE,
                     group,
                     group.get("CreatedTime"),
                     "is an EKS managed node group" if by_eks else None,
                     name=name,
                     respawns=True,
-                    children=tuple(each["InstanceId"] for each in group.get("Instances", ())),
                 )
+                yield with_children(found, partial(_children, region, group, unlisted[name]))
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         # The group terminates its own instances, which reaches those that do not bear our tag.
         region.delete(DELETE, permit, AutoScalingGroupName=permit.resource.name, ForceDelete=True)
         return Requested()
+
+
+def is_deleting(group: Json) -> bool:
+    return "delet" in group.get("Status", "").lower()
+
+
+def _may_be_deleted(group: Json) -> bool:
+    return bears_a_tag(group) and not is_deleting(group)
+
+
+def _listed(group: Json) -> list[str]:
+    return [each["InstanceId"] for each in group.get("Instances", ())]
+
+
+def _unlisted(region: Region, groups: Sequence[Json]) -> dict[str, list[str]]:
+    """Return the instances that name each group, though the group does not name them."""
+    listed = {each for group in groups for each in _listed(group)}
+    tagged = sources.in_groups(region, [group["AutoScalingGroupName"] for group in groups])
+    names = {each: name for name, each in tagged if each not in listed}
+    unlisted = defaultdict(list)
+    for found in instance.matching(region, "instance-id", list(names)):
+        unlisted[names[found.id]].append(found.id)
+    return unlisted
+
+
+def _children(region: Region, group: Json, unlisted: Sequence[str]) -> Iterator[str]:
+    """Yield all that a forced delete terminates. A group's own list leaves out its warm pool."""
+    yield from (*_listed(group), *unlisted)
+    if _may_be_deleted(group) and (group.get("WarmPoolConfiguration") or group.get("WarmPoolSize")):
+        name = group["AutoScalingGroupName"]
+        with naming(DESCRIBE_WARM_POOL):
+            pool = region.items(DESCRIBE_WARM_POOL, "Instances", AutoScalingGroupName=name)
+            yield from (each["InstanceId"] for each in pool)
 
 
 DRIVER = Groups()

@@ -4,22 +4,25 @@ from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Json, Read
 from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.kinds import _plans, instance
 from leaksweep.cloud.region import Region
 from leaksweep.domain.outcomes import Progress, Requested
 from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
 from leaksweep.domain.safety import Permit
+from leaksweep.domain.text import count
 
 DESCRIBE = Read("ec2", "DescribeCapacityReservations")
 CANCEL = Delete("ec2", "CancelCapacityReservation")
+_TARGET = "capacity-reservation-specification.capacity-reservation-target.capacity-reservation-id"
 _OVER = ("expired", "cancelled", "failed", "payment-failed", "unsupported")
 
 
 class CapacityReservations(Driver):
-    reads = (DESCRIBE,)
+    reads = (DESCRIBE, instance.DESCRIBE, *_plans.READS)
     deletes = (CANCEL,)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for item in region.by_id(DESCRIBE, "CapacityReservations", "CapacityReservationIds", ids):
+        for item in _items(region, ids):
             state = DELETING if item["State"] == "cancelling" else ACTIVE
             yield resource(
                 item["CapacityReservationId"],
@@ -30,9 +33,31 @@ class CapacityReservations(Driver):
                 _obligation(item, region.clock.now()),
             )
 
+    def user(self, region: Region, found: Resource) -> str | None:
+        return (
+            instance.first_with(region, "capacity-reservation-id", found.id)
+            or instance.first_with(region, _TARGET, found.id)  # A stopped one needs it to start.
+            or _occupants(region, found.id)
+            or _plans.user(region, found)
+        )
+
     def advance(self, region: Region, permit: Permit) -> Progress:
         region.delete(CANCEL, permit, CapacityReservationId=permit.resource.id)
         return Requested()
+
+
+def _items(region: Region, ids: Sequence[str]) -> Iterator[Json]:
+    return region.by_id(DESCRIBE, "CapacityReservations", "CapacityReservationIds", ids)
+
+
+def _occupants(region: Region, reservation_id: str) -> str | None:
+    """A reservation can be shared with other accounts, whose instances only its counts show."""
+    for item in _items(region, [reservation_id]):
+        total = item.get("TotalInstanceCount", 0)
+        used = total - item.get("AvailableInstanceCount", total)
+        if item["State"] == "active" and used > 0:
+            return f"{count(used, 'instance')} that this account cannot see"
+    return None
 
 
 def _obligation(item: Json, now: float) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from leaksweep.cloud.calls import FILTER_VALUES, Delete, Json, Read, chunks, filters, tags_of
 from leaksweep.cloud.driver import BatchDriver, resource
 from leaksweep.cloud.region import Region
+from leaksweep.cloud.sources import GROUP_TAG
 from leaksweep.domain.kinds import group_id
 from leaksweep.domain.outcomes import Progress, Requested
 from leaksweep.domain.resources import Resource
@@ -63,7 +64,7 @@ def _instances(region: Region, reservations: Iterator[Json]) -> Iterator[Resourc
 
 def _instance(region: Region, item: Json, reservation: str) -> Resource:
     tags = tags_of(item.get("Tags"))
-    group = tags.get("aws:autoscaling:groupName")
+    group = tags.get(GROUP_TAG)
     parents = (
         group and group_id(region.name, group),
         tags.get("aws:ec2:fleet-id"),

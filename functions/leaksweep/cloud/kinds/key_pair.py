@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Read
 from leaksweep.cloud.driver import Driver, resource
-from leaksweep.cloud.kinds import instance
+from leaksweep.cloud.kinds import _plans, instance
 from leaksweep.cloud.region import Region
 from leaksweep.domain.outcomes import Progress, Requested
 from leaksweep.domain.resources import ACTIVE, Resource
@@ -15,7 +15,7 @@ DELETE = Delete("ec2", "DeleteKeyPair")
 
 
 class KeyPairs(Driver):
-    reads = (DESCRIBE, instance.DESCRIBE)
+    reads = (DESCRIBE, instance.DESCRIBE, *_plans.READS)
     deletes = (DELETE,)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
@@ -24,7 +24,7 @@ class KeyPairs(Driver):
             yield resource(key["KeyPairId"], region, ACTIVE, key, born, name=key["KeyName"])
 
     def user(self, region: Region, found: Resource) -> str | None:
-        return instance.first_with(region, "key-name", found.name)
+        return instance.first_with(region, "key-name", found.name) or _plans.user(region, found)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         region.delete(DELETE, permit, KeyPairId=permit.resource.id)

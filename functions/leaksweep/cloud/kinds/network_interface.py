@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Read
 from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.kinds import _plans
 from leaksweep.cloud.region import Region
 from leaksweep.domain.outcomes import Progress, Requested
 from leaksweep.domain.resources import ACTIVE, IN_USE, Resource
@@ -14,7 +15,7 @@ DELETE = Delete("ec2", "DeleteNetworkInterface")
 
 
 class NetworkInterfaces(Driver):
-    reads = (DESCRIBE,)
+    reads = (DESCRIBE, *_plans.READS)
     deletes = (DELETE,)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
@@ -26,6 +27,9 @@ class NetworkInterfaces(Driver):
                 item,
                 goes_with_instance=bool(item.get("Attachment", {}).get("DeleteOnTermination")),
             )
+
+    def user(self, region: Region, found: Resource) -> str | None:
+        return _plans.user(region, found)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         region.delete(DELETE, permit, NetworkInterfaceId=permit.resource.id)

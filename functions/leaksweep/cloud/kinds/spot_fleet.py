@@ -1,9 +1,17 @@
 """Spot fleet requests."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from leaksweep.cloud.calls import Delete, Json, Read
-from leaksweep.cloud.driver import Driver, bears_a_tag, refusal, resource
+from leaksweep.cloud.driver import (
+    Driver,
+    bears_a_tag,
+    over_once_empty,
+    refusal,
+    resource,
+    with_children,
+)
 from leaksweep.cloud.region import Region
 from leaksweep.domain.outcomes import Progress, Requested
 from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
@@ -28,15 +36,15 @@ class SpotFleets(Driver):
         for fleet in region.by_id(DESCRIBE, "SpotFleetRequestConfigs", "SpotFleetRequestIds", ids):
             state = _STATES.get(fleet["SpotFleetRequestState"], ACTIVE)
             maintains = fleet["SpotFleetRequestConfig"].get("Type", "maintain") == "maintain"
-            yield resource(
+            found = resource(
                 fleet["SpotFleetRequestId"],
                 region,
                 state,
                 fleet,
                 fleet.get("CreateTime"),
                 respawns=state == ACTIVE and maintains,
-                children=_children(region, fleet),
             )
+            yield over_once_empty(with_children(found, partial(_children, region, fleet)))
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         reply = region.delete(
@@ -47,7 +55,9 @@ class SpotFleets(Driver):
 
 
 def _children(region: Region, fleet: Json) -> tuple[str, ...]:
-    if fleet["SpotFleetRequestState"] in ("cancelled", "failed") or not bears_a_tag(fleet):
+    state = fleet["SpotFleetRequestState"]
+    matters = bears_a_tag(fleet) or _STATES.get(state) == DELETING
+    if state in ("cancelled", "failed") or not matters:
         return ()
     found = region.items(
         DESCRIBE_INSTANCES, "ActiveInstances", SpotFleetRequestId=fleet["SpotFleetRequestId"]

@@ -1,13 +1,13 @@
 """Why an attempt at a teardown failed, in words. Most of these follow the id of a resource."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from leaksweep.domain.durations import HOUR, format_duration
 from leaksweep.domain.intent import Member
 from leaksweep.domain.kinds import EC2
 from leaksweep.domain.observations import Place
-from leaksweep.domain.outcomes import Outcome, Refused, Working
-from leaksweep.domain.safety import Denied
+from leaksweep.domain.outcomes import InUse, Outcome, Refused, Working
+from leaksweep.domain.safety import Denied, Reason
 from leaksweep.domain.text import printable, some
 from leaksweep.domain.wording import denials
 
@@ -29,6 +29,16 @@ def unread(errors: Mapping[Place, str]) -> list[str]:
 def nothing_deleted(denied: Denied, errors: Mapping[Place, str]) -> str:
     parts = [f"nothing was deleted: {denials.explain(denied)}", *unread(errors)]
     return printable("; ".join(parts))
+
+
+def denied(verdict: Denied) -> Refused:
+    """Return the outcome of a delete for which there was no permit."""
+    outcome = InUse if verdict.reason is Reason.USED_ELSEWHERE else Refused
+    return outcome(printable(denials.explain(verdict), 300))
+
+
+def not_described(error: str, resource_ids: Sequence[str]) -> str:
+    return f"{some(resource_ids, 3)} may still exist: {error}"
 
 
 def refused(outcome: Refused) -> str:
