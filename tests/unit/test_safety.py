@@ -24,6 +24,7 @@ OTHER = "main-" + "b" * 20
 FOREIGN = {"leaksweep-intent": OTHER}
 NODE, GROUP, VOLUME, KEY = "i-1", f"asg/{REGION}/workers", "vol-1", "key-1"
 SETTINGS, RESTORED = Settings(mode="enforce"), Control(restored_at=NOW)
+CONTROLLED = OURS | {"karpenter.sh/nodepool": "gpu"}
 
 
 class Scene:
@@ -121,7 +122,12 @@ PERMITTED = {
     .add(NODE, tags={})
     .member(NODE, parent=GROUP),
     "a volume that was opted in": Scene(VOLUME).intent(delete=["volumes"]),
-    "a leftover, once the instances are going": Scene("eni-1").add(NODE, state="shutting-down"),
+    "a leftover, once the instances are going": Scene("eni-1")
+    .add(NODE, state="shutting-down")
+    .searched(None, None),
+    "a node from before its controller first lost one": Scene(tags=CONTROLLED).intent(
+        first_kills={"Karpenter": OPENED + 1}
+    ),
     "a key pair that twice had no user": Scene(KEY).searched(None, None),
 }
 DENIED = {
@@ -190,6 +196,10 @@ DENIED = {
     Reason.CHILD_NOT_SHOWN: [group().hidden(NODE), group().hidden(NODE).unrecorded(NODE)],
     Reason.FOREIGN_RESPAWNER: [node_in_group({"tags": {}}).member(parent="").unrecorded(GROUP)],
     Reason.RESPAWNER_REMAINS: [node_in_group()],
+    Reason.REPLACEMENT: [
+        scene.intent(first_kills={"Karpenter": OPENED})
+        for scene in (Scene(tags=CONTROLLED), group(tags=CONTROLLED))
+    ],
     Reason.GATE_HELD: [
         Scene("eni-1").add(NODE),
         Scene("eni-1").add(GROUP),

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from leaksweep.domain import safety
+from leaksweep.domain import controllers, safety
 from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.intent import WORKER, Intent, Member, Record, ids
 from leaksweep.domain.kinds import Absence, Phase
 from leaksweep.domain.observations import Observation
-from leaksweep.domain.outcomes import Deferred, Outcomes, Refused, Requested, Working
+from leaksweep.domain.outcomes import Deferred, InUse, Outcomes, Refused, Requested, Working
 from leaksweep.domain.resources import ABSENT, DELETING, DOWN, GOING
 from leaksweep.domain.safety import Denied, Evidence
 from leaksweep.domain.settings import Settings
@@ -53,6 +53,7 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
             member.state, member.absent_since = ABSENT, None
         if member.since is None and isinstance(outcomes.get(member.id), Working):
             member.since = now
+    controllers.record_kills(record, outcomes, now)
     _leave_behind(evidence, outcomes, now)
     error = _error(evidence, outcomes, now)
 
@@ -66,15 +67,15 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
 
 
 def _leave_behind(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
-    """Give up on what pages nobody, if it stays for too long after the instances have gone."""
+    """Give up on what pages nobody or is in use, if it stays long after the instances have gone."""
     record, seen, settings = evidence.record, evidence.seen, evidence.settings
     if any(member.kind.holds_gate for member in record.pending()):
         return
     for member in record.pending():
         kind, outcome = member.kind, outcomes.get(member.id)
-        if kind.pages or isinstance(outcome, Deferred):
+        if (kind.pages and not isinstance(outcome, InUse)) or isinstance(outcome, Deferred):
             continue
-        if error := seen.other_error(member.region, kind.source):
+        if error := seen.other_error(member.region, kind):
             if waited_out_errors(record.intent, seen, settings):
                 member.set_aside("left_behind", failures.not_read(error))
             continue
@@ -106,7 +107,7 @@ def _error(evidence: Evidence, outcomes: Outcomes, now: float) -> str | None:
 def _cause(evidence: Evidence, member: Member, outcomes: Outcomes, now: float) -> str | None:
     """Say why this member is still there, or return None if it only needs more time."""
     outcome = outcomes.get(member.id)
-    if isinstance(outcome, Deferred):
+    if isinstance(outcome, Deferred | InUse):
         return None
     if member.state in GOING:
         return failures.too_slow(member) if member.is_stuck(now) else None
@@ -114,7 +115,7 @@ def _cause(evidence: Evidence, member: Member, outcomes: Outcomes, now: float) -
         return failures.still_working(member, outcome) if member.is_overdue(now) else None
     if isinstance(outcome, Refused):
         return failures.refused(outcome)
-    if error := evidence.seen.other_error(member.region, member.kind.source):
+    if error := evidence.seen.other_error(member.region, member.kind):
         return failures.not_read(error)
     if _goes_by_itself(evidence, member, outcomes, now):
         return None

@@ -149,6 +149,10 @@ class Intent(Storable):
     name_free: bool = False  # Unlike the gate, this never goes back.
     work_added_at: float = stored_as("stirred_at", 0)  # When it last gained something to tear down.
     clean_since: float | None = None
+    first_kills: dict[str, float] = field(
+        default_factory=dict
+    )  # By controller; see controllers.py.
+    empty_since: float | None = None  # Since when an escalated controller has had no node.
     closed_at: float | None = None
     forget_at: float | None = None
     unverified: bool = False

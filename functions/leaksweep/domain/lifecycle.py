@@ -219,6 +219,7 @@ def retry(record: Record, act: Act) -> None:
     intent.unverified = False
     intent.gate_open = intent.gate_open and not gate_holders(record)
     intent.clean_since, intent.work_added_at = None, act.now
+    intent.first_kills = {}  # The controller may have been removed since.
     intent.log(act.now, act.by, "retry")
     _make_due(intent, act.now)
 

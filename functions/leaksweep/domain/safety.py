@@ -11,6 +11,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Final
 
+from leaksweep.domain import controllers
 from leaksweep.domain.control import Control
 from leaksweep.domain.intent import Intent, Member, Record
 from leaksweep.domain.kinds import Absence, Kind, Phase
@@ -48,6 +49,7 @@ class Reason(Enum):
     CHILD_NOT_SHOWN = auto()
     FOREIGN_RESPAWNER = auto()
     RESPAWNER_REMAINS = auto()
+    REPLACEMENT = auto()
     GATE_HELD = auto()
     ALREADY_GOING = auto()
     ATTACHED = auto()
@@ -150,6 +152,7 @@ def _conditions(
     yield parent_is_not_spared(record, member, seen)
     yield children_are_shown(record, found, seen, settings)
     yield would_not_be_replaced(member, found, seen, evidence.requested)
+    yield is_no_replacement(record.intent, found, seen)
     yield has_its_turn(member.kind, evidence)
     yield is_free(found)
     yield has_no_user(member.kind, users)
@@ -375,6 +378,14 @@ def would_not_be_replaced(
                 return Denied(Reason.FOREIGN_RESPAWNER, parent_id)
             if parent_id not in requested:
                 return Denied(Reason.RESPAWNER_REMAINS, parent_id)
+    return ALLOWED
+
+
+def is_no_replacement(intent: Intent, found: Resource, seen: Observation) -> Verdict:
+    """A controller that launches after losing a node still runs, and would only do so again."""
+    for name, sign in controllers.behind(found, seen).items() if intent.first_kills else ():
+        if name in intent.first_kills and (found.born or 0) >= intent.first_kills[name]:
+            return Denied(Reason.REPLACEMENT, f"{name} ({sign})")
     return ALLOWED
 
 

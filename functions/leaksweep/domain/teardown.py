@@ -1,6 +1,6 @@
 """An ended intent's way to closing: when its gate opens, what is announced, and when it closes."""
 
-from leaksweep.domain import attempts, lifecycle, members, safety
+from leaksweep.domain import attempts, controllers, lifecycle, members, safety
 from leaksweep.domain.control import Control
 from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.intent import SWEEPER, WORKER, Record, ids, running, shape_of
@@ -44,6 +44,8 @@ def review(
         intent.needs_approval = intent.restored = True
     # Only a look that began after the last new member was found can show that there is no other.
     answers_gate = recorded and seen.answers_gate and seen.at >= intent.work_added_at
+    held = bool(safety.gate_holders(record))
+    answers_gate &= not controllers.await_replacement(record, held, seen.at, intent.grace(settings))
     read_enough = seen.complete or attempts.waited_out_errors(intent, seen, settings)
     clean = answers_gate and read_enough and not record.pending()
     if clean and intent.clean_since is None:

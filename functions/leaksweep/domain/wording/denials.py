@@ -38,6 +38,10 @@ _WORDS = {
     Reason.CHILD_NOT_SHOWN: "holds {}, which EC2 does not show, so it may be kept",
     Reason.FOREIGN_RESPAWNER: "would be replaced by {}, which is no member",
     Reason.RESPAWNER_REMAINS: "would be replaced by {}, which is not removed yet",
+    Reason.REPLACEMENT: (
+        "was launched by {} to replace a terminated node, and would be replaced in turn. "
+        "Remove the cluster there, and retry if any node stays"
+    ),
     Reason.GATE_HELD: "waits until the cluster's instances are shutting down",
     Reason.ALREADY_GOING: "seems to be going already, but that is not confirmed",
     Reason.ATTACHED: "is attached to something",
