@@ -516,7 +516,9 @@ Resources:
             Effect: Allow
             Action:  # The drivers' reads, written by `make policies`.
               - autoscaling:DescribeAutoScalingGroups
+              - autoscaling:DescribeLaunchConfigurations
               - autoscaling:DescribeTags
+              - autoscaling:DescribeWarmPool
               - ec2:DescribeAddresses
               - ec2:DescribeCapacityReservations
               - ec2:DescribeFleetInstances
@@ -524,6 +526,7 @@ Resources:
               - ec2:DescribeInstanceStatus
               - ec2:DescribeInstances
               - ec2:DescribeKeyPairs
+              - ec2:DescribeLaunchTemplateVersions
               - ec2:DescribeLaunchTemplates
               - ec2:DescribeNetworkInterfaces
               - ec2:DescribePlacementGroups
@@ -718,6 +721,8 @@ Resources:
                     - ec2:DeleteSecurityGroup
                     - ec2:DeleteVolume
                     - ec2:ReleaseAddress
+                    - ec2:RevokeSecurityGroupEgress
+                    - ec2:RevokeSecurityGroupIngress
                     - ec2:TerminateInstances
                   Resource: "*"
                   Condition:

@@ -29,6 +29,12 @@ def _whole_cluster(deployment, account):
     made += [make(tags) for make in (ec2.group, ec2.fleet, ec2.spot_fleet)]
     made += [ec2.spot_request(tags, child_tags=tags)]  # Cancelling it takes no instance along.
     made += [ec2.create(kind, tags) for kind in KINDS if kind not in (*_PARENTS, "instance")]
+    made += [ec2.group(tags, warm=())]
+    first, second = ring = [ec2.create("security-group", tags) for _ in range(2)]
+    first.ingress, first.egress, second.ingress = (second,), (second,), (first,)
+    made += ring
+    # A group that stays, so that its template and launch configuration are searched.
+    ec2.group(size=0, uses=(ec2.create("launch-template"),), configuration=())
     for base in ("/v1", OPERATOR):
         deployment.request("POST", f"{base}/intents/{intent['id']}/refresh", account=account)
     return made
