@@ -64,9 +64,8 @@ def test_ring_and_warm_group_go_with_all_that_they_use(stack):
         rules = [{"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": other}]}]
         ec2.authorize_security_group_ingress(GroupId=group, IpPermissions=rules)
         ec2.authorize_security_group_egress(GroupId=group, IpPermissions=rules)
-    cluster.key_pair("own")
     cluster.tagged(ec2.allocate_address()["AllocationId"])
-    template = cluster.template("own", KeyName="own", SecurityGroupIds=ring[1:])
+    template = cluster.template("own", SecurityGroupIds=ring[1:])
     cluster.tagged(template["LaunchTemplateId"])
     cluster.group("own", 1, LaunchTemplate=template, Tags=cluster.tags)
     stack.aws("autoscaling").put_warm_pool(AutoScalingGroupName="own", MinSize=1)
@@ -81,7 +80,7 @@ def test_ring_and_warm_group_go_with_all_that_they_use(stack):
 def test_what_empty_groups_would_launch_with_stays(stack):
     cluster = Cluster(stack, "shared")
     group, key = cluster.security_group("shared"), cluster.key_pair("shared")
-    cluster.key_pair("unused")
+    cluster.security_group("unused")
     template = cluster.template("wanted", SecurityGroupIds=[group])
     cluster.group("by-template", 0, LaunchTemplate=template)
     stack.aws("autoscaling").create_launch_configuration(

@@ -7,6 +7,13 @@ WAYS = "test_every_way_of_saying_what_to_launch_counts"
 CONTROLLER = "test_controller_that_replaces_a_node_is_named_once_and_not_fought"
 
 GUARDS = [
+    (
+        "an instance that the listing of tags hides",
+        "service/observing.py",
+        "closing[place].append(intent.id)",
+        "pass",
+        "test_instance_whose_tags_are_hidden_too_is_found_before_closing",
+    ),
     ("a group's warm pool", GROUP, "for each in pool)", "for each in ())", WARM),
     (
         "instances that name their group",

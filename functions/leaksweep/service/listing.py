@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from leaksweep.cloud import sources
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
-from leaksweep.cloud.kinds import source_named
+from leaksweep.cloud.kinds import instance, source_named
 from leaksweep.domain.kinds import EC2
 from leaksweep.domain.names import is_our_tag
 from leaksweep.domain.observations import Listing, Place, places
@@ -71,6 +71,17 @@ def list_intents(
     def read(place: Place) -> Listed:
         region = access.region(place.region, deadline)
         return Listed.read(source_named(place.source).tagged(region, intents[place]))
+
+    return _or_failed(services.everywhere(read, list(intents), deadline))
+
+
+def list_hidden(
+    services: Services, access: Access, intents: Mapping[Place, Sequence[str]], deadline: float
+) -> dict[Place, Listed]:
+    """List these intents' instances in another way, in case the listing of tags hides some."""
+
+    def read(place: Place) -> Listed:
+        return Listed.read(instance.tagged(access.region(place.region, deadline), intents[place]))
 
     return _or_failed(services.everywhere(read, list(intents), deadline))
 

@@ -12,10 +12,11 @@ from leaksweep.domain.intent import Member, Record
 from leaksweep.domain.kinds import EC2, INSTANCE, OTHER, UNKNOWN, kind_of
 from leaksweep.domain.observations import Listing, Observation, Place, place_of, places
 from leaksweep.domain.resources import FINAL, GONE, Resource
+from leaksweep.domain.settings import Settings
 from leaksweep.domain.wording import failures
 from leaksweep.service.context import Services
 from leaksweep.service.describing import Descriptions
-from leaksweep.service.listing import list_intents
+from leaksweep.service.listing import Listed, list_hidden, list_intents
 
 
 def observe(
@@ -42,9 +43,10 @@ def observe(
         )
         for record in records
     }
-    # A region that hangs must leave time to describe what the others listed (P8).
     needed = _unlisted(records, seen, listing, ec2_only)
-    _list_the_rest(services, access, needed, seen, (services.clock.now() + deadline) / 2)
+    _add_listed(seen, needed, list_intents(services, access, needed, _halfway(services, deadline)))
+    closing = _closing(records, seen, services.settings)
+    _add_listed(seen, closing, list_hidden(services, access, closing, _halfway(services, deadline)))
 
     for record in (record for record in records if seen[record.intent.id].errors):
         with suppress(Unavailable):
@@ -69,6 +71,11 @@ def observe(
     return seen
 
 
+def _halfway(services: Services, deadline: float) -> float:
+    """A region that hangs must leave time to describe what the others listed (P8)."""
+    return (services.clock.now() + deadline) / 2
+
+
 def _unlisted(
     records: Sequence[Record],
     seen: dict[str, Observation],
@@ -86,14 +93,25 @@ def _unlisted(
     return needed
 
 
-def _list_the_rest(
-    services: Services,
-    access: Access,
-    needed: dict[Place, list[str]],
-    seen: dict[str, Observation],
-    deadline: float,
+def _closing(
+    records: Sequence[Record], seen: dict[str, Observation], settings: Settings
+) -> dict[Place, list[str]]:
+    """Return the intents that this look may close, by each region of theirs that has answered."""
+    closing = defaultdict(list)
+    for record in records:
+        intent, look = record.intent, seen[record.intent.id]
+        if intent.ended_at is None or intent.clean_since is None or intent.state == "closed":
+            continue
+        if look.at + settings.period >= intent.ended_at + intent.grace(settings):
+            for place in sorted(set(map(Place, record.scope)) - look.errors.keys()):
+                closing[place].append(intent.id)
+    return closing
+
+
+def _add_listed(
+    seen: dict[str, Observation], needed: dict[Place, list[str]], results: dict[Place, Listed]
 ) -> None:
-    for place, listed in list_intents(services, access, needed, deadline).items():
+    for place, listed in results.items():
         for intent_id in needed[place]:
             seen[intent_id].listed |= dict.fromkeys(listed.ids.get(intent_id, ()), place.region)
             if listed.error is not None:

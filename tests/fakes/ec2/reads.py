@@ -58,6 +58,7 @@ class Reads:
                 {"ResourceId": r.id, "ResourceType": r.kind, "Key": key, "Value": value}
                 for r in self._region.view()
                 if r.tags and r.kind != "auto-scaling-group"
+                if not (r.managed_by and self._region.hides_managed_tags)
                 for key, value in self._region.shown_tags(r).items()
             )
             return list(filter(wanted, rows))

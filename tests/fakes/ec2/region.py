@@ -30,6 +30,7 @@ class Region:
         self.denied = False
         self.default_vpc = False
         self.hides_managed = False  # The account's setting for managed resources.
+        self.hides_managed_tags = False  # AWS does not say whether that setting covers tags.
         self.resources = {}
         self.watchers = []  # called with each resource as it stops being alive
         self.client_tokens = {}

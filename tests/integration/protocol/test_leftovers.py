@@ -66,6 +66,8 @@ def test_member_that_can_no_longer_be_read_is_waited_for_and_then_named(world):
 
     assert f"{address.id} could not be read" in world.events("left_behind")[0]["reason"]
     assert world.intent(intent).state == "closed"
+    world.run(2 * HOUR)
+    assert world.events("resolved") == []
 
 
 def test_reservation_that_cannot_be_cancelled_is_escalated_and_retried(world):

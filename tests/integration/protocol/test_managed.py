@@ -27,6 +27,18 @@ def test_hidden_managed_resource_is_reported(world, kind):
     assert deletes(world) == []
 
 
+def test_instance_whose_tags_are_hidden_too_is_found_before_closing(world):
+    intent, _ = world.launch()
+    world.ec2().hides_managed = world.ec2().hides_managed_tags = True
+    hidden = world.ec2().instance(world.tags(intent), managed_by=EKS)
+
+    down(world, intent)
+    world.run(2 * HOUR)
+
+    assert [event["resources"] for event in world.events("left_behind")] == [[hidden.id]]
+    assert [event["kind"] for event in world.events()][-2:] == ["left_behind", "closed"]
+
+
 def test_scan_shows_a_hidden_instance_and_says_who_manages_it(world, tmp_path):
     world.ec2().hides_managed = True
     hidden = world.ec2().instance(managed_by=EKS)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from leaksweep.cloud.calls import FILTER_VALUES, Delete, Json, Read, chunks, filters, tags_of
 from leaksweep.cloud.driver import BatchDriver, resource
 from leaksweep.cloud.region import Region
-from leaksweep.cloud.sources import GROUP_TAG
+from leaksweep.cloud.sources import GROUP_TAG, Tagged
 from leaksweep.domain.kinds import group_id
+from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.outcomes import Progress, Requested
 from leaksweep.domain.resources import Resource
 from leaksweep.domain.safety import Permit
@@ -49,6 +50,12 @@ def matching(region: Region, name: str, values: Sequence[str]) -> Iterator[Resou
     for chunk in chunks(values, FILTER_VALUES):
         wanted = filters({name: chunk, "instance-state-name": _NOT_TERMINATED})
         yield from _instances(region, region.items(DESCRIBE, "Reservations", Filters=wanted))
+
+
+def tagged(region: Region, intent_ids: Sequence[str]) -> Tagged:
+    """List by describing, which unlike DescribeTags can ask for what an account hides."""
+    found = matching(region, f"tag:{INTENT_TAG}", intent_ids)
+    return ((each.tag, each.id) for each in found if each.tag)
 
 
 def first_with(region: Region, name: str, value: str) -> str | None:
