@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from leaksweep.domain.alerts import Incident, Notifier
 from leaksweep.domain.codec import Storable, stored_as
-from leaksweep.domain.kinds import INSTANCE, kind_of
+from leaksweep.domain.kinds import INSTANCE, SOURCES, kind_of
 from leaksweep.domain.observations import Place
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.summary import Summary
@@ -61,8 +61,9 @@ def announce_unreadable(
         notifier.incident(words.account_unreadable(notifier.account, account_error))
         return
     notifier.resolve("account_unreadable", words.account_readable(notifier.account))
-    for place, error in errors.items():
-        draft = words.region_unreadable(notifier.account, place, error)
+    # No later sweep need describe a single kind, so nothing could resolve an incident about one.
+    for place in (place for place in errors if place.source in SOURCES):
+        draft = words.region_unreadable(notifier.account, place, errors[place])
         notifier.within([place.region]).incident(draft, key=f"region:{place}")
     for place in map(Place.parse, _open(notifier, "region:") - set(map(str, errors))):
         if place.region in listed:
