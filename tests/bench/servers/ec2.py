@@ -100,6 +100,8 @@ class Region:
         found = self._shown(filters.pop("instance-id", None), now)
         if states := filters.pop("instance-state-name", None):
             found = [(node, state) for node, state in found if state in states]
+        if intents := set(filters.pop("tag:leaksweep-intent", ())):
+            found = [each for each in found if each[0].tags.get("leaksweep-intent") in intents]
         if keys := filters.pop("tag-key", None):
             found = [(node, state) for node, state in found if node.tags.keys() & keys]
         return found
