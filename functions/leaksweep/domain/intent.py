@@ -149,9 +149,8 @@ class Intent(Storable):
     name_free: bool = False  # Unlike the gate, this never goes back.
     work_added_at: float = stored_as("stirred_at", 0)  # When it last gained something to tear down.
     clean_since: float | None = None
-    first_kills: dict[str, float] = field(
-        default_factory=dict
-    )  # By controller; see controllers.py.
+    # When each controller first lost a node to the teardown: see controllers.py.
+    first_kills: dict[str, float] = field(default_factory=dict)
     empty_since: float | None = None  # Since when an escalated controller has had no node.
     closed_at: float | None = None
     forget_at: float | None = None

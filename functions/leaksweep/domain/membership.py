@@ -83,13 +83,13 @@ def _unless_set_aside(
 
 
 def _replaces_abandoned(record: Record, found: Resource, seen: Observation) -> bool:
-    """Tell whether it comes from a group or fleet that the operator gave up on, or is not ours."""
+    """Tell whether it comes from a controller or respawner that the teardown cannot remove."""
     for parent_id in found.parents:
         recorded, described = record.members.get(parent_id), seen.resources.get(parent_id)
         ours = recorded is not None and recorded.standing == "member"
         if described and described.respawns and not ours:
             return True
-    return False
+    return safety.is_no_replacement(record.intent, found, seen) is not safety.ALLOWED
 
 
 def _unchanged(member: Member) -> Judgement:

@@ -123,3 +123,14 @@ def test_retry_while_the_controller_runs_kills_once_and_resolves_nothing(world):
 
     assert len(controller.nodes) == 3
     assert (len(world.events("teardown_failed")), world.events("resolved")) == (1, [])
+
+
+def test_replacement_after_an_abandon_pages_nobody_again(world):
+    controller = escalated(world)
+    operate(world, "abandon", controller.intent)
+
+    world.ec2().terminate(controller.nodes[-1])
+    world.run(20 * MINUTE)
+
+    assert world.intent(controller.intent).state == "closed"
+    assert len(world.events("teardown_failed")) == 1

@@ -6,7 +6,7 @@ from leaksweep.domain.safety import Denied, Reason
 
 TAG_REMOVED = "had the intent's tag removed"
 STRAY_BEFORE = "was found to be a stray earlier"
-REPLACES_ABANDONED = "was launched by a group or fleet after the teardown was abandoned"
+REPLACES_ABANDONED = "replaces a node of a teardown that was abandoned"
 
 _WORDS = {
     # These are whole clauses, to follow "because".
