@@ -16,21 +16,6 @@ _TIME_TO_STOP = 10
 
 def run(command: Sequence[str], env: Mapping[str, str], must_stop: Callable[[], bool]) -> int:
     """Run the command until it exits or `must_stop()` is true. Return a shell-style exit code."""
-    with _catching() as caught:
-        # The child stays in our process group, so it keeps the terminal and dies with a CI job.
-        child = subprocess.Popen(command, env=env, close_fds=False)
-        while child.poll() is None:
-            while caught:
-                child.send_signal(caught.pop(0))
-            if must_stop():
-                _stop(child)
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(_POLL)
-    return child.returncode if child.returncode >= 0 else 128 - child.returncode
-
-
-@contextmanager
-def _catching() -> Iterator[list[int]]:
     caught: list[int] = []
 
     def catch(number: int, frame: object) -> None:
@@ -39,14 +24,58 @@ def _catching() -> Iterator[list[int]]:
         if not (signal.Signals(number).name in _TYPED and _in_foreground()):
             caught.append(number)
 
-    numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
-    # Leave ignored signals alone, as under nohup, so that the command ignores them too.
-    before = {n: signal.signal(n, catch) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    passed_on = _numbers(*_PASSED_ON)
+    heeded = [number for number in passed_on if signal.getsignal(number) != signal.SIG_IGN]
+    # While SIGCHLD is ignored, the system discards exit codes, and a failure looks like a success.
+    # The command gets the default too, so that it can tell when its own children fail.
+    with _handling(_numbers("SIGCHLD"), signal.SIG_DFL), _handling(heeded, catch):
+        # The child stays in our process group, so it keeps the terminal and dies with a CI job.
+        child = subprocess.Popen(command, env=env, close_fds=False)
+        # It has now inherited what our parent ignored or blocked, as under nohup. From here on it
+        # gets those signals too, and decides for itself what to do with them.
+        with _handling(passed_on, catch), _unblocked(passed_on):
+            _supervise(child, caught, must_stop)
+    return child.returncode if child.returncode >= 0 else 128 - child.returncode
+
+
+def _supervise(
+    child: subprocess.Popen[bytes], caught: list[int], must_stop: Callable[[], bool]
+) -> None:
+    while child.poll() is None:
+        while caught:
+            child.send_signal(caught.pop(0))
+        if must_stop():
+            _stop(child)
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_POLL)
+
+
+def _numbers(*names: str) -> list[int]:
+    return [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+
+@contextmanager
+def _handling(
+    numbers: Sequence[int], handler: Callable[[int, object], None] | signal.Handlers
+) -> Iterator[None]:
+    before = {number: signal.signal(number, handler) for number in numbers}
     try:
-        yield caught
+        yield
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
+@contextmanager
+def _unblocked(numbers: Sequence[int]) -> Iterator[None]:
+    if os.name != "posix":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _in_foreground() -> bool:
