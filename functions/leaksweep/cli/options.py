@@ -88,6 +88,16 @@ Forever = Annotated[
         help="Give the cluster no expiry. Once it is up, only `leaksweep down` ends it.",
     ),
 ]
+Lease = Annotated[
+    str | None,
+    typer.Option(
+        "--lease",
+        metavar="DURATION",
+        help="Set how long each heartbeat lasts, such as 30m. A longer lease survives a longer "
+        "loss of network, but a dead launcher is noticed later. The default is the stack's Lease. "
+        "A cluster that is already up never gets a shorter one.",
+    ),
+]
 Nodes = Annotated[
     int | None,
     typer.Option(

@@ -19,7 +19,8 @@ Strict = Annotated[
         help="Fail if leaksweep cannot be reached. Without this option, an outage only causes a "
         "warning: your command runs with an empty $LEAKSWEEP_INTENT, so nothing cleans up "
         "after it. If the outage begins later and your command succeeds, a teardown that "
-        "cannot be confirmed is also only a warning.",
+        "cannot be confirmed is also only a warning. Always give this option with Ray or "
+        "Terraform, which can replace live nodes when their tag changes.",
     ),
 ]
 
@@ -30,6 +31,7 @@ def run(
     regions: options.Regions = None,
     ttl: options.Ttl = None,
     forever: options.Forever = False,
+    lease: options.Lease = None,
     nodes: options.Nodes = None,
     reuse: options.Reuse = False,
     contact: options.Contact = "",
@@ -63,10 +65,11 @@ def run(
             regions=regions or (),
             ttl=ttl,
             forever=forever,
+            lease=lease,
             nodes=nodes,
             reuse=reuse,
             contact=contact,
             delete=delete or (),
         )
 
-    raise typer.Exit(run_job(client, name, open_intent, command, strict, terminal.warn))
+    raise typer.Exit(run_job(client, name, open_intent, command, strict, terminal.warn, reuse))

@@ -68,6 +68,11 @@ class Api:
         """The botocore session that signs the requests."""
         return self._endpoints.session
 
+    @property
+    def address(self) -> tuple[str, str | None]:
+        """The URL of the launcher API, and the stack's region if that is known."""
+        return self._endpoints.launcher.url, self._endpoints.region
+
     # The steps of a launch. All but `open` need the token that `open` returned.
 
     def open(
@@ -81,6 +86,7 @@ class Api:
         reuse: bool = False,
         contact: str = "",
         delete: Iterable[str] = (),
+        lease: Duration | None = None,
     ) -> View:
         """Record an intent and take its lock. Call this before you launch anything.
 
@@ -97,10 +103,22 @@ class Api:
             reuse: Whether to take the lock if the cluster is already up. It keeps its lifetime.
             contact: Whom its alerts are for.
             delete: What a teardown also deletes: "volumes", "addresses" or both.
+            lease: How long each heartbeat lasts. The default is the stack's `Lease`.
         """
         body = inputs.cluster(name, regions, ttl, forever, nodes, contact, delete)
         body["reuse"] = bool(reuse)
-        return self._as_launcher("POST", "/intents", body)
+        if lease is not None:  # A stack refuses a field that it does not know, even if it is null.
+            body["lease"] = inputs.duration(lease, "lease")
+        try:
+            return self._as_launcher("POST", "/intents", body)
+        except InvalidInput as error:
+            if "lease: Extra inputs" not in str(error):
+                raise
+            raise InvalidInput(
+                "this stack is too old to give an intent its own lease: upgrade the stack, or "
+                "leave the lease out to use the stack's Lease",
+                error.code,
+            ) from error
 
     def renew(
         self, id: str, token: str, instances: Iterable[str] = (), *, patience: float = PATIENCE

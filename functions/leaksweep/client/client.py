@@ -33,6 +33,7 @@ class Client(Api):
         reuse: bool = False,
         contact: str = "",
         delete: Iterable[str] = (),
+        lease: Duration | None = None,
     ) -> Iterator[Launch]:
         """Open an intent for a cluster that stays up after the `with` block.
 
@@ -57,6 +58,7 @@ class Client(Api):
             reuse=reuse,
             contact=contact,
             delete=delete,
+            lease=lease,
         )
         with Launch(self, opened) as launch:
             yield launch
@@ -71,6 +73,7 @@ class Client(Api):
         reuse: bool = False,
         contact: str = "",
         delete: Iterable[str] = (),
+        lease: Duration | None = None,
     ) -> Iterator[Launch]:
         """Open an intent for a cluster that is torn down when the `with` block ends.
 
@@ -80,7 +83,13 @@ class Client(Api):
         If the teardown cannot be confirmed, the block raises `TeardownFailed`.
         """
         opened = self.open(
-            name, regions=regions, nodes=nodes, reuse=reuse, contact=contact, delete=delete
+            name,
+            regions=regions,
+            nodes=nodes,
+            reuse=reuse,
+            contact=contact,
+            delete=delete,
+            lease=lease,
         )
         with Launch(self, opened) as launch:
             yield launch
@@ -97,6 +106,7 @@ class Client(Api):
         contact: str = "",
         delete: Iterable[str] = (),
         retry_on: type[Exception] | tuple[type[Exception], ...] = Exception,
+        lease: Duration | None = None,
     ) -> T:
         """Try regions or zones in turn, and return the first result of `provision`.
 
@@ -124,6 +134,7 @@ class Client(Api):
                     nodes=nodes,
                     contact=contact,
                     delete=delete,
+                    lease=lease,
                 ) as launch:
                     return provision(launch, candidate)
             except Exception as error:

@@ -4,17 +4,48 @@ import random
 import threading
 import time
 from collections.abc import Callable
+from typing import Protocol, TypeGuard
 
 from leaksweep.client.errors import Refused
 
 _RETRY = (1.0, 3.0)
+# Even under a long lease, an ended intent is noticed and the standby's credentials are fresh.
+_LONGEST_PAUSE = 300.0
+
+
+def pause_for(lease: float, failed: bool = False) -> float:
+    """Return the seconds until the next heartbeat, which comes sooner after a failure."""
+    return min(lease / 4, random.uniform(*_RETRY) if failed else _LONGEST_PAUSE)
+
+
+def patience_for(lease: float) -> float:
+    """Return the seconds to wait for the answer to a heartbeat."""
+    return min(max(lease / 4, 3), 10)
+
+
+def is_final(error: Exception | None) -> TypeGuard[Refused]:
+    """Tell whether leaksweep said that the intent has ended or that the token is wrong.
+
+    Any other error may be temporary, and giving up would get the cluster torn down.
+    """
+    return isinstance(error, Refused) and error.code in ("ended", "wrong_token")
+
+
+class Cover(Protocol):
+    """Something outside this interpreter that sends heartbeats when the thread is late."""
+
+    def expect(self, pause: float, lease: float) -> None:
+        """Take note that the thread means to send its next heartbeat in `pause` seconds."""
+
+    def stop(self) -> None:
+        """Stop for good."""
 
 
 class Heartbeat:
-    """Calls `renew` every quarter of a lease, and sooner after a failure.
+    """Calls `renew` again and again, until `stop` is called or a refusal is final.
 
-    It stops only on `stop`, or when leaksweep says that the intent has ended or the token is wrong.
-    Any other error may be temporary, and giving up would get the cluster torn down.
+    Attributes:
+        lease: The seconds that set the pace. `renew` should set it from each answer.
     """
 
     def __init__(
@@ -24,14 +55,22 @@ class Heartbeat:
         renew: Callable[[], object],
         warn: Callable[[str], object],
         on_refusal: Callable[[Refused], object],
+        cover: Cover | None = None,
     ) -> None:
-        self._name, self._lease = name, lease
+        self._name, self.lease, self._cover = name, lease, cover
         self._renew, self._warn, self._on_refusal = renew, warn, on_refusal
         self._wake, self._stopped = threading.Event(), False
         self._warned_at: float | None = None
 
     def start(self) -> None:
-        threading.Thread(target=self._run, name="leaksweep-heartbeat", daemon=True).start()
+        try:
+            # Set the cover up before returning, since the caller may take the GIL at once.
+            pause = self._plan(failed=False)
+            name = "leaksweep-heartbeat"
+            threading.Thread(target=self._run, args=[pause], name=name, daemon=True).start()
+        except BaseException:
+            self.stop()
+            raise
 
     def hurry(self) -> None:
         """Renew now, without waiting for the next turn."""
@@ -41,9 +80,10 @@ class Heartbeat:
         """Stop renewing. A renewal already sent may still succeed, and its result is ignored."""
         self._stopped = True
         self._wake.set()
+        if self._cover:
+            self._cover.stop()
 
-    def _run(self) -> None:
-        pause = period = self._lease / 4
+    def _run(self, pause: float) -> None:
         while not self._stopped:
             self._wake.wait(pause)
             self._wake.clear()
@@ -52,11 +92,18 @@ class Heartbeat:
             error = self._attempt()
             if self._stopped:
                 return
-            if isinstance(error, Refused) and error.code in ("ended", "wrong_token"):
+            if is_final(error):
                 self._on_refusal(error)
+                self.stop()
                 return
             self._report(error)
-            pause = min(period, random.uniform(*_RETRY)) if error else period
+            pause = self._plan(failed=error is not None)
+
+    def _plan(self, failed: bool) -> float:
+        pause = pause_for(self.lease, failed)
+        if self._cover:
+            self._cover.expect(pause, self.lease)
+        return pause
 
     def _attempt(self) -> Exception | None:
         try:
@@ -71,7 +118,7 @@ class Heartbeat:
             self._warned_at = None
             if last is not None:
                 self._warn(f"heartbeats for {self._name} get through again")
-        elif last is None or now - last >= self._lease / 2:
+        elif last is None or now - last >= self.lease / 2:
             self._warned_at = now
             self._warn(
                 f"WARNING: heartbeats for {self._name} are failing: {error}. "

@@ -18,7 +18,8 @@ from leaksweep.client.errors import (
     TeardownFailed,
     Unreachable,
 )
-from leaksweep.client.heartbeat import Heartbeat
+from leaksweep.client.heartbeat import Heartbeat, patience_for
+from leaksweep.client.standby import Standby
 from leaksweep.domain.names import INTENT_TAG, MAX_NODES
 from leaksweep.domain.text import printable
 
@@ -30,8 +31,8 @@ _log = logging.getLogger("leaksweep")
 class Launch:
     """An open intent, as `Client.launch` and `Client.lease` yield it.
 
-    A thread sends heartbeats while the `with` block runs. What happens when the block ends depends
-    on the cluster:
+    A thread sends heartbeats while the `with` block runs, and a standby process sends them while
+    that thread cannot run. What happens when the block ends depends on the cluster:
 
     | the cluster              | on a clean exit       | on an exception              |
     |--------------------------|-----------------------|------------------------------|
@@ -55,9 +56,16 @@ class Launch:
     """
 
     def __init__(
-        self, api: Api, opened: View, warn: Callable[[str], object] = _log.warning
+        self,
+        api: Api,
+        opened: View,
+        warn: Callable[[str], object] = _log.warning,
+        standby: bool = True,
     ) -> None:
-        """`opened` is the result of `Api.open`. `warn` is called with each warning."""
+        """`opened` is the result of `Api.open`. `warn` is called with each warning.
+
+        Without `standby`, only the thread sends heartbeats.
+        """
         self.id: str = opened["id"]
         self.name: str = opened["name"]
         self.tags: dict[str, str] = dict(opened["tags"])
@@ -71,11 +79,16 @@ class Launch:
         self._attached = False
         self._leased = opened["lifetime"] == "heartbeat" and not self.joined
         self._is_up = False
-        self._lease: float = opened["lease_seconds"]
-        self._patience = min(max(self._lease / 4, 3), 10)
         self._delivered: dict[str, bool] = {}
         self._guard, self._process = threading.Lock(), os.getpid()
-        self._heartbeat = Heartbeat(self.name, self._lease, self._renew, self._warn, self._lose)
+        self._heartbeat = Heartbeat(
+            self.name,
+            opened["lease_seconds"],
+            self._renew,
+            self._warn,
+            self._lose,
+            Standby(api, opened, self._warn) if standby else None,
+        )
 
     @property
     def instances(self) -> list[str]:
@@ -119,12 +132,12 @@ class Launch:
 
     def __enter__(self) -> Self:
         self.active = True
-        self._heartbeat.start()
         if self.joined and self.view["expires_at"]:
             self._warn(
                 f"joined {self.name}, whose {self.view['lifetime']} lifetime stays and runs until "
                 f"{self.view['expires_at']}: `leaksweep extend {self.id} 8h` adds to it"
             )
+        self._heartbeat.start()
         return self
 
     def __exit__(
@@ -152,21 +165,22 @@ class Launch:
         self._deliver()
         # A `lease` block ends in a teardown, never in `up`, so send `up` at its first instance.
         if self._leased and not self._is_up and self._has_instances():
-            self._api.up(self.id, self._token)
+            self._heartbeat.lease = self._api.up(self.id, self._token)["lease_seconds"]
             self._is_up = True
 
     def _has_instances(self) -> bool:
         return bool(self.instances or (self._api.find(self.id) or {}).get("instances"))
 
     def _deliver(self) -> None:
-        ids = self._undelivered()
+        ids, patience = self._undelivered(), patience_for(self._heartbeat.lease)
         try:
-            self._api.renew(self.id, self._token, ids, patience=self._patience)
+            view = self._api.renew(self.id, self._token, ids, patience=patience)
         except InvalidInput as error:
             if error.code != "too_large":
                 raise
             # Too many ids. Send the heartbeat without them: their tag still identifies them.
-            self._api.renew(self.id, self._token, patience=self._patience)
+            view = self._api.renew(self.id, self._token, patience=patience)
+        self._heartbeat.lease = view["lease_seconds"]
         with self._guard:
             self._delivered.update(dict.fromkeys(ids, True))
 
@@ -194,7 +208,7 @@ class Launch:
 
     def _insist_on_up(self) -> View:
         """Retry `up` for half a lease, since a launch that is never recorded is torn down."""
-        deadline = time.monotonic() + self._lease / 2
+        deadline = time.monotonic() + self._heartbeat.lease / 2
         while True:
             try:
                 return self._api.up(self.id, self._token, self._undelivered())

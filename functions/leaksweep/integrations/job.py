@@ -33,10 +33,12 @@ def run_job(
     command: Sequence[str],
     strict: bool,
     warn: Callable[[str], object],
+    reuse: bool = False,
 ) -> int:
     """Run the command under an intent, and return its exit code.
 
     If leaksweep cannot be reached, the command runs without an intent, unless `strict` is set.
+    `reuse` says that the cluster may be up already.
     """
     if not command or not shutil.which(command[0]):
         program = quoted(command[0] if command else "")
@@ -54,10 +56,13 @@ def run_job(
         if strict:
             raise
         warn(outage.unprotected(name, error))
+        if reuse:
+            warn(outage.tag_changes(name))
         # Set the variables to "", so that a script with `set -u` still works and the intent of an
         # enclosing `leaksweep run` is not inherited.
         return _execute(command, "", lambda: False)
-    return _run_under(Launch(api, opened, warn), command, strict, warn)
+    # The command has a process of its own, so it cannot hold up this one's heartbeat thread.
+    return _run_under(Launch(api, opened, warn, standby=False), command, strict, warn)
 
 
 def _run_under(

@@ -57,3 +57,12 @@ def withdraw(api: Api, opened: View) -> None:
 
 def unprotected(name: str, error: Unreachable) -> str:
     return f"WARNING: {error}. Launching {name} untagged: if it leaks, nothing will tear it down"
+
+
+def tag_changes(name: str) -> str:
+    return (
+        f"WARNING: if {name} is already up, its tag is about to change, because "
+        "$LEAKSWEEP_INTENT is empty. Ray terminates and replaces live nodes when their tag "
+        "changes, and Terraform can too. With such a launcher, stop this command now and always "
+        "give --strict"
+    )

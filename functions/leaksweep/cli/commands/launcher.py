@@ -45,6 +45,7 @@ def open_intent(
     regions: options.Regions = None,
     ttl: options.Ttl = None,
     forever: options.Forever = False,
+    lease: options.Lease = None,
     nodes: options.Nodes = None,
     reuse: options.Reuse = False,
     contact: options.Contact = "",
@@ -68,6 +69,7 @@ def open_intent(
         regions=regions or (),
         ttl=ttl,
         forever=forever,
+        lease=lease,
         nodes=nodes,
         reuse=reuse,
         contact=contact,
@@ -86,10 +88,10 @@ def renew(
 ) -> None:
     """Send one heartbeat, to show that the launcher is still alive.
 
-    A heartbeat lasts for one lease, which is 2 minutes by default. Send one every quarter of a
-    lease until the launch is over. If you opened the cluster with neither --ttl nor --forever, keep
-    sending them for as long as you want it. A heartbeat does not add to a ttl: use `leaksweep
-    extend` for that.
+    A heartbeat lasts for one lease, which is 2 minutes unless the stack or `leaksweep open --lease`
+    sets another. Send one every quarter of a lease until the launch is over. If you opened the
+    cluster with neither --ttl nor --forever, keep sending them for as long as you want it. A
+    heartbeat does not add to a ttl: use `leaksweep extend` for that.
 
     The same token works before and after `leaksweep up`.
     """
