@@ -31,7 +31,7 @@ export MINISTACK_PYTHON ?= $(TOOLS)/ministack/bin/python
 export SAM_CLI ?= $(TOOLS)/sam/bin/sam
 export SKYPILOT_PYTHON ?= $(TOOLS)/skypilot/bin/python
 
-.PHONY: help demo test lint e2e iam skypilot soak compare mutants bench policies artifact setup pins clean
+.PHONY: help demo test lint compat e2e iam skypilot soak compare mutants bench policies artifact setup pins clean
 .DELETE_ON_ERROR:
 
 help: ## List these targets
@@ -49,6 +49,9 @@ lint: $(DEV) ## ruff, mypy, import-linter and cfn-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/cfn-lint --include-checks I --template template.yaml infra/member.yaml
+
+compat: $(DEV) ## Run the previous release's table, client and sweeper against this one (needs git)
+	$(PYTEST) -rs tests/compat
 
 e2e: $(DEV) $(SAM) $(MINISTACK) ## sam build and sam deploy on emulators; install from a wheel and git
 	$(PYTEST) --numprocesses 2 --dist loadfile tests/e2e

@@ -1,0 +1,113 @@
+"""The previous release writes a table, and today's code takes over in the middle of its work."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from leaksweep.domain.errors import Refused
+from leaksweep.handlers import views
+from leaksweep.service import queries
+from tests.fakes.world import LAUNCHER, OPERATOR, World
+from tests.integration.protocol.scenes import HOUR, MINUTE, alive
+
+# What a view says in words or works out for itself, and a later release may put differently.
+WORDED = ("reason", "next")
+
+
+def stories(world, records, views):
+    return {record.intent.name: views.story(world.services, record) for record in records}
+
+
+@pytest.fixture
+def upgrade(previous):
+    old = previous.World()
+    old.sweep()
+    made = {
+        "beating": old.launch("beating"),
+        "forever": old.launch("forever", 2, forever=True),
+        "ttl": old.launch("ttl", ttl="90m"),
+        "held": old.launch("held"),
+        "escalated": old.launch("escalated", 2),
+        "closed": old.launch("closed"),
+        "ending": old.launch("ending", 2, forever=True),
+    }
+    made["launching"] = (launching := old.open("launching", ttl="8h")), old.instances(launching)
+    ids = {name: intent for name, (intent, _) in made.items()}
+    beating = [ids["beating"], launching]
+    previous.launch.hold(old.services, LAUNCHER, ids["held"])
+    made["escalated"][1][0].protected = True
+    old.down(ids["escalated"])
+    old.down(ids["closed"])
+    old.run(10 * MINUTE, beating)
+    made |= {name: old.launch(name) for name in ("suspect", "rescued")}
+    old.run(4 * MINUTE, beating)
+    old.down(ids["ending"])  # Its message is still in the queue.
+
+    page = previous.queries.page(old.services, OPERATOR, closed=True)
+    before = stories(old, page.cases, previous.views)
+    world = World(old.aws)
+    world.tokens = old.tokens
+    return SimpleNamespace(
+        world=world,
+        before=before,
+        ids={name: intent for name, (intent, _) in made.items()},
+        nodes={name: nodes for name, (_, nodes) in made.items()},
+    )
+
+
+def running(upgrade):
+    return {name for name, nodes in upgrade.nodes.items() if alive(upgrade.world, nodes)}
+
+
+def within(old, new):
+    """Return `new` without the fields that `old` lacks, at any depth."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: within(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [within(*pair) for pair in zip(old, new, strict=True)]
+    return new
+
+
+def test_table_opens_whole(upgrade):
+    assert {name: (view["state"], view["suspect"]) for name, view in upgrade.before.items()} == {
+        **dict.fromkeys(["beating", "forever", "ttl", "held"], ("up", False)),
+        **dict.fromkeys(["suspect", "rescued"], ("up", True)),
+        "launching": ("launching", False),
+        "ending": ("tearing_down", False),
+        "escalated": ("teardown_failed", False),
+        "closed": ("closed", False),
+    }
+    facts = {
+        name: {field: value for field, value in view.items() if field not in WORDED}
+        for name, view in upgrade.before.items()
+    }
+    page = queries.page(upgrade.world.services, OPERATOR, closed=True)
+    after = stories(upgrade.world, page.records, views)
+    assert (after.keys(), page.bad_records) == (facts.keys(), [])
+    assert within(facts, after) == facts
+
+
+def test_each_intent_goes_on_to_its_right_end(upgrade):
+    world, ids = upgrade.world, upgrade.ids
+    beating = [ids["beating"], ids["rescued"]]
+    world.up(ids["launching"], upgrade.nodes["launching"])
+    wanted = {"beating", "rescued", "forever", "held", "launching"}
+
+    world.run(2 * MINUTE, beating)
+    assert running(upgrade) == wanted | {"ttl", "suspect", "escalated"}
+
+    world.run(20 * MINUTE, beating)
+    assert running(upgrade) == wanted | {"ttl", "escalated"}
+    with pytest.raises(Refused, match="blocked"):
+        world.open("escalated")
+
+    upgrade.nodes["escalated"][0].protected = False
+    world.run(30 * MINUTE, beating)
+    assert running(upgrade) == wanted | {"ttl"}
+    assert world.events("resolved", ids["escalated"])
+
+    world.run(HOUR, beating)
+    assert running(upgrade) == wanted
+    states = {name: world.intent(intent).state for name, intent in ids.items()}
+    assert states == {name: "up" if name in wanted else "closed" for name in ids}
+    assert world.events("bad_record") == world.events("table_restored") == []
