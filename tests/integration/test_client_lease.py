@@ -57,6 +57,8 @@ def test_pace_follows_the_lease_of_the_latest_answer():
     world, renewals = World(lease="1d"), []
 
     def app(environ, start):
+        if "members=false" in environ["QUERY_STRING"]:
+            world.run(10)  # So that the gate opens, if the block fails.
         answer = Response.from_app(Gateway(world.services), environ, buffered=True)
         if Request(environ).path.endswith("/renew"):
             renewals.append(answer.status_code)

@@ -73,10 +73,6 @@ class Launcher:
     def go_on(self):
         print(file=self.process.stdin, flush=True)
 
-    def finish(self):
-        self.go_on()
-        return self.process.wait(PATIENCE)
-
     @property
     def stderr(self):
         return self._errors.read_text()
@@ -121,6 +117,12 @@ def start(stack, tmp_path):
         process.communicate()
 
 
+def finish(*launchers):
+    for each in launchers:
+        each.go_on()
+    return [each.process.wait(PATIENCE) for each in launchers]
+
+
 def assert_they_outlive_silence(stack, client, *launchers):
     """The clock is the sweeper's: twice in a row, it ends an intent that is never renewed."""
     for _ in range(2):
@@ -151,7 +153,8 @@ def test_cluster_outlives_a_native_call_that_holds_the_gil(stack, client, start)
     assert_they_outlive_silence(stack, client, *launchers)
 
     stopped.process.send_signal(signal.SIGCONT)
-    assert [(each.finish(), each.stderr, each.standbys) for each in launchers] == [(0, "", [])] * 5
+    assert finish(*launchers) == [0] * 5
+    assert [(each.stderr, each.standbys) for each in launchers] == [("", [])] * 5
     assert (client.status("launched")["state"], *stack.states(launched.instances)) == (
         "up",
         "running",
@@ -191,7 +194,7 @@ def test_intent_that_ended_during_the_native_call_is_reported_afterwards(stack, 
     launcher = start("lost", body).started(stack)
     client.down("lost")
     eventually(lambda: not launcher.standbys, "the standby to give up")
-    assert (launcher.finish(), launcher.says()) == (0, "ended")
+    assert (*finish(launcher), launcher.says()) == (0, "ended")
     assert launcher.stderr.startswith("WARNING: lost is no longer this launch's")
 
 
@@ -212,8 +215,8 @@ def test_thread_alone_serves_where_no_standby_can_run(stack, client, start, tmp_
 
     assert_they_outlive_silence(stack, client, *(each.started(stack) for each in launchers))
 
-    for each in launchers:
-        assert (each.finish(), each.stderr.count("only a thread sends heartbeats")) == (0, 1)
+    assert finish(*launchers) == [0] * 5
+    assert [each.stderr.count("only a thread sends heartbeats") for each in launchers] == [1] * 5
     assert not (tmp_path / "started").exists()
 
 
@@ -232,7 +235,7 @@ def test_standby_that_was_killed_is_replaced_and_none_is_left_behind(stack, star
     (first,) = launcher.standbys
     os.kill(first, signal.SIGKILL)
     eventually(lambda: set(launcher.standbys) - {first}, "another standby")
-    assert (launcher.finish(), launcher.says(), launcher.stderr) == (0, "no children", "")
+    assert (*finish(launcher), launcher.says(), launcher.stderr) == (0, "no children", "")
 
 
 class Gatekeeper:
