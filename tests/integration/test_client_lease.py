@@ -71,7 +71,8 @@ def test_pace_follows_the_lease_of_the_latest_answer():
 
 
 def test_lowering_the_stacks_lease_under_a_running_client_kills_nothing():
-    clock = SimpleNamespace(now=time.time, sleep=time.sleep, advance=time.sleep)
+    clock = SimpleNamespace(skipped=0, sleep=time.sleep, advance=time.sleep)
+    clock.now = lambda: time.time() + clock.skipped
     world = World(Aws(clock), period="1s", lease="40s", grace="1s")
 
     def app(environ, start):
@@ -84,6 +85,10 @@ def test_lowering_the_stacks_lease_under_a_running_client_kills_nothing():
         job.record([node.id])
         eventually(lambda: world.intent(job.id).state == "up")
         world.deploy(lease="1s")
+        # Skip to the heartbeat at which the last one under the old setting runs out.
+        expiry, clock.skipped = world.intent(job.id).expires_at, 40
+        job.record([])
+        eventually(lambda: world.intent(job.id).expires_at > expiry)
         # The clock is the sweeper's: it ends a silent intent that is opened under the new lease.
         _, (canary,) = world.launch("canary")
         eventually(lambda: world.run(1) or not canary.alive, "the canary's teardown")
