@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from leaksweep.domain.alerts import ALERT_KINDS, Alert
 from leaksweep.domain.prices import BASIS
-from leaksweep.domain.text import printable, timestamp
+from leaksweep.domain.text import printable, some, timestamp
 
 EVENT_VERSION = 1
 DEFAULT_STACK = "leaksweep"
@@ -14,32 +16,52 @@ _SUBJECT = 99
 _LISTED = 50
 
 
-def headline(alert: Alert) -> str:
-    about = alert.name or (f"account {alert.account}" if alert.account else "the stack")
+def about(alert: Alert) -> str:
+    return alert.name or (f"account {alert.account}" if alert.account else "the stack")
+
+
+def shape(alert: Alert) -> str:
+    """Word the cluster's instances, as in "8 x p4d.24xlarge"."""
+    types: Counter[str] = Counter()
+    for key, instances in alert.shape.items():
+        types[key.partition("/")[2] or "unknown type"] += instances
+    return some([f"{instances:,} x {name}" for name, instances in types.most_common()], 3)
+
+
+def utc(seconds: float) -> str:
+    return timestamp(seconds).replace("T", " ").replace("Z", " UTC")
+
+
+def headline(alert: Alert, others: int = 0, with_shape: bool = False) -> str:
+    """`others` counts the alerts that share this one's message."""
+    what = f"{about(alert)} ({shape(alert)})" if with_shape and alert.shape else about(alert)
+    lead = f"{others + 1:,} alerts, such as: " if others else ""
     if alert.kind == "resolved":
-        return f"resolved: {about} ({alert.resolves})"
-    return f"{about} {ALERT_KINDS.get(alert.kind, ('', alert.kind))[1]}"
+        return f"{lead}resolved: {what} ({alert.resolves})"
+    return f"{lead}{what} {ALERT_KINDS.get(alert.kind, ('', alert.kind))[1]}"
 
 
-def subject(alert: Alert) -> str:
-    return printable(f"[leaksweep] {headline(alert)}", _SUBJECT)
+def subject(alert: Alert, others: int = 0) -> str:
+    return printable(f"[leaksweep] {headline(alert, others)}", _SUBJECT)
 
 
 def command(alert: Alert, stack: str) -> str:
     """Commands hold only ids that we made or checked, never a caller's text."""
-    needs_stack = alert.command and not alert.command.startswith("leaksweep scan")
-    if needs_stack and stack != DEFAULT_STACK:
-        return f"{alert.command} --stack {stack}"
-    return alert.command
+    return on_stack(alert.command, stack)
+
+
+def on_stack(line: str, stack: str) -> str:
+    needs_stack = line.startswith("leaksweep ") and not line.startswith("leaksweep scan")
+    return f"{line} --stack {stack}" if needs_stack and stack != DEFAULT_STACK else line
 
 
 def text(alert: Alert, stack: str, usd_per_hour: float | None) -> str:
-    lines = [printable(headline(alert)), "", alert.reason, ""]
+    lines = [printable(headline(alert, with_shape=True)), "", alert.reason, ""]
+    if alert.command:
+        lines += ["To run next:", f"  {command(alert, stack)}", ""]
     lines += [f"{label + ':':<10} {value}" for label, value in _facts(alert, usd_per_hour)]
     if alert.resources:
-        lines += ["", "Resources:", *(f"  {each}" for each in _listed(alert))]
-    if alert.command:
-        lines += ["", "To run next:", f"  {command(alert, stack)}"]
+        lines += ["", "Resources:", *(f"  {each}" for each in listed(alert))]
     return "\n".join([*lines, "", f"{alert.kind} alert {alert.id} from stack {stack}"])
 
 
@@ -62,30 +84,35 @@ def event(alert: Alert, stack: str, usd_per_hour: float | None) -> dict[str, Any
         "resolves": alert.resolves or None,
         "command": command(alert, stack) or None,
         "usd_per_hour": usd_per_hour,
+        "acts_at": timestamp(alert.acts_at) if alert.acts_at else None,
     }
 
 
 def chat(alert: Alert, stack: str, usd_per_hour: float | None) -> str:
-    """Return a custom notification for Amazon Q Developer in chat applications."""
     lines = [alert.reason, *(f"{label}: {value}" for label, value in _facts(alert, usd_per_hour))]
     if alert.resources:
-        lines.append(f"Resources: {', '.join(_listed(alert))}")
+        lines.append(f"Resources: {', '.join(listed(alert))}")
+    title = headline(alert, with_shape=True)
+    return notification(alert, title, lines, command(alert, stack), alert.intent or stack)
+
+
+def notification(alert: Alert, title: str, lines: Sequence[str], step: str, thread: str) -> str:
+    """Return a custom notification for Amazon Q Developer in chat applications."""
     content: dict[str, Any] = {
         "textType": "client-markdown",
-        "title": _inert(headline(alert))[:250],
+        "title": _inert(title)[:250],
         # A code block shows outside text as it is, where markup and links would be live.
-        "description": "```\n" + _inert("\n".join(lines))[:7000] + "\n```",
+        "description": "```\n" + _inert("\n".join(lines))[:7900] + "\n```",
     }
-    if alert.command:
-        content["nextSteps"] = [f"`{command(alert, stack)[:340]}`"]
-    metadata = {"threadId": alert.intent or stack, "eventType": alert.kind}
+    if step:
+        content["nextSteps"] = [f"`{step[:340]}`"]
     return json.dumps(
         {
             "version": "1.0",
             "source": "custom",
             "id": alert.id,
             "content": content,
-            "metadata": metadata,
+            "metadata": {"threadId": thread, "eventType": alert.kind},
         }
     )
 
@@ -96,24 +123,25 @@ def attributes(alert: Alert) -> dict[str, str]:
     return {name: value for name in names if (value := getattr(alert, name))}
 
 
+def listed(alert: Alert, limit: int = _LISTED) -> list[str]:
+    shown = [printable(each, 300) for each in alert.resources[:limit]]
+    more = alert.resource_count - len(shown)
+    return [*shown, f"and {more} more"] if more > 0 else shown
+
+
 def _facts(alert: Alert, usd_per_hour: float | None) -> list[tuple[str, str]]:
     cost = "unknown" if usd_per_hour is None else f"${usd_per_hour:,.2f} an hour ({BASIS})"
     facts = {
-        "Intent": alert.intent,
-        "Account": alert.account,
-        "Regions": ", ".join(alert.regions),
+        "Deadline": utc(alert.acts_at) if alert.acts_at else "",
+        "Cost": cost if alert.shape else "",
         "Owner": alert.owner,
         "Contact": alert.contact,
-        "Cost": cost if alert.shape else "",
-        "Time": timestamp(alert.time),
+        "Account": alert.account,
+        "Regions": ", ".join(alert.regions),
+        "Intent": alert.intent,
+        "Time": utc(alert.time),
     }
     return [(label, printable(value)) for label, value in facts.items() if value]
-
-
-def _listed(alert: Alert) -> list[str]:
-    shown = [printable(each, 300) for each in alert.resources[:_LISTED]]
-    more = alert.resource_count - len(shown)
-    return [*shown, f"and {more} more"] if more > 0 else shown
 
 
 def _inert(value: str) -> str:

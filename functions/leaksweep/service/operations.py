@@ -10,7 +10,6 @@ from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.wording import stack as words
 from leaksweep.service import alerts, launch
 from leaksweep.service.context import Caller, Services
-from leaksweep.service.costs import Costs
 
 
 def pause(services: Services, caller: Caller) -> Control:
@@ -55,7 +54,11 @@ def send_test_alert(services: Services, caller: Caller) -> Alert:
     notifier = Notifier({}, [], services.clock.now(), account=caller.account)
     alert = notifier.notice(words.test_alert(caller.arn))
     refused: dict[str, Exception] = {}
-    alerts.publish(services, alert, Costs(services), refused)
-    for topic, error in refused.items():
-        raise Unavailable(f"the {topic} topic refused the test alert: {explain(error)}") from error
+    for topic in services.topics.arns:
+        try:
+            alerts.publish_unstored(services, topic, alert)
+        except Exception as error:
+            refused[topic] = error
+    for topic, cause in refused.items():
+        raise Unavailable(f"the {topic} topic refused the test alert: {explain(cause)}") from cause
     return alert

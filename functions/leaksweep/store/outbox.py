@@ -1,67 +1,91 @@
 """Alerts that are stored and not yet published (P7). They outlive the record they came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from leaksweep.domain import codec
 from leaksweep.domain.alerts import Alert
+from leaksweep.domain.errors import Unavailable
 from leaksweep.store.models import AlertItem
-from leaksweep.store.table import OUTBOX, Raced, Table, Write, body_of, query, translated
+from leaksweep.store.table import OUTBOX, Raced, Table, Write, body_of, readable, translated
 
-_CLAIM = 30
+PER_WRITE = 100  # What one transaction holds.
 
 
 @dataclass
 class Unsent:
     key: str
     alert: Alert | None  # None if it cannot be read.
-    claimed_until: float
 
 
 class Outbox:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def unsent(self) -> Iterator[Unsent]:
-        """Yield the oldest first."""
-        for item in query(self._table.AlertItem, OUTBOX):
-            alert = None
-            with suppress(ValueError):
-                alert = codec.loads(Alert, body_of(item))
-            yield Unsent(item.sk, alert, item.claimed_until or 0)
+    def unsent(self) -> list[Unsent]:
+        """Return the oldest first.
+
+        They are read from the newest back, so that a read which sees a "resolved" also sees the
+        incident that was stored before it, whatever is written between two pages.
+        """
+        return [Unsent(item.sk, _alert(item)) for item in self._newest_first()][::-1]
+
+    def has_any(self, after: str = "") -> bool:
+        """Tell, for one read unit, whether any alert is stored under a later key than this."""
+        later = AlertItem.sk > after if after else None
+        return next(self._newest_first(range_key_condition=later, limit=1), None) is not None
 
     def reached_people(self, key: str) -> bool:
         """Tell whether the alerts topic has accepted the alert that was stored under this key."""
         item = self._table.get(self._table.AlertItem, OUTBOX, key)
-        with suppress(ValueError):
-            return item is None or "alerts" in codec.loads(Alert, body_of(item)).sent_to
-        return False
+        if item is None:
+            return True
+        alert = _alert(item)
+        return alert is not None and "alerts" in alert.sent_to
 
-    def claim(self, unsent: Unsent, now: float) -> bool:
-        """Take it for a short while, so that publishers who overlap do not both send it."""
-        if unsent.claimed_until > now:
-            return False
-        free = AlertItem.claimed_until.does_not_exist() | (AlertItem.claimed_until <= now)
+    def record(self, progress: Mapping[str, Alert | None]) -> None:
+        """Note which topics have each of up to PER_WRITE alerts, and clear those given as None."""
+        if len(progress) > 1:
+            # One alert that another publisher has cleared, or too many bytes, fails them all.
+            with suppress(Raced, Unavailable):
+                self._table.commit(self._write(progress))
+                return
+        for key, alert in progress.items():
+            with suppress(Raced), translated():
+                if alert is None:
+                    self._table.AlertItem(OUTBOX, key).delete()
+                else:
+                    self._table.commit(self._write({key: alert}))
+
+    def _write(self, progress: Mapping[str, Alert | None]) -> Write:
         write = Write()
-        write.set(self._item(unsent), AlertItem.pk.exists() & free, claimed_until=now + _CLAIM)
-        try:
-            self._table.commit(write)
-        except Raced:
-            return False
-        return True
+        for key, alert in progress.items():
+            item = self._table.AlertItem(OUTBOX, key)
+            if alert is None:
+                write.deletes.append(item)
+            else:
+                write.set(item, AlertItem.pk.exists(), body=codec.dumps(alert))
+        return write
 
-    def put_back(self, unsent: Unsent) -> None:
-        """Give up the claim, noting which topics have the alert already."""
-        write = Write()
-        body = codec.dumps(unsent.alert)
-        write.set(self._item(unsent), AlertItem.pk.exists(), body=body, claimed_until=None)
-        with suppress(Raced):
-            self._table.commit(write)
+    def _newest_first(self, **options: Any) -> Iterator[AlertItem]:
+        model, start = self._table.AlertItem, None
+        while True:
+            with translated():
+                page = model._get_connection().query(
+                    OUTBOX,
+                    consistent_read=True,
+                    scan_index_forward=False,
+                    exclusive_start_key=start,
+                    **options,
+                )
+            yield from readable(page["Items"], model)
+            if not (start := page.get("LastEvaluatedKey")):
+                return
 
-    def clear(self, unsent: Unsent) -> None:
-        with suppress(Raced), translated():
-            self._item(unsent).delete()
 
-    def _item(self, unsent: Unsent) -> AlertItem:
-        return self._table.AlertItem(OUTBOX, unsent.key)
+def _alert(item: AlertItem) -> Alert | None:
+    with suppress(ValueError):
+        return codec.loads(Alert, body_of(item))
+    return None

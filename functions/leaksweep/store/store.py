@@ -5,6 +5,7 @@ from typing import Any
 
 from leaksweep.domain.accounts import Account
 from leaksweep.domain.control import Control
+from leaksweep.domain.delivery import Delivery
 from leaksweep.domain.prices import Price
 from leaksweep.store.documents import CONTROL, Documents
 from leaksweep.store.intents import Intents
@@ -19,6 +20,7 @@ class Store:
         self.table = Table(name, client, sleep, stamp)
         self.intents = Intents(self.table)
         self.outbox = Outbox(self.table)
+        self.delivery = Documents(self.table, Delivery, "delivery", derived=True)
         self.control = Documents(self.table, Control, CONTROL[0])
         self.accounts = Documents(self.table, Account, "account", derived=True)
         self.prices = Documents(self.table, Price, "price", derived=True)
