@@ -429,8 +429,8 @@ GUARDS = [
     Guard(
         "alert is cleared last",
         "service/alerts.py",
-        "outbox.put_back(unsent)",
-        "outbox.clear(unsent)",
+        "None if self._is_done(a) else a",
+        "None",
         "test_alert_outlasts_an_sns_outage_and_keeps_its_id",
     ),
     Guard(

@@ -7,6 +7,7 @@
     claims#ACCOUNT       INTENT_ID     Item
     outbox               TIME#N#ID     AlertItem
     control              control       Item
+    delivery             delivery      Item
     probe                probe         Item
     account              ACCOUNT       Item
     price                REGION/TYPE   Item
@@ -60,4 +61,4 @@ class NameItem(Item):
 
 
 class AlertItem(Item):
-    claimed_until = NumberAttribute(null=True)
+    """An alert that some topic still lacks."""
