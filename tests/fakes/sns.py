@@ -1,4 +1,4 @@
-"""SNS: keeps what was published, and refuses what AWS refuses."""
+"""SNS: keeps what was published, lists subscriptions, and refuses what AWS refuses."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from tests.fakes.errors import aws_error
 
 MAX_BYTES = 262_144
+PENDING, DELETED = "PendingConfirmation", "Deleted"  # A suspended subscription is pending.
+_PAGE = 100
 _SUBJECT = re.compile(r"[^\x00-\x1f\x7f-\x9f\u2028\u2029]{1,99}")
 _ATTRIBUTE_NAME = re.compile(r"(?!aws\.|amazon\.|\.)[a-z0-9_.-]{1,256}", re.IGNORECASE)
 _TYPES = ("String", "String.Array", "Number", "Binary")
@@ -23,8 +25,23 @@ class Published:
 class Sns:
     def __init__(self, clock, faults):
         self.published = []
+        self.subscriptions = {}  # (topic, protocol, endpoint) -> what is listed as its ARN.
         self._clock = clock
         self._faults = faults
+
+    def subscribed(self, topic, endpoint, state=None, protocol="email"):
+        """Set a subscription: confirmed, or with the `state` PENDING or DELETED."""
+        self.subscriptions[topic, protocol, endpoint] = state or f"{topic}:subscription"
+
+    def list_subscriptions_by_topic(self, TopicArn, NextToken="0"):
+        listed = [
+            {"SubscriptionArn": arn, "TopicArn": topic, "Protocol": protocol, "Endpoint": endpoint}
+            for (topic, protocol, endpoint), arn in self.subscriptions.items()
+            if topic == TopicArn
+        ]
+        end = int(NextToken) + _PAGE
+        more = {"NextToken": str(end)} if end < len(listed) else {}
+        return {"Subscriptions": listed[int(NextToken) : end], **more}
 
     def publish(
         self, TopicArn, Message, Subject=None, MessageAttributes=None, MessageStructure=None

@@ -13,9 +13,8 @@ from leaksweep.cli import app, terminal, watching
 from leaksweep.client.api import Api
 from leaksweep.client.endpoints import Endpoints
 from leaksweep.client.errors import Unreachable
-from leaksweep.cloud.topics import Topics
 from leaksweep.handlers import routes
-from tests.fakes.world import OPERATOR
+from tests.fakes.world import ALERTS_TOPIC, OPERATOR
 from tests.support.cli import ids, shell
 
 EXAMPLES = [example for section in app.SECTIONS.values() for _, example in section]
@@ -232,8 +231,8 @@ def test_watch_prints_each_change_and_outlasts_an_outage(cli, monkeypatch):
     assert printed.err == "leaksweep: out of date: no answer\n"
 
 
-def test_doctor_gives_a_fix_for_each_failure(cli, monkeypatch):
-    monkeypatch.setattr(Topics, "subscriptions", lambda *_: (1, 0))
+def test_doctor_gives_a_fix_for_each_failure(cli):
+    cli.aws.sns.subscribed(ALERTS_TOPIC, "ops@example.com")
     assert "EventBridge" in cli("doctor", 1).line("Fix:")
     cli.world.run(60)
     assert cli("doctor --test-alert --json").json["ok"]

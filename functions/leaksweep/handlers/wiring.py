@@ -53,7 +53,7 @@ def build(
         ),
         clouds=Clouds(clients, clock, chosen, hub, home, value("partition", "aws")),
         queues=Queues(clients, home, value("teardown_queue"), value("sweep_queue")),
-        topics=Topics(clients, home, topics),
+        topics=Topics(clients, home, topics, value("alert_email").strip()),
         clock=clock,
         probe=probe or _prober(value("url"), home),
         sweep_now=sweep_now or _invoker(clients, home, value("sweeper_function")),

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.permissions import may_terminate
+from leaksweep.domain import subscribers
 from leaksweep.domain.accounts import bad_records
-from leaksweep.domain.control import MAX_GAP_PERIODS
-from leaksweep.domain.durations import MINUTE, format_duration
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.subscribers import Subscriber
 from leaksweep.domain.text import count, some
+from leaksweep.domain.unswept import patience
+from leaksweep.domain.wording import subscribers as words
+from leaksweep.service import watch
 from leaksweep.service.context import Services
 
 
@@ -18,12 +22,14 @@ class Check:
     ok: bool | None  # None: it could not be checked.
     detail: str
     fix: str = ""
+    command: str = ""  # The end of `fix`, if that is a command to paste.
 
 
 def checks(services: Services) -> list[Check]:
     parts: dict[str, Callable[[Services], Iterator[Check]]] = {
         "controls": _controls,
         "accounts": _accounts,
+        "unswept accounts": _unswept,
         "permissions": _permissions,
         "subscribers": _subscribers,
         "alerts": _outbox,
@@ -40,8 +46,7 @@ def checks(services: Services) -> list[Check]:
 
 def _recent(services: Services, at: float) -> tuple[bool, str]:
     age = services.clock.now() - at
-    limit = MAX_GAP_PERIODS * services.settings.period + MINUTE
-    return age <= limit, f"{format_duration(age)} ago" if at else "never"
+    return age <= patience(services.settings), f"{format_duration(age)} ago" if at else "never"
 
 
 def _controls(services: Services) -> Iterator[Check]:
@@ -84,6 +89,13 @@ def _accounts(services: Services) -> Iterator[Check]:
             yield Check(f"records of {account}", False, f"cannot be read: {some(bad)}", fix)
 
 
+def _unswept(services: Services) -> Iterator[Check]:
+    _, intents = watch.find_unswept(services, services.store.control.get())
+    for each, ids in intents.items():
+        if ids:
+            yield Check(f"sweeps of {each.account}", False, f"{each.reason}: {some(ids)}", each.fix)
+
+
 def _permissions(services: Services) -> Iterator[Check]:
     if not services.teardown_role:
         yield Check("permissions", True, "this stack has no IAM roles to compare with its mode")
@@ -115,16 +127,24 @@ def _denied(services: Services, account: str) -> Iterator[bool]:
 
 
 def _subscribers(services: Services) -> Iterator[Check]:
-    topics = [topic for topic in ("alerts", "chat") if topic in services.topics.arns]
-    confirmed, pending = map(sum, zip(*map(services.topics.subscriptions, topics), strict=True))
-    yield Check(
-        "subscribers",
-        confirmed > 0,
-        f"{confirmed} confirmed, {pending} pending",
-        "Follow the link in AWS's confirmation email."
-        if pending
-        else "Set the AlertEmail parameter, or subscribe to the AlertsTopic output.",
-    )
+    listed, email = watch.list_subscribers(services), services.topics.alert_email
+    missed = watch.missed(services, services.store.control.get().audience, listed)
+    if email and (wanted := subscribers.of_alert_email(email, listed)).state != "confirmed":
+        missed = list(dict.fromkeys([wanted, *missed]))
+    confirmed = [each for each in listed if each.state == "confirmed"]
+    pending = [each for each in listed if each.state == "pending"]
+    tally = f"{len(confirmed)} confirmed, {len(pending)} pending"
+    for each in missed or ([] if confirmed else pending[:1]):
+        yield _resubscribe(services, f"{tally}: {words.problem(each)}", each)
+    if confirmed and not missed:
+        yield Check("subscribers", True, tally)
+    elif not (missed or pending):
+        yield _resubscribe(services, tally, Subscriber("alerts", "", "", "deleted"))
+
+
+def _resubscribe(services: Services, detail: str, missed: Subscriber) -> Check:
+    advice, command = words.fix(missed, services.topics.arns[missed.topic])
+    return Check("subscribers", False, detail, f"{advice} {command}".rstrip(), command)
 
 
 def _outbox(services: Services) -> Iterator[Check]:

@@ -1,14 +1,17 @@
 """Finding intents. A launcher sees those of its own account, and an operator all."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
 from leaksweep.domain import names, uncovered
+from leaksweep.domain.control import Control
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Record, State
 from leaksweep.domain.kinds import Phase, kind_of
 from leaksweep.domain.members import absorb
 from leaksweep.domain.text import quoted, some
+from leaksweep.domain.unswept import Unswept, announced
 from leaksweep.service import observing
 from leaksweep.service.context import Caller, Services
 from leaksweep.service.surveying import survey
@@ -94,6 +97,11 @@ def page(
     return Page([record for record in read.records if wanted(record)], read.bad_records, cursor)
 
 
+def unswept(services: Services, caller: Caller, control: Control) -> list[Unswept]:
+    found = announced(control, services.clouds.accounts)
+    return [each for each in found if caller.operator or each.account == caller.account]
+
+
 def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record, dict[str, str]]:
     """Ask EC2 now and record the members. It decides nothing. Also return the unread regions."""
     record = get(services, caller, intent_id)
@@ -131,6 +139,14 @@ def _visible(caller: Caller, record: Record) -> bool:
 
 
 def _accounts(services: Services, caller: Caller, account: str | None) -> list[str]:
-    allowed = services.clouds.accounts if caller.operator else (caller.account,)
-    wanted = names.parse_accounts([account]) if account else allowed
-    return [each for each in wanted if each in allowed]
+    """An operator also sees the accounts that were taken out of `Accounts`."""
+    wanted = names.parse_accounts([account]) if account else ()
+    if not caller.operator:
+        return [caller.account] if not wanted or caller.account in wanted else []
+    if wanted:
+        return list(wanted)
+    store = services.store
+    known = [*services.clouds.accounts, *store.accounts.all()]
+    with suppress(BadRecord):  # Corrupt controls must not hide the intents too.
+        known += store.control.get().late_accounts
+    return list(dict.fromkeys(known))

@@ -1,12 +1,14 @@
 """One sweep of the stack: the probe, every account, and the alerts."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from leaksweep.cloud.calls import explain
 from leaksweep.domain.control import Control
 from leaksweep.domain.text import timestamp
-from leaksweep.service import alerts, controls
+from leaksweep.domain.unswept import Unswept
+from leaksweep.service import alerts, controls, watch
 from leaksweep.service.account_report import AccountReport
 from leaksweep.service.account_sweep import AccountSweep
 from leaksweep.service.context import Services, log
@@ -18,23 +20,25 @@ def scheduled(services: Services, deadline: float) -> dict[str, Any]:
     """Sweep the hub's account here. The others go by queue, so that none delays another."""
     control = controls.after_probe(services)
     hub, *members = services.clouds.accounts
-    faults = 0
+    unswept, faults = watch.run(services, control, on_request=False)
     for account, result in services.each(services.queues.sweep, members):
         if isinstance(result, Exception):
             log.error("cannot queue the sweep of account %s: %s", account, explain(result))
             faults += 1
-    return _run(services, control, [hub], deadline, faults=faults)
+    return _run(services, control, [hub], deadline, faults=faults, unswept=unswept)
 
 
 def queued(services: Services, account: str, deadline: float) -> dict[str, Any]:
     accounts = [account] if account in services.clouds.accounts else []
-    return _run(services, controls.current(services), accounts, deadline)
+    return _run(services, controls.current(services), accounts, deadline, from_queue=True)
 
 
 def on_request(services: Services, deadline: float) -> dict[str, Any]:
     """Sweep every account and every kind now, so that the report covers them all."""
     control = controls.after_probe(services)
-    return _run(services, control, list(services.clouds.accounts), deadline, all_kinds=True)
+    unswept, faults = watch.run(services, control, on_request=True)
+    accounts = list(services.clouds.accounts)
+    return _run(services, control, accounts, deadline, True, faults, unswept)
 
 
 def _run(
@@ -44,12 +48,17 @@ def _run(
     deadline: float,
     all_kinds: bool = False,
     faults: int = 0,
+    unswept: Sequence[Unswept] = (),
+    from_queue: bool = False,
 ) -> dict[str, Any]:
     began = services.clock.now()
     until = deadline - _FOR_ALERTS * (deadline - began)
 
     def sweep(account: str) -> AccountReport:
-        return AccountSweep(services, account, control, until).run(all_kinds)
+        report = AccountSweep(services, account, control, until).run(all_kinds)
+        if from_queue:
+            watch.note_queued_sweep(services, control, account)
+        return report
 
     reports = []
     for account, result in services.everywhere(sweep, accounts, deadline).items():
@@ -58,7 +67,7 @@ def _run(
             result = AccountReport(account, faults=1, finished=False)
             result.add_unreadable("all", "the sweep failed: see the sweeper's log")
         reports.append(result)
-    faults += alerts.flush(services, deadline)
+    faults += alerts.flush(services, deadline, swept=accounts)
 
     def joined(name: str) -> list[Any]:
         return [each for report in reports for each in getattr(report, name)]
@@ -71,10 +80,11 @@ def _run(
         "mode": services.settings.mode,
         "paused": bool(control.paused_by),
         "probe_error": control.probe_error or None,
-        "complete": finished and not joined("unreadable") and not joined("bad_records"),
+        "complete": finished and not (joined("unreadable") or joined("bad_records") or unswept),
         "finished": finished,
         "faults": faults,
         **{name: joined(name) for name in ("actions", "strays", "unreadable", "bad_records")},
+        "unswept": [each.view() for each in unswept],
         "accounts": [
             {name: value for name, value in asdict(report).items() if not isinstance(value, list)}
             for report in reports

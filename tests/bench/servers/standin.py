@@ -90,6 +90,8 @@ class Cloud:
             case "sns:Publish":
                 self.published.append([request["TopicArn"], request["Message"]])
                 return _query_reply("Publish", f"<MessageId>{len(self.published)}</MessageId>")
+            case "sns:ListSubscriptionsByTopic":
+                return _query_reply("ListSubscriptionsByTopic", "<Subscriptions/>")
             case "sqs:SendMessage":
                 due = self.now() + request.get("DelaySeconds", 0)
                 self.queue.append((due, request["MessageBody"]))

@@ -29,8 +29,9 @@ def doctor(
 ) -> None:
     """Check a deployed stack, and say how to fix what is wrong.
 
-    The checks cover the API, the last sweep, access to each account and region, whether the stack's
-    permissions match its mode, and whether anyone subscribes to its alerts.
+    The checks cover the API, the last sweep, access to each account and region, whether every
+    account with intents is swept, whether the stack's permissions match its mode, and whether its
+    alerts reach their subscribers.
 
     The exit code is 1 if a check failed, or else 4 if a check could not be made.
     """
@@ -86,4 +87,4 @@ def _test_alert(client: "Client") -> Check:
 
 
 def _check(name: str, ok: bool, detail: str, fix: str = "") -> Check:
-    return {"check": name, "ok": ok, "detail": detail, "fix": fix}
+    return {"check": name, "ok": ok, "detail": detail, "fix": fix, "command": ""}

@@ -31,7 +31,8 @@ def sweep(
     A sweep compares every intent with what EC2 shows. In enforce mode it starts the teardown of
     clusters that are no longer wanted. The stack also sweeps by itself, by default every minute.
 
-    The exit code is 4 if something could not be read, which makes the report incomplete.
+    The exit code is 4 if something could not be read, or if an account has intents that no
+    scheduled sweep looks at. Either makes the report incomplete.
     """
     client = options.make_client(stack, profile)
     with terminal.waiting("Sweeping"):
@@ -41,6 +42,7 @@ def sweep(
         failures.stop_if_unread(
             [f"{u['region']} in account {u['account']}" for u in report["unreadable"]]
             + [f"the record of {each['intent']}" for each in report["bad_records"]]
+            + [f"account {each['account']} on schedule" for each in report.get("unswept", ())]
             or ["every intent: sweep again, and see the sweeper's log"]
         )
 

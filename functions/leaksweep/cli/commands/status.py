@@ -16,6 +16,7 @@ from leaksweep.domain.durations import parse_duration
 
 if TYPE_CHECKING:
     from leaksweep import Client
+    from leaksweep.cli.page import Page
 
 View = dict[str, Any]
 
@@ -120,7 +121,7 @@ def status(
     elif state or owner or account or trial:
         raise InvalidInput("--state, --owner, --account and --trial filter the list: drop CLUSTER")
     else:
-        look = partial(_one, client, cluster, refresh, everything)
+        look = partial(_one, client, cluster, refresh, everything, as_json)
     if watch:
         watching.watch(look, seconds, as_json)
     with terminal.waiting("Asking EC2") if refresh else nullcontext():
@@ -129,9 +130,17 @@ def status(
     failures.stop_if_unread(seen.unread)
 
 
-def _one(client: "Client", cluster: str, refresh: bool, everything: bool) -> Snapshot:
+def _one(
+    client: "Client", cluster: str, refresh: bool, everything: bool, as_json: bool
+) -> Snapshot:
     view = client.status(cluster, refresh)
-    return Snapshot(view, partial(intent.details, everything=everything), _unread([view]))
+    info = {} if as_json or view["state"] == "closed" else client.info()
+
+    def draw(page: "Page", shown: View) -> None:
+        intent.details(page, shown, everything=everything)
+        listing.unswept(page, info, shown["account"])
+
+    return Snapshot(view, draw, _unread([view]))
 
 
 def _many(

@@ -36,10 +36,18 @@ def in_trial(view: View) -> bool:
     return bool(view["would_end_at"] or view["false_alarms"])
 
 
+def unswept(page: Page, answer: View, account: str | None = None) -> None:
+    """Warn of the accounts that are not swept, or of one. An older stack names none."""
+    for each in answer.get("unswept", ()):
+        if account in (None, each["account"]):
+            page.line((f"Not swept: {each['reason']}.", "bold red"), f" {each['fix']}")
+
+
 def overview(page: Page, views: list[View], info: View, trial_only: bool = False) -> None:
     last = info["last_sweep"]
     swept = f"Last sweep: {words.age(last, time.time())} ago." if last else "It has never swept."
     page.line("Stack ", (info["stack"], "bold"), " is ", mode(info), f". {swept}")
+    unswept(page, info)
     if views and not trial_only:
         page.gap()
         table(page, views)

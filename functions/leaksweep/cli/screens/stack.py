@@ -42,6 +42,7 @@ def sweep(page: Page, report: View) -> None:
         page.line((f"The probe failed, so grace starts anew: {report['probe_error']}", "yellow"))
     if report["faults"]:
         page.line((f"It met {count(report['faults'], 'fault')}: see the sweeper's log.", "yellow"))
+    listing.unswept(page, report)
     if actions := report["actions"]:
         page.gap()
         page.table(_ACTIONS, ((a["name"], a["action"], a["intent"], a["reason"]) for a in actions))
@@ -59,8 +60,17 @@ def sweep(page: Page, report: View) -> None:
 
 def checks(page: Page, report: View) -> None:
     rows: list[tuple[Cell, ...]] = []
+    commands = []
     for check in report["checks"]:
         rows.append((_RESULTS[check["ok"]], check["check"], check["detail"]))
-        if check["fix"]:
+        if command := check.get("command"):
+            # A table would wrap the command, which could then not be pasted.
+            commands.append(command)
+            advice = check["fix"].removesuffix(command)
+            rows.append(("", "", (f"Fix: {advice}see command {len(commands)} below.", "cyan")))
+        elif check["fix"]:
             rows.append(("", "", (f"Fix: {check['fix']}", "cyan")))
     page.table(_CHECKS, rows)
+    for number, command in enumerate(commands, 1):
+        page.heading(f"Command {number}")
+        page.command(command)
