@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from leaksweep.domain.alerts import Incident
 from leaksweep.domain.codec import Storable
+from leaksweep.domain.subscribers import Audience
 
 # The schedule is only precise to a minute, so two good probes can be two periods apart.
 MAX_GAP_PERIODS = 2.5
@@ -31,6 +32,9 @@ class Control(Storable):
     last_failure: float = 0
     probe_error: str = ""
     incidents: dict[str, Incident] = field(default_factory=dict)
+    members: str = ""  # A fingerprint of `Accounts`, to notice that it has changed.
+    late_accounts: dict[str, float] = field(default_factory=dict)  # With when that was noticed.
+    audience: Audience = field(default_factory=Audience)
 
     def heard_for(self, since: float) -> float:
         """Return how much of the time from `since` on lies in the current run of good probes."""

@@ -6,6 +6,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from leaksweep.domain.errors import NotFound
 from leaksweep.domain.text import quoted
+from leaksweep.domain.unswept import announced
 from leaksweep.handlers import bodies, views
 from leaksweep.handlers.views import IntentView
 from leaksweep.handlers.web import Api, current
@@ -33,6 +34,7 @@ def _add_reading(app: Api, base: str) -> None:
             "last_sweep": views.when(max(control.last_good, control.last_failure)),
             "account": caller.account,
             "owner": caller.owner,
+            "unswept": [each.view() for each in announced(control, services.clouds.accounts)],
         }
 
     @app.get(f"{base}/intents", summary="List intents. Follow the cursor until it is null")
