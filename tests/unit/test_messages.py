@@ -61,7 +61,8 @@ def test_hostile_tags_contacts_and_group_names_reach_people_as_text():
     world.run(600)
 
     assert [each.alive for each in (bystander, star, lookalike, group)] == [True] * 3 + [False]
-    assert len(world.alerts("stray")) == 2
+    (strays,) = world.alerts("stray")
+    assert [event["id"] in strays.message for event in world.events("stray")] == [True, True]
     assert world.alerts("torn_down")[0].attributes["contact"] == '"Ops" <ops@example.com> *'
     assert not any("\x1b" in each.message for each in world.aws.sns.published)
     assert sum(p.topic.endswith(":chat") for p in world.aws.sns.published) == len(world.alerts())

@@ -149,7 +149,11 @@ def _threads(unsent: Mapping[str, Alert], topic: str) -> list[list[str]]:
         if lacks(alert, topic):
             about = alert.resolves or _UNDOES.get(alert.kind, alert.kind)
             threads[subject_of(alert), alert.owner, alert.contact, about].append(key)
-    return list(threads.values())
+    # Keys do not say which of two writes in the same instant came first.
+    return [
+        sorted(keys, key=lambda key: (unsent[key].time, bool(unsent[key].resolves)))
+        for keys in threads.values()
+    ]
 
 
 def _cannot_wait(alert: Alert, shared: Delivery) -> bool:

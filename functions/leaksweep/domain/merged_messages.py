@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from leaksweep.domain import messages
 from leaksweep.domain.alerts import Alert
 from leaksweep.domain.prices import BASIS
-from leaksweep.domain.text import count, printable
+from leaksweep.domain.text import count, printable, utc
 
 Priced = tuple[Alert, float | None]  # With its dollars an hour.
 
 NAMED = 100
 _TEXT_BYTES = 200_000  # SNS takes 256 KiB.
-_CHAT_BYTES = 6_000  # Of the 8,000 characters that a chat notification's description may have.
+_CHAT_BYTES = 6_600  # Of the 8,000 characters that a chat notification's description may have.
 _RESOURCES = 10
 
 
@@ -67,7 +67,7 @@ def _shared_facts(priced: Sequence[Priced]) -> list[tuple[str, str]]:
         cost += f", plus {unknown} of unknown price"
     deadlines = [alert.acts_at for alert, _ in priced if alert.acts_at]
     facts = {
-        "Deadline": f"the first is {messages.utc(min(deadlines))}" if deadlines else "",
+        "Deadline": f"the first is {utc(min(deadlines))}" if deadlines else "",
         "Cost": cost if prices else "",
         "Owner": first.owner,
         "Contact": first.contact,
@@ -78,10 +78,10 @@ def _shared_facts(priced: Sequence[Priced]) -> list[tuple[str, str]]:
 
 def _entry(alert: Alert, usd_per_hour: float | None, stack: str) -> str:
     details = {
-        "Deadline": messages.utc(alert.acts_at) if alert.acts_at else "",
+        "Deadline": utc(alert.acts_at) if alert.acts_at else "",
         "Resources": ", ".join(messages.listed(alert, _RESOURCES)),
         "To run next": messages.command(alert, stack),
-        "Alert": f"{alert.id} of {messages.utc(alert.time)}",
+        "Alert": f"{alert.id} of {utc(alert.time)}",
     }
     lines = [alert.reason, *(f"{label}: {value}" for label, value in details.items() if value)]
     return "\n  ".join([_about(alert, usd_per_hour), *lines])
@@ -90,7 +90,7 @@ def _entry(alert: Alert, usd_per_hour: float | None, stack: str) -> str:
 def _line(alert: Alert, usd_per_hour: float | None, stack: str) -> str:
     parts = [
         _about(alert, usd_per_hour) if alert.name else printable(alert.reason, 120),
-        messages.utc(alert.acts_at) if alert.acts_at else "",
+        utc(alert.acts_at) if alert.acts_at else "",
         messages.command(alert, stack),
     ]
     return " | ".join(filter(None, parts))

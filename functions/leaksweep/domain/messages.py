@@ -8,7 +8,7 @@ from typing import Any
 
 from leaksweep.domain.alerts import ALERT_KINDS, Alert
 from leaksweep.domain.prices import BASIS
-from leaksweep.domain.text import printable, some, timestamp
+from leaksweep.domain.text import printable, some, timestamp, utc
 
 EVENT_VERSION = 1
 DEFAULT_STACK = "leaksweep"
@@ -26,10 +26,6 @@ def shape(alert: Alert) -> str:
     for key, instances in alert.shape.items():
         types[key.partition("/")[2] or "unknown type"] += instances
     return some([f"{instances:,} x {name}" for name, instances in types.most_common()], 3)
-
-
-def utc(seconds: float) -> str:
-    return timestamp(seconds).replace("T", " ").replace("Z", " UTC")
 
 
 def headline(alert: Alert, others: int = 0, with_shape: bool = False) -> str:

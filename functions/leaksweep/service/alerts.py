@@ -159,9 +159,7 @@ class _Publisher:
         for key in {each.key for each in stored if each.alert is None} - self.unreadable:
             log.error("the stored alert %s is corrupt, or of a newer format", key)
             self.unreadable.add(key)
-        readable = [(each.key, each.alert) for each in stored if each.alert]
-        # Keys do not say which of two writes in the same instant came first.
-        self.unsent = dict(sorted(readable, key=lambda it: (it[1].time, bool(it[1].resolves))))
+        self.unsent = {each.key: each.alert for each in stored if each.alert}
         # An alert can be complete already, if the stack has lost the one topic that lacked it.
         self._store([key for key, alert in self.unsent.items() if self._is_done(alert)])
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from typing import get_args
 
 from leaksweep.domain import names, uncovered
-from leaksweep.domain.control import Control
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Record, State
 from leaksweep.domain.kinds import Phase, kind_of
 from leaksweep.domain.members import absorb
 from leaksweep.domain.text import quoted, some
-from leaksweep.domain.unswept import Unswept, announced
 from leaksweep.service import observing
 from leaksweep.service.context import Caller, Services
 from leaksweep.service.surveying import survey
@@ -95,11 +93,6 @@ def page(
         )
 
     return Page([record for record in read.records if wanted(record)], read.bad_records, cursor)
-
-
-def unswept(services: Services, caller: Caller, control: Control) -> list[Unswept]:
-    found = announced(control, services.clouds.accounts)
-    return [each for each in found if caller.operator or each.account == caller.account]
 
 
 def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record, dict[str, str]]:

@@ -1,6 +1,7 @@
 """One file for each scenario. Each takes the rig, checks its own work, and returns a Result."""
 
 from tests.bench.scenarios import (
+    alert_burst,
     big_cluster,
     closed,
     cold_start,
@@ -25,8 +26,10 @@ SCENARIOS = {
     "cost": cost.run,
     "faults": faults.run,
     "parsing": parsing.run,
+    "alert-burst": alert_burst.run,
 }
 # `parsing` imports a module of the artifact by name, which another commit may not have.
-COMPARED = [name for name in SCENARIOS if name != "parsing"]
+# `alert-burst` runs the working tree's code, whichever artifact it is given.
+COMPARED = [name for name in SCENARIOS if name not in ("parsing", "alert-burst")]
 # Their compared figures are outcomes and not timings, so --repeat runs them once.
 UNTIMED = ("out-of-time", "faults")
