@@ -3,6 +3,7 @@
 The real services run on the fake AWS and a simulated clock, on which every call takes time.
 """
 
+import json
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -61,6 +62,8 @@ class Burst:
         self.worker_messages = self.outbox_calls = 0
         world.aws.before.append(self._travel)
         world.aws.on("terminate_instances", self._note_terminated, times=None)
+        self._found_unsent = set()
+        world.aws.on("get_item", self._note_unsent, after=True, times=None)
         # Once while other warnings wait for their slots, and once amid the backlog of events.
         for topic, skip in ((ALERTS_TOPIC, 0), (":events", clusters // 2)):
             world.aws.on("publish", self._raise_critical, after=True, skip=skip, where=_warn(topic))
@@ -109,6 +112,14 @@ class Burst:
         for instance in call.params["InstanceIds"]:
             intent = self.world.ec2().resources[instance].tags["leaksweep-intent"]
             self.terminated_at.setdefault(intent, self.clock.now())
+
+    def _note_unsent(self, call):
+        """Only a sweep reads a single alert, to see whether a teardown must wait for it."""
+        item = call.reply.get("Item")
+        if item and item["pk"]["S"] == "outbox":
+            alert = json.loads(item["body"]["S"])
+            if "alerts" not in alert.get("sent_to", ()):
+                self._found_unsent.add(alert["intent"])
 
     def _raise_critical(self, _):
         (alert,) = store_alerts(self.world, Draft("probe_failed", "It is raised amid the burst."))
@@ -164,16 +175,17 @@ class Burst:
         return min(self.terminated_at[i] - sent for i, (_, sent) in self.warnings().items())
 
     def kept_waiting(self):
-        """Count the intents whose warning missed the next sweep, or that ended after their turn.
+        """Count the intents whose warning went after the next sweep began, or was found unsent."""
+        late = {
+            intent
+            for intent, (since, sent) in self.warnings().items()
+            if sent >= self.sweeps[bisect_right(self.sweeps, since + 1)]
+        }
+        return len(late | self._found_unsent)
 
-        An intent's turn is the first sweep that begins once its grace is over.
-        """
-        grace, late = self.world.settings.grace, 0
-        for intent, (since, sent) in self.warnings().items():
-            following = self.sweeps[bisect_right(self.sweeps, since + 1)]
-            after_its_turn = self.sweeps[bisect_right(self.sweeps, since + 1 + grace) + 1]
-            late += sent >= following or self.world.intent(intent).ended_at >= after_its_turn
-        return late
+    def longest_life(self):
+        """Return the longest time from becoming suspect to being terminated."""
+        return max(self.terminated_at[i] - since for i, (since, _) in self.warnings().items())
 
 
 def _warn(topic):

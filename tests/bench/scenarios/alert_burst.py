@@ -9,7 +9,7 @@ _MESSAGES = "messages on the alerts and chat topics together"
 _OVERTAKEN = "messages that went ahead of a critical alert"
 _AMISS = "events missing or doubled"
 _UNNAMED = "clusters that some message only counts, and does not name"
-_RESTARTED = "teardowns that waited longer than their grace required"
+_RESTARTED = "teardowns that had to wait for their warning"
 _EARLY = "teardowns before their warning"
 
 
@@ -57,4 +57,5 @@ def _figures(burst):
         _RESTARTED: burst.kept_waiting(),
         _EARLY: sum(burst.terminated_at[i] <= at for i, (_, at) in warnings.items()),
         "shortest time from a warning to its teardown, s": burst.shortest_notice(),
+        "longest time from becoming suspect to the teardown, s": burst.longest_life(),
     }

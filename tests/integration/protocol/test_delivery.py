@@ -339,7 +339,8 @@ def test_burst_is_merged_and_paced_and_every_teardown_follows_its_warning():
     assert sum(map(len, sent)) < 50
     assert [(ahead, seconds < 2) for ahead, seconds in burst.critical_waits()] == [(0, True)] * 2
     assert (burst.events_amiss(), burst.unnamed(), burst.kept_waiting()) == (0, 0, 0)
-    assert burst.shortest_notice() >= burst.world.settings.grace
+    grace, period = burst.world.settings.grace, burst.world.settings.period
+    assert grace <= burst.shortest_notice() <= burst.longest_life() < grace + 1.5 * period
 
 
 # Events, and topics that fail
