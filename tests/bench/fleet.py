@@ -118,6 +118,12 @@ def sweep_until_recorded(stack):
     raise AssertionError(f"{_MOST_SWEEPS} sweeps did not record the fleet: {report['unreadable']}")
 
 
+def settle(stack):
+    """Do as `sweep_until_recorded` does, a day on. The clusters' next survey is then far off."""
+    stack.skip(86400)
+    return sweep_until_recorded(stack)
+
+
 def steady_sweep(stack, clusters, sweep=INSTANCES_ONLY):
     """Sweep a fleet that has not changed, check that all of it was seen, and return the usage."""
     stack.skip(3600 if sweep == ALL_KINDS else 0)

@@ -15,7 +15,7 @@ def run(rig):
         stack.run_until(lambda: not stack.active(), periods=10)
         stack.skip(2 * SETTINGS.late_window)
         clusters = fleet.populate(stack, rig.size(250, 25), 4)
-        fleet.sweep_until_recorded(stack)
+        fleet.settle(stack)
 
         def sweeps():
             return [fleet.steady_sweep(stack, clusters) for _ in range(rig.rounds)]

@@ -39,7 +39,7 @@ def measure(rig, count, regions=REGIONS):
 
 def _measure(stack, count):
     clusters = fleet.populate(stack, count, NODES)
-    first, samples = fleet.sweep_until_recorded(stack), {}
+    first, samples = fleet.settle(stack), {}
     # Recording may have taken several sweeps, and left a price to look up.
     fleet.steady_sweep(stack, clusters, fleet.ALL_KINDS)
     stack.deliver()

@@ -18,7 +18,7 @@ STARTS = ("cold", "warm")
 def on_standin(rig):
     with Stack(rig) as stack:
         clusters = fleet.populate(stack, 10, NODES)
-        fleet.sweep_until_recorded(stack)
+        fleet.settle(stack)
         small = fleet.steady_sweep(stack, clusters)
         if rig.with_custodian:
             Custodian(stack).run()  # This writes its bytecode.
@@ -73,7 +73,7 @@ def _custodian_starts(rig):
 
 
 def _compare(stack, clusters, name, rounds):
-    first, custodian = fleet.sweep_until_recorded(stack), Custodian(stack)
+    first, custodian = fleet.settle(stack), Custodian(stack)
     sweeps, passes = defaultdict(list), defaultdict(list)
     for _ in range(rounds):
         for sweep in SWEEPS:

@@ -44,6 +44,10 @@ class Node:
     def interface(self):
         return f"eni-{self.id[2:]}"
 
+    @property
+    def reservation(self):
+        return f"r-{self.tags['Name']}"
+
     def state(self, now):
         """Return None while describes leave it out."""
         if now < self.shows_at:
@@ -102,6 +106,8 @@ class Region:
             found = [(node, state) for node, state in found if state in states]
         if intents := set(filters.pop("tag:leaksweep-intent", ())):
             found = [each for each in found if each[0].tags.get("leaksweep-intent") in intents]
+        if launches := set(filters.pop("reservation-id", ())):
+            found = [each for each in found if each[0].reservation in launches]
         if keys := filters.pop("tag-key", None):
             found = [(node, state) for node, state in found if node.tags.keys() & keys]
         return found
@@ -159,8 +165,8 @@ def _filters(form):
 
 
 def _reservations(rows):
-    launches = groupby(rows, key=lambda row: row[0].tags["Name"])
-    return (xml.reservation(xml.instance(*row) for row in launch) for _, launch in launches)
+    launches = groupby(rows, key=lambda row: row[0].reservation)
+    return (xml.reservation((xml.instance(*row) for row in rows), name) for name, rows in launches)
 
 
 # The reply's list, what finds its rows, and what renders a page of them.
@@ -172,6 +178,7 @@ _DESCRIBES = {
         Region.instances,
         lambda rows: (xml.status(*row) for row in rows),
     ),
+    "DescribeAddresses": ("addressesSet", lambda *_: [], iter),
     "DescribeVolumes": ("volumeSet", Region.parts, lambda rows: map(xml.volume, rows)),
     "DescribeNetworkInterfaces": (
         "networkInterfaceSet",

@@ -86,9 +86,9 @@ def state_change(node, before, after):
     return f"<item><instanceId>{node.id}</instanceId>{states}</item>"
 
 
-def reservation(instances):
+def reservation(instances, name="r-0a1b2c3d4e5f60718"):
     return (
-        f"<item><reservationId>r-0a1b2c3d4e5f60718</reservationId>{_OWNER}<groupSet/>"
+        f"<item><reservationId>{name}</reservationId>{_OWNER}<groupSet/>"
         f"<instancesSet>{''.join(instances)}</instancesSet></item>"
     )
 
