@@ -83,7 +83,7 @@ GUARDS = [
     (
         "a table with no stamp",
         "domain/control_changes.py",
-        "return now - last_used <= _UPGRADE_TAKES",
+        "return now - last_used <= patience(settings)",
         "return True",
         "test_table_without_a_stamp_is_trusted_only_if_it_was_in_use",
     ),

@@ -61,12 +61,10 @@ def tagged_fleets(region: Region) -> set[str]:
     return {each for _, each in _ec2(region, INTENT_TAG, *filters({"resource-type": ["fleet"]}))}
 
 
-def in_groups(region: Region, names: Sequence[str]) -> Tagged:
-    """Yield (the name of a group, an instance that Auto Scaling has tagged with that name)."""
-    for chunk in chunks(names, FILTER_VALUES):
-        yield from _ec2(
-            region, GROUP_TAG, *filters({"value": chunk, "resource-type": ["instance"]})
-        )
+def instances_with(region: Region, key: str, values: Sequence[str]) -> Tagged:
+    """Yield (the value, an instance) for each instance whose tag `key` has one of these values."""
+    for chunk in chunks(values, FILTER_VALUES):
+        yield from _ec2(region, key, *filters({"value": chunk, "resource-type": ["instance"]}))
 
 
 def not_running(region: Region) -> dict[str, str]:

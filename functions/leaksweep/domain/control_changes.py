@@ -2,11 +2,9 @@
 
 from leaksweep.domain.alerts import Notifier
 from leaksweep.domain.control import MAX_GAP_PERIODS, Control, TableIdentity
-from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.settings import Settings
+from leaksweep.domain.unswept import patience
 from leaksweep.domain.wording import stack as words
-
-_UPGRADE_TAKES = 30 * MINUTE  # Three of the longest period.
 
 
 def _switch(control: Control, now: float) -> None:
@@ -21,23 +19,23 @@ def check_identity(
     if control.mode != settings.mode:
         control.mode = settings.mode
         _switch(control, notifier.now)
-    if _is_current(control, table, notifier.now):
+    if _is_current(control, table, notifier.now, settings):
         control.table_id, control.table_stamp = table.id, table.stamp
     else:
         pause(control, "leaksweep (restored table)", notifier.now)
         notifier.incident(words.TABLE_RESTORED)
 
 
-def _is_current(control: Control, table: TableIdentity, now: float) -> bool:
+def _is_current(control: Control, table: TableIdentity, now: float, settings: Settings) -> bool:
     """A table that the stack used before still has its id, so the stack's stamp counts too."""
     if not control.table_id:
         return True
     if control.table_id != table.id or "table_restored" in control.incidents:
         return False
     if table.stamp and not control.table_stamp:
-        # An older release wrote no stamp. Its table is the current one if it was in use just now.
+        # An older release wrote no stamp. Its table is the current one if no sweep has missed it.
         last_used = max(control.last_good, control.last_failure, control.switched_at)
-        return now - last_used <= _UPGRADE_TAKES
+        return now - last_used <= patience(settings)
     return control.table_stamp == table.stamp
 
 
@@ -47,8 +45,10 @@ def pause(control: Control, by: str, now: float) -> None:
         _switch(control, now)
 
 
-def resume(control: Control, notifier: Notifier, table: TableIdentity, by: str) -> None:
-    restored = not _is_current(control, table, notifier.now)
+def resume(
+    control: Control, notifier: Notifier, table: TableIdentity, by: str, settings: Settings
+) -> None:
+    restored = not _is_current(control, table, notifier.now, settings)
     if restored:
         control.restored_at = notifier.now
     if restored or control.paused_by:

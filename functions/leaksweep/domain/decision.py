@@ -68,7 +68,7 @@ def review(
 ) -> Decision:
     """Decide, and write the decision into the record."""
     intent, enforcing = record.intent, safety.is_enforcing(guards.control, settings)
-    owner_warnings.warn_owner(record, seen, now, settings)
+    owner_warnings.warn_owner(record, seen, guards.control, now, settings)
     decision = decide(intent, guards, now, settings)
     detail = f"{decision.reason}; {saw(record, seen)}"
 

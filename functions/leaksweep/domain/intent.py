@@ -44,6 +44,7 @@ class Member(Storable):
     parent: str = ""
     tagged: bool = False  # It has been seen with our tag.
     adopted: bool = False
+    reclaimed: bool = False  # It lost the tag, and the launcher has reported it again since.
     was_stray: bool = False
     uncovered: bool = (
         False  # It never bore the tag, and a survey found it to be part of the cluster.
@@ -131,7 +132,7 @@ class Intent(Storable):
     latched: bool = False
     restored: bool = False  # It waits for approval because it comes from a restored table.
     approved: bool = False
-    vouched_at: float = 0  # When it was last extended, released or approved.
+    vouched_at: float = 0  # When it was last approved, or its ttl extended.
     would_end_at: float | None = None
     false_alarms: int = 0
 
@@ -268,10 +269,12 @@ class Record:
         return [m for m in self.pending() if m.state not in DOWN and m.kind is INSTANCE]
 
     def claimed(self) -> list[str]:
-        """What a live intent reported or adopted, and has never been seen with its tag."""
+        """What a live intent reported or adopted, and has not been seen with its tag since."""
         if not self.intent.live:
             return []
-        unconfirmed = (m for m in self.members.values() if not (m.tagged or m.uncovered))
+        unconfirmed = (
+            m for m in self.members.values() if m.reclaimed or not (m.tagged or m.uncovered)
+        )
         return [m.id for m in unconfirmed if m.state not in GONE]
 
     def uncovered(self) -> list[Member]:

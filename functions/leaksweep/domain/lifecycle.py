@@ -159,9 +159,10 @@ def extend(record: Record, act: Act, seconds: float, request: str) -> None:
     until = max(act.now, intent.expires_at or 0, intent.extended_until) + seconds
     if until > act.now + LONGEST:
         raise BadInput(f"a lifetime can reach at most {format_duration(LONGEST)} ahead: use `hold`")
-    intent.extended_until, intent.vouched_at = until, act.now
+    intent.extended_until = until
     if intent.lifetime == "ttl":
         intent.expires_at, intent.warned = intent.extended_until, False
+        intent.vouched_at = act.now
     intent.requests = [*intent.requests[-4:], request]
     detail = f"by {format_duration(seconds)}, to {timestamp(intent.extended_until)}"
     intent.log(act.now, act.by, "extended", detail)
@@ -182,7 +183,7 @@ def release(record: Record, act: Act) -> None:
     intent = record.intent
     require_live(intent)
     if intent.held_by:
-        intent.held_by, intent.vouched_at = None, act.now
+        intent.held_by = None
         intent.log(act.now, act.by, "released")
         record.notifier(act.now).notice(live_words.released(intent, act.by, ids(record.nodes())))
 

@@ -22,6 +22,8 @@ def report(record: Record, instances: Sequence[str], now: float) -> None:
     """Take a launcher's word that these ids exist. That holds the gate, and deletes nothing."""
     found = record.members
     new = [Member(id=i) for i in instances if i not in found or found[i].uncovered]
+    for member in (found[i] for i in instances if i in found):
+        member.reclaimed |= member.tagged and member.standing == "untagged"
     if not new:
         return
     known = set(record.members)
@@ -94,6 +96,7 @@ def _update(member: Member, judged: Judgement, found: Resource, now: float) -> N
     if found.state in GOING and member.state not in GOING:
         member.since = now
     member.was_stray = member.is_stray
+    member.reclaimed &= judged.standing == "untagged"
     member.standing, member.note = judged.standing, judged.note
     member.region, member.type = found.region, found.type
     member.state, member.absent_since = found.state, None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from leaksweep.domain.kinds import EC2, GATE_SOURCES, INSTANCE, SOURCES, Kind, kind_of
@@ -48,6 +49,11 @@ class Listing:
     hints: dict[str, str] = field(default_factory=dict)
     errors: dict[Place, str] = field(default_factory=dict)
     unanswered: set[Place] = field(default_factory=set)  # These gave nothing but an error.
+
+    @cached_property
+    def complete_regions(self) -> set[str]:
+        """The regions in which every kind was listed without an error."""
+        return set(self.regions if self.all_kinds else ()) - {place.region for place in self.errors}
 
     def hint(self, resource_id: str) -> str:
         return self.hints.get(resource_id, "running")

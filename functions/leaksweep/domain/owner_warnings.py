@@ -61,19 +61,23 @@ def wait_for_publishing(
         warning.at = max(warning.at, now)
 
 
-def warn_owner(record: Record, seen: Observation, now: float, settings: Settings) -> None:
+def warn_owner(
+    record: Record, seen: Observation, control: Control, now: float, settings: Settings
+) -> None:
     """Tell the owner of whatever deserves a look."""
-    _warn_of_deadlines(record, now, settings)
+    _warn_of_deadlines(record, control, now, settings)
     _warn_if_nothing_is_tagged(record, seen, now)
     _warn_of_nodes(record, now, settings)
 
 
-def _warn_of_deadlines(record: Record, now: float, settings: Settings) -> None:
+def _warn_of_deadlines(record: Record, control: Control, now: float, settings: Settings) -> None:
     intent = record.intent
     if warning_at(intent) <= now:
         intent.warned = True
         if now < intent.overdue_at:
-            draft = words.expiring(intent, intent.expires_at or now, settings, ids(record.nodes()))
+            draft = words.expiring(
+                intent, intent.expires_at or now, control, settings, ids(record.nodes())
+            )
             record.notifier(now).notice(draft)
     if relaunch_lapses_at(intent) <= now:
         intent.lapse_announced = True

@@ -25,6 +25,7 @@ def store(intent: Intent, now: float, settings: Settings) -> None:
     if intent.terms is None:
         intent.terms = at_opening(settings)
         intent.terms.lease = _lease_shown(intent, now, settings)
+        intent.survey_at = round(now) if intent.live else None  # It has never had one.
     intent.terms.lease, intent.terms.grace = intent.lease(settings), intent.grace(settings)
 
 

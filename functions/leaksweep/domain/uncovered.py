@@ -8,15 +8,16 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from leaksweep.domain import safety
+from leaksweep.domain.durations import HOUR
 from leaksweep.domain.intent import Intent, Member, Record, running
 from leaksweep.domain.kinds import INSTANCE, kind_of
 from leaksweep.domain.observations import Observation
-from leaksweep.domain.resources import DOWN, Resource
+from leaksweep.domain.resources import DOWN, TERMINATED, Resource
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.wording import uncovered as words
 
 MOST_RECORDED = 500
-# Each search describes the cluster's own nodes again, so a larger one is searched once they go.
+# A search that is not by tag describes the cluster's own nodes again, so a larger one has none.
 MOST_NODES = 100
 _AGE_TO_PAUSE = 12  # So a live cluster is surveyed after 5 minutes, an hour, 14 hours and a week.
 # Each of these names one cluster. A controller's tag does not, since its nodes serve many intents.
@@ -55,16 +56,17 @@ def is_due(intent: Intent, now: float) -> bool:
 
 def nodes(intent: Intent, seen: Observation) -> list[Resource]:
     ours = (found for found in seen.resources.values() if found.tag == intent.id)
-    return [found for found in ours if found.kind is INSTANCE and found.state not in DOWN]
+    return [found for found in ours if found.kind is INSTANCE]
 
 
 def links_to_follow(intent: Intent, seen: Observation) -> set[Link]:
     """Return what the cluster's nodes were launched with, and the parts that it made for them."""
-    running = nodes(intent, seen)
-    if len(running) > MOST_NODES:
-        return set()
+    found = nodes(intent, seen)
     made = (link for each, region in seen.listed.items() for link in _use_of(each, region))
-    return {*made, *(link for node in running for link in _origins(node))}
+    links = {*made, *(link for node in found for link in _origins(node))}
+    if sum(node.state != TERMINATED for node in found) > MOST_NODES:
+        return {link for link in links if link.filter.startswith("tag:")}
+    return links
 
 
 def links_of(instance: Resource) -> list[Link]:
@@ -104,7 +106,8 @@ def store(
         intent.incidents.pop("uncovered", None)  # More of them are news.
     if intent.live:
         age = now - (intent.up_at or intent.opened_at)
-        intent.survey_at = round(now + max(intent.grace(settings), _AGE_TO_PAUSE * age))
+        pause = min(_AGE_TO_PAUSE * age, HOUR) if survey.error else _AGE_TO_PAUSE * age
+        intent.survey_at = round(now + max(intent.grace(settings), pause))
     else:
         intent.survey_error = intent.survey_error or survey.error
 

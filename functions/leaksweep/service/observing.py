@@ -55,11 +55,14 @@ def observe(
 
     wanted = {r.intent.id: _wanted(r, seen[r.intent.id], listing) for r in records}
     reads: dict[Place, Descriptions] = defaultdict(Descriptions)
-    for intent_id, by_place in wanted.items():
-        for place, ids in by_place.items():
+    for record in records:
+        intent_id = record.intent.id
+        # The parents of what lacks the tag are not ours, and failing to read them must not count.
+        untagged = {m.id for m in record.members.values() if m.standing == "untagged"}
+        for place, ids in wanted[intent_id].items():
             reads[place].wanted |= ids
             if seen[intent_id].all_kinds:
-                reads[place].follow |= ids
+                reads[place].follow |= ids - untagged.difference(seen[intent_id].listed)
                 reads[place].intents.add(intent_id)
 
     def describe(place: Place) -> Descriptions:
@@ -119,13 +122,13 @@ def _add_listed(
 
 
 def _discount_unwatched(record: Record, seen: Observation, watched: Collection[str]) -> None:
-    """An unreadable region that is no longer watched counts only if a member was seen there."""
-    counting = {*watched, *(member.region for member in record.members.values())}
-    counting.update(seen.listed.values())
-    if not counting.isdisjoint(record.scope):
-        seen.unwatched = {
-            p: seen.errors.pop(p) for p in list(seen.errors) if p.region not in counting
-        }
+    """An unreadable region that is no longer watched counts only if a member may be there."""
+    members = [member for member in record.members.values() if member.standing == "member"]
+    counting = {*watched, *seen.listed.values(), *(member.region for member in members)}
+    anywhere = any(not m.region and m.id not in seen.listed for m in record.pending())
+    if not (anywhere or counting.isdisjoint(record.scope)):
+        unwatched = [place for place in seen.errors if place.region not in counting]
+        seen.unwatched = {place: seen.errors.pop(place) for place in unwatched}
 
 
 def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[Place, set[str]]:
@@ -135,9 +138,12 @@ def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[Place, 
         for resource_id, region in seen.listed.items()
         if _needs_describing(resource_id, record.members.get(resource_id), seen, listing)
     ]
+    listed_regions = {*record.scope, *listing.complete_regions}
     for member in record.members.values():
         if member.id in seen.listed or member.state in GONE:
             continue
+        if member.kind is OTHER and member.region not in listed_regions:
+            continue  # Only a listing of its region could show that it has gone.
         regions = [member.region] if member.region else record.intent.regions
         found += [(member.id, region) for region in regions]
 

@@ -19,11 +19,11 @@ def pause(services: Services, caller: Caller) -> Control:
 
 
 def resume(services: Services, caller: Caller) -> Control:
-    table_id = services.store.table.identity()
+    table = services.store.table.identity()
 
     def apply(control: Control, unsent: list[Alert]) -> None:
         notifier = Notifier(control.incidents, unsent, services.clock.now())
-        control_changes.resume(control, notifier, table_id, caller.arn)
+        control_changes.resume(control, notifier, table, caller.arn, services.settings)
 
     return services.store.control.change(apply)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from leaksweep.cloud import sources
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import address, instance, volume
@@ -77,6 +78,9 @@ class _Search:
 
     def _instances(self, region: Region, filter_name: str) -> Iterator[Finding]:
         values = sorted(link.value for link in self.links if link.filter == filter_name)
+        if filter_name.startswith("tag:"):  # Tags are far lighter than descriptions.
+            tagged = sources.instances_with(region, filter_name.removeprefix("tag:"), values)
+            filter_name, values = "instance-id", [i for _, i in tagged if i not in self.nodes]
         for found in instance.matching(region, filter_name, values):
             for link in uncovered.links_of(found) if found.tag is None else ():
                 why = words.shares(link.filter, link.value, found.parents)

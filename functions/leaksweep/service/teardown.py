@@ -131,7 +131,7 @@ class Attempt:
 
     def _survey(self) -> None:
         """Look for untagged parts of each cluster, while its instances still show what they are."""
-        intents = [s.record.intent for s in self.stored.values() if not s.record.intent.looked]
+        intents = [s.record.intent for s in self.stored.values() if not s.record.intent.gate_open]
         if self.reader and intents:
             until = self._share(_FOR_SURVEYS)
             self.surveys = survey(self.services, self.reader, intents, self.seen, until)

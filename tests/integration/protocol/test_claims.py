@@ -71,3 +71,17 @@ def test_claim_ends_with_its_intent_and_leaves_nothing_in_the_table(world):
 
     assert not node.alive
     assert [item for item in world.aws.table.items() if "claims#" in item["pk"]["S"]] == []
+
+
+def test_instance_that_was_retagged_is_claimed_by_reporting_it_again(world):
+    first = world.open("first", ttl="8h")
+    second, (node,) = world.launch("second", ttl="8h")
+    world.run(MINUTE)
+    world.ec2().tag(node, world.tags(first))
+    world.run(MINUTE)
+
+    world.renew(second, [node])
+    down(world, first)
+    world.run(10 * MINUTE)
+
+    assert node.alive

@@ -133,3 +133,27 @@ def test_nat_gateway_is_named_before_any_number_of_free_resources(world):
 
     assert draft.resources[:2] == ["nat-1", "unheard-of-1"]
     assert draft.reason.index("nat-1") < draft.reason.index("subnet-0")
+
+
+def test_reported_instance_that_may_be_in_an_unwatched_region_is_never_called_gone(world):
+    intent = world.open(ttl="8h")
+    world.ec2(FAR).denied = True
+    world.up(intent, world.instances(intent, region=FAR))
+    world.deploy(regions=HOME)
+
+    down(world, intent)
+    world.run(HOUR + 20 * MINUTE)
+
+    assert (world.intent(intent).gate, world.events("torn_down")) == ("shut", [])
+
+
+def test_resource_that_is_only_listed_does_not_go_with_its_region(world):
+    intent, _ = world.launch()
+    nat = Member(id="nat-1", region=FAR, state="active", standing="left_behind", tagged=True)
+    down(world, intent)
+    world.services.store.intents.change(intent, lambda record: record.members.update({nat.id: nat}))
+
+    world.deploy(regions=HOME)
+    world.run(10 * MINUTE)
+
+    assert world.events("closed")[0]["reason"].startswith("Still billing: nat-1.")

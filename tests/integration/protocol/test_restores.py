@@ -5,6 +5,8 @@ import json
 import pytest
 
 from leaksweep.domain.lifecycle import awaits_approval
+from leaksweep.service import launch
+from tests.fakes.world import LAUNCHER
 from tests.integration.protocol.scenes import HOUR, MINUTE, alive, down, extend, hold, operate
 
 
@@ -29,7 +31,7 @@ def test_going_back_to_an_earlier_table_pauses_the_stack(world):
     assert len(world.alerts("table_restored")) == 2
 
 
-@pytest.mark.parametrize(("unused_for", "paused"), [(MINUTE, False), (HOUR, True)])
+@pytest.mark.parametrize(("unused_for", "paused"), [(MINUTE, False), (5 * MINUTE, True)])
 def test_table_without_a_stamp_is_trusted_only_if_it_was_in_use(world, unused_for, paused):
     world.run(MINUTE)
     item = world.aws.table.item("control", "control")
@@ -98,3 +100,33 @@ def test_intent_that_was_heard_from_since_the_restore_needs_no_approval(world):
     world.run(HOUR)
 
     assert alive(world, first + second + third) == []
+
+
+def test_hold_and_release_do_not_vouch_for_a_restored_record(world):
+    intent = world.open(forever=True)
+    (node,) = world.instances(intent)
+    world.run(MINUTE)
+    backup = world.aws.table.items()
+    world.up(intent)
+    restore(world, backup)
+    world.run(5 * MINUTE)
+
+    hold(world, intent)
+    launch.release(world.services, LAUNCHER, intent)
+    extend(world, intent, "1m")
+    world.run(HOUR)
+
+    assert node.alive
+    assert f"leaksweep approve {intent}" in world.events("suspect")[-1]["reason"]
+
+
+def test_expiring_promises_no_teardown_that_waits_for_approval(world):
+    world.launch(ttl="30m")
+    world.run(MINUTE)
+    restore(world)
+
+    world.run(20 * MINUTE)
+
+    (event,) = world.events("expiring")
+    assert "only if an operator approves" in event["reason"]
+    assert event["acts_at"] is None

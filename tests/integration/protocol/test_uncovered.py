@@ -160,3 +160,33 @@ def test_failed_survey_holds_up_no_teardown_and_closing_says_so(world):
     world.run(10 * MINUTE)
 
     assert "could not look for parts that lack the tag" in world.events("closed")[0]["reason"]
+
+
+@pytest.mark.parametrize("trouble", ["first look fails", "many nodes", "head is terminated"])
+def test_worker_that_no_earlier_survey_saw_is_named_at_closing(world, trouble):
+    intent = world.open(ttl="8h")
+    count = 101 if trouble == "many nodes" else 1
+    head, *_ = world.ec2().instances(count, world.tags(intent) | RAY)
+    worker = world.ec2().instance(RAY)
+    if trouble == "head is terminated":
+        world.ec2().terminate(head)
+    world.ec2().denied = trouble == "first look fails"
+
+    down(world, intent)
+    world.ec2().denied = False
+    world.run(20 * MINUTE)
+
+    assert world.events("closed")[0]["resources"] == [worker.id]
+
+
+def test_unreadable_fleet_of_an_uncovered_instance_holds_up_no_member(world):
+    intent = world.open(ttl="8h")
+    head = world.ec2().instance(world.tags(intent) | RAY)
+    world.ec2().fleet(child_tags=RAY)
+    world.up(intent)
+    world.run(MINUTE)
+    world.aws.fail("describe_fleets", "UnauthorizedOperation", times=None)
+
+    down(world, intent)
+
+    assert (head.alive, world.intent(intent).gate) == (False, "open")

@@ -63,7 +63,8 @@ def _listed(group: Json) -> list[str]:
 def _unlisted(region: Region, groups: Sequence[Json]) -> dict[str, list[str]]:
     """Return the instances that name each group, though the group does not name them."""
     listed = {each for group in groups for each in _listed(group)}
-    tagged = sources.in_groups(region, [group["AutoScalingGroupName"] for group in groups])
+    wanted = [group["AutoScalingGroupName"] for group in groups]
+    tagged = sources.instances_with(region, sources.GROUP_TAG, wanted)
     names = {each: name for name, each in tagged if each not in listed}
     unlisted = defaultdict(list)
     for found in instance.matching(region, "instance-id", list(names)):

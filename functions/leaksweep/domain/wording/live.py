@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from leaksweep.domain.alerts import Draft
+from leaksweep.domain.control import Control
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.observations import Observation
-from leaksweep.domain.safety import ALLOWED, Denied, Verdict
+from leaksweep.domain.safety import ALLOWED, Denied, Verdict, is_enforcing
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import count, sentence, utc
 from leaksweep.domain.wording import denials
@@ -50,7 +51,9 @@ def suspect(
     at, why = now + intent.grace(settings), sentence(overdue(intent))
     if intent.latched:
         cause = _RESTORED if intent.restored else _BREAKER
-        reason = f"{why} {cause} Once an operator approves, {losses(intent)}."
+        reason = (
+            f"{why} {cause} If an operator runs `leaksweep approve {intent.id}`, {losses(intent)}."
+        )
     elif enforcing is ALLOWED:
         reason = (
             f"{why} Unless it is renewed, extended or held, it ends at about {utc(at)}. "
@@ -99,12 +102,17 @@ def no_longer_suspect(how: str, by: str) -> str:
     return f"It was {how} by {by}, and is no longer suspect."
 
 
-def expiring(intent: Intent, at: float, settings: Settings, nodes: Sequence[str]) -> Draft:
+def expiring(
+    intent: Intent, at: float, control: Control, settings: Settings, nodes: Sequence[str]
+) -> Draft:
     ends = at + intent.grace(settings)
     reason = f"Its ttl runs out at {utc(at)}."
     command = f"leaksweep extend {intent.id} 2h"
-    if settings.mode != "enforce":
-        reason += " The stack is in report mode, so nothing will be deleted."
+    if (verdict := is_enforcing(control, settings)) is not ALLOWED:
+        reason += f" For now it would not be torn down, because {denials.explain(verdict)}."
+        return Draft("expiring", reason, command, nodes)
+    if intent.predates(control.restored_at):
+        reason += f" {_RESTORED} So it will be torn down only if an operator approves."
         return Draft("expiring", reason, command, nodes)
     reason += (
         f" Unless it is extended or held, it ends at about {utc(ends)}. Then {losses(intent)}."

@@ -30,8 +30,10 @@ def outlives(instance_id: str) -> str:
 def while_live(intent: Intent, found: Sequence[Member]) -> Draft:
     reason = (
         f"These seem to be part of the cluster, but lack its tag, so a teardown will leave them "
-        f"billing: {notes(found)}. Tag them {INTENT_TAG}={intent.id}, or {KEEP_TAG} if they "
-        "should stay."
+        f"billing: {notes(found)}. To cover an instance, put {INTENT_TAG}={intent.id} on its "
+        "group or fleet if it has one, and otherwise on the instance. One that is older than the "
+        "intent needs `leaksweep adopt` instead. A volume or address needs the tag, and an intent "
+        f"that was opened with --delete. Tag whatever should stay with {KEEP_TAG}."
     )
     return _draft(intent, reason, found)
 
@@ -39,7 +41,8 @@ def while_live(intent: Intent, found: Sequence[Member]) -> Draft:
 def at_closing(intent: Intent, found: Sequence[Member]) -> Draft:
     reason = (
         "The intent has closed. These seemed to be part of its cluster but lack its tag, so they "
-        f"were not deleted and are still billing: {notes(found)}. Delete them by hand."
+        f"were not deleted and are still billing: {notes(found)}. "
+        "Check that nobody uses them before you delete them."
     )
     return _draft(intent, reason, found)
 
