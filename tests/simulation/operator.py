@@ -51,7 +51,8 @@ class Operator:
     def _approve(self):
         """Approve only once an alert has asked for it."""
         counts = self.journal.counts
-        if counts["events: breaker_tripped"] or counts["events: awaiting_approval"]:
+        asked = ("breaker_tripped", "awaiting_approval", "table_restored")
+        if any(counts[f"events: {kind}"] for kind in asked):
             page = self._ask(queries.page)
             for record in page.records if page else ():
                 if awaits_approval(record.intent):
