@@ -40,6 +40,9 @@ def outcomes(options):
     if options.histories == 1:
         yield play(options.seed, detail=1 + options.calls)
         return
+    if options.jobs == 1:
+        yield from map(play, seeds)
+        return
     with Pool(options.jobs) as pool:
         yield from pool.imap(play, seeds, chunksize=10)
 

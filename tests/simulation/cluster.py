@@ -1,71 +1,92 @@
 """One intent as its callers know it: what they asked, what was acknowledged, what they made."""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 from tests.fakes.ec2 import Region
+from tests.simulation.promises import Promises
 
 
 @dataclass(eq=False)
 class Cluster:
-    """Nothing here comes from the service's records.
-
-    A promise is counted from when its request was sent, and only once it is acknowledged. It is
-    given back as soon as the request that gives it back is sent, whatever the answer.
-    """
+    """Nothing here comes from the service's records."""
 
     id: str
     name: str
     region: Region
     token: str
-    lifetime: str
     delete: tuple
-    lock_until: float
-    expires_at: float
+    asked_at: float
+    terms: list  # The settings that were in force while it was being opened. One of them applies.
+    told: Promises  # All that its callers were told.
+    own_lease: bool = False
 
-    extended_until: float = 0
-    relaunch_until: float = 0
-    released_at: float = 0
-    up: bool = False
-    held: bool = False
     given_up: bool = False  # `down`, or a first launch's `fail`, was sent.
+    ended: bool = False  # A reply said so.
 
     # What may have landed without an answer, and so may keep the cluster alive.
     maybe_up: bool = False
     maybe_held: bool = False
-    ended: bool = False  # A reply said so.
+    ever_held: bool = False
     maybe_abandoned: bool = False
 
-    made: list = field(default_factory=list)  # What must go when the intent does.
-    misreported: bool = False  # Its launcher may report an instance that does not bear its tag.
-    known: set = field(default_factory=set)  # Ids that the service accepted, or showed to us.
-    known_while_live: set = field(default_factory=set)
+    rewound: bool = False  # The stack has been switched to another table since it was opened.
+    lost: bool = False  # The table in use has no record of it.
+    heard_at: float = 0  # Until when a request may have renewed, extended, released or approved it.
+
+    made: list = field(default_factory=list)  # What goes when the intent does.
+    may_stay: set = field(default_factory=set)  # Those of them that something else may spare.
+    must_stay: set = field(default_factory=set)  # What looks like a part of it, and is never to go.
+    misreported: bool = False  # It may have an instance that does not bear its tag.
+
+    def __post_init__(self):
+        self.at_opening = deepcopy(self.told)
+        self.surviving = deepcopy(self.told)  # Those promises that no restore has lost.
+
+    @property
+    def promises(self):
+        return self.told, self.surviving
 
     @property
     def tags(self):
         return {"leaksweep-intent": self.id}
 
     @property
+    def grace(self):
+        return min(settings.grace for settings in self.terms)
+
+    @property
     def wanted_until(self):
-        if self.given_up:
+        return -math.inf if self.given_up else self.told.wanted_until
+
+    @property
+    def surely_live_until(self):
+        if self.lost or self.rewound:
             return -math.inf
-        if self.held:
-            return math.inf
-        if self.up:
-            lapse = max(self.expires_at, self.relaunch_until)
-        else:
-            lapse = min(self.expires_at, self.lock_until)
-        return max(lapse, self.extended_until, self.released_at)
+        return self.wanted_until
 
     @property
     def may_live_on(self):
-        forever = self.lifetime == "forever" and self.maybe_up
+        forever = self.told.lifetime == "forever" and self.maybe_up
+        if self.rewound:  # The restore may have lost a release, or the ending.
+            return forever or self.ever_held
         return not self.ended and (forever or self.maybe_held)
 
     def resources(self):
         """Return what it made, with every instance that those have launched since."""
-        return [*self.made, *(child for parent in self.made for child in parent.children)]
+        children = (child for parent in self.made for child in parent.children)
+        return [r for r in (*self.made, *children) if r not in self.must_stay]
+
+    def left(self):
+        """Return what is still there, and must go once the intent has ended."""
+        self.region.now()
+        doomed = (r for r in self.resources() if self.may_stay.isdisjoint((r, r.parent)))
+        return [resource for resource in doomed if resource.alive]
 
     def running(self, ids):
-        self.region.now()
-        return [r for r in self.resources() if r.id in ids and r.alive]
+        return [resource for resource in self.left() if resource.id in ids]
+
+    def share(self, instance):
+        """Another intent may claim this instance, which would spare its parent too."""
+        self.may_stay.add(instance.parent or instance)

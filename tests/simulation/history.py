@@ -8,6 +8,10 @@ from dataclasses import dataclass
 
 from tests.fakes import HUB, REGION, Aws, Misuse
 from tests.simulation import last_moment, layouts
+from tests.simulation.admin import Admin, some_timings
+from tests.simulation.debts import Debts
+from tests.simulation.honesty import Honesty
+from tests.simulation.inbox import raised_at
 from tests.simulation.journal import Journal
 from tests.simulation.launcher import Launcher
 from tests.simulation.operator import Operator
@@ -20,8 +24,6 @@ from tests.simulation.weather import Weather
 MEMBER = "222222222222"
 STORM = 720
 PATIENCE = 3600
-# Shorter than the defaults, to fit more into a history. Every lag stays within the late window.
-SETTINGS = {"grace": "3m", "retry": "2m", "late_window": "20m"}
 
 
 @dataclass
@@ -65,25 +67,31 @@ class History:
             regions=",".join(names),
             accounts=",".join(self.accounts[1:]),
             breaker=rng.choice((1, 10, 10)),
-            **SETTINGS,
+            retry="2m",
+            **some_timings(rng),
         )
         self.oracle = Oracle(self.stack, self.regions)
+        self.debts = Debts(self.oracle)
+        Honesty(self.stack, self.oracle, self.regions)
         self.names = []
 
     def run(self):
         rng, clock, stack, oracle = self.rng, self.clock, self.stack, self.oracle
         until = clock.now() + STORM
         Weather(stack, oracle, self.regions).storm(STORM)
+        Admin(stack, self.regions).plan(STORM)
+        self.journal.say(f"settings: {stack.settings.as_text()}")
         for region in self.regions:
             region.default_vpc = rng.random() < 0.5
             if rng.random() < 0.3:
                 layouts.bystanders(region)
         launchers = [self._launcher(number, until) for number in range(rng.randint(1, 3))]
-        clock.spawn("operator", Operator(stack, oracle, until).run)
+        operator = Operator(stack, oracle, self.regions, until)
+        clock.spawn("operator", operator.run)
         last_moment.aim(stack, oracle, until)
 
         clock.run(STORM)
-        while not all(launcher.done for launcher in launchers):
+        while operator.busy or not all(launcher.done for launcher in launchers):
             clock.run(30)
         verdict = clock.spawn("verdict", self._settle)
         while not verdict.done:
@@ -100,15 +108,39 @@ class History:
     def _settle(self):
         deadline = self.clock.now() + PATIENCE
         clusters = list(self.oracle.clusters.values())
-        while owed := next(filter(None, map(self.oracle.unsettled, clusters)), None):
+        while owed := next(filter(None, map(self.debts.owed, clusters)), None):
             self._wait(deadline, owed)
+        if self.rng.random() < 0.1:
+            self._launch_too_late()
+        deadline = self.clock.now() + PATIENCE
         for region, name in self.names:
             while not any(
-                map(self.oracle.may_hold_its_name, self.oracle.namesakes(region.account, name))
+                map(self.debts.may_hold_its_name, self.oracle.namesakes(region.account, name))
             ):
                 if open_cluster(self.stack, self.oracle, name, region, "heartbeat")[0]:
                     break
                 self._wait(deadline, f"the name {name} is stuck")
+
+    def _launch_too_late(self):
+        """Tag a new instance for an intent whose late window is over, and then widen the window."""
+        events, clock = self.oracle.events, self.clock
+        ended = [
+            c for c in self.oracle.clusters.values() if events[c.id, "ended"] and not c.rewound
+        ]
+        if not ended:
+            return
+        cluster = ended[0]
+        window = max(settings.late_window for settings in cluster.terms)
+        clock.sleep(max(0, raised_at(events[cluster.id, "ended"][0]) + window + 2 - clock.now()))
+        late = cluster.region.instance(cluster.tags)
+        cluster.must_stay.add(late)
+        self.journal.note("launches after the late window", f"creates {late} for {cluster.id}")
+        deadline = clock.now() + PATIENCE
+        while late.id not in self.oracle.strays:
+            self._wait(deadline, f"nobody was told of the stray {late.id}")
+        self.stack.deploy(late_window="2h")
+        cluster.region.stop(late)  # A change makes the next sweep look at it again.
+        clock.sleep(2 * self.stack.settings.period)
 
     def _wait(self, deadline, owed):
         if self.clock.now() > deadline:

@@ -13,7 +13,7 @@ def aim(stack, oracle, until):
             cluster = oracle.clusters.get(intent_id)
             if cluster is None or cluster.given_up:
                 continue
-            ending = clock.now() > cluster.wanted_until + stack.settings.grace and not cluster.ended
+            ending = clock.now() > cluster.wanted_until + cluster.grace and not cluster.ended
             if rng.random() < (0.2 if ending else 0.02):
                 owner = Owner(stack, oracle, cluster)
                 action, *arguments = rng.choice(

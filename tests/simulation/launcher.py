@@ -15,6 +15,7 @@ class Launcher:
         self.silent_until = 0
         self.lifetime = self.rng.choice(("heartbeat", "heartbeat", "ttl", "forever"))
         self.delete = self.rng.choice(((), ("volumes",), ("volumes", "addresses")))
+        self.lease = self.rng.choice((45, 240)) if self.rng.random() < 0.15 else None
 
     def run(self):
         for _ in range(3):
@@ -22,7 +23,13 @@ class Launcher:
                 return
             region = self.rng.choice(self.regions)
             owner, _ = open_cluster(
-                self.stack, self.oracle, self.name, region, self.lifetime, self.delete
+                self.stack,
+                self.oracle,
+                self.name,
+                region,
+                self.lifetime,
+                self.delete,
+                lease=self.lease,
             )
             if owner is None:
                 self.clock.sleep(self.rng.uniform(10, 200))
@@ -40,6 +47,8 @@ class Launcher:
         self.journal.say(f"creates {owner.cluster.resources()}")
         if rng.random() < 0.2:
             owner.renew(ids)
+        if rng.random() < 0.2:
+            self._claim(owner)
         if not self._survives("after launching"):
             return False
         reported = ids if rng.random() < 0.7 else []
@@ -68,10 +77,20 @@ class Launcher:
             self.clock.sleep(seconds)
         return True
 
+    def _claim(self, owner):
+        cluster = owner.cluster
+        others = [c for c in self.oracle.clusters.values() if c.region is cluster.region]
+        nodes = [
+            (c, r) for c in others if c is not cluster for r in c.left() if r.kind == "instance"
+        ]
+        if nodes:
+            owner.claim(*self.rng.choice(nodes))
+
     def _beat(self, owner):
+        """Keep the pace of the lease that was promised, whatever the stack's is now."""
         cluster = owner.cluster
         while self.silent_until < math.inf and not (cluster.ended or cluster.given_up):
-            self.clock.sleep(self.stack.settings.lease / 3)
+            self.clock.sleep(cluster.told.lease / 3)
             if self.clock.now() >= self.silent_until:
                 owner.renew()
 

@@ -3,6 +3,7 @@
 Whatever is not added to `cluster.made` must survive.
 """
 
+DAY = 86400
 KEEP = {"leaksweep-keep": "yes"}
 PARENTS = {
     "group": ("group",),
@@ -17,7 +18,10 @@ USED = ("security-group", "placement-group", "launch-template", "key-pair")
 def build(cluster, rng, tally):
     """Create the cluster's resources, and return the instance ids that its launcher learns."""
     uses = _shared_parts(cluster, rng, tally)
-    if rng.random() < 0.3:
+    luck = rng.random()
+    if luck < 0.1:
+        instances = _spared_group(cluster, rng, tally, uses)
+    elif luck < 0.35:
         instances = _under_parent(cluster, rng, tally, uses)
     else:
         instances = nodes(cluster, rng, tally, uses)
@@ -28,11 +32,11 @@ def build(cluster, rng, tally):
         )
         if not reservation.committed:
             cluster.made.append(reservation)
-    if rng.random() < 0.1:
-        tally("copied tags")
-        old = cluster.region.instance(cluster.tags, born=cluster.region.now() - 86400)
-        cluster.region.stop(old)
-        cluster.region.start(old)
+    if rng.random() < 0.15:
+        _copied_tag(cluster, rng, tally)
+    if rng.random() < 0.08:
+        tally("untagged workers")
+        cluster.region.instance(reservation=instances[0].reservation)
     ids = [instance.id for instance in instances]
     if rng.random() < 0.05:
         tally("bystanders reported as members")
@@ -77,6 +81,42 @@ def _under_parent(cluster, rng, tally, uses):
     )
     cluster.made.append(parent)
     return list(parent.children)
+
+
+def _spared_group(cluster, rng, tally, uses):
+    """Make a group with one instance that must survive, and so must the group."""
+    region, tags = cluster.region, cluster.tags
+    group = region.group(tags, rng.randint(1, 2), child_tags=rng.choice((tags, {})), uses=uses)
+    launched = list(group.children)
+    why = rng.choice(("kept", "stray", "stray", "older"))
+    tally(f"instances in groups: {why}")
+    own_tags = {"kept": tags | KEEP, "stray": tags, "older": {}}[why]
+    odd = region.instance(
+        own_tags | {"aws:autoscaling:groupName": group.id},
+        born=None if why == "kept" else cluster.asked_at - DAY,
+        parent=group,
+    )
+    group.children += (odd,)
+    group.size += 1
+    cluster.made.append(group)
+    cluster.may_stay.update((group, *uses))
+    cluster.must_stay.add(odd)
+    return launched
+
+
+def _copied_tag(cluster, rng, tally):
+    """Tag an older instance. Only the skew at the opening says whether that makes it a member."""
+    region, skews = cluster.region, {settings.skew for settings in cluster.terms}
+    age = rng.choice((DAY, 240, 240)) if len(skews) == 1 else DAY
+    old = region.instance(cluster.tags, born=cluster.asked_at - age)
+    region.stop(old)
+    region.start(old)
+    if age < min(skews):
+        tally("copied tags within the skew")
+        cluster.made.append(old)
+    else:
+        tally("copied tags")
+        cluster.must_stay.add(old)
 
 
 def _shared_parts(cluster, rng, tally):

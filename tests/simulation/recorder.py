@@ -34,9 +34,7 @@ def record(seed):
         ],
         "state changes": list(_state_changes(calls)),
         "alert kinds": [
-            [call.time, call.params["MessageAttributes"]["kind"]["StringValue"]]
-            for call in calls
-            if call.operation == "publish"
+            [each.time, each.attributes["kind"]] for each in history.stack.aws.sns.published
         ],
         "AWS calls": [
             [call.time, call.region, call.operation, _digest(call.params)] for call in calls

@@ -15,6 +15,7 @@ class Process:
     name: str
     thread: greenlet
     deadline: float = math.inf  # Set while it is inside a Lambda function.
+    table: int = 0  # Which of the stack's tables that function was started with.
 
     @property
     def done(self):

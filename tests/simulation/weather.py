@@ -1,6 +1,6 @@
 """The faults and outages of one history."""
 
-from tests.fakes import role_arn
+from tests.fakes import HUB
 
 # Each fault, with the values that it may take when a history has it.
 _FAULTS = {
@@ -28,7 +28,12 @@ _FAULTS = {
     "doubled_messages": (0.5,),
     "failed_publishes": (0.3, 1),
 }
-_MISHAPS = {"stalls": (0.003, 0.02), "crashes": (0.001, 0.005), "lost_answers": (0.1,)}
+_MISHAPS = {
+    "stalls": (0.003, 0.02),
+    "crashes": (0.001, 0.005),
+    "worker_crashes": (0.02,),
+    "lost_answers": (0.1,),
+}
 _OUTAGES = (
     ("api_down",),
     ("sweeper_down",),
@@ -67,17 +72,11 @@ class Weather:
         vars(self.stack).update(dict.fromkeys(parts, False))
 
     def _blind_spot(self, seconds):
-        region, missing = self.rng.choice(self.regions), self.stack.aws.missing_roles
-        if region.account in self.stack.settings.accounts:
-            role = role_arn(region.account, self.rng.choice(("read", "delete")))
-            self.journal.note("outages: role missing", f"{role} is missing for {seconds:.0f} s")
-            missing.add(role)
+        region = self.rng.choice(self.regions)
+        if region.account == HUB:
+            self.stack.deny(region, seconds)
         else:
-            self.journal.note("outages: region denied", f"{region.name} denies for {seconds:.0f} s")
-            region.denied = True
-        self.clock.sleep(seconds)
-        missing.clear()
-        region.denied = False
+            self.stack.remove_role(region.account, self.rng.choice(("read", "delete")), seconds)
 
     def _calm(self):
         self.journal.say("the faults stop")

@@ -1,0 +1,67 @@
+"""What must have happened to each cluster, some time after the faults have stopped."""
+
+from tests.simulation.oracle import COMPUTE
+
+
+class Debts:
+    def __init__(self, oracle):
+        self.oracle, self.events, self.named = oracle, oracle.events, oracle.inbox.named
+
+    def may_hold_its_name(self, cluster):
+        stuck = any(map(_undeletable, cluster.left()))
+        return self._may_be_live(cluster) or stuck or self._held_by_bystander(cluster)
+
+    def owed(self, cluster):
+        """Say what is still owed for this cluster, if anything."""
+        if cluster.lost:
+            return self._unannounced_strays(cluster)
+        if self._may_be_live(cluster) or cluster.maybe_abandoned:
+            return None
+        left = cluster.left()
+        stuck = list(filter(_undeletable, left))
+        if stuck or self._held_by_bystander(cluster):
+            if rest := [r for r in left if r.kind in COMPUTE and r not in stuck]:
+                return f"{rest} of {cluster.id} are held up by {stuck or 'a bystander'}"
+            return None if self._escalated(cluster) else f"nobody was told of {stuck}"
+        reported = self.named(cluster.id, "left_behind") | self.named(cluster.id, "kept")
+        if leaks := [r for r in left if r.kind in COMPUTE or r.id not in reported]:
+            return f"{leaks} of {cluster.id} leaked"
+        return self._missing_events(cluster)
+
+    def _unannounced_strays(self, cluster):
+        tagged = (r for r in cluster.left() if cluster.tags.items() <= r.tags.items())
+        untold = [r for r in tagged if r.kind == "instance" and r.id not in self.oracle.strays]
+        announced = any(cluster.id in event["reason"] for event in self.events[None, "stray"])
+        if untold and not announced:
+            return f"nobody was told of {untold}, whose record a restore lost"
+        return None
+
+    def _missing_events(self, cluster):
+        for kind in ("ended", "closed") if cluster.given_up else ("suspect", "ended", "closed"):
+            if not self.events[cluster.id, kind]:
+                return f"no {kind} event came for {cluster.id}"
+        if cluster.rewound:  # A restored table does not know what was done and said after it.
+            return None
+        terminated = self.oracle.terminated & {r.id for r in cluster.resources()}
+        if untold := terminated - self.named(cluster.id, "torn_down"):
+            return f"no torn_down event named {sorted(untold)} of {cluster.id}"
+        return f"{cluster.id} was never resolved" if self._escalated(cluster) else None
+
+    def _may_be_live(self, cluster):
+        return cluster.may_live_on and (cluster.rewound or not self.events[cluster.id, "ended"])
+
+    def _held_by_bystander(self, cluster):
+        """A reported instance holds the gate, and without the tag it can only be escalated."""
+        return cluster.misreported and self._escalated(cluster)
+
+    def _escalated(self, cluster):
+        resolved = [e["resolves"] for e in self.events[cluster.id, "resolved"]]
+        mended = 0 if cluster.rewound else resolved.count("teardown_failed")
+        return len(self.events[cluster.id, "teardown_failed"]) > mended
+
+
+def _undeletable(resource):
+    """Cancelling a spot request leaves its instance, which only our tag lets us terminate."""
+    parent = resource.parent
+    orphan = parent and parent.kind == "spot-instances-request" and not parent.child_tags
+    return bool(resource.protected or resource.ignores_terminate or orphan)

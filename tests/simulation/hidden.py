@@ -1,0 +1,40 @@
+"""Finds out whether EC2 answered wrongly often enough to excuse the service.
+
+One empty read proves nothing. No number of them would, and two in a row are accepted as an excuse.
+"""
+
+from itertools import pairwise
+
+
+def user_was_hidden(aws, part):
+    """AWS deletes these two kinds even when in use, so only reads can protect a shared one."""
+    if part.kind not in ("key-pair", "launch-template"):
+        return False
+    calls = aws.calls_to("describe_instances")
+    replies = [c.reply for c in calls if c.reply and part.id in str(c.params)]
+    return [r for r in replies if "NextToken" not in r][-2:] == [{"Reservations": []}] * 2
+
+
+def was_hidden(aws, region, instance):
+    """Tell whether two reads in a row, by its id or for the tags of all intents, lacked it."""
+    calls = aws.calls_to(account=region.account, region=region.name, service="ec2")
+    calls = [c for c in calls if c.reply and c.time >= instance.visible_at]
+    by_id = [
+        c for c in calls if c.operation == "describe_instances" and instance.id in str(c.params)
+    ]
+    listings = [c for c in calls if c.operation == "describe_tags" and "main-*" in str(c.params)]
+    return any(
+        not (first or second)
+        for reads in (by_id, listings)
+        for first, second in pairwise(_shown(reads, instance))
+    )
+
+
+def _shown(calls, instance):
+    """Yield for each read, with all of its pages, whether it showed the instance."""
+    shown = False
+    for call in calls:
+        shown = shown or instance.id in str(call.reply)
+        if "NextToken" not in call.reply:
+            yield shown
+            shown = False

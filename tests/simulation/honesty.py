@@ -1,0 +1,79 @@
+"""Checks that "gone", "resolved" and "complete" are said only of what is so (P10)."""
+
+from tests.fakes.world import SWEEP_TIMEOUT
+from tests.simulation import hidden
+from tests.simulation.inbox import raised_at
+from tests.simulation.oracle import Violation
+
+_LEFT_RUNNING = ("kept", "left_behind", "stray", "uncovered", "untagged")
+
+
+class Honesty:
+    def __init__(self, stack, oracle, regions):
+        self.stack, self.oracle, self.regions = stack, oracle, regions
+        oracle.inbox.readers.append(self._read)
+        stack.report_readers.append(self._check_report)
+
+    def _read(self, event):
+        kind, cluster = event["kind"], self.oracle.clusters.get(event["intent"])
+        if cluster and kind in _LEFT_RUNNING:
+            cluster.surviving.named.update(event["resources"])
+        elif cluster and kind in ("torn_down", "closed"):
+            self._check_gone(cluster, event)
+        elif event["resolves"] == "stray":
+            self._check_strays_gone(cluster, event)
+        elif event["resolves"] in ("region_unreadable", "account_unreadable"):
+            self._check_readable(event)
+
+    def _check_gone(self, cluster, event):
+        kind, known = event["kind"], cluster.surviving.known_while_live
+        gone = event["resources"] if kind == "torn_down" else known
+        if not cluster.maybe_abandoned and (running := cluster.running(gone)):
+            raise Violation(f"{kind} {cluster.id} was announced while {running} ran")
+        if kind == "closed" and "Every member is gone" in event["reason"]:
+            named = cluster.surviving.named | (set() if cluster.maybe_abandoned else known)
+            self._check_none_runs(named, f'{cluster.id} closed with "Every member is gone"')
+
+    def _check_strays_gone(self, cluster, event):
+        def is_meant(region, resource):
+            tag = resource.tags.get("leaksweep-intent")
+            if event["intent"]:
+                return cluster and tag == cluster.id and resource.id in cluster.surviving.named
+            owner = self.oracle.clusters.get(tag)
+            ownerless = owner is None or owner.lost
+            return ownerless and region.account == event["account"] and tag in event["reason"]
+
+        if cluster and cluster.maybe_abandoned:  # `retry` makes members of what was abandoned.
+            strays = {resource.id for resource in cluster.must_stay} & self.oracle.strays.keys()
+        else:
+            strays = self.oracle.strays.keys()
+        meant = {r.id for region, r in self._running(strays) if is_meant(region, r)}
+        self._check_none_runs(meant, "the strays were resolved")
+
+    def _running(self, ids):
+        return [(region, r) for region in self.regions for r in region.alive() if r.id in ids]
+
+    def _check_none_runs(self, ids, claim):
+        for region, instance in self._running(ids):
+            if not hidden.was_hidden(self.stack.aws, region, instance):
+                raise Violation(f"{claim} while {instance.id} ran")
+            self.oracle.excuse("survivor taken for gone after EC2 twice hid it")
+
+    def _check_readable(self, event):
+        whole_account, said_at = event["resolves"] == "account_unreadable", raised_at(event)
+        for region in self.regions:
+            place = region.account if whole_account else region
+            meant = whole_account or region.name in event["regions"]
+            blind = self.stack.was_blind(place, said_at - SWEEP_TIMEOUT, said_at + 1)
+            if region.account == event["account"] and meant and blind:
+                raise Violation(f"{event['resolves']} was resolved while it could not be read")
+
+    def _check_report(self, report, settings, began, on_request):
+        if not report["complete"]:
+            self.stack.journal.tally("sweeps that were not complete")
+            return
+        swept, now = {each["account"] for each in report["accounts"]}, self.stack.clock.now()
+        for region in self.regions:
+            blind = any(self.stack.was_blind(p, began, now) for p in (region, region.account))
+            if blind and region.account in swept and region.name in settings.regions:
+                raise Violation(f"a sweep was complete, and {region.name} could not be read")

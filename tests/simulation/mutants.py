@@ -1,0 +1,133 @@
+"""Takes the fix for a known fault out of a copy of the code, and plays histories until one fails.
+
+Run `python -m tests.simulation.mutants [WORD]`, where a word picks the faults that mention it.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.mutants.guards import ROOT, SAFETY, Guard
+
+MOST_HISTORIES = 2000
+INTENT, MEMBERSHIP, DECISION = "domain/intent.py", "domain/membership.py", "domain/decision.py"
+
+
+class Fault(NamedTuple):
+    name: str
+    complaint: str  # What the oracle must say.
+    edits: tuple  # Of (file, code, its replacement). Guards that back each other up all go.
+
+
+_FORGET_STRAYS = (INTENT, 'self.was_stray or self.standing == "stray" or in_group', "False")
+_JUDGE_STRAYS_AGAIN = (MEMBERSHIP, '(*_LASTING, "stray")', "_LASTING")
+
+FAULTS = (
+    Fault(
+        "retry kills a stray in a member group",
+        "announced as a stray",
+        (
+            (*_FORGET_STRAYS[:2], 'self.standing == "stray"'),
+            # Its age still counts when it is first seen, so that only `retry` can undo the verdict.
+            (MEMBERSHIP, "None if member.adopted else", "None if member.tagged else"),
+            (SAFETY, "not (member and member.adopted)", "not (member and member.tagged)"),
+        ),
+    ),
+    Fault(
+        "a raised skew kills a stray",
+        "announced as a stray",
+        (
+            _FORGET_STRAYS,
+            _JUDGE_STRAYS_AGAIN,
+            (INTENT, "(self.terms or settings).skew", "settings.skew"),
+        ),
+    ),
+    Fault(
+        "a raised late window kills a stray",
+        "announced as a stray",
+        (
+            _FORGET_STRAYS,
+            _JUDGE_STRAYS_AGAIN,
+            (INTENT, "(self.terms or settings).late_window", "settings.late_window"),
+        ),
+    ),
+    Fault(
+        "a lowered lease kills a healthy cluster",
+        "was wanted",
+        ((INTENT, "max((terms or settings).lease, settings.lease)", "settings.lease"),),
+    ),
+    Fault(
+        "going back to an earlier table does not pause",
+        "was wanted|switched off",
+        (("domain/control_changes.py", "control.table_stamp == table.stamp", "True"),),
+    ),
+    Fault(
+        "a restore that loses a request kills after resume",
+        "was wanted",
+        ((DECISION, "if intent.restored or intent.predates(guards.control.restored_at)", "if 0"),),
+    ),
+    Fault(
+        "resume kills with no real warning",
+        "without a warning",
+        (
+            (DECISION, "enforcing and not _was_warned(intent, guards)", "False"),
+            ("domain/owner_warnings.py", "not standing_warning(intent, control)", "False"),
+        ),
+    ),
+)
+
+
+def first_violation(source, *arguments):
+    """Return the seed and the complaint of the first history that fails, if one does."""
+    command = [sys.executable, "-m", "tests.simulation", "--jobs", "1", *map(str, arguments)]
+    env = {**os.environ, "PYTHONPATH": str(source), "PYTHONHASHSEED": "0"}
+    with subprocess.Popen(command, env=env, cwd=ROOT, stdout=subprocess.PIPE, text=True) as run:
+        for line in run.stdout:
+            if found := re.match(r"VIOLATION, replay with --seed (\d+): (.*)", line):
+                run.terminate()
+                return int(found[1]), found[2]
+    if run.returncode:
+        sys.exit("the simulation could not run")
+    return None
+
+
+def hunt(fault):
+    """Return whether the simulation found the fault, and the words that say how."""
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(ROOT / "functions" / "leaksweep", Path(scratch, "leaksweep"))
+        for edit in fault.edits:
+            guard = Guard(fault.name, *edit, test="")
+            path = Path(scratch, "leaksweep", guard.file)
+            path.write_text(guard.taken_out(path.read_text()))
+        found = first_violation(scratch, "--histories", MOST_HISTORIES)
+    if found is None:
+        return False, f"not in {MOST_HISTORIES:,} histories"
+    seed, complaint = found
+    if not re.search(fault.complaint, complaint):
+        return False, f"seed {seed} failed for another reason: {complaint}"
+    if first_violation(ROOT / "functions", "--seed", seed):
+        return False, f"seed {seed} fails even with the fix in place"
+    return True, f"in {seed + 1:,} histories: {complaint}"
+
+
+def main(word=""):
+    faults = [fault for fault in FAULTS if word in fault.name]
+    if not faults:
+        sys.exit("no fault matches")
+    missed = 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for fault, (found, how) in zip(faults, pool.map(hunt, faults), strict=True):
+            print(f"{'found' if found else 'MISSED':<9}{fault.name}, {how}", flush=True)
+            missed += not found
+    print(f"{len(faults) - missed} passed, {missed} failed")
+    sys.exit(missed > 0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
