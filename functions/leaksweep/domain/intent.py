@@ -288,7 +288,12 @@ class Record:
     def strays(self) -> list[Member]:
         """What still exists and bears the tag, yet is never going to be deleted as a member."""
         present = (m for m in self.members.values() if m.state not in DOWN)
-        return [m for m in present if m.standing in ("stray", "abandoned")]
+        return [
+            m
+            for m in present
+            if m.standing in ("stray", "abandoned")
+            or (m.standing == "kept" and m.was_stray and m.tagged)
+        ]
 
     def shape(self) -> dict[str, int]:
         return running(self.nodes())
