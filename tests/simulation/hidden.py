@@ -32,9 +32,10 @@ def was_hidden(aws, region, instance):
 
 def _shown(calls, instance):
     """Yield for each read, with all of its pages, whether it showed the instance."""
-    shown = False
+    so_far = {}  # By the token of the next page.
     for call in calls:
-        shown = shown or instance.id in str(call.reply)
-        if "NextToken" not in call.reply:
+        shown = so_far.get(call.params.get("NextToken")) or instance.id in str(call.reply)
+        if token := call.reply.get("NextToken"):
+            so_far[token] = shown
+        else:
             yield shown
-            shown = False
