@@ -121,6 +121,7 @@ class Owner:
         """Report an instance of another cluster. That counts if the other was still live."""
         surviving = self.cluster.surviving
         other.share(instance)
+        self.cluster.misreported |= "leaksweep-intent" not in instance.tags
         if self.renew([instance.id]) and self.clock.now() < other.surely_live_until:
             self.journal.tally("instances claimed by another intent")
             surviving.claimed.add(instance.id)

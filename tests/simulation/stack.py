@@ -144,8 +144,10 @@ class Stack(World):
     def _in_turn(self, jobs, threads, timeout):
         """The services log a job's error and go on. A programming error must not hide there."""
         results = in_turn(jobs, threads, timeout)
+        # A message may name an intent that a restore has lost.
+        expected = (*_EXPECTED, NotFound) if self._table else _EXPECTED
         for result in results:
-            if isinstance(result, Exception) and not isinstance(result, _EXPECTED):
+            if isinstance(result, Exception) and not isinstance(result, expected):
                 raise Bug(repr(result)) from result
         return results
 
