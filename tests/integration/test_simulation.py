@@ -5,26 +5,46 @@ from collections import Counter
 
 import pytest
 
-from leaksweep.domain import attempts, lifecycle, safety
+from leaksweep.domain import accounts, attempts, lifecycle, safety
 from leaksweep.domain.control import Control
+from leaksweep.domain.intent import Record
 from leaksweep.service import alerts
+from leaksweep.service.account_report import AccountReport
+from leaksweep.store.intents import Intents
+from leaksweep.store.outbox import Outbox
 from leaksweep.store.table import Write
+from tests.fakes import REGION
 from tests.fakes.ec2.resource import KINDS
+from tests.simulation.admin import TIMINGS
 from tests.simulation.history import play
 
 SLICE = 120
 MUST_HAPPEN = (
     *(f"deleted: {kind}" for kind in KINDS),
+    "adopt: never tagged",
     "crashes",
     "events: late_arrival",
     "events: teardown_failed",
+    "events: uncovered",
     "gate: open",
     "gate: shut",
+    "instances claimed by another intent",
+    "instances in groups: kept",
+    "instances in groups: stray",
+    "launches after the late window",
+    "messages delivered again",
     "open: joined",
+    "operator: retry",
     "outages: api_down and sweeper_down",
     "outages: role missing",
     "requests at the last moment",
+    "restores: promises lost",
+    "restores: records lost",
     "saved while overdue: renew",
+    *(f"settings: {name} {how}" for name in TIMINGS for how in ("raised", "lowered")),
+    "settings: account removed",
+    "settings: region removed",
+    "switched off: earlier table",
 )
 
 
@@ -44,6 +64,16 @@ def unconditional(write, item, was, **values):
     return "any"
 
 
+def forgetful(notifier, strays, read, settings, announce=accounts.announce_strays):
+    """Take a listing that failed for one that showed nothing."""
+    announce(notifier, strays, [REGION, "us-west-2"], settings)
+
+
+def hopeful(notifier, account_error, errors, listed, announce=accounts.announce_unreadable):
+    """Take a region that was not asked for one that answered."""
+    announce(notifier, account_error, errors, [REGION, "us-west-2"])
+
+
 @pytest.mark.parametrize(
     ("owner", "name", "broken", "complaint"),
     [
@@ -55,6 +85,12 @@ def unconditional(write, item, was, **values):
         pytest.param(safety, "holds_gate", lambda member: False, "past", id="gate"),
         pytest.param(attempts, "is_due", lambda *_: False, "leaked", id="teardown"),
         pytest.param(alerts, "publish", lambda *_: None, "event came", id="alerts"),
+        pytest.param(Outbox, "reached_people", lambda *_: True, "without a warning", id="warning"),
+        pytest.param(Intents, "claimed", lambda *_: {}, "claimed it", id="claims"),
+        pytest.param(Record, "survivors", lambda *_: [], "Every member is gone", id="closing"),
+        pytest.param(accounts, "announce_strays", forgetful, "strays were resolved", id="strays"),
+        pytest.param(accounts, "announce_unreadable", hopeful, "not be read", id="unreadable"),
+        pytest.param(AccountReport, "add_unreadable", lambda *_: None, "complete", id="complete"),
     ],
 )
 def test_the_oracle_notices_a_broken_guard(monkeypatch, owner, name, broken, complaint):

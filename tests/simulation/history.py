@@ -72,7 +72,7 @@ class History:
         )
         self.oracle = Oracle(self.stack, self.regions)
         self.debts = Debts(self.oracle)
-        Honesty(self.stack, self.oracle, self.regions)
+        self.honesty = Honesty(self.stack, self.oracle, self.regions)
         self.names = []
 
     def run(self):
@@ -96,6 +96,7 @@ class History:
         verdict = clock.spawn("verdict", self._settle)
         while not verdict.done:
             clock.run(30)
+        self.honesty.verdict()
 
     def _launcher(self, number, until):
         account, name = self.rng.choice(self.accounts), self.rng.choice(("train", "serve"))

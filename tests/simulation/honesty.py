@@ -11,8 +11,18 @@ _LEFT_RUNNING = ("kept", "left_behind", "stray", "uncovered", "untagged")
 class Honesty:
     def __init__(self, stack, oracle, regions):
         self.stack, self.oracle, self.regions = stack, oracle, regions
+        self._untruths = []
         oracle.inbox.readers.append(self._read)
         stack.report_readers.append(self._check_report)
+
+    def verdict(self):
+        """An untruth counts only at the end, so that a history shows any harm that follows it."""
+        if self._untruths:
+            raise Violation(self._untruths[0])
+
+    def _note(self, untruth):
+        self.stack.journal.say(f"UNTRUE: {untruth}")
+        self._untruths.append(untruth)
 
     def _read(self, event):
         kind, cluster = event["kind"], self.oracle.clusters.get(event["intent"])
@@ -29,7 +39,7 @@ class Honesty:
         kind, known = event["kind"], cluster.surviving.known_while_live
         gone = event["resources"] if kind == "torn_down" else known
         if not cluster.maybe_abandoned and (running := cluster.running(gone)):
-            raise Violation(f"{kind} {cluster.id} was announced while {running} ran")
+            self._note(f"{kind} {cluster.id} was announced while {running} ran")
         if kind == "closed" and "Every member is gone" in event["reason"]:
             named = cluster.surviving.named | (set() if cluster.maybe_abandoned else known)
             self._check_none_runs(named, f'{cluster.id} closed with "Every member is gone"')
@@ -56,8 +66,9 @@ class Honesty:
     def _check_none_runs(self, ids, claim):
         for region, instance in self._running(ids):
             if not hidden.was_hidden(self.stack.aws, region, instance):
-                raise Violation(f"{claim} while {instance.id} ran")
-            self.oracle.excuse("survivor taken for gone after EC2 twice hid it")
+                self._note(f"{claim} while {instance.id} ran")
+            else:
+                self.oracle.excuse("survivor taken for gone after EC2 twice hid it")
 
     def _check_readable(self, event):
         whole_account, said_at = event["resolves"] == "account_unreadable", raised_at(event)
@@ -66,7 +77,7 @@ class Honesty:
             meant = whole_account or region.name in event["regions"]
             blind = self.stack.was_blind(place, said_at - SWEEP_TIMEOUT, said_at + 1)
             if region.account == event["account"] and meant and blind:
-                raise Violation(f"{event['resolves']} was resolved while it could not be read")
+                self._note(f"{event['resolves']} was resolved while it could not be read")
 
     def _check_report(self, report, settings, began, on_request):
         if not report["complete"]:
@@ -76,4 +87,4 @@ class Honesty:
         for region in self.regions:
             blind = any(self.stack.was_blind(p, began, now) for p in (region, region.account))
             if blind and region.account in swept and region.name in settings.regions:
-                raise Violation(f"a sweep was complete, and {region.name} could not be read")
+                self._note(f"a sweep was complete, and {region.name} could not be read")

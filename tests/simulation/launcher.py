@@ -47,7 +47,7 @@ class Launcher:
         self.journal.say(f"creates {owner.cluster.resources()}")
         if rng.random() < 0.2:
             owner.renew(ids)
-        if rng.random() < 0.2:
+        if rng.random() < 0.3:
             self._claim(owner)
         if not self._survives("after launching"):
             return False
@@ -101,6 +101,7 @@ class Launcher:
             lambda: owner.hold(rng.uniform(10, 500)),
             lambda: self._relaunch(cluster),
             lambda: self._lose_a_node(cluster),
+            lambda: self._claim(owner),
             owner.refresh,
             owner.down,
         )

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from tests.mutants.guards import ROOT, SAFETY, Guard
 
-MOST_HISTORIES = 2000
+MOST_HISTORIES = 1000
 INTENT, MEMBERSHIP, DECISION = "domain/intent.py", "domain/membership.py", "domain/decision.py"
 
 
@@ -25,15 +25,26 @@ class Fault(NamedTuple):
     edits: tuple  # Of (file, code, its replacement). Guards that back each other up all go.
 
 
-_FORGET_STRAYS = (INTENT, 'self.was_stray or self.standing == "stray" or in_group', "False")
-_JUDGE_STRAYS_AGAIN = (MEMBERSHIP, '(*_LASTING, "stray")', "_LASTING")
+_JUDGE_STRAYS_AGAIN = (
+    (MEMBERSHIP, '(*_LASTING, "stray")', "_LASTING"),
+    (
+        MEMBERSHIP,
+        'member.is_stray:\n        return Judgement("stray"',
+        'False:\n        return Judgement("stray"',
+    ),
+    (SAFETY, " and not member.is_stray", ""),
+)
 
 FAULTS = (
     Fault(
         "retry kills a stray in a member group",
         "announced as a stray",
         (
-            (*_FORGET_STRAYS[:2], 'self.standing == "stray"'),
+            (
+                "domain/lifecycle.py",
+                " and not member.is_stray:",
+                ":\n            member.was_stray = False",
+            ),
             # Its age still counts when it is first seen, so that only `retry` can undo the verdict.
             (MEMBERSHIP, "None if member.adopted else", "None if member.tagged else"),
             (SAFETY, "not (member and member.adopted)", "not (member and member.tagged)"),
@@ -42,18 +53,13 @@ FAULTS = (
     Fault(
         "a raised skew kills a stray",
         "announced as a stray",
-        (
-            _FORGET_STRAYS,
-            _JUDGE_STRAYS_AGAIN,
-            (INTENT, "(self.terms or settings).skew", "settings.skew"),
-        ),
+        (*_JUDGE_STRAYS_AGAIN, (INTENT, "(self.terms or settings).skew", "settings.skew")),
     ),
     Fault(
         "a raised late window kills a stray",
         "announced as a stray",
         (
-            _FORGET_STRAYS,
-            _JUDGE_STRAYS_AGAIN,
+            *_JUDGE_STRAYS_AGAIN,
             (INTENT, "(self.terms or settings).late_window", "settings.late_window"),
         ),
     ),
@@ -83,16 +89,19 @@ FAULTS = (
 )
 
 
-def first_violation(source, *arguments):
-    """Return the seed and the complaint of the first history that fails, if one does."""
+def first_violation(source, complaint, *arguments):
+    """Return the seed and the complaint of the first history that fails so, if one does."""
     command = [sys.executable, "-m", "tests.simulation", "--jobs", "1", *map(str, arguments)]
     env = {**os.environ, "PYTHONPATH": str(source), "PYTHONHASHSEED": "0"}
+    finished = False
     with subprocess.Popen(command, env=env, cwd=ROOT, stdout=subprocess.PIPE, text=True) as run:
         for line in run.stdout:
-            if found := re.match(r"VIOLATION, replay with --seed (\d+): (.*)", line):
+            found = re.match(r"VIOLATION, replay with --seed (\d+): (.*)", line)
+            if found and re.search(complaint, found[2]):
                 run.terminate()
                 return int(found[1]), found[2]
-    if run.returncode:
+            finished = " violations, " in line
+    if not finished:
         sys.exit("the simulation could not run")
     return None
 
@@ -105,13 +114,11 @@ def hunt(fault):
             guard = Guard(fault.name, *edit, test="")
             path = Path(scratch, "leaksweep", guard.file)
             path.write_text(guard.taken_out(path.read_text()))
-        found = first_violation(scratch, "--histories", MOST_HISTORIES)
+        found = first_violation(scratch, fault.complaint, "--histories", MOST_HISTORIES)
     if found is None:
         return False, f"not in {MOST_HISTORIES:,} histories"
     seed, complaint = found
-    if not re.search(fault.complaint, complaint):
-        return False, f"seed {seed} failed for another reason: {complaint}"
-    if first_violation(ROOT / "functions", "--seed", seed):
+    if first_violation(ROOT / "functions", "", "--seed", seed):
         return False, f"seed {seed} fails even with the fix in place"
     return True, f"in {seed + 1:,} histories: {complaint}"
 

@@ -24,7 +24,7 @@ class Stack(World):
         self.rng, self.journal = rng, journal
         # Chances, for each call.
         self.stalls = self.crashes = self.worker_crashes = self.lost_answers = 0
-        self.sweeper_down = self.table_down = False
+        self.sweeper_down = self.sweep_queue_down = self.table_down = False
         self.call_in_flight = None
         self.has_swept = False
         self.report_readers = []  # Called with each sweep's report, settings and starting time.
@@ -109,7 +109,8 @@ class Stack(World):
     def _work(self, message):
         """The sweep queue drops a message before it would deliver it a second time."""
         if message.queue == "sweep":
-            self._receive(message, SWEEP_TIMEOUT)
+            if not self.sweep_queue_down:
+                self._receive(message, SWEEP_TIMEOUT)
             return
         for _ in range(_RECEIVES):
             again_at = self.clock.now() + self.rng.choice(_REDELIVERED_AFTER)

@@ -37,6 +37,7 @@ _MISHAPS = {
 _OUTAGES = (
     ("api_down",),
     ("sweeper_down",),
+    ("sweep_queue_down",),
     ("api_down", "sweeper_down"),
     ("api_down", "table_down"),
 )
