@@ -51,8 +51,10 @@ class Debts:
         return cluster.may_live_on and (cluster.rewound or not self.events[cluster.id, "ended"])
 
     def _held_by_bystander(self, cluster):
-        """A reported instance holds the gate, and without the tag it can only be escalated."""
-        return cluster.misreported and self._escalated(cluster)
+        """A reported instance without the tag can only be escalated, as can a stuck shared one."""
+        shared = (r for r in cluster.resources() if not cluster.may_stay.isdisjoint((r, r.parent)))
+        stuck = any(r.alive and _undeletable(r) for r in shared)
+        return (cluster.misreported or stuck) and self._escalated(cluster)
 
     def _escalated(self, cluster):
         resolved = [e["resolves"] for e in self.events[cluster.id, "resolved"]]

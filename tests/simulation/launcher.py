@@ -83,7 +83,7 @@ class Launcher:
         nodes = [
             (c, r) for c in others if c is not cluster for r in c.left() if r.kind == "instance"
         ]
-        if nodes:
+        if nodes and not (cluster.ended or cluster.given_up):
             owner.claim(*self.rng.choice(nodes))
 
     def _beat(self, owner):
