@@ -8,4 +8,11 @@ GUARDS = [
         "False",
         "test_stray_that_is_kept_with_its_group_is_not_resolved_until_it_has_gone",
     ),
+    (
+        "a warning that went out between two distant sweeps",
+        "domain/owner_warnings.py",
+        "max(warning.at, now - settings.period), True",
+        "warning.at, True",
+        "test_warning_that_went_out_while_its_account_was_not_swept_still_gets_its_grace",
+    ),
 ]

@@ -69,6 +69,7 @@ def review(
     """Decide, and write the decision into the record."""
     intent, enforcing = record.intent, safety.is_enforcing(guards.control, settings)
     owner_warnings.warn_owner(record, seen, guards.control, now, settings)
+    owner_warnings.note_publishing(intent, guards.control, guards.published, now, settings)
     decision = decide(intent, guards, now, settings)
     detail = f"{decision.reason}; {saw(record, seen)}"
 

@@ -95,6 +95,7 @@ class LastWarning(Storable):
     key: str  # In the outbox.
     at: float  # When it was raised, or was last found to be still unsent.
     epoch: int  # The controls' epoch. A pause or a change of mode makes the warning void.
+    sent: bool = False  # A sweep has found that it reached people.
 
 
 @dataclass(slots=True, kw_only=True)

@@ -61,6 +61,15 @@ def wait_for_publishing(
         warning.at = max(warning.at, now)
 
 
+def note_publishing(
+    intent: Intent, control: Control, published: str | None, now: float, settings: Settings
+) -> None:
+    """It may have gone out just now, so a gap between sweeps costs at most a period of grace."""
+    warning = standing_warning(intent, control)
+    if warning and warning.key == published and not warning.sent:
+        warning.at, warning.sent = max(warning.at, now - settings.period), True
+
+
 def warn_owner(
     record: Record, seen: Observation, control: Control, now: float, settings: Settings
 ) -> None:

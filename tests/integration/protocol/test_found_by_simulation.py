@@ -1,7 +1,10 @@
 """Faults that the simulation found, each reduced to one scene."""
 
-from tests.integration.protocol.scenes import MINUTE, down
+from tests.fakes.world import ALERTS_TOPIC, World, caller
+from tests.integration.protocol.scenes import MINUTE, deletes, down
 from tests.integration.protocol.test_terms import group_with_an_older_instance
+
+MEMBER = "222222222222"
 
 
 def resolved(world):
@@ -20,3 +23,20 @@ def test_stray_that_is_kept_with_its_group_is_not_resolved_until_it_has_gone(wor
     world.ec2().terminate(old)
     world.run(5 * MINUTE)
     assert resolved(world) == ["stray"]
+
+
+def test_warning_that_went_out_while_its_account_was_not_swept_still_gets_its_grace():
+    world = World(accounts=MEMBER)
+    world.launch(by=caller(MEMBER))
+    mend = world.aws.fail("publish", times=None, where=lambda c: ALERTS_TOPIC in c.params.values())
+    world.run(4 * MINUTE)
+    world.faults.lost_messages = 1
+    world.run(10 * MINUTE)
+
+    mend()
+    world.run(MINUTE)
+    world.faults.lost_messages = 0
+    world.run(10 * MINUTE)
+
+    (warning,), (delete,) = world.alerts("suspect"), deletes(world)
+    assert round((delete.time - warning.time) / MINUTE) == 5
