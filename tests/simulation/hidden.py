@@ -1,9 +1,7 @@
 """Finds out whether EC2 answered wrongly often enough to excuse the service.
 
-One empty read proves nothing. No number of them would, and two in a row are accepted as an excuse.
+One empty read proves nothing. No number of them would, and two are accepted as an excuse.
 """
-
-from itertools import pairwise
 
 
 def user_was_hidden(aws, part):
@@ -16,18 +14,17 @@ def user_was_hidden(aws, part):
 
 
 def was_hidden(aws, region, instance):
-    """Tell whether two reads in a row, by its id or for the tags of all intents, lacked it."""
+    """Tell whether two reads, by its id or for the tags of all intents, lacked it.
+
+    They need not be in a row, since the service may have lost the answer to one between them.
+    """
     calls = aws.calls_to(account=region.account, region=region.name, service="ec2")
     calls = [c for c in calls if c.reply and c.time >= instance.visible_at]
     by_id = [
         c for c in calls if c.operation == "describe_instances" and instance.id in str(c.params)
     ]
     listings = [c for c in calls if c.operation == "describe_tags" and "main-*" in str(c.params)]
-    return any(
-        not (first or second)
-        for reads in (by_id, listings)
-        for first, second in pairwise(_shown(reads, instance))
-    )
+    return any(list(_shown(reads, instance)).count(False) >= 2 for reads in (by_id, listings))
 
 
 def _shown(calls, instance):

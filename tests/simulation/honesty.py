@@ -65,7 +65,7 @@ class Honesty:
 
     def _check_none_runs(self, ids, claim):
         for region, instance in self._running(ids):
-            if not hidden.was_hidden(self.stack.aws, region, instance):
+            if not (self.stack.hides and hidden.was_hidden(self.stack.aws, region, instance)):
                 self._note(f"{claim} while {instance.id} ran")
             else:
                 self.oracle.excuse("survivor taken for gone after EC2 twice hid it")

@@ -27,6 +27,7 @@ class Stack(World):
         self.sweeper_down = self.sweep_queue_down = self.table_down = False
         self.call_in_flight = None
         self.has_swept = False
+        self.hides = False  # Whether some reads of this history wrongly show nothing.
         self.report_readers = []  # Called with each sweep's report, settings and starting time.
         self._deployments = []
         self._blind_spots = []  # (A region or an account id, from, until)

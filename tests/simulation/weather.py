@@ -56,6 +56,7 @@ class Weather:
                 if rng.random() < severity:
                     setattr(target, name, rng.choice(values))
                     self.journal.say(f"{name} = {getattr(target, name)}")
+        stack.hides = bool(stack.faults.empty_reads)
         for trouble, chance in ((self._outage, 0.4), (self._blind_spot, 0.25)):
             if rng.random() < chance:
                 start = rng.uniform(0, seconds - 60)
