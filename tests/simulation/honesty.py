@@ -6,6 +6,7 @@ from tests.simulation.inbox import raised_at
 from tests.simulation.oracle import Violation
 
 _LEFT_RUNNING = ("kept", "left_behind", "stray", "uncovered", "untagged")
+_INDEXED_AFTER = 200  # Enough for every try of `open`, and for the lag of the table's index.
 
 
 class Honesty:
@@ -88,3 +89,7 @@ class Honesty:
             blind = any(self.stack.was_blind(p, began, now) for p in (region, region.account))
             if blind and region.account in swept and region.name in settings.regions:
                 self._note(f"a sweep was complete, and {region.name} could not be read")
+        for cluster in self.oracle.clusters.values() if on_request else ():
+            indexed = cluster.asked_at + _INDEXED_AFTER < began
+            if cluster.region.account not in swept and indexed and now < cluster.surely_live_until:
+                self._note(f"a sweep was complete, and the account of {cluster.id} is not swept")
