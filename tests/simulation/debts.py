@@ -53,7 +53,8 @@ class Debts:
     def _held_by_bystander(self, cluster):
         """A reported instance without the tag can only be escalated, as can a stuck shared one."""
         shared = (r for r in cluster.resources() if not cluster.may_stay.isdisjoint((r, r.parent)))
-        stuck = any(r.alive and _undeletable(r) for r in shared)
+        instances = (r for r in shared if r.alive and r.kind == "instance")
+        stuck = any(_undeletable(r) or "leaksweep-intent" not in r.tags for r in instances)
         return (cluster.misreported or stuck) and self._escalated(cluster)
 
     def _escalated(self, cluster):

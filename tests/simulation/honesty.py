@@ -43,6 +43,8 @@ class Honesty:
             self._note(f"{kind} {cluster.id} was announced while {running} ran")
         if kind == "closed" and "Every member is gone" in event["reason"]:
             named = cluster.surviving.named | (set() if cluster.maybe_abandoned else known)
+            others = (c for c in self.oracle.clusters.values() if c is not cluster)
+            named -= {each for other in others for each in other.at_opening.claimed}  # Adopted.
             self._check_none_runs(named, f'{cluster.id} closed with "Every member is gone"')
 
     def _check_strays_gone(self, cluster, event):
