@@ -15,4 +15,11 @@ GUARDS = [
         "warning.at, True",
         "test_warning_that_went_out_while_its_account_was_not_swept_still_gets_its_grace",
     ),
+    (
+        "a claim outlasts empty reads",
+        "domain/intent.py",
+        "in unconfirmed if m.state not in FINAL]",
+        "in unconfirmed if m.state not in GONE]",
+        "test_claim_outlasts_reads_that_show_nothing",
+    ),
 ]

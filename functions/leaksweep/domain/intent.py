@@ -9,7 +9,7 @@ from typing import Literal
 from leaksweep.domain.alerts import Alert, Incident, Notifier
 from leaksweep.domain.codec import Storable, stored_as
 from leaksweep.domain.kinds import INSTANCE, Kind, kind_of
-from leaksweep.domain.resources import DOWN, GOING, GONE, UNSEEN
+from leaksweep.domain.resources import DOWN, FINAL, GOING, GONE, UNSEEN
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import printable
 
@@ -270,13 +270,14 @@ class Record:
         return [m for m in self.pending() if m.state not in DOWN and m.kind is INSTANCE]
 
     def claimed(self) -> list[str]:
-        """What a live intent reported or adopted, and has not been seen with its tag since."""
+        """What a live intent reported or adopted, and has not been seen with its tag since.
+
+        A claim ends only when the instance is seen terminated, since reads may wrongly lack it.
+        """
         if not self.intent.live:
             return []
-        unconfirmed = (
-            m for m in self.members.values() if m.reclaimed or not (m.tagged or m.uncovered)
-        )
-        return [m.id for m in unconfirmed if m.state not in GONE]
+        present = (m for m in self.members.values() if m.state not in FINAL)
+        return [m.id for m in present if m.reclaimed or not (m.tagged or m.uncovered)]
 
     def uncovered(self) -> list[Member]:
         return [m for m in self.members.values() if m.uncovered and m.state not in DOWN]

@@ -1,5 +1,6 @@
 """Faults that the simulation found, each reduced to one scene."""
 
+from leaksweep.service import queries
 from tests.fakes.world import ALERTS_TOPIC, World, caller
 from tests.integration.protocol.scenes import MINUTE, deletes, down
 from tests.integration.protocol.test_terms import group_with_an_older_instance
@@ -40,3 +41,20 @@ def test_warning_that_went_out_while_its_account_was_not_swept_still_gets_its_gr
 
     (warning,), (delete,) = world.alerts("suspect"), deletes(world)
     assert round((delete.time - warning.time) / MINUTE) == 5
+
+
+def test_claim_outlasts_reads_that_show_nothing(world):
+    first, (shared,) = world.launch("first", ttl="8h")
+    second = world.open("second", forever=True)
+    world.up(second, [shared])
+    world.run(2 * MINUTE)
+    world.faults.empty_reads = 1
+    for _ in range(3):
+        queries.refresh(world.services, caller(), second)
+        world.run(MINUTE)
+    world.faults.empty_reads = 0
+
+    down(world, first)
+    world.run(10 * MINUTE)
+
+    assert shared.alive
