@@ -68,8 +68,9 @@ soak: $(DEV) ## 10,000 simulated histories under faults
 compare: $(DEV) ## Play 500 histories on COMMIT and on the working tree, and list what differs
 	$(BIN)/python -m tests.simulation.compare $(COMMIT)
 
-mutants: $(DEV) ## Take each guard out, and see that a test fails
+mutants: $(DEV) ## Take each guard out, and see that a test or the simulation notices
 	$(BIN)/python -m tests.mutants
+	$(BIN)/python -m tests.simulation.mutants
 
 bench: $(DEV) $(CUSTODIAN) $(MINISTACK) artifact ## Measure sweeps and cold starts
 	ARTIFACT=$(CURDIR)/build/artifact $(BIN)/python -m tests.bench $(BENCH_ARGS)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.mutants import delivery, drill, drivers, honesty, verdicts
+from tests.mutants import delivery, drill, drivers, honesty, simulated, verdicts
 
 ROOT = Path(__file__).parents[2]
 TESTS = (ROOT / "tests/integration/protocol", ROOT / "tests/unit/test_safety.py")
@@ -491,7 +491,7 @@ GUARDS = [
     ),
 ]
 
-for topic in (delivery, drill, drivers, honesty, verdicts):
+for topic in (delivery, drill, drivers, honesty, simulated, verdicts):
     GUARDS += [Guard(*guard) for guard in topic.GUARDS]
 
 # Each condition of `may_delete` must matter by itself, even where another guard backs it up.

@@ -18,8 +18,8 @@ GUARDS = [
     (
         "a claim outlasts empty reads",
         "domain/intent.py",
-        "in unconfirmed if m.state not in FINAL]",
-        "in unconfirmed if m.state not in GONE]",
+        "if m.state not in FINAL)",
+        "if m.state not in GONE)",
         "test_claim_outlasts_reads_that_show_nothing",
     ),
 ]

@@ -240,7 +240,7 @@ class AccountSweep:
             raise OutOfTime
         action = reason = ""
         if warning := owner_warnings.standing_warning(stored.record.intent, self.control):
-            published = self.services.store.outbox.reached_people(warning.key)
+            published = warning.sent or self.services.store.outbox.reached_people(warning.key)
             guards = replace(guards, published=warning.key if published else None)
 
         def apply(record: Record) -> None:
