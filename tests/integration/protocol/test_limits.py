@@ -125,16 +125,20 @@ def test_hold_gets_through_a_flood_of_renewals(world):
     assert hold(world, intent).intent.held_by
 
 
-def test_200_renewals_at_once_all_succeed(world):
+def test_200_renewals_at_once_all_succeed_with_one_write_between_them(world):
     intent, _ = world.launch()
-    world.clock.advance(10)
+    world.clock.advance(10.1)
+    world.aws.calls.clear()
     all_have_read = threading.Barrier(200, timeout=60)
+    world.aws.on("get_item", lambda _: world.clock.advance(0.001), times=None)
     world.aws.on("update_item", lambda _: all_have_read.wait(), times=200)
+    promised = world.clock.now() + 2 * MINUTE
 
     with ThreadPoolExecutor(200) as pool:
         answers = list(pool.map(world.renew, [intent] * 200))
 
-    assert {answer.intent.expires_at for answer in answers} == {world.clock.now() + 2 * MINUTE}
+    assert min(answer.intent.expires_at for answer in answers) >= promised
+    assert len([call for call in world.aws.calls_to("update_item") if not call.error]) == 1
 
 
 def test_chain_of_workers_stops_before_lambda_cuts_it():
