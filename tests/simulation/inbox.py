@@ -9,7 +9,7 @@ from tests.fakes.world import ALERTS_TOPIC, EVENTS_TOPIC
 
 # A warning says that the teardown will happen, and not that it would. Its command names the intent.
 _WARNING = re.compile(
-    r"(?:Unless it is renewed|Once an operator approves).*?leaksweep (?:hold|extend) (\S+)",
+    r"(?:Unless it is renewed|If an operator runs).*?leaksweep (?:hold|extend) (\S+)",
     re.DOTALL,
 )
 
