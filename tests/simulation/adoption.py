@@ -39,4 +39,6 @@ def adopt_one(stack, oracle, region):
     region.tag(instance, cluster.tags)
     for each in former:
         each.made.remove(instance)
+    if any(other.misreported for other in oracle.clusters.values()):
+        cluster.share(instance)  # It may be the bystander that another live intent reported.
     (cluster.must_stay.add if "leaksweep-keep" in instance.tags else cluster.made.append)(instance)

@@ -23,7 +23,9 @@ class Debts:
             if rest := [r for r in left if r.kind in COMPUTE and r not in stuck]:
                 return f"{rest} of {cluster.id} are held up by {stuck or 'a bystander'}"
             return None if self._escalated(cluster) else f"nobody was told of {stuck}"
-        reported = self.named(cluster.id, "left_behind") | self.named(cluster.id, "kept")
+        # A leftover with no creation time is a stray if EC2 first shows it after the late window.
+        notices = ("left_behind", "kept", "stray")
+        reported = {each for kind in notices for each in self.named(cluster.id, kind)}
         if leaks := [r for r in left if r.kind in COMPUTE or r.id not in reported]:
             return f"{leaks} of {cluster.id} leaked"
         return self._missing_events(cluster)

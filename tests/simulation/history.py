@@ -137,7 +137,10 @@ class History:
         cluster.must_stay.add(late)
         self.journal.note("launches after the late window", f"creates {late} for {cluster.id}")
         deadline = clock.now() + PATIENCE
-        while late.id not in self.oracle.strays:
+        # A stray that takes the place of an earlier one waits for the daily reminder.
+        had_strays = bool(events[cluster.id, "stray"])
+        clock.sleep(2 * self.stack.settings.period if had_strays else 0)
+        while late.id not in self.oracle.strays and not had_strays:
             self._wait(deadline, f"nobody was told of the stray {late.id}")
         self.stack.deploy(late_window="2h")
         cluster.region.stop(late)  # A change makes the next sweep look at it again.

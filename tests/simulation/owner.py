@@ -23,6 +23,7 @@ def open_cluster(stack, oracle, name, region, lifetime, delete=(), reuse=False, 
         regions=stack.rng.choice(([region.name], [])),
         ttl=ttl and f"{ttl}s",
         forever=lifetime == "forever",
+        nodes=100,  # More than it has, so that surveys look for the rest of each launch.
         delete=delete,
         lease=lease and f"{lease}s",
     )

@@ -25,6 +25,7 @@ _CLUSTER_TAGS = (
     *("skypilot-cluster-name", "ray-cluster-name", "parallelcluster:cluster-name", "Dask Cluster"),
     *("aws:autoscaling:groupName", "aws:ec2:fleet-id", "aws:ec2spot:fleet-request-id"),
 )
+_SAME_LAUNCH = "reservation-id"
 _USED = {
     "security-group": "instance.group-id",
     "launch-template": "tag:aws:ec2launchtemplate:id",
@@ -59,14 +60,21 @@ def nodes(intent: Intent, seen: Observation) -> list[Resource]:
     return [found for found in ours if found.kind is INSTANCE]
 
 
-def links_to_follow(intent: Intent, seen: Observation) -> set[Link]:
+def links_to_follow(record: Record, seen: Observation) -> set[Link]:
     """Return what the cluster's nodes were launched with, and the parts that it made for them."""
-    found = nodes(intent, seen)
+    found = nodes(record.intent, seen)
     made = (link for each, region in seen.listed.items() for link in _use_of(each, region))
     links = {*made, *(link for node in found for link in _origins(node))}
     if sum(node.state != TERMINATED for node in found) > MOST_NODES:
         return {link for link in links if link.filter.startswith("tag:")}
-    return links
+    # A launch tags all of its instances or none, unless they were tagged afterwards.
+    if _was_adopted(record) or len(found) < (record.intent.nodes or 0):
+        return links
+    return {link for link in links if link.filter != _SAME_LAUNCH}
+
+
+def _was_adopted(record: Record) -> bool:
+    return any(member.adopted for member in record.members.values())
 
 
 def links_of(instance: Resource) -> list[Link]:
@@ -79,7 +87,7 @@ def _origins(instance: Resource) -> Iterator[Link]:
         if value := instance.tags.get(key):
             yield Link(instance.region, f"tag:{key}", value)
     if instance.reservation:
-        yield Link(instance.region, "reservation-id", instance.reservation)
+        yield Link(instance.region, _SAME_LAUNCH, instance.reservation)
 
 
 def _use_of(resource_id: str, region: str) -> Iterator[Link]:
@@ -92,7 +100,7 @@ def store(
 ) -> None:
     """Add what the survey found to the record, and say when the next one is due."""
     intent, known = record.intent, len(record.uncovered())
-    adopted = any(member.adopted for member in record.members.values())
+    adopted = _was_adopted(record)
     new = {
         found.id: _member(found, why)
         for found, why in survey.found

@@ -204,13 +204,13 @@ class AccountSweep:
         if self.access is None:
             error = self.account_error or ""
             return {r.intent.id: Observation.failed(now, r.scope, error) for r in records}
-        due = [record.intent for record in records if uncovered.is_due(record.intent, now)]
+        due = [record for record in records if uncovered.is_due(record.intent, now)]
         routine = {
             intent.id
             for intent in (record.intent for record in records)
             if intent.live and (intent.check_at is None or now < intent.check_at)
         }
-        instances_only = routine - {intent.id for intent in due}
+        instances_only = routine - {record.intent.id for record in due}
         seen = observe(self.services, self.access, records, until, listing, instances_only, routine)
         if self._now() < until:
             for observation in seen.values():

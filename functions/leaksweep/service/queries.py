@@ -104,7 +104,7 @@ def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record,
         return record, dict.fromkeys(record.scope, str(error))
     deadline = services.clock.now() + _LOOKING
     seen = observing.observe(services, reader, [record], deadline)[record.intent.id]
-    surveys = survey(services, reader, [record.intent], {record.intent.id: seen}, deadline)
+    surveys = survey(services, reader, [record], {record.intent.id: seen}, deadline)
 
     def store(latest: Record) -> None:
         now = services.clock.now()

@@ -9,7 +9,7 @@ from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import address, instance, volume
 from leaksweep.cloud.region import Region
 from leaksweep.domain import uncovered
-from leaksweep.domain.intent import Intent
+from leaksweep.domain.intent import Record
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.resources import Resource
 from leaksweep.domain.uncovered import Link, Survey
@@ -22,17 +22,17 @@ Finding = tuple[str, Resource, str]  # The intent's id, the resource, and how it
 def survey(
     services: Services,
     access: Access,
-    intents: Sequence[Intent],
+    records: Sequence[Record],
     seen: Mapping[str, Observation],
     deadline: float,
 ) -> dict[str, Survey]:
     """Survey each intent from its all-kinds observation. A failed read holds up nothing."""
-    searches = _plan(intents, seen)
+    searches = _plan(records, seen)
 
     def run(region: str) -> None:
         searches[region].run(access.region(region, deadline))
 
-    surveys = {intent.id: Survey() for intent in intents}
+    surveys = {record.intent.id: Survey() for record in records}
     for region, result in services.everywhere(run, list(searches), deadline).items():
         search = searches[region]
         for intent_id, found, why in list(search.findings):
@@ -43,10 +43,11 @@ def survey(
     return surveys
 
 
-def _plan(intents: Sequence[Intent], seen: Mapping[str, Observation]) -> dict[str, "_Search"]:
+def _plan(records: Sequence[Record], seen: Mapping[str, Observation]) -> dict[str, "_Search"]:
     searches: dict[str, _Search] = defaultdict(_Search)
-    for intent in intents:
-        for link in uncovered.links_to_follow(intent, seen[intent.id]):
+    for record in records:
+        intent = record.intent
+        for link in uncovered.links_to_follow(record, seen[intent.id]):
             searches[link.region].links[link].append(intent.id)
         for node in uncovered.nodes(intent, seen[intent.id]):
             searches[node.region].nodes[node.id] = node

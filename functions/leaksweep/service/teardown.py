@@ -131,10 +131,10 @@ class Attempt:
 
     def _survey(self) -> None:
         """Look for untagged parts of each cluster, while its instances still show what they are."""
-        intents = [s.record.intent for s in self.stored.values() if not s.record.intent.gate_open]
-        if self.reader and intents:
+        records = [s.record for s in self.stored.values() if not s.record.intent.gate_open]
+        if self.reader and records:
             until = self._share(_FOR_SURVEYS)
-            self.surveys = survey(self.services, self.reader, intents, self.seen, until)
+            self.surveys = survey(self.services, self.reader, records, self.seen, until)
 
     def _read_other_intents_claims(self) -> None:
         shown = {each for seen in self.seen.values() for each in seen.resources}

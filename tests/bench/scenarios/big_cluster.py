@@ -12,7 +12,10 @@ WORK = "One cluster of 5,000 nodes"
 
 def heartbeats(stack, cluster, count=21):
     path = f"/v1/intents/{cluster.id}/renew"
-    usages = [stack.post(path, token=cluster.token)[1] for _ in range(count)]
+    usages = []
+    for _ in range(count):
+        stack.skip(1)  # Heartbeats within one second share a write.
+        usages.append(stack.post(path, token=cluster.token)[1])
     assert all(usage.write_units for usage in usages), "a heartbeat wrote nothing"
     return typical(usages)
 

@@ -53,7 +53,7 @@ LAYOUTS = [
 
 
 def launched(world, layout):
-    intent = world.open(ttl="30d", delete=["volumes", "addresses"])
+    intent = world.open(ttl="30d", nodes=3, delete=["volumes", "addresses"])
     parts = list(layout(world.ec2(), world.tags(intent)))
     world.up(intent)
     return intent, parts
