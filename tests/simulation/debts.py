@@ -17,7 +17,7 @@ class Debts:
             return self._unannounced_strays(cluster)
         if self._may_be_live(cluster) or cluster.maybe_abandoned:
             return None
-        left = cluster.left()
+        left = [r for r in cluster.left() if not (cluster.rewound and _is_untraceable(r))]
         stuck = list(filter(_undeletable, left))
         if stuck or self._held_by_bystander(cluster):
             if rest := [r for r in left if r.kind in COMPUTE and r not in stuck]:
@@ -63,6 +63,12 @@ class Debts:
         resolved = [e["resolves"] for e in self.events[cluster.id, "resolved"]]
         mended = 0 if cluster.rewound else resolved.count("teardown_failed")
         return len(self.events[cluster.id, "teardown_failed"]) > mended
+
+
+def _is_untraceable(resource):
+    """Only a record leads to an untagged instance whose parent has gone, and a restore loses it."""
+    parent = resource.parent
+    return bool(parent and not parent.alive and "leaksweep-intent" not in resource.tags)
 
 
 def _undeletable(resource):
