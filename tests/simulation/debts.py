@@ -17,12 +17,13 @@ class Debts:
             return self._unannounced_strays(cluster)
         if self._may_be_live(cluster) or cluster.maybe_abandoned:
             return None
-        left = [r for r in cluster.left() if not (cluster.rewound and _is_untraceable(r))]
+        left = cluster.left()
         stuck = list(filter(_undeletable, left))
         if stuck or self._held_by_bystander(cluster):
             if rest := [r for r in left if r.kind in COMPUTE and r not in stuck]:
                 return f"{rest} of {cluster.id} are held up by {stuck or 'a bystander'}"
-            return None if self._escalated(cluster) else f"nobody was told of {stuck}"
+            lost = cluster.rewound and all(map(_is_untraceable, stuck))
+            return None if lost or self._escalated(cluster) else f"nobody was told of {stuck}"
         # A leftover with no creation time is a stray if EC2 first shows it after the late window.
         notices = ("left_behind", "kept", "stray")
         reported = {each for kind in notices for each in self.named(cluster.id, kind)}
