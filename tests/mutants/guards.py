@@ -182,9 +182,9 @@ GUARDS = [
     ),
     Guard(
         "enforcing restarts grace",
-        "domain/control.py",
-        "max(since, self.good_since, self.switched_at)",
-        "max(since, self.good_since)",
+        "domain/decision.py",  # The switch and the fresh warning each restart it, so both go.
+        "guards.control.heard_for(intent.grace_from)",
+        "(now - intent.suspect_since)",
         "test_enforcing_after_report_mode_starts_grace_anew_and_warns_again",
     ),
     Guard(
@@ -459,7 +459,7 @@ GUARDS = [
         "service/teardown.py",
         "self.lost.add(intent_id)",
         "pass",
-        "test_adopting_what_is_being_torn_down_is_too_late_until_that_is_abandoned",
+        "test_abandon_that_lands_while_the_worker_looks_stops_its_deletes",
     ),
     Guard(
         "a hung region",

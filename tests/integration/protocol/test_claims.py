@@ -85,3 +85,15 @@ def test_instance_that_was_retagged_is_claimed_by_reporting_it_again(world):
     world.run(10 * MINUTE)
 
     assert node.alive
+
+
+def test_abandon_that_lands_while_the_worker_looks_stops_its_deletes(world):
+    intent, (node,) = world.launch()
+    world.run(MINUTE)
+    world.down(intent)
+    world.aws.on("describe_addresses", lambda _: operate(world, "abandon", intent))
+
+    world.drain()
+
+    assert world.intent(intent).unverified
+    assert node.alive
