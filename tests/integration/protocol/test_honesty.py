@@ -5,7 +5,7 @@ import pytest
 from leaksweep.domain.intent import Member
 from leaksweep.domain.wording import members as words
 from tests.fakes.world import World
-from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, down
+from tests.integration.protocol.scenes import DAY, HOUR, KEEP, MINUTE, down
 
 HOME, FAR = "us-east-1", "us-west-2"
 
@@ -42,6 +42,7 @@ def test_nothing_is_resolved_in_a_region_that_is_no_longer_watched(world, incide
 
 def test_bad_records_are_resolved_only_once_they_have_been_read_again(world):
     intents = sorted(world.launch(f"job-{number}", ttl="30d")[0] for number in range(100))
+    world.clock.advance(DAY)  # No survey is then due for days, so only the audit reads them.
     world.run(2 * MINUTE)
     good = [world.aws.table.item(intent, "intent") for intent in intents[::3]]
     for item in good:
