@@ -18,6 +18,12 @@ Parameters:
     Default: report
     AllowedValues: [report, enforce]
     Description: The hub can delete here only when both this and its own Mode are enforce.
+  Kinds:
+    Type: String
+    Default: ec2
+    AllowedPattern: " *((all|ALL|All|ec2|EC2|Ec2|network|NETWORK|Network|eks|EKS|Eks|emr|EMR|Emr|sagemaker|SAGEMAKER|Sagemaker|SageMaker|hosts|HOSTS|Hosts)([, ]+|$))+"
+    ConstraintDescription: must be all, or a list of ec2, network, eks, emr, sagemaker and hosts
+    Description: The hub stack's Kinds. The hub can delete a group here only if both name it.
   PermissionsBoundaryName:
     Type: String
     Default: ""
@@ -27,6 +33,42 @@ Parameters:
 
 Conditions:
   Enforces: !Equals [!Ref Mode, enforce]
+  # Kinds names a word if taking that word out changes it.
+  NamesAll: !Or
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [all, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [ALL, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [All, !Ref Kinds]]]]
+  NamesNetwork: !Or
+    - !Condition NamesAll
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [network, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [NETWORK, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [Network, !Ref Kinds]]]]
+  NamesEks: !Or
+    - !Condition NamesAll
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [eks, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [EKS, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [Eks, !Ref Kinds]]]]
+  NamesEmr: !Or
+    - !Condition NamesAll
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [emr, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [EMR, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [Emr, !Ref Kinds]]]]
+  NamesSageMaker: !Or
+    - !Condition NamesAll
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [sagemaker, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [SAGEMAKER, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [Sagemaker, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [SageMaker, !Ref Kinds]]]]
+  NamesHosts: !Or
+    - !Condition NamesAll
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [hosts, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [HOSTS, !Ref Kinds]]]]
+    - !Not [!Equals [!Ref Kinds, !Join ["", !Split [Hosts, !Ref Kinds]]]]
+  DeletesNetwork: !And [!Condition Enforces, !Condition NamesNetwork]
+  DeletesEks: !And [!Condition Enforces, !Condition NamesEks]
+  DeletesEmr: !And [!Condition Enforces, !Condition NamesEmr]
+  DeletesSageMaker: !And [!Condition Enforces, !Condition NamesSageMaker]
+  DeletesHosts: !And [!Condition Enforces, !Condition NamesHosts]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryName, ""]]
 
 Resources:
@@ -44,24 +86,61 @@ Resources:
               - autoscaling:DescribeLaunchConfigurations
               - autoscaling:DescribeTags
               - autoscaling:DescribeWarmPool
+              - cloudformation:DescribeStacks
               - ec2:DescribeAddresses
               - ec2:DescribeCapacityReservations
               - ec2:DescribeFleetInstances
               - ec2:DescribeFleets
+              - ec2:DescribeHosts
               - ec2:DescribeInstanceStatus
               - ec2:DescribeInstances
               - ec2:DescribeKeyPairs
               - ec2:DescribeLaunchTemplateVersions
               - ec2:DescribeLaunchTemplates
+              - ec2:DescribeNatGateways
               - ec2:DescribeNetworkInterfaces
               - ec2:DescribePlacementGroups
               - ec2:DescribeRegions
+              - ec2:DescribeRouteTables
               - ec2:DescribeSecurityGroups
               - ec2:DescribeSpotFleetInstances
               - ec2:DescribeSpotFleetRequests
               - ec2:DescribeSpotInstanceRequests
               - ec2:DescribeTags
               - ec2:DescribeVolumes
+              - ec2:DescribeVpcEndpoints
+              - ecs:DescribeServices
+              - ecs:DescribeTasks
+              - eks:DescribeCluster
+              - eks:DescribeFargateProfile
+              - eks:DescribeNodegroup
+              - eks:ListClusters
+              - eks:ListFargateProfiles
+              - eks:ListNodegroups
+              - elasticfilesystem:DescribeFileSystems
+              - elasticloadbalancing:DescribeLoadBalancerAttributes
+              - elasticloadbalancing:DescribeLoadBalancers
+              - elasticloadbalancing:DescribeTags
+              - elasticloadbalancing:DescribeTargetGroups
+              - elasticloadbalancing:DescribeTargetHealth
+              - elasticmapreduce:DescribeCluster
+              - elasticmapreduce:ListClusters
+              - fsx:DescribeFileSystems
+              - rds:DescribeDBClusters
+              - rds:DescribeDBInstances
+              - sagemaker:DescribeCluster
+              - sagemaker:DescribeEndpoint
+              - sagemaker:DescribeEndpointConfig
+              - sagemaker:DescribeInferenceComponent
+              - sagemaker:DescribeNotebookInstance
+              - sagemaker:DescribeTrainingJob
+              - sagemaker:ListClusters
+              - sagemaker:ListEndpoints
+              - sagemaker:ListInferenceComponents
+              - sagemaker:ListNotebookInstances
+              - sagemaker:ListTags
+              - sagemaker:ListTrainingJobs
+              - tag:GetResources
             Resource: "*"
 
   # The hub's roles are trusted by path, so that the trust outlives their replacement.
@@ -85,11 +164,18 @@ Resources:
                   - arn:${AWS::Partition}:iam::${Hub}:role/leaksweep/${Deployment}/*
                   - Hub: !Select [4, !Split [":", !Ref ApiFunctionArn]]
       ManagedPolicyArns: [!Ref ReadPolicy]
+      Policies:
+        - PolicyName: doctor
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: iam:GetRole, Resource: !GetAtt DeleteRole.Arn}
 
   DeleteRole:
     Type: AWS::IAM::Role
     Properties:
       RoleName: !Sub leaksweep-${Deployment}-delete
+      Description: !Sub Kinds=${Kinds}  # `leaksweep doctor` compares this with the hub's.
       PermissionsBoundary: !If
         - HasBoundary
         - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundaryName}
@@ -115,7 +201,7 @@ Resources:
               Statement:
                 - Sid: DeleteWhatBearsOurTag
                   Effect: Allow
-                  Action:  # The drivers' deletes, written by `make policies`.
+                  Action:  # The drivers' deletes in ec2, written by `make policies`.
                     - autoscaling:DeleteAutoScalingGroup
                     - ec2:CancelCapacityReservation
                     - ec2:CancelSpotFleetRequests
@@ -138,6 +224,79 @@ Resources:
                       aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
                     "Null":
                       aws:ResourceTag/leaksweep-keep: "true"
+                - !If
+                  - DeletesNetwork
+                  - Sid: DeleteNetwork
+                    Effect: Allow
+                    Action:  # The drivers' deletes in network, written by `make policies`.
+                      - ec2:DeleteNatGateway
+                      - ec2:DeleteVpcEndpoints
+                      - elasticloadbalancing:DeleteLoadBalancer
+                      - elasticloadbalancing:DeleteTargetGroup
+                    Resource: "*"
+                    Condition:
+                      StringLike:
+                        aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
+                      "Null":
+                        aws:ResourceTag/leaksweep-keep: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - DeletesEks
+                  - Sid: DeleteEks
+                    Effect: Allow
+                    Action:  # The drivers' deletes in eks, written by `make policies`.
+                      - eks:DeleteCluster
+                      - eks:DeleteFargateProfile
+                      - eks:DeleteNodegroup
+                    Resource: "*"
+                    Condition:
+                      StringLike:
+                        aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
+                      "Null":
+                        aws:ResourceTag/leaksweep-keep: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - DeletesEmr
+                  - Sid: DeleteEmr
+                    Effect: Allow
+                    Action:  # The drivers' deletes in emr, written by `make policies`.
+                      - elasticmapreduce:TerminateJobFlows
+                    Resource: "*"
+                    Condition:
+                      StringLike:
+                        aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
+                      "Null":
+                        aws:ResourceTag/leaksweep-keep: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - DeletesSageMaker
+                  - Sid: DeleteSageMaker
+                    Effect: Allow
+                    Action:  # The drivers' deletes in sagemaker, written by `make policies`.
+                      - sagemaker:DeleteEndpoint
+                      - sagemaker:DeleteInferenceComponent
+                      - sagemaker:StopNotebookInstance
+                      - sagemaker:StopTrainingJob
+                    Resource: "*"
+                    Condition:
+                      StringLike:
+                        aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
+                      "Null":
+                        aws:ResourceTag/leaksweep-keep: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - DeletesHosts
+                  - Sid: DeleteHosts
+                    Effect: Allow
+                    Action:  # The drivers' deletes in hosts, written by `make policies`.
+                      - ec2:ReleaseHosts
+                    Resource: "*"
+                    Condition:
+                      StringLike:
+                        aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
+                      "Null":
+                        aws:ResourceTag/leaksweep-keep: "true"
+                  - !Ref AWS::NoValue
           - !Ref AWS::NoValue
 
   LauncherPolicy:

@@ -11,6 +11,9 @@ Json = dict[str, Any]
 
 SERVICES_FILE = Path(__file__).with_name("services.txt")  # `make policies` writes it.
 SERVICES = SERVICES_FILE.read_text(encoding="utf-8").split()
+# What the stack calls for its own needs, whatever kinds it sweeps.
+STACK_SERVICES = ("dynamodb", "iam", "lambda", "pricing", "sns", "sqs", "sts")
+_IAM = {"tagging": "tag"}  # Where IAM's name for a service is not the one that signs its calls.
 
 
 def trim(data: Path, template: str) -> None:
@@ -19,9 +22,11 @@ def trim(data: Path, template: str) -> None:
     for packed in data.glob("*/*/service-2.json.gz"):
         model = json.loads(gzip.decompress(packed.read_bytes()), object_hook=_without_manual)
         prefixes.add(model["metadata"]["endpointPrefix"])
-        if model["metadata"]["endpointPrefix"] == "ec2":
-            # By far the largest model, and IAM would deny any call that the template does not name.
-            _keep_operations(model, re.findall(r"\bec2:(\w+)", template))
+        if packed.parts[-3] not in STACK_SERVICES:
+            # These models are large, and IAM would deny any call that the template does not name.
+            metadata = model["metadata"]
+            prefix = metadata.get("signingName", metadata["endpointPrefix"])
+            _keep_operations(model, re.findall(rf"\b{_IAM.get(prefix, prefix)}:(\w+)", template))
         _write(packed.with_suffix(""), model)
         packed.unlink()
 

@@ -7,26 +7,25 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from infra.models import STACK_SERVICES
 from leaksweep.cloud.accounts import DESCRIBE_REGIONS
 from leaksweep.cloud.calls import Delete, Operation, Read
-from leaksweep.cloud.kinds import driver_of, source_named
-from leaksweep.domain.kinds import KINDS, SOURCES
+from leaksweep.cloud.kinds import deletes_of, describer_of, source_named
+from leaksweep.domain.kinds import GROUPS, KINDS, SOURCES
 
 ROOT = Path(__file__).resolve().parent.parent
 TEMPLATES = (ROOT / "template.yaml", ROOT / "infra/member.yaml")
 SERVICES = ROOT / "infra/services.txt"
-# What the stack calls for its own needs, whatever kinds it sweeps.
-STACK_SERVICES = ("dynamodb", "iam", "lambda", "pricing", "sns", "sqs", "sts")
 
 
 def reads() -> set[Read]:
-    readers = [each.reads for each in map(driver_of, KINDS)]
+    readers = [each.reads for each in map(describer_of, KINDS)]
     readers += [each.reads for each in map(source_named, SOURCES)]
     return {DESCRIBE_REGIONS}.union(*readers)
 
 
 def deletes() -> set[Delete]:
-    return {operation for kind in KINDS for operation in driver_of(kind).deletes}
+    return {operation for group in GROUPS for operation in deletes_of(group)}
 
 
 def generated() -> dict[Path, str]:
@@ -35,7 +34,9 @@ def generated() -> dict[Path, str]:
     files = {SERVICES: "".join(f"{service}\n" for service in sorted(services))}
     for template in TEMPLATES:
         text = _with_actions(template.read_text(encoding="utf-8"), "reads", reads())
-        files[template] = _with_actions(text, "deletes", deletes())
+        for group in GROUPS:
+            text = _with_actions(text, f"deletes in {group}", deletes_of(group))
+        files[template] = text
     return files
 
 

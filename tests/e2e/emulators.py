@@ -1,4 +1,4 @@
-"""ministack for the stack and a moto server for EC2, both on loopback."""
+"""ministack for the stack and a moto server for what it sweeps, both on loopback."""
 
 import os
 import signal
@@ -7,9 +7,11 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
+from leaksweep.local.environment import SWEPT_SERVICES
 from tests.e2e.tools import LOOPBACK_ONLY, MINISTACK_PYTHON, ROOT, wait_for
 
 ACCOUNT = "123456789012"
+_ON_MOTO = [name for name in SWEPT_SERVICES if not name.startswith("CLOUD")]
 
 
 @contextmanager
@@ -20,8 +22,7 @@ def emulators(scratch):
         **LOOPBACK_ONLY,
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ministack_port}",
         # ministack's own EC2 ignores filters that it does not know.
-        "AWS_ENDPOINT_URL_EC2": f"http://127.0.0.1:{moto_port}",
-        "AWS_ENDPOINT_URL_AUTO_SCALING": f"http://127.0.0.1:{moto_port}",
+        **{f"AWS_ENDPOINT_URL_{name}": f"http://127.0.0.1:{moto_port}" for name in _ON_MOTO},
     }
     settings = {
         **endpoints,

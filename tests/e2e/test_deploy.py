@@ -21,7 +21,8 @@ def stack(tmp_path_factory):
     with emulators(scratch) as endpoints:
         stack = Stack(scratch, endpoints)
         stack.build()
-        stack.deploy(Mode="enforce", Lease="30s", Grace="5s", Recheck="1s", Backoff="1s")
+        timings = {"Lease": "30s", "Grace": "5s", "Recheck": "1s", "Backoff": "1s"}
+        stack.deploy(Mode="enforce", Kinds="network", **timings)
         yield stack
 
 

@@ -14,6 +14,7 @@ from tests.fakes.ec2 import AutoScaling, Ec2, Region
 from tests.fakes.errors import Misuse, aws_error, lost_reply
 from tests.fakes.faults import Faults
 from tests.fakes.pricing import Pricing
+from tests.fakes.services import SERVICES
 from tests.fakes.sns import Sns
 from tests.fakes.sqs import Sqs
 from tests.fakes.sts import Sts
@@ -102,12 +103,14 @@ class Aws(Hooks):
             return self.table
         if call.service == "sts":
             return Sts(call.account, call.role)
-        if call.service not in ("ec2", "autoscaling"):
+        if call.service not in ("ec2", "autoscaling", *SERVICES):
             return {"sqs": self.sqs, "sns": self.sns, "pricing": self.pricing}[call.service]
         if call.region not in self.enabled_regions:
             raise aws_error("AuthFailure", "AWS was not able to validate the credentials")
         region = self.ec2(call.region, call.account)
         region.admit(call)
+        if call.service in SERVICES:
+            return SERVICES[call.service](region)
         return Ec2(region, self.enabled_regions) if call.service == "ec2" else AutoScaling(region)
 
 

@@ -30,6 +30,12 @@ class Faults:
     terminate_ignored: float = 0  # chance of a 200 that does nothing
     token_buckets: bool = False  # EC2's documented request rates
 
+    # The kinds beyond instances. How long a delete takes is each resource's `delete_takes`.
+    failures_in_replies: float = 0  # chance that an endpoint's or host's delete fails inside a 200
+    denied_when_gone: float = 0  # chance that the delete of what has gone is denied
+    tagging_lag: float = 0  # how long the Tagging API leaves out a new resource
+    tagging_remembers: float = 0  # how long it lists one that has gone
+
     # DynamoDB
     index_lag: float = 0
     read_lag: float = 0  # of reads that do not ask to be consistent

@@ -3,7 +3,7 @@
 from tests.iam.simulator import Request
 from tests.iam.templates import REGION
 
-RESOURCE_TYPES = {
+_IN_EC2 = {
     "autoscaling:DeleteAutoScalingGroup": "autoScalingGroup:0123:autoScalingGroupName",
     "ec2:CancelCapacityReservation": "capacity-reservation",
     "ec2:CancelSpotFleetRequests": "spot-fleet-request",
@@ -20,9 +20,33 @@ RESOURCE_TYPES = {
     "ec2:RevokeSecurityGroupIngress": "security-group",
     "ec2:TerminateInstances": "instance",
 }
+# The deletes that need a word in the parameter Kinds.
+BY_GROUP = {
+    "network": {
+        "ec2:DeleteNatGateway": "natgateway",
+        "ec2:DeleteVpcEndpoints": "vpc-endpoint",
+        "elasticloadbalancing:DeleteLoadBalancer": "loadbalancer/app/web",
+        "elasticloadbalancing:DeleteTargetGroup": "targetgroup/web",
+    },
+    "eks": {
+        "eks:DeleteCluster": "cluster",
+        "eks:DeleteFargateProfile": "fargateprofile/ml/jobs",
+        "eks:DeleteNodegroup": "nodegroup/ml/gpu",
+    },
+    "emr": {"elasticmapreduce:TerminateJobFlows": "cluster"},
+    "sagemaker": {
+        "sagemaker:DeleteEndpoint": "endpoint",
+        "sagemaker:DeleteInferenceComponent": "inference-component",
+        "sagemaker:StopNotebookInstance": "notebook-instance",
+        "sagemaker:StopTrainingJob": "training-job",
+    },
+    "hosts": {"ec2:ReleaseHosts": "dedicated-host"},
+}
+RESOURCE_TYPES = _IN_EC2 | {a: t for group in BY_GROUP.values() for a, t in group.items()}
 
 
 def delete(action, account, tags, resource_id="0123", region=REGION):
     service = action.partition(":")[0]
     arn = f"arn:aws:{service}:{region}:{account}:{RESOURCE_TYPES[action]}/{resource_id}"
-    return Request(action, arn, tuple((f"aws:ResourceTag/{k}", v) for k, v in tags.items()))
+    context = tuple((f"aws:ResourceTag/{k}", v) for k, v in tags.items())
+    return Request(action, resource_id if resource_id.startswith("arn:") else arn, context)

@@ -111,5 +111,9 @@ class _Client:
         if operation == "list_subscriptions_by_topic":
             return {"Subscriptions": []}
         if operation == "simulate_principal_policy":
-            return {"EvaluationResults": [{"EvalDecision": "allowed"}]}
+            names = params["ActionNames"]
+            results = [{"EvalActionName": name, "EvalDecision": "allowed"} for name in names]
+            return {"EvaluationResults": results}
+        if operation == "get_role":
+            return {"Role": {"Description": "Kinds=all"}}
         return getattr(self._fake, operation)(**params)

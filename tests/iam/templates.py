@@ -162,6 +162,7 @@ class Stack:
             "Fn::Or": any,
             "Fn::Not": lambda a: not a[0],
             "Fn::Equals": lambda a: a[0] == a[1],
+            "Fn::Join": lambda a: a[0].join(a[1]),
             "Fn::Split": lambda a: a[1].split(a[0]),
             "Fn::Select": lambda a: a[1][a[0]],
             "Fn::FindInMap": lambda a: self._template["Mappings"][a[0]][a[1]][a[2]],
@@ -170,4 +171,5 @@ class Stack:
 
 def member_of(hub, account, **parameters):
     wiring = {name: hub.output(name) for name in ("ApiFunctionArn", "Deployment", "Mode")}
+    wiring["Kinds"] = hub.ref("Kinds")
     return Stack(MEMBER_TEMPLATE, account, "leaksweep-member", **{**wiring, **parameters})

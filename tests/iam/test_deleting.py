@@ -2,10 +2,10 @@
 
 import pytest
 
-from leaksweep.domain.names import INTENT_TAG, KEEP_TAG, intent_id_for
-from tests.iam.deletes import RESOURCE_TYPES, delete
+from leaksweep.domain.names import INTENT_TAG, KEEP_TAG, intent_id_for, parse_kinds
+from tests.iam.deletes import BY_GROUP, RESOURCE_TYPES, delete
 from tests.iam.simulator import Request, holder, role
-from tests.iam.templates import HUB, Stack, member_of
+from tests.iam.templates import HUB, MEMBER_TEMPLATE, Stack, member_of
 
 MEMBER = "222222222222"
 every_delete = pytest.mark.parametrize("action", RESOURCE_TYPES)
@@ -20,7 +20,7 @@ def deleter(request):
     """Return a function of the stack's parameters that gives the deleting role and its account."""
 
     def build(**parameters):
-        hub = Stack(**{"Mode": "enforce", "Accounts": MEMBER, **parameters})
+        hub = Stack(**{"Mode": "enforce", "Kinds": "all", "Accounts": MEMBER, **parameters})
         if request.param == "hub":
             return role(hub, "TeardownRole"), HUB
         return role(member_of(hub, MEMBER), "DeleteRole"), MEMBER
@@ -61,9 +61,31 @@ def test_nothing_can_be_deleted_in_report_mode(allows, deleter, action):
     assert not allows(worker, delete(action, account, tags_of("main")))
 
 
+@pytest.mark.parametrize(
+    "kinds", ["ec2", *BY_GROUP, "ALL", "eks,emr", " Network, SageMaker HOSTS ", "Ec2,EKS,Emr"]
+)
+def test_role_can_delete_exactly_the_groups_that_the_code_reads_from_kinds(allows, deleter, kinds):
+    worker, account = deleter(Kinds=kinds)
+    for group, actions in BY_GROUP.items():
+        allowed = {allows(worker, delete(action, account, tags_of("main"))) for action in actions}
+        assert allowed == {group in parse_kinds(kinds)}, group
+
+
+def test_by_default_no_role_can_delete_more_than_ec2s_kinds(allows):
+    hub = Stack(Mode="enforce")
+    member = Stack(
+        MEMBER_TEMPLATE, MEMBER, Mode="enforce", ApiFunctionArn=hub.output("ApiFunctionArn")
+    )
+    for stack, name in ((hub, "TeardownRole"), (member, "DeleteRole")):
+        for action in (action for group in BY_GROUP.values() for action in group):
+            assert not allows(role(stack, name), delete(action, stack.account, tags_of("main")))
+
+
 @every_delete
 def test_no_other_role_or_policy_can_delete(allows, action):
-    hub = Stack(Mode="enforce", Accounts=MEMBER, SlackWorkspaceId="T1", SlackChannelId="C1")
+    hub = Stack(
+        Mode="enforce", Kinds="all", Accounts=MEMBER, SlackWorkspaceId="T1", SlackChannelId="C1"
+    )
     for stack, deleting in ((hub, "TeardownRole"), (member_of(hub, MEMBER), "DeleteRole")):
         others = [role(stack, name) for name in stack.of_type("AWS::IAM::Role") if name != deleting]
         others += [holder(stack, name) for name in stack.of_type("AWS::IAM::ManagedPolicy")]

@@ -24,6 +24,7 @@ MEMBER = "222222222222"
 KEY = f"arn:aws:kms:{REGION}:{HUB}:key/0123"
 EVERYTHING = {
     "Mode": "enforce",
+    "Kinds": "all",
     "Regions": "all",
     "Accounts": MEMBER,
     "SlackWorkspaceId": "T1",
@@ -36,6 +37,7 @@ VARIANTS = {
     "one account": {"Mode": "enforce", "Regions": "us-east-1,eu-west-1"},
     "restored table": {"Mode": "enforce", "Regions": "all", "RestoredTable": "from-backup"},
 }
+IAM_PREFIXES = {each.service: each.action.partition(":")[0] for each in policies.reads()}
 IN_TRANSACTION = {
     "ConditionCheck": "ConditionCheckItem",
     "Delete": "DeleteItem",
@@ -61,7 +63,8 @@ def operations(service):
 def requests_of(call, deployment):
     """Yield what IAM is asked when a handler makes this call."""
     params, here = call.params, f"{call.region}:{HUB}"
-    action = f"{call.service}:{operations(call.service)[call.operation]}"
+    prefix = IAM_PREFIXES.get(call.service, call.service)
+    action = f"{prefix}:{operations(call.service)[call.operation]}"
     if action in RESOURCE_TYPES:
         account = call.role.split(":")[4] if call.role else HUB
         yield from _deletes(action, call, deployment.aws.ec2(call.region, account))
@@ -77,6 +80,8 @@ def requests_of(call, deployment):
     elif call.service == "lambda":
         function = f"arn:aws:lambda:{here}:function:{params['FunctionName']}"
         yield Request("lambda:InvokeFunction", function)
+    elif action == "iam:GetRole":
+        yield Request(action, f"arn:aws:iam::{MEMBER}:role/{params['RoleName']}")
     elif action != "sts:GetCallerIdentity":  # It needs no permission.
         yield Request(action, params.get("TopicArn") or params.get("PolicySourceArn") or "*")
 
@@ -85,6 +90,8 @@ def _deletes(action, call, region):
     values = [value if isinstance(value, list) else [value] for value in call.params.values()]
     named = [value for each in values for value in each]
     targets = [r for r in region.resources.values() if r.id in named or r.name in named]
+    if "clusterName" in call.params:  # IAM judges by the node group or profile alone.
+        targets = [target for target in targets if target.parent]
     assert targets, call
     for target in targets:
         yield delete(action, region.account, target.tags, target.id, call.region)
@@ -193,7 +200,8 @@ def test_the_tour_makes_every_call_that_the_cloud_package_names():
     }
     known = {name for service in SERVICES for name in operations(service)}
     made = {call.operation for call in toured("everything")[0].calls}
-    assert (named & known) - made == set()
+    namesakes = {"get_session", "search"}  # botocore's and re's functions.
+    assert (named & known) - made == namesakes
 
 
 def test_the_tour_makes_every_call_that_the_drivers_and_sources_declare():

@@ -2,6 +2,7 @@
 
 from leaksweep.handlers.operator import BASE as OPERATOR
 from tests.fakes.ec2.resource import KINDS
+from tests.fakes.services import make
 
 TOKEN = "t" * 32
 _PARENTS = ("auto-scaling-group", "fleet", "spot-fleet-request", "spot-instances-request")
@@ -26,13 +27,17 @@ def _whole_cluster(deployment, account):
     intent = _open(deployment, account, "leaked", delete=["volumes", "addresses"])
     ec2, tags = deployment.aws.ec2("eu-west-1", account), intent["tags"]
     made = [ec2.instance(tags)]
-    made += [make(tags) for make in (ec2.group, ec2.fleet, ec2.spot_fleet)]
+    made += [parent(tags) for parent in (ec2.group, ec2.fleet, ec2.spot_fleet)]
     made += [ec2.spot_request(tags, child_tags=tags)]  # Cancelling it takes no instance along.
     made += [ec2.create(kind, tags) for kind in KINDS if kind not in (*_PARENTS, "instance")]
     made += [ec2.group(tags, warm=())]
     first, second = ring = [ec2.create("security-group", tags) for _ in range(2)]
     first.ingress, first.egress, second.ingress = (second,), (second,), (first,)
     made += ring
+    made += [make.one(ec2, kind, tags) for kind in make.DELETABLE]
+    made += [make.balancer(ec2, tags, [make.target_group(ec2, tags, ["10.0.0.1"])])]
+    for kind in make.REPORTED:
+        make.reported(ec2, kind, tags)
     # A group that stays, so that its template and launch configuration are searched.
     ec2.group(size=0, uses=(ec2.create("launch-template"),), configuration=())
     for base in ("/v1", OPERATOR):

@@ -54,7 +54,7 @@ def events(scene):
 
 def test_only_the_wanted_instance_outlives_the_demo(report):
     assert report["ok"] and report["leaked"] == []
-    assert sorted(report["instances"].values()) == ["running"] + ["terminated"] * 4
+    assert sorted(report["instances"].values()) == ["running"] + ["terminated"] * 5
 
 
 def test_instances_that_show_after_the_intent_closed_are_torn_down(report):
@@ -73,6 +73,14 @@ def test_three_refusals_stop_the_failover_and_escalate_once(report):
     assert any(text.endswith("is told: blocked") for text in texts)
     assert sum(text.startswith("starts i-") for text in texts) == 1
     assert "resolved" in [event["kind"] for event in events(scene)]
+
+
+def test_previews_network_goes_and_its_database_is_reported(report):
+    scene = report["scenes"][2]
+    found = [check["found"] for check in scene["checks"]]
+    assert found == ["terminated", "deleted", "0", "available", "1"]
+    [closed] = [event for event in events(scene) if event["kind"] == "closed"]
+    assert "Still billing: arn:aws:rds:" in closed["reason"]
 
 
 def test_a_leak_is_named_and_fails_the_demo(demos):

@@ -5,9 +5,10 @@ from collections import Counter
 
 import pytest
 
+from leaksweep.cloud.tagging import TaggingApi
 from leaksweep.domain import accounts, attempts, lifecycle, safety
 from leaksweep.domain.control import Control
-from leaksweep.domain.intent import Record
+from leaksweep.domain.intent import Intent, Record
 from leaksweep.service import alerts
 from leaksweep.service.account_report import AccountReport
 from leaksweep.store.intents import Intents
@@ -21,11 +22,14 @@ from tests.simulation.history import play
 SLICE = 120
 MUST_HAPPEN = (
     *(f"deleted: {kind}" for kind in KINDS),
+    *(f"deleted: {kind}" for kind in ("eks-cluster", "emr-cluster", "natgateway", "balancer")),
     "adopt: never tagged",
     "crashes",
     "events: late_arrival",
     "events: teardown_failed",
     "events: uncovered",
+    "extras that a bystander depends on",
+    "extras that must stay",
     "gate: open",
     "gate: shut",
     "instances claimed by another intent",
@@ -37,12 +41,14 @@ MUST_HAPPEN = (
     "operator: retry",
     "outages: api_down and sweeper_down",
     "outages: role missing",
+    "outages: service denied",
     "requests at the last moment",
     "restores: promises lost",
     "restores: records lost",
     "saved while overdue: renew",
     *(f"settings: {name} {how}" for name in TIMINGS for how in ("raised", "lowered")),
     "settings: account removed",
+    "settings: kinds changed",
     "settings: region removed",
     "switched off: earlier table",
 )
@@ -64,9 +70,9 @@ def unconditional(write, item, was, **values):
     return "any"
 
 
-def forgetful(notifier, strays, read, settings, announce=accounts.announce_strays):
+def forgetful(notifier, strays, read, settings, announce=accounts.announce_strays, **which):
     """Take a listing that failed for one that showed nothing."""
-    announce(notifier, strays, [REGION, "us-west-2"], settings)
+    announce(notifier, strays, [REGION, "us-west-2"], settings, **which)
 
 
 def hopeful(notifier, account_error, errors, listed, announce=accounts.announce_unreadable):
@@ -83,6 +89,9 @@ def hopeful(notifier, account_error, errors, listed, announce=accounts.announce_
         pytest.param(safety, "is_enforcing", lambda *_: safety.ALLOWED, "switched off", id="pause"),
         pytest.param(safety, "is_not_kept", lambda *_: safety.ALLOWED, "to be spared", id="keep"),
         pytest.param(safety, "holds_gate", lambda member: False, "past", id="gate"),
+        pytest.param(Intent, "kinds", lambda _, now: now.kinds, "to be spared", id="kinds"),
+        pytest.param(safety, "whole_may_go", lambda *_: safety.ALLOWED, "to be spared", id="whole"),
+        pytest.param(TaggingApi, "tagged", lambda *_: iter(()), "nobody was told", id="reporting"),
         pytest.param(attempts, "is_due", lambda *_: False, "leaked", id="teardown"),
         pytest.param(alerts, "publish", lambda *_: None, "event came", id="alerts"),
         pytest.param(Outbox, "reached_people", lambda *_: True, "without a warning", id="warning"),

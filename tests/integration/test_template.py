@@ -28,7 +28,8 @@ def parameter_for(setting):
 
 def settings_of(stack, function="SweeperFunction"):
     environment = stack.environment(function)
-    return Settings.parse({name: environment[f"LEAKSWEEP_{name.upper()}"] for name in NAMES})
+    names = set(NAMES) - ({"kinds"} if "LEAKSWEEP_KINDS" not in environment else set())
+    return Settings.parse({name: environment[f"LEAKSWEEP_{name.upper()}"] for name in names})
 
 
 def values_of(setting):
@@ -66,6 +67,9 @@ def test_the_longest_late_window_fits_the_shortest_retention():
     ("parameter", "value"),
     [
         ("Mode", "enforced"),
+        ("Kinds", "rds"),
+        ("Kinds", "eksemr"),
+        ("Kinds", ""),
         ("Deployment", "main*"),
         ("Deployment", "main-"),
         ("Regions", "us-east"),

@@ -1,4 +1,4 @@
-"""Somebody who updates the stack: its timings, its regions and its accounts."""
+"""Somebody who updates the stack: its timings, its kinds, its regions and its accounts."""
 
 # Shorter than the defaults, to fit more into a history. Every lag stays within the late window.
 TIMINGS = {
@@ -7,6 +7,7 @@ TIMINGS = {
     "skew": ("30s", "30s", "10m"),
     "late_window": ("15m", "15m", "25m"),
 }
+KINDS = ("ec2", "all", "all", "all", "network,hosts", "eks,emr,sagemaker")
 
 
 def some_timings(rng):
@@ -23,6 +24,9 @@ class Admin:
         rng, spawn = self.rng, self.clock.spawn
         for _ in range(rng.choice((0, 0, 1, 2, 3))):
             spawn("admin", self._change_timings, after=rng.uniform(0, seconds))
+        self.stack.kinds_change = rng.random() < 0.25
+        for _ in range(2 * self.stack.kinds_change):
+            spawn("admin", self._change_kinds, after=rng.uniform(0, seconds))
         settings = self.stack.settings
         for removal, chance in (
             (self._remove_region, 0.35 * (len(settings.regions) > 1)),
@@ -39,6 +43,11 @@ class Admin:
         for name in TIMINGS:
             if change := getattr(self.stack.settings, name) - getattr(before, name):
                 self.journal.tally(f"settings: {name} {'raised' if change > 0 else 'lowered'}")
+
+    def _change_kinds(self):
+        kinds = self.rng.choice(KINDS)
+        self.journal.note("settings: kinds changed", f"deploys kinds={kinds}")
+        self.stack.deploy(kinds=kinds)
 
     def _remove_region(self, seconds):
         """Half of the time it is denied first, which is when the runbook says to remove it."""

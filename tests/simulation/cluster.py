@@ -38,6 +38,9 @@ class Cluster:
     made: list = field(default_factory=list)  # What goes when the intent does.
     may_stay: set = field(default_factory=set)  # Those of them that something else may spare.
     must_stay: set = field(default_factory=set)  # What looks like a part of it, and is never to go.
+    groups: dict = field(default_factory=dict)  # The word that `kinds` must have for each extra.
+    to_report: list = field(default_factory=list)  # What bears its tag, stays, and must be named.
+    long_gone: set = field(default_factory=set)  # Ids that only the Tagging API has.
     misreported: bool = False  # It may have an instance that does not bear its tag.
 
     def __post_init__(self):

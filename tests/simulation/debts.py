@@ -2,6 +2,9 @@
 
 from tests.simulation.oracle import COMPUTE
 
+_MUST_GO = (*COMPUTE, "eks-cluster", "natgateway", "vpc-endpoint", "dedicated-host")
+_MUST_GO += ("balancer", "classic-balancer")
+
 
 class Debts:
     def __init__(self, oracle):
@@ -27,8 +30,11 @@ class Debts:
         # A leftover with no creation time is a stray if EC2 first shows it after the late window.
         notices = ("left_behind", "kept", "stray")
         reported = {each for kind in notices for each in self.named(cluster.id, kind)}
-        if leaks := [r for r in left if r.kind in COMPUTE or r.id not in reported]:
+        if leaks := [r for r in left if r.kind in _MUST_GO or r.id not in reported]:
             return f"{leaks} of {cluster.id} leaked"
+        staying = (*cluster.to_report, *(r for r in cluster.groups if r.tags == cluster.tags))
+        if untold := [r for r in staying if r.alive and r.id not in reported]:
+            return f"nobody was told that {untold} of {cluster.id} stay"
         return self._missing_events(cluster)
 
     def _unannounced_strays(self, cluster):
@@ -76,4 +82,9 @@ def _undeletable(resource):
     """Cancelling a spot request leaves its instance, which only our tag lets us terminate."""
     parent = resource.parent
     orphan = parent and parent.kind == "spot-instances-request" and not parent.child_tags
-    return bool(resource.protected or resource.ignores_terminate or orphan)
+    return bool(_is_protected(resource) or resource.ignores_terminate or orphan)
+
+
+def _is_protected(resource):
+    """The protection of an EKS or EMR cluster covers all that is in it."""
+    return resource.protected or bool(resource.parent and _is_protected(resource.parent))

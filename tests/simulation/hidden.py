@@ -3,9 +3,24 @@
 One empty read proves nothing. No number of them would, and two are accepted as an excuse.
 """
 
+_SEARCHES = {
+    "natgateway": ("describe_network_interfaces",),
+    "vpc-endpoint": ("describe_network_interfaces",),
+    "balancer": ("describe_instances", "describe_target_groups"),
+    "classic-balancer": ("describe_instances",),
+    "target-group": ("describe_instances",),
+}
+_ONE_ATTEMPT = 120
+
 
 def user_was_hidden(aws, part):
-    """AWS deletes these two kinds even when in use, so only reads can protect a shared one."""
+    """AWS deletes these kinds even when in use, so only reads can protect a shared one."""
+    if part.kind in _SEARCHES:
+        recent = (c for c in aws.calls if c.time > aws.clock.now() - _ONE_ATTEMPT and c.reply)
+        searches = (c for c in recent if c.operation in _SEARCHES[part.kind])
+        about = (part.vpc, *(user.id for used in (part, *part.uses) for user in used.uses))
+        empty = [c for c in searches if not any(c.reply.values()) and _asks_about(c, about)]
+        return len(empty) >= 2
     if part.kind not in ("key-pair", "launch-template"):
         return False
     calls = aws.calls_to("describe_instances")
@@ -36,3 +51,7 @@ def _shown(calls, instance):
             so_far[token] = shown
         else:
             yield shown
+
+
+def _asks_about(call, ids):
+    return not call.params or any(each in str(call.params) for each in ids)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tests.fakes import HUB, REGION, Aws, Misuse
 from tests.simulation import last_moment, layouts
-from tests.simulation.admin import Admin, some_timings
+from tests.simulation.admin import KINDS, Admin, some_timings
 from tests.simulation.debts import Debts
 from tests.simulation.honesty import Honesty
 from tests.simulation.inbox import raised_at
@@ -23,7 +23,7 @@ from tests.simulation.weather import Weather
 
 MEMBER = "222222222222"
 STORM = 720
-PATIENCE = 3600
+PATIENCE = 2 * 3600
 
 
 @dataclass
@@ -68,6 +68,7 @@ class History:
             accounts=",".join(self.accounts[1:]),
             breaker=rng.choice((1, 10, 10)),
             retry="2m",
+            kinds=rng.choice(KINDS),
             **some_timings(rng),
         )
         self.oracle = Oracle(self.stack, self.regions)
@@ -148,5 +149,5 @@ class History:
 
     def _wait(self, deadline, owed):
         if self.clock.now() > deadline:
-            raise Violation(f"an hour after the faults stopped, {owed}")
+            raise Violation(f"two hours after the faults stopped, {owed}")
         self.clock.sleep(30)

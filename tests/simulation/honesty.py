@@ -27,6 +27,9 @@ class Honesty:
 
     def _read(self, event):
         kind, cluster = event["kind"], self.oracle.clusters.get(event["intent"])
+        for each in event["remnants"] if cluster else ():
+            if each["confirmed"] and each["id"] in cluster.long_gone:
+                self._note(f"{each['id']} was said to bill, and had long been deleted")
         if cluster and kind in _LEFT_RUNNING:
             cluster.surviving.named.update(event["resources"])
         elif cluster and kind in ("torn_down", "closed"):

@@ -3,7 +3,7 @@
 import math
 
 from leaksweep.service import launch
-from tests.simulation import layouts
+from tests.simulation import extras, layouts
 from tests.simulation.owner import open_cluster
 
 
@@ -44,6 +44,7 @@ class Launcher:
         if not self._survives("before launching"):
             return False
         ids = layouts.build(owner.cluster, rng, self.journal.tally)
+        extras.build(owner.cluster, rng, self.journal.tally, self.stack.kinds_change)
         self.journal.say(f"creates {owner.cluster.resources()}")
         if rng.random() < 0.2:
             owner.renew(ids)

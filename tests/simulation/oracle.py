@@ -12,6 +12,13 @@ COMPUTE = (
     "fleet",
     "spot-fleet-request",
     "spot-instances-request",
+    "eks-node-group",
+    "eks-fargate-profile",
+    "emr-cluster",
+    "sagemaker-endpoint",
+    "sagemaker-inference-component",
+    "sagemaker-notebook-instance",
+    "sagemaker-training-job",
 )
 _UNNOTICED_PERIODS = 2.5  # A shorter outage may fall between two probes.
 
@@ -33,6 +40,7 @@ class Oracle:
         self._deaf = []
         self._pauses = []
         self._by_hand = False
+        self._doomed = set()  # The nodes that a service is draining.
         for region in regions:
             region.watchers.append(self._dies)
         self.inbox.readers.append(self._note_strays)
@@ -64,8 +72,14 @@ class Oracle:
     # Deletes
 
     def _dies(self, resource):
-        if self._by_hand:
+        if self._by_hand or resource in self._doomed:
             return
+        if resource.id.startswith("arn:"):
+            groups = resource.children
+            for node in (*groups, *(child for group in groups for child in group.children)):
+                if node.alive:
+                    self._dies(node)
+                self._doomed.add(node)
         self.journal.note(f"deleted: {resource.kind}", f"deletes {resource.id}")
         cluster = next((c for c in self.clusters.values() if resource in c.resources()), None)
         self._check_no_stray(resource, cluster)
@@ -77,6 +91,7 @@ class Oracle:
         if not cluster.given_up:
             self._check_unwanted(resource, cluster)
         self._check_unclaimed(resource, cluster)
+        self._check_enabled(resource, cluster)
         if self.clock.now() > self.forbidden_since + WORKER_TIMEOUT:
             raise Violation(f"{resource.id} was deleted while deleting was switched off")
         if not (cluster.given_up or self._was_warned(cluster)):
@@ -102,6 +117,12 @@ class Oracle:
         if not (heard and self._had_its_grace(cluster, cluster.surviving)):
             raise Violation(f"{resource.id} was deleted while {cluster.id} was wanted")
         self.excuse("promise lost in a restore, of an intent that was heard from afterwards")
+
+    def _check_enabled(self, resource, cluster):
+        lately = self.stack.settings_between(self.clock.now() - WORKER_TIMEOUT, self.clock.now())
+        group = cluster.groups.get(resource, "ec2")
+        if not any(group in settings.kinds for settings in lately):
+            raise Violation(f"{resource.id} was deleted after {group} was taken out of kinds")
 
     def _check_unclaimed(self, resource, cluster):
         for other in self.clusters.values():

@@ -174,7 +174,8 @@ class Owner:
         self.journal.say(f"{request}: {intent.state}, gate {intent.gate}")
         if was_overdue and action in (launch.renew, launch.extend, launch.hold):
             self.journal.tally(f"saved while overdue: {action.__name__}")
-        shown = {r.id for r in cluster.resources() if r.kind in COMPUTE} & answer.members.keys()
+        recorded = {member.id for member in answer.members.values() if not member.noted}
+        shown = {r.id for r in cluster.resources() if r.kind in COMPUTE} & recorded
         learned = {*reporting, *shown}
         surviving.known |= learned
         if intent.live:

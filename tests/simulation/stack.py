@@ -28,6 +28,7 @@ class Stack(World):
         self.call_in_flight = None
         self.has_swept = False
         self.hides = False  # Whether some reads of this history wrongly show nothing.
+        self.kinds_change = False  # Whether this history may change the setting `kinds`.
         self.report_readers = []  # Called with each sweep's report, settings and starting time.
         self._deployments = []
         self._blind_spots = []  # (A region or an account id, from, until)
@@ -58,6 +59,12 @@ class Stack(World):
         region.denied = True
         self.clock.sleep(seconds)
         region.denied = self.was_blind(region, self.clock.now(), self.clock.now())
+
+    def deny_service(self, region, service, seconds):
+        self.journal.note("outages: service denied", f"{service} denies for {seconds:.0f} s")
+        region.denied_services = {service}
+        self.clock.sleep(seconds)
+        region.denied_services = set()
 
     def remove_role(self, account, access, seconds):
         role, now = role_arn(account, access), self.clock.now()

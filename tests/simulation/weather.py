@@ -19,6 +19,10 @@ _FAULTS = {
     "terminate_denied": (0.3, 1),
     "terminate_ignored": (0.3, 1),
     "token_buckets": (True,),
+    "failures_in_replies": (0.5, 1),
+    "denied_when_gone": (1,),
+    "tagging_lag": (60, 600),
+    "tagging_remembers": (86400,),
     "index_lag": (2, 100),
     "read_lag": (10,),
     "items_per_page": (2,),
@@ -57,7 +61,7 @@ class Weather:
                     setattr(target, name, rng.choice(values))
                     self.journal.say(f"{name} = {getattr(target, name)}")
         stack.hides = bool(stack.faults.empty_reads)
-        for trouble, chance in ((self._outage, 0.4), (self._blind_spot, 0.25)):
+        for trouble, chance in ((self._outage, 0.4), (self._blind_spot, 0.25), (self._deny, 0.2)):
             if rng.random() < chance:
                 start = rng.uniform(0, seconds - 60)
                 length = min(rng.uniform(20, 600), seconds - start)
@@ -80,10 +84,14 @@ class Weather:
         else:
             self.stack.remove_role(region.account, self.rng.choice(("read", "delete")), seconds)
 
+    def _deny(self, seconds):
+        service = self.rng.choice(("eks", "elbv2", "emr", "resourcegroupstaggingapi", "sagemaker"))
+        self.stack.deny_service(self.rng.choice(self.regions), service, seconds)
+
     def _calm(self):
         self.journal.say("the faults stop")
         faults = self.stack.faults
-        forgotten = faults.tags_leave_after, faults.forget_after
+        memory = faults.tags_leave_after, faults.forget_after, faults.tagging_remembers
         faults.clear()
-        faults.tags_leave_after, faults.forget_after = forgotten  # EC2 does not remember again.
+        faults.tags_leave_after, faults.forget_after, faults.tagging_remembers = memory
         vars(self.stack).update(dict.fromkeys(_MISHAPS, 0))

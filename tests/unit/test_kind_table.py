@@ -14,10 +14,12 @@ from leaksweep.domain.kinds import INSTANCE, KINDS, OTHER, UNKNOWN, Phase, in_ph
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
 def test_row_has_a_driver_that_does_what_the_row_asks(kind):
-    driver = drivers.driver_of(kind)
-    assert driver.reads and driver.deletes
-    assert (type(driver).user is not Driver.user) == kind.check_users
-    assert drivers.source_named(kind.source).reads
+    driver = drivers.describer_of(kind)
+    assert driver.reads and drivers.source_named(kind.source).reads
+    assert isinstance(driver, Driver) == (kind.phase is not Phase.REPORTED)
+    if isinstance(driver, Driver):
+        assert driver.deletes
+        assert (type(driver).user is not Driver.user) == kind.check_users
 
 
 def test_every_driver_has_a_row():
@@ -40,7 +42,7 @@ def test_id_finds_its_row(resource_id, name):
 
 def test_id_that_matches_no_row_is_only_reported():
     assert [kind_of(each) for each in ("igw-1", "sgr-1", "", "my-vol-1")] == [OTHER] * 4
-    assert kind_of("arn:aws:rds:us-east-1:1:db:i-1") is UNKNOWN
+    assert kind_of("arn:aws:sqs:us-east-1:1:i-1") is UNKNOWN
 
 
 def test_kind_cannot_hold_the_gate_in_silence():
@@ -49,22 +51,23 @@ def test_kind_cannot_hold_the_gate_in_silence():
 
 
 def test_docs_show_the_table_as_it_is():
-    page = (policies.ROOT / "docs/deleting.md").read_text()
-    shown = [re.split(r" *\| *", row)[1:-1] for row in re.findall(r"^\| `.*", page, re.MULTILINE)]
-    yes = {True: "yes", False: "no"}
-    assert shown == [
-        [
+    def row(kind):
+        if kind.phase is Phase.REPORTED:
+            return [f"`{kind.name}`", "reported", "", "no", "", ""]
+        needs = f"`--delete {kind.opt_in}`" if kind.opt_in else f"`Kinds={kind.group}`"
+        return [
             f"`{kind.name}`",
-            kind.phase.name.lower(),
+            "stopped" if kind.stops else "deleted",
+            "nothing" if needs == "`Kinds=ec2`" else needs,
             yes[kind.holds_gate],
             yes[kind.pages],
-            kind.absence.name.lower().replace("_", " "),
-            f"needs `--delete {kind.opt_in}`"
-            if kind.opt_in
-            else "searched for users" * kind.check_users,
+            f"{kind.delete_takes / 3600:g} h",
         ]
-        for kind in in_phases(*Phase)
-    ]
+
+    page = (policies.ROOT / "docs/kinds.md").read_text().partition("\n## ")[0]
+    rows = re.findall(r"^\| `.*", page, re.MULTILINE)
+    yes = {True: "yes", False: "no"}
+    assert [re.split(r" *\| *", each)[1:-1] for each in rows] == list(map(row, in_phases(*Phase)))
 
 
 @pytest.mark.parametrize("path", [policies.SERVICES, *policies.TEMPLATES], ids=lambda p: p.name)

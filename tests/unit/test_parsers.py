@@ -23,6 +23,7 @@ PARSERS = [
     lambda text: names.parse_regions([text]),
     lambda text: names.parse_instances([text]),
     lambda text: names.parse_accounts([text]),
+    names.parse_kinds,
     lambda text: names.parse_delete([text]),
     *(lambda text, name=name: Settings.parse({name: text}) for name in NAMES),
 ]
@@ -159,6 +160,13 @@ def test_printable_is_one_bounded_line(text, limit):
     line = printable(text, limit)
     assert line.isprintable()
     assert len(line) <= limit
+
+
+def test_kinds_as_people_type_them():
+    assert names.parse_kinds(" EKS,network  SageMaker,") == ("ec2", "network", "eks", "sagemaker")
+    assert names.parse_kinds("All") == ("ec2", "network", "eks", "emr", "sagemaker", "hosts")
+    with pytest.raises(BadInput, match="'rds' is not a group of kinds"):
+        names.parse_kinds("eks,rds")
 
 
 def test_settings_read_back_and_name_what_is_wrong():

@@ -10,7 +10,8 @@ import pytest
 from leaksweep.domain import safety
 from leaksweep.domain.control import Control
 from leaksweep.domain.intent import Intent, Member, Record, Terms
-from leaksweep.domain.observations import Observation
+from leaksweep.domain.kinds import GROUPS
+from leaksweep.domain.observations import Observation, Place
 from leaksweep.domain.resources import Resource
 from leaksweep.domain.safety import Denied, Evidence, Permit, Reason
 from leaksweep.domain.settings import Settings
@@ -24,6 +25,14 @@ OTHER = "main-" + "b" * 20
 FOREIGN = {"leaksweep-intent": OTHER}
 NODE, GROUP, VOLUME, KEY = "i-1", f"asg/{REGION}/workers", "vol-1", "key-1"
 SETTINGS, RESTORED = Settings(mode="enforce"), Control(restored_at=NOW)
+ARN = f"arn:aws:eks:{REGION}:1:"
+EKS, NODE_GROUP, PROFILE = (
+    ARN + "cluster/ml",
+    ARN + "nodegroup/ml/a/1",
+    ARN + "fargateprofile/ml/b/1",
+)
+NODE_OF_EKS = OURS | {"eks:nodegroup-name": "a"}
+ALL = replace(SETTINGS, kinds=GROUPS)
 CONTROLLED = OURS | {"karpenter.sh/nodepool": "gpu"}
 
 
@@ -70,6 +79,9 @@ class Scene:
         self.evidence = replace(self.evidence, **fields)
         return self
 
+    def all_kinds(self):
+        return self.intent(terms=Terms(kinds=list(GROUPS))).given(settings=ALL)
+
     def searched(self, *users):
         self.users = users
         return self
@@ -101,7 +113,18 @@ def node_in_group(parent=None, **node):
     return scene.add(GROUP, **{"respawns": True, "children": (NODE,)} | (parent or {}))
 
 
+def eks(target, cluster=None, **profile):
+    scene = Scene(target).all_kinds().add(EKS, parts=(NODE_GROUP, PROFILE), **cluster or {})
+    return scene.add(NODE_GROUP, part_of=EKS).add(PROFILE, part_of=EKS, **profile)
+
+
 PERMITTED = {
+    "an EKS cluster": eks(EKS),
+    "its node group": eks(NODE_GROUP),
+    "our node group in a shared cluster": eks(NODE_GROUP, {"tags": {}}, tags={}).unrecorded(EKS),
+    "a node whose node group does not exist": Scene(tags=NODE_OF_EKS)
+    .all_kinds()
+    .observed(services={Place(REGION, "eks-cluster")}),
     "a plain instance": Scene(),
     "born at the edge of skew": Scene(born=OPENED - SETTINGS.skew),
     "born at the edge of the late window": Scene(born=ENDED + SETTINGS.late_window),
@@ -153,9 +176,14 @@ DENIED = {
         Scene().observed(unchecked={REGION}),
         Scene().observed(all_kinds=False),
         Scene().observed(claimed=None),
+        Scene(tags=NODE_OF_EKS).all_kinds(),
     ],
     Reason.NOT_TAGGED: [Scene(tags={}), Scene(tags=FOREIGN), Scene(tags={}).member(adopted=True)],
-    Reason.UNDATED: [Scene().member(tagged=False), Scene().member(state="unseen")],
+    Reason.UNDATED: [
+        Scene().member(tagged=False),
+        Scene().member(state="unseen"),
+        eks(EKS).member(born=OPENED - 1),
+    ],
     Reason.BORN_BEFORE: [
         Scene(born=OPENED - SETTINGS.skew - 1),
         Scene(born=OPENED - 6).intent(terms=Terms(skew=5)),
@@ -167,6 +195,11 @@ DENIED = {
         node_in_group({"state": "deleting"}, born=2 * NOW).member(GROUP, standing="stray"),
     ],
     Reason.OTHER_KIND: [Scene("vpc-1"), Scene("arn:aws:rds:us-east-1:1:db:main")],
+    Reason.NOT_ENABLED: [
+        Scene("nat-1"),
+        Scene("nat-1").given(settings=ALL),
+        Scene("nat-1").all_kinds().given(settings=SETTINGS),
+    ],
     Reason.NOT_OPTED_IN: [Scene(VOLUME), Scene("eipalloc-1").intent(delete=["volumes"])],
     Reason.UNTOUCHABLE: [Scene(untouchable="is managed by an AWS service")],
     Reason.KEEP_TAG: [Scene(tags=KEPT), Scene().observed(kept={NODE})],
@@ -194,6 +227,16 @@ DENIED = {
         Scene(GROUP).add(NODE).member(NODE, standing="kept", parent=GROUP).hidden(NODE),
     ],
     Reason.CHILD_NOT_SHOWN: [group().hidden(NODE), group().hidden(NODE).unrecorded(NODE)],
+    Reason.STAYS_WHOLE: [
+        *(eks(each, tags=tags) for each in (EKS, NODE_GROUP) for tags in (KEPT, FOREIGN, {})),
+        eks(NODE_GROUP, {"tags": KEPT}),
+        eks(NODE_GROUP, born=0),
+    ],
+    Reason.WHOLE_NOT_SHOWN: [eks(EKS).hidden(PROFILE), eks(NODE_GROUP).hidden(EKS)],
+    Reason.PROTECTED: [eks(each, {"protected": True}) for each in (EKS, NODE_GROUP)],
+    Reason.ENDED_BY_PARENT: [
+        Scene(tags=NODE_OF_EKS, parents=(NODE_GROUP,)).all_kinds().add(NODE_GROUP, state="deleting")
+    ],
     Reason.FOREIGN_RESPAWNER: [node_in_group({"tags": {}}).member(parent="").unrecorded(GROUP)],
     Reason.RESPAWNER_REMAINS: [node_in_group()],
     Reason.REPLACEMENT: [
@@ -235,8 +278,16 @@ def test_delete_is_denied_and_nothing_changes(reason, scene):
 
 def test_every_reason_is_in_the_table_and_has_words():
     # OTHER_INTENT is about a group's instance. `may_delete` then denies the group for TAKES_KEPT.
-    assert set(Reason) - DENIED.keys() == {Reason.OTHER_INTENT}
+    assert set(Reason) - DENIED.keys() == {Reason.OTHER_INTENT, Reason.CHANGED}
     assert len({denials.explain(Denied(reason, "x")) for reason in Reason}) == len(Reason)
+
+
+@pytest.mark.parametrize("change", [{"born": NOW}, {"tags": FOREIGN}, {"tags": KEPT}, None])
+def test_permit_does_not_cover_a_resource_that_has_changed(change):
+    permit = eks(EKS).verdict()
+    latest = change and replace(permit.resource, **change)
+    assert safety.is_unchanged(permit, permit.resource) is safety.ALLOWED
+    assert safety.is_unchanged(permit, latest) == Denied(Reason.CHANGED)
 
 
 def test_docs_list_each_condition_in_the_order_of_the_code():
@@ -262,7 +313,7 @@ def test_docs_list_each_condition_in_the_order_of_the_code():
         (GROUP, {"state": "deleting"}, None, True, False),
         (VOLUME, {}, 0, False, True),
         (VOLUME, {}, None, True, False),
-        ("arn:aws:rds:us-east-1:1:db:main", {"state": "deleting"}, NOW, True, False),
+        ("arn:aws:sqs:us-east-1:1:main", {"state": "deleting"}, NOW, True, False),
     ],
 )
 def test_when_a_member_counts_as_gone(resource_id, fields, missing_for, requested, gone):

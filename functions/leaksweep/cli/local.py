@@ -36,8 +36,8 @@ def local(
         str | None,
         typer.Option(
             metavar="URL",
-            help="Send EC2 and Auto Scaling calls to your own emulator, such as "
-            "http://127.0.0.1:5000. It must be on a loopback address.",
+            help="Send the calls to EC2, and to every other service that is swept, to your own "
+            "emulator, such as http://127.0.0.1:5000. It must be on a loopback address.",
         ),
     ] = None,
     events: Annotated[

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from leaksweep.domain import text
 from leaksweep.domain.durations import DAY, HOUR, MINUTE, format_duration
 from leaksweep.domain.prices import BASIS
 from leaksweep.domain.text import count
@@ -33,17 +34,15 @@ def moment(time: str | None, now: float) -> str:
 
 
 def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"{amount:.3f}" if 0 < amount < 0.1 else f"{amount:,.2f}"
+    return "unknown" if amount is None else text.dollars(amount)
 
 
-def total_cost(amounts: Sequence[float | None]) -> str:
+def total_cost(amounts: Sequence[float | None], noun: str = "cluster") -> str:
     """Sum the known prices, and say how many are unknown instead of counting them as zero."""
     unknown, known = amounts.count(None), sum(filter(None, amounts))
     if unknown and not known:
         return f"unknown ({BASIS})"
-    rest = f", plus {count(unknown, 'cluster')} of unknown price" if unknown else ""
+    rest = f", plus {count(unknown, noun)} of unknown price" if unknown else ""
     return f"${dollars(known)}/hour ({BASIS}){rest}"
 
 

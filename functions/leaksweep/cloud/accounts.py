@@ -20,9 +20,13 @@ class Access:
     clients: Clients
     role: str | None
     clock: Clock
+    account: str
+    partition: str
 
     def region(self, name: str, deadline: float) -> Region:
-        return Region(name, self.clients, self.role, self.clock, deadline)
+        return Region(
+            name, self.clients, self.role, self.clock, deadline, self.account, self.partition
+        )
 
 
 @dataclass
@@ -47,7 +51,7 @@ class Clouds:
 
     def _access(self, account: str, purpose: str) -> Access:
         if account == self.hub:
-            return Access(self.clients, None, self.clock)
+            return Access(self.clients, None, self.clock, account, self.partition)
         if account not in self.settings.accounts:
             raise Unavailable(f"account {account} is not in this stack's Accounts parameter")
         name = f"leaksweep-{self.settings.deployment}-{purpose}"
@@ -58,7 +62,7 @@ class Clouds:
             raise Unavailable(f"cannot assume {role}: {explain(error)}") from error
         if reached != account:
             raise Unavailable(f"assuming {role} led to account {reached}")
-        return Access(self.clients, role, self.clock)
+        return Access(self.clients, role, self.clock, account, self.partition)
 
     def watched(self, account: str, reader: Access | None = None) -> tuple[str, ...]:
         """Return the regions to sweep. With `all`, the account's list is at most an hour old."""

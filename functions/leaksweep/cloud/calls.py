@@ -35,7 +35,7 @@ class Read(Operation):
 
 
 class Delete(Operation):
-    """An operation that deletes. Only the worker may call it, and only with a permit."""
+    """An operation that deletes or stops. Only the worker may call it, and only with a permit."""
 
 
 class OutOfTime(Exception):
@@ -72,7 +72,13 @@ def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
 
 
 def tags_of(pairs: Iterable[Json] | None) -> dict[str, str]:
-    return {pair["Key"]: pair.get("Value", "") for pair in pairs or ()}
+    """ECS spells the fields of a tag in lower case."""
+    return {p.get("Key") or p["key"]: p.get("Value") or p.get("value", "") for p in pairs or ()}
+
+
+def last_part(arn: str) -> str:
+    """Return the name or id that ends an ARN."""
+    return arn.rpartition(":")[2].rpartition("/")[2]
 
 
 def code_of(error: Exception) -> str:
@@ -82,7 +88,17 @@ def code_of(error: Exception) -> str:
 
 
 def is_missing(error: Exception) -> bool:
-    return code_of(error).endswith(("NotFound", "NotFoundException", ".Unknown"))
+    return code_of(error).endswith(("NotFound", "NotFoundException", "NotFoundFault", ".Unknown"))
+
+
+def unless_missing(call: Callable[..., T], /, *arguments: Any, **params: Any) -> T | None:
+    """Return None if AWS answers that what the call names does not exist."""
+    try:
+        return call(*arguments, **params)
+    except ClientError as error:
+        if is_missing(error):
+            return None
+        raise
 
 
 def explain(error: Exception) -> str:

@@ -16,6 +16,7 @@ from botocore.credentials import (
 )
 
 _CACHED = 128
+_OFTEN = ("ec2", "autoscaling", "sts")
 _DEFAULT = Config(
     connect_timeout=3,
     read_timeout=15,
@@ -52,11 +53,14 @@ class BotoClients:
         self._base = session or botocore.session.get_session()
         self._lock = threading.RLock()  # Sessions are not thread-safe. Their clients are.
         self._session = lru_cache(_CACHED)(self._new_session)
+        # The other services are listed seldom, and must not push out the clients of every sweep.
         self._client = lru_cache(_CACHED)(self._new_client)
+        self._seldom_client = lru_cache(_CACHED)(self._new_client)
 
     def __call__(self, service: str, region: str, role: str | None) -> Any:
         with self._lock:
-            return self._client(service, region, role)
+            often = service in _OFTEN or service in _CONFIGS
+            return (self._client if often else self._seldom_client)(service, region, role)
 
     def _new_client(self, service: str, region: str, role: str | None) -> Any:
         config = _CONFIGS.get(service, _DEFAULT)

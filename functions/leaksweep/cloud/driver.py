@@ -1,4 +1,4 @@
-"""What a kind's driver must do, and helpers for reading EC2's descriptions."""
+"""What a kind's driver must do, and helpers for reading AWS's descriptions."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,27 +8,60 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from leaksweep.cloud.calls import CallFailed, Delete, Json, Read, explain, tags_of
+from leaksweep.cloud.calls import (
+    CallFailed,
+    Delete,
+    Json,
+    Read,
+    code_of,
+    explain,
+    tags_of,
+    unless_missing,
+)
 from leaksweep.cloud.region import Region
 from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.outcomes import Progress, Refused
-from leaksweep.domain.resources import DELETED, DELETING, Resource
+from leaksweep.domain.outcomes import Progress, Refused, Requested, Working
+from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
 from leaksweep.domain.safety import Permit
 from leaksweep.domain.text import printable
 
 MANAGED = "is managed by an AWS service"
+_STATES = {
+    **dict.fromkeys(("deleting", "draining", "delete_in_progress"), DELETING),
+    **dict.fromkeys(("deleted", "inactive", "delete_complete"), DELETED),
+}
 
 
-class Driver(ABC):
-    """A driver describes and deletes one kind. It decides nothing: `domain/safety.py` does."""
+class Describer(ABC):
+    """The driver of a kind that is only reported needs no more than this."""
 
-    # The calls that it makes. `make policies` writes the templates' IAM actions from these.
-    reads: tuple[Read, ...]
-    deletes: tuple[Delete, ...]
+    reads: tuple[Read, ...]  # `make policies` writes the templates' IAM actions from these.
 
     @abstractmethod
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         """Yield those of `ids` that AWS shows. Raise if the read is not complete."""
+
+
+class OneByOne(Describer):
+    """The driver of a reported kind that takes one call for each ARN."""
+
+    @abstractmethod
+    def items(self, region: Region, arn: str) -> list[Json]:
+        """Return its description, or none. An error that says it is not found means the same."""
+
+    @abstractmethod
+    def resource(self, region: Region, arn: str, item: Json) -> Resource: ...
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for arn in ids:
+            for item in unless_missing(self.items, region, arn) or ():
+                yield self.resource(region, arn, item)
+
+
+class Driver(Describer):
+    """A driver describes and deletes one kind. It decides nothing: `domain/safety.py` does."""
+
+    deletes: tuple[Delete, ...]
 
     @abstractmethod
     def advance(self, region: Region, permit: Permit) -> Progress:
@@ -88,6 +121,33 @@ def resource(
         untouchable=managed(item) or untouchable,
         **facts,
     )
+
+
+def reported(
+    region: Region,
+    arn: str,
+    tags: Iterable[Json] | None,
+    born: datetime | None,
+    status: str | None,
+    **facts: Any,
+) -> Resource:
+    """Build a resource of a kind that is only reported. `status` is its service's own word."""
+    state = _STATES.get((status or "").lower(), ACTIVE)
+    seconds = born.timestamp() if born else None
+    return Resource(arn, region.name, state, tags_of(tags), seconds, **facts)
+
+
+def delete_or_wait(region: Region, operation: Delete, permit: Permit, /, **params: Any) -> Progress:
+    """Send the delete, unless AWS is busy with the resource or says that it is."""
+    if permit.resource.busy:
+        return Working(permit.resource.busy)
+    try:
+        region.delete(operation, permit, **params)
+    except ClientError as error:
+        if code_of(error) == "ResourceInUseException" or "in-progress" in explain(error):
+            return Working(explain(error))
+        raise
+    return Requested()
 
 
 def managed(item: Json) -> str | None:

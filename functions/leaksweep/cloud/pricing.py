@@ -1,10 +1,15 @@
 """The AWS Price List API."""
 
 import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from leaksweep.cloud.calls import Clients, Json
 
 _ENDPOINT_REGION = "us-east-1"
+_HOURS_IN_A_MONTH = 730
+_REGION_PREFIX = "[A-Z]{3,4}[0-9]-|EU-"  # Such as USW2-. Other prefixes mark other products.
 _LINUX_ON_DEMAND = {
     "operatingSystem": "Linux",
     "tenancy": "Shared",
@@ -13,27 +18,99 @@ _LINUX_ON_DEMAND = {
     "marketoption": "OnDemand",
     "licenseModel": "No License required",
 }
+_ENGINES = {
+    "aurora-mysql": "Aurora MySQL",
+    "aurora-postgresql": "Aurora PostgreSQL",
+    "mariadb": "MariaDB",
+    "mysql": "MySQL",
+    "postgres": "PostgreSQL",
+}
+_SAGEMAKER = {"endpoint": "Host", "training": "Train", "notebook": "Notebk", "cluster": "Cluster"}
+
+
+class _Query(NamedTuple):
+    service: str
+    terms: dict[str, str]
+    usage: str = ".*"  # A pattern for the usage type, which may follow a prefix for the region.
+    hours: int = 1  # How many hours the listed price is for.
 
 
 def list_price(clients: Clients, key: str) -> float | None:
-    """Return dollars per hour for a REGION/TYPE, or None unless the list has exactly one price."""
-    region, _, instance_type = key.partition("/")
-    terms = {"instanceType": instance_type, "regionCode": region, **_LINUX_ON_DEMAND}
-    reply = clients("pricing", _ENDPOINT_REGION, None).get_products(
-        ServiceCode="AmazonEC2",
-        Filters=[{"Type": "TERM_MATCH", "Field": k, "Value": v} for k, v in terms.items()],
-    )
+    """Return dollars per hour for a key, or None unless the list has exactly one price.
+
+    A key is REGION/TYPE for an instance, and REGION/PRODUCT:VARIANT for anything else.
+    """
+    region, _, product = key.partition("/")
+    if (query := _query(product)) is None:
+        return None
+    usage = re.compile(f"({_REGION_PREFIX})?(?:{query.usage})")
     try:
-        prices = {p for product in reply["PriceList"] for p in _prices(json.loads(product))}
+        products = map(json.loads, _products(clients, query, region))
+        prices = {price for each in products for price in _prices(each, usage)}
     except (AttributeError, KeyError, TypeError, ValueError):
         return None
-    return prices.pop() if len(prices) == 1 else None
+    return prices.pop() / query.hours if len(prices) == 1 else None
 
 
-def _prices(product: Json) -> list[float]:
+def _query(product: str) -> _Query | None:
+    name, is_product, variant = product.partition(":")
+    if not is_product:
+        return _Query("AmazonEC2", {"instanceType": name, **_LINUX_ON_DEMAND})
+    exact = re.escape(variant)
+    balancer = "Load Balancer" if variant == "classic" else f"Load Balancer-{variant.capitalize()}"
+    endpoint = {"Interface": "", "GatewayLoadBalancer": "GWLBE-"}.get(variant, f"{exact}-")
+    size, engine, zones = [*variant.split(","), "", ""][:3]
+    database = {"instanceType": size, "databaseEngine": _ENGINES.get(engine, engine)}
+    return {
+        "address": _Query("AmazonVPC", {"group": "VPCPublicIPv4Address"}, "PublicIPv4:IdleAddress"),
+        "database": _Query(
+            "AmazonRDS", {**database, "deploymentOption": zones}, "(Instance|Multi-AZ)Usage(:.*)?"
+        ),
+        "eks-cluster": _Query(
+            "AmazonEKS", {"productFamily": "Compute"}, "AmazonEKS-Hours:perCluster"
+        ),
+        "emr": _Query("ElasticMapReduce", {"instanceType": variant, "softwareType": "EMR"}),
+        "host": _Query("AmazonEC2", {"productFamily": "Dedicated Host"}, f"HostUsage:{exact}"),
+        "load-balancer": _Query("AWSELB", {"productFamily": balancer}, "LoadBalancerUsage"),
+        "nat-gateway": _Query("AmazonEC2", {"productFamily": "NAT Gateway"}, "NatGateway-Hours"),
+        "volume": _Query(
+            "AmazonEC2",
+            {"productFamily": "Storage", "volumeApiName": variant},
+            "EBS:VolumeUsage.*",
+            _HOURS_IN_A_MONTH,
+        ),
+        "vpc-endpoint": _Query(
+            "AmazonVPC", {"productFamily": "VpcEndpoint"}, f"VpcEndpoint-{endpoint}Hours"
+        ),
+        **{
+            f"sagemaker-{use}": _Query(
+                "AmazonSageMaker", {"instanceName": variant}, f"{word}:{exact}"
+            )
+            for use, word in _SAGEMAKER.items()
+        },
+    }.get(name)
+
+
+def _products(clients: Clients, query: _Query, region: str) -> Iterator[str]:
+    terms = {**query.terms, "regionCode": region}
+    request = {
+        "ServiceCode": query.service,
+        "Filters": [{"Type": "TERM_MATCH", "Field": k, "Value": v} for k, v in terms.items()],
+    }
+    while True:
+        reply = clients("pricing", _ENDPOINT_REGION, None).get_products(**request)
+        yield from reply["PriceList"]
+        if not reply.get("NextToken"):
+            return
+        request["NextToken"] = reply["NextToken"]
+
+
+def _prices(product: Json, usage: re.Pattern[str]) -> list[float]:
+    if not usage.fullmatch(product.get("product", {}).get("attributes", {}).get("usagetype", "")):
+        return []
     prices = [
         float(dimension["pricePerUnit"]["USD"])
-        for term in product["terms"]["OnDemand"].values()
+        for term in product["terms"].get("OnDemand", {}).values()
         for dimension in term["priceDimensions"].values()
     ]
     return [price for price in prices if 0 < price < 1e6]

@@ -57,6 +57,8 @@ class Region:
     role: str | None
     clock: Clock
     deadline: float
+    account: str = ""  # This and the partition are needed only by `arn`.
+    partition: str = "aws"
     _recent: dict[object, tuple[float, object]] = field(
         default_factory=dict, init=False, compare=False
     )
@@ -64,6 +66,9 @@ class Region:
     @property
     def expired(self) -> bool:
         return self.clock.now() >= self.deadline
+
+    def arn(self, service: str, resource: str) -> str:
+        return f"arn:{self.partition}:{service}:{self.name}:{self.account}:{resource}"
 
     def read(self, operation: Read, /, **params: Any) -> Json:
         """Make one call, unless the deadline has passed."""

@@ -1,10 +1,11 @@
 """Ways to list resources by tag. A listing gives only ids, so it is far lighter than describing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from leaksweep.cloud.calls import FILTER_VALUES, Json, Read, chunks, filters
 from leaksweep.cloud.region import Region
+from leaksweep.domain.durations import DAY
 from leaksweep.domain.kinds import group_id
 from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
 
@@ -16,12 +17,14 @@ _NOT_RUNNING = ("pending", "shutting-down", "terminated", "stopping", "stopped")
 _GROUP_RULE = "sgr-"  # A rule goes with its security group.
 
 Tagged = Iterator[tuple[str, str]]  # (the value of the intent tag, resource id)
+TagsById = Iterator[tuple[str, Mapping[str, str]]]
 
 
 class Source(ABC):
     """Lists one or more kinds. The driver of a kind outside EC2 can be its own source."""
 
     reads: tuple[Read, ...]
+    lookback: float = DAY  # For the hourly listing. What is older has reached the Tagging API.
 
     @abstractmethod
     def tagged(self, region: Region, values: Sequence[str]) -> Tagged:
@@ -30,6 +33,28 @@ class Source(ABC):
         Only `values` are wanted, and one of them may end in the wildcard `*`. A source that
         cannot filter may yield others too, since the caller compares them itself.
         """
+
+    def tagged_since(self, region: Region, values: Sequence[str], since: float) -> Tagged:
+        """Do as `tagged` does. What was born before `since` may be left out, to save calls."""
+        return self.tagged(region, values)
+
+
+class ServiceSource(Source):
+    """A service with no filter for tags, so that each resource's tags have to be read.
+
+    The Tagging API finds the older resources that this leaves out.
+    """
+
+    @abstractmethod
+    def tags_by_id(self, region: Region, since: float) -> TagsById:
+        """Yield each resource with its tags. Those born before `since` may be left out."""
+
+    def tagged(self, region: Region, values: Sequence[str]) -> Tagged:
+        return self.tagged_since(region, values, 0)
+
+    def tagged_since(self, region: Region, values: Sequence[str], since: float) -> Tagged:
+        listed = self.tags_by_id(region, since)
+        return ((tags[INTENT_TAG], each) for each, tags in listed if INTENT_TAG in tags)
 
 
 class Ec2Tags(Source):
@@ -65,6 +90,18 @@ def instances_with(region: Region, key: str, values: Sequence[str]) -> Tagged:
     """Yield (the value, an instance) for each instance whose tag `key` has one of these values."""
     for chunk in chunks(values, FILTER_VALUES):
         yield from _ec2(region, key, *filters({"value": chunk, "resource-type": ["instance"]}))
+
+
+def with_values(region: Region, keys: Sequence[str], values: Sequence[str]) -> set[str]:
+    """Return whatever in EC2 has one of these tags with one of these values."""
+    half = FILTER_VALUES // 2
+    asked = (
+        filters({"key": k, "value": v}) for k in chunks(keys, half) for v in chunks(values, half)
+    )
+    tags = (
+        t for each in asked for t in region.items(EC2_TAGS, "Tags", Filters=each, MaxResults=1000)
+    )
+    return {tag["ResourceId"] for tag in tags}
 
 
 def not_running(region: Region) -> dict[str, str]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from leaksweep.domain.alerts import Incident, Notifier
 from leaksweep.domain.codec import Storable, stored_as
-from leaksweep.domain.kinds import INSTANCE, SOURCES, kind_of
-from leaksweep.domain.observations import Place
+from leaksweep.domain.durations import HOUR
+from leaksweep.domain.kinds import EC2, INSTANCE, SERVICES, kind_of
+from leaksweep.domain.observations import Listing, Place, worth_naming
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.summary import Summary
 from leaksweep.domain.text import printable
@@ -14,6 +15,7 @@ from leaksweep.domain.wording import stack as words
 
 _SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
 _OTHERS = "others"
+_STRAY, _STRAY_ELSEWHERE = "stray:", "stray-elsewhere:"  # In EC2, and in the other services.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -24,10 +26,18 @@ class Account(Storable):
     unreadable: dict[str, str] = field(default_factory=dict)
     all_kinds_at: float = stored_as("wide_at", 0)  # When every kind was last listed.
     all_kinds_until: float = stored_as("wide_until", 0)  # Late arrivals may come until then.
+    services_at: float = 0  # When the services besides EC2 were last listed.
+    unread_services: dict[str, str] = field(default_factory=dict)  # Source -> where and why, then.
     records_read_at: float = 0  # When a sweep last read every record, in search of bad ones.
     silent: int = 0
     leased: int = 0
     incidents: dict[str, Incident] = field(default_factory=dict)
+
+
+def services_are_due(account: Account, now: float, settings: Settings) -> bool:
+    """Other services are listed hourly, and once in each grace while late arrivals may come."""
+    pause = min(settings.grace, HOUR) if now < account.all_kinds_until else HOUR
+    return now - account.services_at >= pause
 
 
 def silence(summaries: Iterable[Summary], enforcing: bool, now: float) -> tuple[int, int]:
@@ -62,7 +72,7 @@ def announce_unreadable(
         return
     notifier.resolve("account_unreadable", words.account_readable(notifier.account))
     # No later sweep need describe a single kind, so nothing could resolve an incident about one.
-    for place in (place for place in errors if place.source in SOURCES):
+    for place in (place for place in errors if place.source == EC2):
         draft = words.region_unreadable(notifier.account, place, errors[place])
         notifier.within([place.region]).incident(draft, key=f"region:{place}")
     for place in map(Place.parse, _open(notifier, "region:") - set(map(str, errors))):
@@ -70,30 +80,48 @@ def announce_unreadable(
             notifier.within([place.region]).resolve(f"region:{place}", words.region_readable(place))
 
 
+def review_services(account: Account, notifier: Notifier, listing: Listing) -> None:
+    """Record what a listing of the other services could not read. Each has one incident."""
+    account.services_at, named = listing.at, worth_naming(listing.errors)
+    for source in SERVICES:
+        if errors := {place.region: why for place, why in named.items() if place.source == source}:
+            account.unread_services[source] = words.where_and_why(errors)
+            draft = words.service_unreadable(notifier.account, source, errors)
+            notifier.within(list(errors)).incident(draft, key=f"service:{source}")
+        elif not any(place.source == source for place in listing.errors):
+            account.unread_services.pop(source, None)
+            incident = notifier.incidents.get(f"service:{source}")
+            if incident and set(incident.regions) <= set(listing.regions):
+                notifier.resolve(f"service:{source}", words.service_readable(source))
+
+
 def announce_strays(
     notifier: Notifier,
     strays: Mapping[str, Mapping[str, str]],
     read: Collection[str],
     settings: Settings,
+    in_ec2: bool = True,
 ) -> None:
     """`strays` maps each tag value that has no record to its resources and their regions.
 
-    It is complete only for the regions in `read`.
+    It is complete only for the regions in `read`. The other services are listed less often than
+    EC2, so their strays have incidents of their own.
     """
-    groups = _grouped(notifier, "stray:", strays)
+    prefix = _STRAY if in_ec2 else _STRAY_ELSEWHERE
+    groups = _grouped(notifier, prefix, strays)
     for key, tags in groups.items():
         found = {i: region for tag in tags for i, region in strays[tag].items()}
         regions = sorted(set(found.values()))
         instances_first = sorted(found, key=lambda i: (kind_of(i) is not INSTANCE, i))
         draft = words.strays(tags, regions, instances_first)
-        before = notifier.incidents.get(f"stray:{key}")
+        before = notifier.incidents.get(prefix + key)
         unread = set(before.regions if before else ()).difference(read)
-        notifier.within(regions).incident(draft, key=f"stray:{key}")
-        if incident := notifier.incidents.get(f"stray:{key}"):
+        notifier.within(regions).incident(draft, key=prefix + key)
+        if incident := notifier.incidents.get(prefix + key):
             incident.regions = sorted({*regions, *unread})
-    for key in _open(notifier, "stray:") - groups.keys() if read else ():
-        if all(region in read for region in notifier.incidents[f"stray:{key}"].regions):
-            notifier.resolve(f"stray:{key}", words.strays_gone(key), after=settings.recheck)
+    for key in _open(notifier, prefix) - groups.keys() if read else ():
+        if all(region in read for region in notifier.incidents[prefix + key].regions):
+            notifier.resolve(prefix + key, words.strays_gone(key), after=settings.recheck)
 
 
 def awaits_full_listing(account: Account) -> bool:
@@ -105,7 +133,7 @@ def awaits_full_listing(account: Account) -> bool:
     unreadable = (
         Place.parse(k.removeprefix("region:")) for k in account.incidents if k.startswith("region:")
     )
-    strays = (each for each in account.incidents.values() if each.kind == "stray")
+    strays = (each for key, each in account.incidents.items() if key.startswith(_STRAY))
     return any(place.region in watched for place in unreadable) or any(
         watched.issuperset(each.regions) for each in strays
     )

@@ -51,6 +51,17 @@ MAX_RESOURCES = 200
 _MAX_PER_WRITE = 35
 
 
+@dataclass(slots=True, kw_only=True)
+class Remnant(Storable):
+    """A resource that leaksweep has left, with what a person needs to deal with it."""
+
+    id: str
+    kind: str
+    usd_per_hour: float | None = None
+    confirmed: bool = True  # False if it may have been deleted already.
+    delete_command: str | None = None
+
+
 @dataclass(frozen=True)
 class Draft:
     """The words of an alert, from `wording`. A notifier adds its time and its subject."""
@@ -61,6 +72,7 @@ class Draft:
     resources: Sequence[str] = ()
     routine: bool = False
     acts_at: float | None = None  # When leaksweep will act, unless somebody does first.
+    remnants: Sequence[Remnant] = ()
 
 
 @dataclass(slots=True, kw_only=True)
@@ -80,6 +92,7 @@ class Alert(Storable):
     account: str = ""
     regions: list[str] = field(default_factory=list)
     shape: dict[str, int] = field(default_factory=dict)  # REGION/TYPE -> instances, for the cost
+    remnants: list[Remnant] = field(default_factory=list)
     resolves: str = ""
     acts_at: float | None = None
     routine: bool = False  # For the events topic alone: no person needs to read it.
@@ -128,12 +141,13 @@ class Notifier:
             kind=kind,
             severity=ALERT_KINDS[kind][0],
             time=self.now,
-            reason=printable(reason, 2000),
+            reason=printable(reason, 5000),
             command=draft.command,
             routine=draft.routine,
             acts_at=draft.acts_at,
             resources=list(resources[:MAX_RESOURCES]),
             resource_count=len(resources),
+            remnants=list(draft.remnants),
             intent=self.intent,
             name=self.name,
             owner=self.owner,

@@ -1,12 +1,13 @@
 """A worker's attempts at a teardown: claiming one, judging it, and escalating after failures."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from leaksweep.domain import controllers, safety
 from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.intent import WORKER, Intent, Member, Record, ids
-from leaksweep.domain.kinds import Absence, Phase
-from leaksweep.domain.observations import Observation
+from leaksweep.domain.kinds import KINDS, Absence, Phase
+from leaksweep.domain.observations import Observation, Place
 from leaksweep.domain.outcomes import Deferred, InUse, Outcomes, Refused, Requested, Working
 from leaksweep.domain.resources import ABSENT, DELETING, DOWN, GOING
 from leaksweep.domain.safety import Denied, Evidence
@@ -71,6 +72,11 @@ def _leave_behind(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     record, seen, settings = evidence.record, evidence.seen, evidence.settings
     if any(member.kind.holds_gate for member in record.pending()):
         return
+    # A load balancer that is on its way out will free its target group, for example.
+    freeing = any(
+        m.kind.pages and not m.is_stuck(now) and (m.state in GOING or m.id in evidence.requested)
+        for m in record.pending()
+    )
     for member in record.pending():
         kind, outcome = member.kind, outcomes.get(member.id)
         if (kind.pages and not isinstance(outcome, InUse)) or isinstance(outcome, Deferred):
@@ -79,15 +85,24 @@ def _leave_behind(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
             if waited_out_errors(record.intent, seen, settings):
                 member.set_aside("left_behind", failures.not_read(error))
             continue
-        member.since = now if member.since is None else member.since
-        slow = member.state in GOING or kind.in_steps
+        slow = member.state in GOING or (kind.in_steps and not isinstance(outcome, InUse))
+        member.since = now if member.since is None or (freeing and not slow) else member.since
         if now - member.since >= (kind.delete_takes if slow else record.intent.grace(settings)):
             member.set_aside("left_behind", failures.left_behind(member, outcome))
 
 
 def waited_out_errors(intent: Intent, seen: Observation, settings: Settings) -> bool:
-    """A source that holds no gate and cannot be read delays the closing by `late_window`."""
-    return seen.at - intent.work_added_at + settings.recheck >= intent.late_window(settings)
+    """What cannot be read delays the closing by `late_window`, unless it is only reported."""
+    patience = intent.late_window(settings)
+    if not hides_work(intent, seen.errors, settings):
+        patience = min(patience, 2 * intent.grace(settings))
+    return seen.at - intent.work_added_at + settings.recheck >= patience
+
+
+def hides_work(intent: Intent, unread: Iterable[Place], settings: Settings) -> bool:
+    """Tell whether any of these places may hold something that the teardown is to delete."""
+    ours = [kind for kind in KINDS if intent.deletes(kind, settings)]
+    return any(place.source in (kind.name, kind.source) for place in unread for kind in ours)
 
 
 def _error(evidence: Evidence, outcomes: Outcomes, now: float) -> str | None:
@@ -113,7 +128,8 @@ def _cause(evidence: Evidence, member: Member, outcomes: Outcomes, now: float) -
         return failures.too_slow(member) if member.is_stuck(now) else None
     if isinstance(outcome, Working):
         return failures.still_working(member, outcome) if member.is_overdue(now) else None
-    if isinstance(outcome, Refused):
+    # Under a tag condition, AWS denies the delete of what has gone already.
+    if isinstance(outcome, Refused) and not _is_missing(member, evidence.seen):
         return failures.refused(outcome)
     if error := evidence.seen.other_error(member.region, member.kind):
         return failures.not_read(error)
@@ -129,7 +145,7 @@ def _goes_by_itself(evidence: Evidence, member: Member, outcomes: Outcomes, now:
     """Tell whether it is about to count as gone, or is waiting for another member to go."""
     seen, kind = evidence.seen, member.kind
     if member.id not in seen.resources:
-        return member.id in seen.missing and kind.absence is not Absence.AFTER_LATE_WINDOW
+        return _is_missing(member, seen)
     if kind.phase is Phase.LEFTOVERS and not kind.holds_gate:
         return any(other.kind.holds_gate for other in evidence.record.pending())
     parent = evidence.record.members.get(member.parent)
@@ -141,6 +157,10 @@ def _goes_by_itself(evidence: Evidence, member: Member, outcomes: Outcomes, now:
     # A group or fleet that is being deleted terminates its own instances.
     grace = evidence.record.intent.grace(evidence.settings)
     return parent.state == DELETING and now - (parent.since or 0) < grace
+
+
+def _is_missing(member: Member, seen: Observation) -> bool:
+    return member.id in seen.missing and member.kind.absence is not Absence.AFTER_LATE_WINDOW
 
 
 def unfinished(record: Record, now: float) -> list[Member]:

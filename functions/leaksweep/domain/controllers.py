@@ -27,6 +27,24 @@ _SIGNS = {
     "sigs.k8s.io/cluster-api-provider-aws/role": "Cluster API",
     "spotinst:aws:ec2:group:id": "Spot Elastigroup",
 }
+# EKS and its controllers put a cluster's name in these tags' values, or after the prefix in a key.
+EKS_NODE_TAG = "aws:eks:cluster-name"
+EKS_NAME_TAGS = (
+    *(EKS_NODE_TAG, "elbv2.k8s.aws/cluster"),
+    *("ebs.csi.aws.com/cluster-name", "KubernetesCluster"),
+)
+EKS_OWNED_PREFIX = "kubernetes.io/cluster/"
+
+
+def eks_clusters(tags: Mapping[str, str]) -> set[str]:
+    """Return the names of the EKS clusters that these tags show a resource to belong to."""
+    owned = (key for key in tags if key.startswith(EKS_OWNED_PREFIX) and tags[key] == "owned")
+    named = {tags[key] for key in EKS_NAME_TAGS if key in tags}
+    return named | {key.removeprefix(EKS_OWNED_PREFIX) for key in owned}
+
+
+def with_children(found: Resource, seen: Observation) -> list[Resource]:
+    return [found, *(seen.resources[each] for each in found.children if each in seen.resources)]
 
 
 def named_in(tags: Mapping[str, str]) -> dict[str, str]:
@@ -41,7 +59,7 @@ def behind(found: Resource, seen: Observation) -> dict[str, str]:
     """Do as `named_in` does, for every instance that deleting this resource would end."""
     if not found.kind.holds_gate:
         return {}
-    ended = [found, *(seen.resources[each] for each in found.children if each in seen.resources)]
+    ended = with_children(found, seen)
     return {name: sign for each in ended for name, sign in named_in(each.tags).items()}
 
 

@@ -8,8 +8,8 @@ from typing import Literal
 
 from leaksweep.domain.alerts import Alert, Incident, Notifier
 from leaksweep.domain.codec import Storable, stored_as
-from leaksweep.domain.kinds import INSTANCE, Kind, kind_of
-from leaksweep.domain.resources import DOWN, FINAL, GOING, GONE, UNSEEN
+from leaksweep.domain.kinds import EC2, INSTANCE, Kind, Phase, is_arn, kind_of
+from leaksweep.domain.resources import DOWN, FINAL, GOING, GONE, STOPPED, UNSEEN, Resource
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import printable
 
@@ -46,12 +46,17 @@ class Member(Storable):
     adopted: bool = False
     reclaimed: bool = False  # It lost the tag, and the launcher has reported it again since.
     was_stray: bool = False
-    uncovered: bool = (
-        False  # It never bore the tag, and a survey found it to be part of the cluster.
-    )
+    uncovered: bool = False  # It never bore the tag, and a survey found it to be part of it.
+    noted: bool = False  # It is only in a live intent's inventory, and is still to be judged.
     announced: bool = stored_as("told", False)  # An alert has said what became of it.
     since: float | None = None  # When we began to wait for it to go, or to come free.
     absent_since: float | None = None
+    # Only for what is not an instance:
+    born: float | None = None  # Tells it from a later resource with the same ARN.
+    name: str = ""
+    part_of: str = ""
+    units: dict[str, float] | None = None  # See `Resource.units`.
+    usd_per_hour: float | None = None  # For an instance too, once it is to survive.
 
     @property
     def kind(self) -> Kind:
@@ -63,6 +68,14 @@ class Member(Storable):
         in_group = self.standing == "kept" and self.note.startswith(_STRAY_NOTE)
         return self.was_stray or self.standing == "stray" or in_group
 
+    @property
+    def shape(self) -> dict[str, float] | None:
+        """Its units of each price, by REGION/PRODUCT, or None if it has no price that we know."""
+        if self.kind is INSTANCE:
+            return dict(running([self])) or None
+        units = self.units
+        return None if units is None else {f"{self.region}/{key}": n for key, n in units.items()}
+
     def is_overdue(self, now: float) -> bool:
         """Tell whether we have waited for it for longer than a healthy delete takes."""
         return self.since is not None and now - self.since >= self.kind.delete_takes
@@ -70,6 +83,14 @@ class Member(Storable):
     def is_stuck(self, now: float) -> bool:
         """Tell whether AWS has shown it as going for too long."""
         return self.state in GOING and self.absent_since is None and self.is_overdue(now)
+
+    def take_facts(self, found: Resource) -> None:
+        self.region, self.type = found.region, found.type
+        self.state, self.absent_since = found.state, None
+        if self.kind is not INSTANCE:
+            self.name, self.part_of = printable(found.name, 255), found.part_of
+            self.born = found.born if is_arn(self.id) else None
+            self.units = None if found.units is None else dict(found.units)
 
     def set_aside(self, standing: Standing, note: str) -> None:
         self.standing, self.note, self.announced = standing, note, False
@@ -84,7 +105,7 @@ class Terms(Storable):
     grace: float = 300
     skew: float = 30
     late_window: float = 3600
-    kinds: list[str] = field(default_factory=lambda: ["ec2"])
+    kinds: list[str] = field(default_factory=lambda: [EC2])
     own_lease: bool = False  # Its launcher chose the lease, so the stack's plays no part.
 
 
@@ -158,6 +179,7 @@ class Intent(Storable):
     forget_at: float | None = None
     unverified: bool = False
     survey_error: str = ""  # Why a survey failed after it ended.
+    unread: dict[str, str] = field(default_factory=dict)  # What could not be read at closing.
 
     digest: str = ""  # Of the instances that a listing should show; see summary.digest.
     claims: str = ""  # A digest of `Record.claimed`, as the table has it.
@@ -193,6 +215,19 @@ class Intent(Storable):
 
     def late_window(self, settings: Settings) -> float:
         return (self.terms or settings).late_window
+
+    @property
+    def opening_kinds(self) -> list[str]:
+        """The groups that were enabled at the opening (P9). What they spare stays spared."""
+        return (self.terms or Terms()).kinds
+
+    def kinds(self, settings: Settings) -> list[str]:
+        """Return the groups that may be deleted: those of the opening that are still enabled."""
+        return [group for group in self.opening_kinds if group in settings.kinds]
+
+    def deletes(self, kind: Kind, settings: Settings) -> bool:
+        opted_in = kind.opt_in is None or kind.opt_in in self.delete
+        return kind.phase is not Phase.REPORTED and kind.group in self.kinds(settings) and opted_in
 
     def predates(self, restored_at: float) -> bool:
         """Tell whether a restore may have lost what its callers last asked for."""
@@ -300,6 +335,11 @@ class Record:
     def shape(self) -> dict[str, int]:
         return running(self.nodes())
 
+    def price_keys(self) -> set[str]:
+        """The prices of whatever may still bill, whether or not it is a member."""
+        present = (m for m in self.members.values() if m.state not in DOWN)
+        return {key for member in present for key in member.shape or ()}
+
     def notifier(self, now: float) -> Notifier:
         intent = self.intent
         return Notifier(
@@ -322,7 +362,7 @@ def shape_of(instances: Iterable[Member]) -> dict[str, int]:
 
 def running(members: Iterable[Member]) -> dict[str, int]:
     """Return the shape of those that are instances and bill for their compute."""
-    idle = ("stopping", "stopped", *DOWN)
+    idle = ("stopping", STOPPED, *DOWN)
     return shape_of(m for m in members if m.state not in idle and m.kind is INSTANCE)
 
 

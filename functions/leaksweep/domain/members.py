@@ -3,13 +3,23 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from leaksweep.domain import capacity, membership, safety, terms, uncovered
+from leaksweep.domain import capacity, inventory, membership, safety, terms, uncovered
 from leaksweep.domain.errors import TooLarge
 from leaksweep.domain.intent import SWEEPER, Intent, Member, Record, Standing, ids, running
-from leaksweep.domain.kinds import INSTANCE, OTHER, Phase, kind_of
+from leaksweep.domain.kinds import INSTANCE, OTHER, UNKNOWN, Phase, is_arn, kind_of
 from leaksweep.domain.membership import Judgement, NoJudgement
 from leaksweep.domain.observations import Observation
-from leaksweep.domain.resources import ABSENT, ACTIVE, DOWN, GOING, GONE, Resource
+from leaksweep.domain.resources import (
+    ABSENT,
+    ACTIVE,
+    DELETE_FAILED,
+    DOWN,
+    GOING,
+    GONE,
+    LISTED,
+    UNSEEN,
+    Resource,
+)
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import some
 from leaksweep.domain.wording import denials
@@ -39,6 +49,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
     """Bring the members up to date. Return False if one that holds the gate found no room."""
     terms.store(record.intent, now, settings)
     uncovered.forget_covered(record, seen)
+    inventory.forget_seen(record, seen)
     known = set(record.members)
     pending, holding = set(ids(record.pending())), set(ids(safety.gate_holders(record)))
 
@@ -52,9 +63,11 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
     if seen.all_kinds and not record.intent.live:
         _record_other_kinds(record, seen)
         set_aside(record, seen, settings)
+        inventory.price(record.survivors(now), seen)
 
     overflow = capacity.trim(record, known, MAX_MEMBERS)
     if record.intent.live:
+        inventory.take(record, seen, settings)
         # The nodes that a live cluster has lost are not part of its teardown's alert.
         for member in record.members.values():
             member.announced |= member.standing == "member" and member.state in GONE
@@ -74,10 +87,11 @@ def _record_sighting(
     record: Record, found: Resource, seen: Observation, now: float, settings: Settings
 ) -> None:
     member = record.members.get(found.id)
-    if member is None:
-        if not membership.is_worth_recording(record, found, seen):
+    if member is None or membership.is_namesake(member, found):
+        if membership.is_worth_recording(record, found, seen):
+            member = record.members[found.id] = Member(id=found.id, region=found.region)
+        elif member is None:
             return
-        member = record.members[found.id] = Member(id=found.id, region=found.region)
     match membership.judge(record, member, found, seen, settings):
         case NoJudgement.STALE:
             member.absent_since = None
@@ -93,13 +107,12 @@ def _update(member: Member, judged: Judgement, found: Resource, now: float) -> N
     came_back = member.state == ABSENT and judged.standing == "member"
     if came_back or member.standing != judged.standing:
         member.announced = False
-    if found.state in GOING and member.state not in GOING:
+    if found.state in GOING and (member.state not in (*GOING, DELETE_FAILED) or not member.since):
         member.since = now
     member.was_stray = member.is_stray
     member.reclaimed &= judged.standing == "untagged"
     member.standing, member.note = judged.standing, judged.note
-    member.region, member.type = found.region, found.type
-    member.state, member.absent_since = found.state, None
+    member.take_facts(found)
 
 
 def _promised(record: Record, seen: Observation, settings: Settings) -> dict[str, str]:
@@ -108,7 +121,7 @@ def _promised(record: Record, seen: Observation, settings: Settings) -> dict[str
     promised = {
         resource_id: region
         for resource_id, region in seen.listed.items()
-        if (kind_of(resource_id) is INSTANCE if live else kind_of(resource_id).holds_gate)
+        if (kind_of(resource_id) is INSTANCE if live else _counts_unseen(resource_id))
     }
     for parent in seen.resources.values():
         member = record.members.get(parent.id)
@@ -117,6 +130,11 @@ def _promised(record: Record, seen: Observation, settings: Settings) -> dict[str
         if parent.children and safety.names_real_children(parent, seen, late_window):
             promised.update(dict.fromkeys(parent.children, parent.region))
     return promised
+
+
+def _counts_unseen(resource_id: str) -> bool:
+    """A listed ARN stays in the observation only if its own service has it, or cannot be read."""
+    return kind_of(resource_id).holds_gate or is_arn(resource_id)
 
 
 def _record_absence(intent: Intent, member: Member, seen: Observation, settings: Settings) -> None:
@@ -131,9 +149,13 @@ def _record_absence(intent: Intent, member: Member, seen: Observation, settings:
 def _record_other_kinds(record: Record, seen: Observation) -> None:
     """These have no driver to describe them, so the listing is all that is known of them."""
     for resource_id, region in seen.listed.items():
-        if kind_of(resource_id) is OTHER:
+        if (kind := kind_of(resource_id)) in (OTHER, UNKNOWN):
             other = record.members.setdefault(resource_id, Member(id=resource_id, region=region))
-            other.state, other.tagged, other.absent_since = ACTIVE, True, None
+            other.tagged, other.absent_since = True, None
+            if kind is OTHER:
+                other.state = ACTIVE
+            elif other.state in (UNSEEN, ABSENT):  # A later release may know it better.
+                other.state = LISTED
 
 
 def set_aside(record: Record, seen: Observation, settings: Settings) -> None:
@@ -145,15 +167,24 @@ def set_aside(record: Record, seen: Observation, settings: Settings) -> None:
 
     def mark(standing: Standing, check: Callable[[Member], safety.Verdict]) -> None:
         for member in record.pending():
-            if member.state not in DOWN and (verdict := check(member)) is not safety.ALLOWED:
+            # One that somebody else is deleting is waited for, but is never ours to escalate.
+            present = member.state not in DOWN or (
+                standing == "left_behind" and member.is_stuck(seen.at)
+            )
+            if present and (verdict := check(member)) is not safety.ALLOWED:
                 member.set_aside(standing, denials.explain(verdict))
 
-    mark("left_behind", lambda m: safety.is_deletable(intent, m.kind, found(m.id)))
+    def whole_may_go(member: Member) -> safety.Verdict:
+        each = found(member.id)
+        return safety.whole_may_go(record, each, seen, spared, settings) if each else safety.ALLOWED
+
+    mark("left_behind", lambda m: safety.is_deletable(intent, m.kind, found(m.id), settings))
     mark("kept", lambda m: safety.is_not_kept(m.id, seen))
     mark("kept", lambda m: safety.is_not_another_intents(intent, found(m.id) if m.parent else None))
     mark("kept", lambda m: safety.is_not_claimed_elsewhere(m.id, seen))
     spared = safety.spared_children(record, seen, settings)
     mark("kept", lambda m: safety.takes_nothing_spared(m.id, spared))
+    mark("kept", whole_may_go)
     mark("kept", lambda m: safety.parent_is_not_spared(record, m, seen))
 
 
@@ -207,5 +238,5 @@ def announce(record: Record, standing: Standing, now: float) -> None:
     for member in fresh:
         member.announced = True
     record.intent.log(now, SWEEPER, standing, words.notes(fresh))
-    alert = record.notifier(now).notice(words.set_aside(record.intent, standing, fresh))
-    alert.shape = running(fresh)
+    notifier = replace(record.notifier(now), shape=running(fresh))
+    notifier.notice(words.set_aside(record.intent, standing, fresh))

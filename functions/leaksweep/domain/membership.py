@@ -46,14 +46,17 @@ def is_worth_recording(record: Record, found: Resource, seen: Observation) -> bo
     )
 
 
+def is_namesake(member: Member, found: Resource) -> bool:
+    """Tell whether this is a later resource with the member's ARN."""
+    return member.born is not None and found.born is not None and found.born > member.born
+
+
 def judge(
     record: Record, member: Member, found: Resource, seen: Observation, settings: Settings
 ) -> Judgement | NoJudgement:
     ours = found.tag == record.intent.id
-    if member.state in FINAL or (member.state in NO_RETURN and found.state != TERMINATED):
-        return NoJudgement.STALE
-    if not ours and member.state in (DELETING, ABSENT) and found.kind.reusable_ids:
-        return NoJudgement.UNCLEAR if found.state in DOWN else NoJudgement.ID_REUSED
+    if other := _of_another_time(member, found, ours):
+        return other
     if not ours and found.state in DOWN:
         return _unchanged(member)  # AWS removes the tags of a resource that is going.
 
@@ -67,6 +70,17 @@ def judge(
     if isinstance(judged, Judgement) and judged.standing == "member":
         return _unless_set_aside(record, member, found, seen) or judged
     return judged
+
+
+def _of_another_time(member: Member, found: Resource, ours: bool) -> NoJudgement | None:
+    """Tell whether the description is of an earlier state, or of another resource with its id."""
+    if member.state in FINAL or (member.state in NO_RETURN and found.state != TERMINATED):
+        return NoJudgement.STALE
+    if member.born is not None and found.born not in (None, member.born):
+        return NoJudgement.ID_REUSED if is_namesake(member, found) else NoJudgement.STALE
+    if not ours and member.state in (DELETING, ABSENT) and found.kind.reusable_ids:
+        return NoJudgement.UNCLEAR if found.state in DOWN else NoJudgement.ID_REUSED
+    return None
 
 
 def _unless_set_aside(

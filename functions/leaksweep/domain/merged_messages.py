@@ -84,6 +84,7 @@ def _entry(alert: Alert, usd_per_hour: float | None, stack: str) -> str:
         "Alert": f"{alert.id} of {utc(alert.time)}",
     }
     lines = [alert.reason, *(f"{label}: {value}" for label, value in details.items() if value)]
+    lines += [f"To delete: {each}" for each in messages.delete_commands(alert)[:_RESOURCES]]
     return "\n  ".join([_about(alert, usd_per_hour), *lines])
 
 

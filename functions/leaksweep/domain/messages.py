@@ -12,8 +12,10 @@ from leaksweep.domain.text import printable, some, timestamp, utc
 
 EVENT_VERSION = 1
 DEFAULT_STACK = "leaksweep"
+_REMNANT = ("id", "kind", "usd_per_hour", "confirmed", "delete_command")
 _SUBJECT = 99
 _LISTED = 50
+_TO_DELETE = "To delete them, once you have checked that nobody needs them:"
 
 
 def about(alert: Alert) -> str:
@@ -58,6 +60,8 @@ def text(alert: Alert, stack: str, usd_per_hour: float | None) -> str:
     lines += [f"{label + ':':<10} {value}" for label, value in _facts(alert, usd_per_hour)]
     if alert.resources:
         lines += ["", "Resources:", *(f"  {each}" for each in listed(alert))]
+    if commands := delete_commands(alert):
+        lines += ["", _TO_DELETE, *(f"  {each}" for each in commands)]
     return "\n".join([*lines, "", f"{alert.kind} alert {alert.id} from stack {stack}"])
 
 
@@ -81,6 +85,7 @@ def event(alert: Alert, stack: str, usd_per_hour: float | None) -> dict[str, Any
         "command": command(alert, stack) or None,
         "usd_per_hour": usd_per_hour,
         "acts_at": timestamp(alert.acts_at) if alert.acts_at else None,
+        "remnants": [{key: getattr(each, key) for key in _REMNANT} for each in alert.remnants],
     }
 
 
@@ -88,6 +93,8 @@ def chat(alert: Alert, stack: str, usd_per_hour: float | None) -> str:
     lines = [alert.reason, *(f"{label}: {value}" for label, value in _facts(alert, usd_per_hour))]
     if alert.resources:
         lines.append(f"Resources: {', '.join(listed(alert))}")
+    if commands := delete_commands(alert):
+        lines += [_TO_DELETE, *commands]
     title = headline(alert, with_shape=True)
     return notification(alert, title, lines, command(alert, stack), alert.intent or stack)
 
@@ -123,6 +130,10 @@ def listed(alert: Alert, limit: int = _LISTED) -> list[str]:
     shown = [printable(each, 300) for each in alert.resources[:limit]]
     more = alert.resource_count - len(shown)
     return [*shown, f"and {more} more"] if more > 0 else shown
+
+
+def delete_commands(alert: Alert) -> list[str]:
+    return [each.delete_command for each in alert.remnants if each.delete_command]
 
 
 def _facts(alert: Alert, usd_per_hour: float | None) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from leaksweep.domain.errors import BadInput, TooLarge
-from leaksweep.domain.kinds import OPT_INS
+from leaksweep.domain.kinds import EC2, GROUPS, OPT_INS
 from leaksweep.domain.text import quoted
 
 INTENT_TAG = "leaksweep-intent"
@@ -76,6 +76,13 @@ def parse_accounts(values: Iterable[str]) -> tuple[str, ...]:
 
 def parse_delete(values: Iterable[str]) -> tuple[str, ...]:
     return _each(values, "|".join(OPT_INS), f"something to delete: use {' or '.join(OPT_INS)}")
+
+
+def parse_kinds(text: str) -> tuple[str, ...]:
+    """Return the groups in the table's order. `ec2` is always among them."""
+    what = f"a group of kinds: use all, or some of {', '.join(GROUPS)}"
+    named = {EC2, *_each([text], "|".join(("all", *GROUPS)), what)}
+    return tuple(group for group in GROUPS if named & {group, "all"})
 
 
 def parse_instances(values: Iterable[str]) -> tuple[str, ...]:

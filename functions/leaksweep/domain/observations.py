@@ -1,11 +1,12 @@
 """What reads of the cloud showed, and where they failed. A failed read is never empty (P3)."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from leaksweep.domain.kinds import EC2, GATE_SOURCES, INSTANCE, SOURCES, Kind, kind_of
+from leaksweep.domain.kinds import EC2, INSTANCE, SERVICES, SOURCES, TAGGING, Kind, kind_of
+from leaksweep.domain.prices import PriceCache
 from leaksweep.domain.resources import Resource
 
 
@@ -26,15 +27,25 @@ class Place(NamedTuple):
 def place_of(region: str, kind: Kind) -> Place:
     """Return the place that fails when this kind cannot be described.
 
-    A kind that does not hold the gate must not fail a source that the gate asks about.
+    A kind that does not hold the gate must not fail EC2, which every gate asks about.
     """
-    apart = kind.source in GATE_SOURCES and not kind.holds_gate
+    apart = kind.source == TAGGING or (kind.source == EC2 and not kind.holds_gate)
     return Place(region, kind.name if apart else kind.source)
 
 
-def places(regions: Iterable[str]) -> list[Place]:
-    """Return every source in each of these regions."""
-    return [Place(region, source) for region in regions for source in SOURCES]
+def places(regions: Collection[str], sources: Iterable[str] = SOURCES) -> list[Place]:
+    """Return each source in each region. EC2 comes first, so that no other can crowd it out."""
+    ordered = sorted(sources, key=EC2.__ne__)
+    return [Place(region, source) for source in ordered for region in regions]
+
+
+def worth_naming(errors: Mapping[Place, str]) -> dict[Place, str]:
+    """Leave out the other services of a region that cannot be read at all."""
+    return {
+        place: error
+        for place, error in errors.items()
+        if place.source not in SERVICES or Place(place.region) not in errors
+    }
 
 
 @dataclass
@@ -44,6 +55,7 @@ class Listing:
     at: float
     all_kinds: bool
     regions: tuple[str, ...]
+    services: bool = False  # It covers the services besides EC2 and Auto Scaling too.
     tagged: dict[str, dict[str, str]] = field(default_factory=dict)  # tag -> id -> region
     # States other than "running". They only say where to look: nothing is decided on them.
     hints: dict[str, str] = field(default_factory=dict)
@@ -52,8 +64,8 @@ class Listing:
 
     @cached_property
     def complete_regions(self) -> set[str]:
-        """The regions in which every kind was listed without an error."""
-        return set(self.regions if self.all_kinds else ()) - {place.region for place in self.errors}
+        """The regions in which every kind of EC2's was listed without an error."""
+        return {name for name in self.regions if self.all_kinds and Place(name) not in self.errors}
 
     def hint(self, resource_id: str) -> str:
         return self.hints.get(resource_id, "running")
@@ -67,7 +79,8 @@ class Observation:
     """What one look at the cloud showed of one intent."""
 
     at: float  # When the look began.
-    all_kinds: bool  # It covered every kind, with parents, children and keep tags.
+    all_kinds: bool  # It covered every kind of EC2's, with parents, children and keep tags.
+    services: set[Place] = field(default_factory=set)  # Where other services were asked to list.
     listed: dict[str, str] = field(default_factory=dict)  # id -> region
     resources: dict[str, Resource] = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)  # Asked for by id, and not in the answer.
@@ -79,11 +92,13 @@ class Observation:
     unwatched: dict[Place, str] = field(default_factory=dict)
     # Regions where the keep tags, or a kind that holds the gate, could not be read.
     unchecked: set[str] = field(default_factory=set)
+    unlisted: set[Place] = field(default_factory=set)  # See `carry_over`.
+    prices: PriceCache | None = None
 
     @classmethod
-    def failed(cls, at: float, regions: Iterable[str], error: str) -> "Observation":
+    def failed(cls, at: float, regions: Collection[str], error: str) -> "Observation":
         """Return the observation of an account that could not be read at all."""
-        return cls(at, all_kinds=False, errors=dict.fromkeys(places(regions), error))
+        return cls(at, all_kinds=False, errors=dict.fromkeys(places(regions, [EC2]), error))
 
     @property
     def complete(self) -> bool:
@@ -91,13 +106,27 @@ class Observation:
 
     @property
     def gate_errors(self) -> dict[Place, str]:
-        """The failed reads that may hide something that holds the gate."""
-        return {place: why for place, why in self.errors.items() if place.source in GATE_SOURCES}
+        """The failed reads that hold the gate. Another service holds it only by a known member."""
+        return {place: why for place, why in self.errors.items() if place.source == EC2}
 
     def other_error(self, region: str, kind: Kind) -> str | None:
         """Return why a kind that the gate does not ask about could not be read here, if so."""
         place = place_of(region, kind)
-        return None if place.source in GATE_SOURCES else self.errors.get(place)
+        return None if place.source == EC2 else self.errors.get(place)
+
+    def has_listed(self, place: Place) -> bool:
+        """Tell whether another service gave its whole listing."""
+        return place in self.services and place not in self.errors
+
+    def carry_over(self, earlier: "Observation") -> None:
+        """Remember the other services that an earlier look could not list, if this asked none."""
+        for place in earlier.errors.keys() - self.services:
+            if place in earlier.services | earlier.unlisted:
+                self.unlisted.add(place)
+                self.errors.setdefault(place, earlier.errors[place])
+
+    def asked_everywhere(self, regions: Collection[str]) -> bool:
+        return self.services.issuperset(places(regions, SERVICES))
 
     @property
     def answers_gate(self) -> bool:

@@ -104,7 +104,7 @@ def _warn_if_nothing_is_tagged(record: Record, seen: Observation, now: float) ->
         return
     if any(member.tagged for member in record.members.values()):
         intent.check_at = None
-    elif intent.check_at <= now and seen.complete:
+    elif intent.check_at <= now and seen.answers_gate:
         intent.check_at = None
         if not seen.listed:
             record.notifier(now).notice(words.no_members(intent))

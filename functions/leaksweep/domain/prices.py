@@ -1,4 +1,4 @@
-"""Estimated cost, at the on-demand list price for Linux."""
+"""Estimated cost, at the on-demand list price."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -23,7 +23,10 @@ class Price(Storable):
 
 
 class PriceCache:
-    """Prices by REGION/TYPE, each loaded at most once: from the table, or from `scan`'s file."""
+    """Prices, each loaded at most once: from the table, or from `scan`'s file.
+
+    A key is REGION/TYPE for an instance, and REGION/PRODUCT:VARIANT for anything else.
+    """
 
     def __init__(self, load: Callable[[str], Price]) -> None:
         self._load = load
@@ -38,12 +41,12 @@ class PriceCache:
         """Yield the keys whose price is missing or old. An unknown type has no price to find."""
         return (key for key in keys if not key.endswith("/") and self.get(key).stale(now))
 
-    def hourly(self, shape: Mapping[str, int]) -> float | None:
-        """Return dollars per hour for counts by key. One unknown price makes it unknown."""
+    def hourly(self, shape: Mapping[str, float]) -> float | None:
+        """Return dollars per hour for units by key. One unknown price makes it unknown."""
         total = 0.0
-        for key, instances in shape.items():
+        for key, units in shape.items():
             each = self.get(key).usd_per_hour
             if each is None:
                 return None
-            total += each * instances
+            total += each * units
         return round(total, 4)

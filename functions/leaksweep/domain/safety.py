@@ -14,9 +14,19 @@ from typing import Final
 from leaksweep.domain import controllers
 from leaksweep.domain.control import Control
 from leaksweep.domain.intent import Intent, Member, Record
-from leaksweep.domain.kinds import Absence, Kind, Phase
-from leaksweep.domain.observations import Observation
-from leaksweep.domain.resources import DELETING, DOWN, GONE, IN_USE, NO_RETURN, UNSEEN, Resource
+from leaksweep.domain.kinds import EKS_CLUSTER, INSTANCE, WITH_NODES, Absence, Kind, Phase
+from leaksweep.domain.observations import Observation, Place
+from leaksweep.domain.resources import (
+    DELETING,
+    DOWN,
+    GONE,
+    IN_USE,
+    LISTED,
+    NO_RETURN,
+    UNSEEN,
+    Resource,
+    has_compute,
+)
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import timestamp
 
@@ -39,6 +49,7 @@ class Reason(Enum):
     BORN_BEFORE = auto()
     BORN_AFTER = auto()
     OTHER_KIND = auto()
+    NOT_ENABLED = auto()
     NOT_OPTED_IN = auto()
     UNTOUCHABLE = auto()
     KEEP_TAG = auto()
@@ -47,6 +58,11 @@ class Reason(Enum):
     IN_KEPT_PARENT = auto()
     TAKES_KEPT = auto()
     CHILD_NOT_SHOWN = auto()
+    STAYS_WHOLE = auto()
+    WHOLE_NOT_SHOWN = auto()
+    PROTECTED = auto()
+    ENDED_BY_PARENT = auto()
+    CHANGED = auto()
     FOREIGN_RESPAWNER = auto()
     RESPAWNER_REMAINS = auto()
     REPLACEMENT = auto()
@@ -104,8 +120,7 @@ class Evidence:
         members, intent_id = self.record.members, self.record.intent.id
         unrecorded = (found for found in self.seen.resources.values() if found.id not in members)
         return any(map(holds_gate, members.values())) or any(
-            found.kind.holds_gate and found.tag == intent_id and found.state not in DOWN
-            for found in unrecorded
+            found.tag == intent_id and has_compute(found.kind, found.state) for found in unrecorded
         )
 
     @cached_property
@@ -145,12 +160,16 @@ def _conditions(
     yield was_checked(found, seen)
     yield bears_tag(record.intent, found)
     yield is_dated(record, member, found, seen, settings)
-    yield is_deletable(record.intent, member.kind, found)
+    yield is_deletable(record.intent, member.kind, found, settings)
     yield is_not_kept(member.id, seen)
     yield is_not_claimed_elsewhere(member.id, seen)
     yield takes_nothing_spared(member.id, evidence.spared_children)
     yield parent_is_not_spared(record, member, seen)
     yield children_are_shown(record, found, seen, settings)
+    yield whole_is_shown(record, found, seen, settings)
+    yield whole_may_go(record, found, seen, evidence.spared_children, settings)
+    yield is_not_protected(record, found, seen)
+    yield is_no_services_node(record.intent, found, seen)
     yield would_not_be_replaced(member, found, seen, evidence.requested)
     yield is_no_replacement(record.intent, found, seen)
     yield has_its_turn(member.kind, evidence)
@@ -219,7 +238,7 @@ def is_dated(
     That does not apply to one that was adopted, and a member group or fleet may launch one at any
     later time. One that shows no birth time was dated when it was first recorded.
     """
-    if not member.tagged or member.state == UNSEEN:
+    if not member.tagged or member.state == UNSEEN or member.born not in (None, found.born):
         return Denied(Reason.UNDATED)
     if member.adopted or found.born is None:
         return ALLOWED
@@ -256,9 +275,11 @@ def member_parent(record: Record, found: Resource, seen: Observation) -> str | N
 # Whether somebody wants it to stay
 
 
-def is_deletable(intent: Intent, kind: Kind, found: Resource | None) -> Verdict:
+def is_deletable(intent: Intent, kind: Kind, found: Resource | None, settings: Settings) -> Verdict:
     if kind.phase is Phase.REPORTED:
         return Denied(Reason.OTHER_KIND)
+    if kind.group not in intent.kinds(settings):
+        return Denied(Reason.NOT_ENABLED, kind.group)
     if kind.opt_in and kind.opt_in not in intent.delete:
         return Denied(Reason.NOT_OPTED_IN, kind.opt_in)
     if found and found.untouchable:
@@ -334,7 +355,7 @@ def _must_survive(record: Record, child: str, seen: Observation, settings: Setti
     born = found.born if found and not (member and member.adopted) else None
     verdicts = (
         is_not_older(record.intent, born, settings),
-        is_deletable(record.intent, latest.kind, found),
+        is_deletable(record.intent, latest.kind, found, settings),
         is_not_kept(child, seen),
         is_not_claimed_elsewhere(child, seen),
         is_not_another_intents(record.intent, found),
@@ -368,6 +389,21 @@ def names_real_children(parent: Resource, seen: Observation, late_window: float)
     return parent.respawns or seen.at - (parent.born or 0) < late_window
 
 
+def is_no_services_node(intent: Intent, found: Resource, seen: Observation) -> Verdict:
+    """An EMR cluster or EKS node group that is deleted as a whole ends its own nodes."""
+    for kind in WITH_NODES:
+        if kind.node_tag not in found.tags or kind.group not in intent.opening_kinds:
+            continue
+        parents = [
+            p for each in found.parents if (p := seen.resources.get(each)) and p.kind is kind
+        ]
+        if ending := next((p for p in parents if p.state not in GONE), None):
+            return Denied(Reason.ENDED_BY_PARENT, ending.id)
+        if not (parents or seen.has_listed(place := Place(found.region, kind.source))):
+            return Denied(Reason.UNCHECKED, str(place))
+    return ALLOWED
+
+
 def would_not_be_replaced(
     member: Member, found: Resource, seen: Observation, requested: Collection[str]
 ) -> Verdict:
@@ -387,6 +423,89 @@ def is_no_replacement(intent: Intent, found: Resource, seen: Observation) -> Ver
         if name in intent.first_kills and (found.born or 0) >= intent.first_kills[name]:
             return Denied(Reason.REPLACEMENT, f"{name} ({sign})")
     return ALLOWED
+
+
+# What goes together: an EKS cluster with its node groups, or an endpoint with its components
+
+
+def _together(record: Record, found: Resource, seen: Observation) -> list[str]:
+    """Return each whole and all its parts. A part of somebody else's whole stands alone."""
+    if found.part_of and found.part_of not in seen.resources:
+        return [found.part_of]
+    wholes = [seen.resources[found.part_of] if found.part_of else found]
+    # An instance has its EKS cluster as a parent, and waits for it in any case.
+    if found.kind is not INSTANCE and (names := _eks_names(record.intent, found, seen)):
+        clusters = (each for each in seen.resources.values() if each.kind is EKS_CLUSTER)
+        wholes += [c for c in clusters if c.name in names and c.region == found.region]
+    counting = (whole for whole in wholes if whole.keep or _is_ours(record, whole))
+    return [each for whole in counting for each in (whole.id, *whole.parts)]
+
+
+def _is_ours(record: Record, whole: Resource) -> bool:
+    member = record.members.get(whole.id)
+    return not member.is_stray if member and member.tagged else whole.tag == record.intent.id
+
+
+def _eks_names(intent: Intent, found: Resource, seen: Observation) -> set[str]:
+    """Name the EKS clusters that it serves, as a node, a group of nodes, a volume or a balancer."""
+    if EKS_CLUSTER.group not in intent.opening_kinds or found.kind.group == EKS_CLUSTER.group:
+        return set()
+    tagged = controllers.with_children(found, seen)
+    return {name for each in tagged for name in controllers.eks_clusters(each.tags)}
+
+
+def whole_is_shown(
+    record: Record, found: Resource, seen: Observation, settings: Settings
+) -> Verdict:
+    eks = Place(found.region, EKS_CLUSTER.source)
+    if eks in seen.errors and _eks_names(record.intent, found, seen):
+        return Denied(Reason.UNCHECKED, str(eks))
+    for each in _together(record, found, seen):
+        other = seen.resources.get(each)
+        if other is None and each not in seen.missing:
+            return Denied(Reason.WHOLE_NOT_SHOWN, each)
+        if other and other.needed_by is None:
+            return Denied(Reason.UNCHECKED, str(Place(found.region, "hyperpod-cluster")))
+        if other and (verdict := children_are_shown(record, other, seen, settings)) is not ALLOWED:
+            return verdict
+    return ALLOWED
+
+
+def whole_may_go(
+    record: Record,
+    found: Resource,
+    seen: Observation,
+    spared: Mapping[str, str],
+    settings: Settings,
+) -> Verdict:
+    """If the whole or any part must survive, or a HyperPod cluster needs it, all of it stays."""
+    for each in _together(record, found, seen):
+        other = seen.resources.get(each)
+        if other is None or other.state in DOWN:
+            continue
+        foreign = other.tag != record.intent.id
+        if each != found.id and (
+            foreign or each in spared or _must_survive(record, each, seen, settings)
+        ):
+            return Denied(Reason.STAYS_WHOLE, each)
+        if other.needed_by:
+            return Denied(Reason.STAYS_WHOLE, other.needed_by[0])
+    return ALLOWED
+
+
+def is_not_protected(record: Record, found: Resource, seen: Observation) -> Verdict:
+    """AWS would delete the node groups of a protected cluster, so its protection covers them."""
+    for each in (found.id, *_together(record, found, seen)):
+        if (other := seen.resources.get(each)) and other.protected:
+            return Denied(Reason.PROTECTED, "it" if each == found.id else each)
+    return ALLOWED
+
+
+def is_unchanged(permit: Permit, latest: Resource | None) -> Verdict:
+    """A delete by name would hit a later namesake, so one more read comes just before it."""
+    found = permit.resource
+    same = latest and (latest.born, latest.tag, latest.keep) == (found.born, found.tag, False)
+    return ALLOWED if same else Denied(Reason.CHANGED)
 
 
 # Whether anything still uses it
@@ -417,8 +536,8 @@ def has_no_user(kind: Kind, users: Sequence[str | None]) -> Verdict:
 
 
 def holds_gate(member: Member) -> bool:
-    """Tell whether failover must wait for this member: it runs, may run, or launches instances."""
-    return member.standing == "member" and member.state not in DOWN and member.kind.holds_gate
+    """Tell whether failover must wait for this member."""
+    return member.standing == "member" and has_compute(member.kind, member.state)
 
 
 def gate_holders(record: Record) -> list[Member]:
@@ -435,7 +554,8 @@ def is_gone(
     absence = member.kind.absence
     if member.state in GONE:
         return True
-    if member.id not in seen.missing or absence is Absence.NEVER:
+    # One that only the Tagging API ever showed was never known to exist.
+    if member.id not in seen.missing or (absence is Absence.NEVER and member.state != LISTED):
         return False
     if member.state == DELETING or (requested and absence is Absence.AFTER_GRACE):
         return True

@@ -7,7 +7,8 @@ from typing import Any
 
 from leaksweep.domain.durations import DAY, HOUR, MINUTE, format_duration, parse_duration
 from leaksweep.domain.errors import BadInput
-from leaksweep.domain.names import DEPLOYMENT, parse_accounts, parse_regions
+from leaksweep.domain.kinds import EC2
+from leaksweep.domain.names import DEPLOYMENT, parse_accounts, parse_kinds, parse_regions
 from leaksweep.domain.text import quoted
 
 ALL_REGIONS = ("all",)
@@ -34,6 +35,7 @@ class Settings:
     late_window: float = HOUR
     retention: float = 90 * DAY
     breaker: int = 10
+    kinds: tuple[str, ...] = (EC2,)
 
     @classmethod
     def parse(cls, values: Mapping[str, str]) -> "Settings":
@@ -92,7 +94,13 @@ def _count(name: str, text: str) -> int:
     return int(text.strip())
 
 
-_PARSERS = {"mode": _mode, "deployment": _deployment, "regions": _regions, "accounts": _accounts}
+_PARSERS = {
+    "mode": _mode,
+    "deployment": _deployment,
+    "regions": _regions,
+    "accounts": _accounts,
+    "kinds": parse_kinds,
+}
 
 
 def _format(name: str, value: Any) -> str:

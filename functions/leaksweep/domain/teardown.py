@@ -5,7 +5,7 @@ from leaksweep.domain.control import Control
 from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.intent import SWEEPER, WORKER, Record, ids, running, shape_of
 from leaksweep.domain.kinds import INSTANCE
-from leaksweep.domain.observations import Observation
+from leaksweep.domain.observations import Observation, worth_naming
 from leaksweep.domain.resources import DOWN, GONE
 from leaksweep.domain.safety import ALLOWED, Denied
 from leaksweep.domain.settings import Settings
@@ -15,6 +15,7 @@ from leaksweep.domain.wording import teardown as words
 from leaksweep.domain.wording import uncovered as uncovered_words
 
 STALLED = 15 * MINUTE
+_MOST_UNREAD = 20
 
 
 def record_look(record: Record, seen: Observation, denied: Denied) -> None:
@@ -60,7 +61,8 @@ def review(
         record_look(record, seen, verdict)
     _announce_torn_down(record, now)
     _announce_delays(record, control, now, settings)
-    if rechecked and now - (intent.ended_at or now) >= intent.grace(settings):
+    over = now - (intent.ended_at or now) >= intent.grace(settings)
+    if rechecked and over and seen.asked_everywhere(record.scope):
         _close(record, seen, now, settings)
 
 
@@ -90,8 +92,8 @@ def _announce_torn_down(record: Record, now: float) -> None:
     for member in done:
         member.announced = True
     instances = [member for member in done if member.kind is INSTANCE]
-    intent.log(now, WORKER, "torn_down", f"{words.terminated(instances)}: {some(ids(done))}")
-    alert = record.notifier(now).notice(words.torn_down(record, instances, ids(done), now))
+    intent.log(now, WORKER, "torn_down", f"{words.terminated(done)}: {some(ids(done))}")
+    alert = record.notifier(now).notice(words.torn_down(record, done, now))
     alert.shape = shape_of(instances)
 
 
@@ -121,7 +123,10 @@ def _close(record: Record, seen: Observation, now: float, settings: Settings) ->
     intent = record.intent
     members.announce(record, "left_behind", now)
     lifecycle.close(intent, now, settings)
-    notifier, closed = record.notifier(now), closing.closed(record, seen, now)
+    hides_work = attempts.hides_work(intent, seen.errors | seen.unwatched, settings)
+    notifier, closed = record.notifier(now), closing.closed(record, seen, now, hides_work)
+    unread = list(worth_naming(seen.errors | seen.unwatched).items())[:_MOST_UNREAD]
+    intent.unread = {str(place): error for place, error in unread}
     intent.log(now, SWEEPER, "closed", closed.reason)
     if left := record.uncovered():
         notifier.notice(uncovered_words.at_closing(intent, left)).shape = running(left)

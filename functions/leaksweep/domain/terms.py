@@ -1,6 +1,7 @@
 """Stores the terms that an intent was opened under, so that no later setting harms it (P9)."""
 
 from leaksweep.domain.intent import Intent, Terms
+from leaksweep.domain.kinds import EC2
 from leaksweep.domain.settings import Settings
 
 _LEFT_AT_RENEWAL = 3 / 4  # Clients renew when this much of a lease is left.
@@ -12,6 +13,7 @@ def at_opening(settings: Settings, own_lease: float | None = None) -> Terms:
         grace=settings.grace,
         skew=settings.skew,
         late_window=settings.late_window,
+        kinds=list(settings.kinds),
         own_lease=own_lease is not None,
     )
 
@@ -24,7 +26,7 @@ def store(intent: Intent, now: float, settings: Settings) -> None:
     """
     if intent.terms is None:
         intent.terms = at_opening(settings)
-        intent.terms.lease = _lease_shown(intent, now, settings)
+        intent.terms.lease, intent.terms.kinds = _lease_shown(intent, now, settings), [EC2]
         intent.survey_at = round(now) if intent.live else None  # It has never had one.
     intent.terms.lease, intent.terms.grace = intent.lease(settings), intent.grace(settings)
 

@@ -28,10 +28,14 @@ def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:].rstrip('.')}."
 
 
-def some(items: Sequence[str], limit: int = 5) -> str:
+def some(items: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
     """Name the first few items and count the rest."""
-    shown = ", ".join(items[:limit])
+    shown = separator.join(items[:limit])
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
+
+
+def dollars(amount: float) -> str:
+    return f"{amount:.3f}" if 0 < amount < 0.1 else f"{amount:,.2f}"
 
 
 def count(number: int, noun: str) -> str:

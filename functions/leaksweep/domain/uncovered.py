@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from leaksweep.domain import safety
+from leaksweep.domain.controllers import EKS_NODE_TAG
 from leaksweep.domain.durations import HOUR
 from leaksweep.domain.intent import Intent, Member, Record, running
-from leaksweep.domain.kinds import INSTANCE, kind_of
+from leaksweep.domain.kinds import EKS_CLUSTER, INSTANCE, kind_of
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.resources import DOWN, TERMINATED, Resource
 from leaksweep.domain.settings import Settings
@@ -60,6 +61,24 @@ def nodes(intent: Intent, seen: Observation) -> list[Resource]:
     return [found for found in ours if found.kind is INSTANCE]
 
 
+def eks_clusters(record: Record, seen: Observation) -> set[tuple[str, str]]:
+    """Return the region and name of each of its EKS clusters, even of one that has gone."""
+    kind, intent_id = EKS_CLUSTER, record.intent.id
+    ours = {(m.id, m.region) for m in record.members.values() if m.tagged and not m.is_stray}
+    ours |= {
+        (found.id, found.region) for found in seen.resources.values() if found.tag == intent_id
+    }
+    # A later cluster with the same name marks its resources in the same way.
+    taken = {found.id for found in seen.resources.values() if found.tag != intent_id}
+    clusters = ((arn, region) for arn, region in ours if kind_of(arn) is kind and arn not in taken)
+    return {(region, arn.rpartition("/")[2]) for arn, region in clusters}
+
+
+def holders(intent: Intent, seen: Observation) -> list[Resource]:
+    """Return what bears the tag and has parts that would outlive it."""
+    return [each for each in seen.resources.values() if each.tag == intent.id and each.outlives]
+
+
 def links_to_follow(record: Record, seen: Observation) -> set[Link]:
     """Return what the cluster's nodes were launched with, and the parts that it made for them."""
     found = nodes(record.intent, seen)
@@ -106,6 +125,7 @@ def store(
         for found, why in survey.found
         if found.id not in record.members
         and _is_uncovered(intent, found, seen)
+        and not (intent.live and _is_auto_modes(found) and intent.deletes(EKS_CLUSTER, settings))
         # What is older than the intent is somebody else's, such as a shared data volume.
         and (adopted or safety.is_not_older(intent, found.born, settings) is safety.ALLOWED)
     }
@@ -120,17 +140,15 @@ def store(
         intent.survey_error = intent.survey_error or survey.error
 
 
+def _is_auto_modes(found: Resource) -> bool:
+    """EKS manages such a node, and ends it with its cluster."""
+    return found.kind is INSTANCE and bool(found.untouchable) and EKS_NODE_TAG in found.tags
+
+
 def _member(found: Resource, why: str) -> Member:
-    return Member(
-        id=found.id,
-        region=found.region,
-        state=found.state,
-        type=found.type,
-        standing="untagged",
-        note=why,
-        uncovered=True,
-        announced=True,
-    )
+    member = Member(id=found.id, standing="untagged", note=why, uncovered=True, announced=True)
+    member.take_facts(found)
+    return member
 
 
 def _is_uncovered(intent: Intent, found: Resource, seen: Observation) -> bool:

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from leaksweep.domain.errors import NotFound
+from leaksweep.domain.intent import Member
+from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.text import quoted
 from leaksweep.domain.unswept import announced
 from leaksweep.handlers import bodies, views
@@ -49,7 +51,7 @@ def _add_reading(app: Api, base: str) -> None:
         page = queries.page(services, caller, closed, state, owner, account, cursor)
         costs, room, found = Costs(services), _PAGE_MEMBERS, []
         for record in page.records:
-            room -= len(record.members)
+            room -= sum(map(_size, record.members.values()))
             found.append(
                 views.full(services, record, costs) if room >= 0 else views.brief(services, record)
             )
@@ -77,7 +79,7 @@ def _add_reading(app: Api, base: str) -> None:
 
 
 def _add_changing(app: Api, base: str) -> None:
-    @app.post(f"{base}/intents/<intent_id>/refresh", summary="Ask EC2 now. It ends nothing")
+    @app.post(f"{base}/intents/<intent_id>/refresh", summary="Ask AWS now. It ends nothing")
     def refresh(intent_id: str) -> IntentView:
         services, caller = current()
         record, unreadable = queries.refresh(services, caller, intent_id)
@@ -105,6 +107,11 @@ def _add_changing(app: Api, base: str) -> None:
     def release(intent_id: str) -> IntentView:
         services, caller = current()
         return views.full(services, launch.release(services, caller, intent_id))
+
+
+def _size(member: Member) -> int:
+    """Anything but a member instance is shown with a price and a command, and may have an ARN."""
+    return 1 if member.kind is INSTANCE and member.standing == "member" else 3
 
 
 def request_of(body: bodies.Cluster) -> launch.Request:

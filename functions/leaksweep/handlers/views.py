@@ -5,10 +5,13 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from leaksweep.domain import lifecycle, outlook
+from leaksweep.domain.billing import is_confirmed, may_bill, rank
 from leaksweep.domain.intent import Member, Record, ids
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.resources import DOWN
 from leaksweep.domain.text import timestamp
+from leaksweep.domain.wording.commands import delete_command
 from leaksweep.service.context import Services
 from leaksweep.service.costs import Costs
 
@@ -21,6 +24,10 @@ class ResourceView(TypedDict):
     type: str | None
     standing: str
     note: str | None
+    # For anything but an instance that is a member:
+    usd_per_hour: NotRequired[float | None]
+    confirmed: NotRequired[bool]
+    delete_command: NotRequired[str | None]
 
 
 class IntentView(TypedDict):
@@ -36,6 +43,7 @@ class IntentView(TypedDict):
     regions: list[str]
     nodes: int | None
     delete: list[str]
+    kinds: list[str]
     tags: dict[str, str]
     lifetime: str
     lease_seconds: float
@@ -56,6 +64,7 @@ class IntentView(TypedDict):
     last_error: str | None
     closed_at: str | None
     unverified: bool
+    unread_at_closing: dict[str, str]
     # With the members:
     instances: NotRequired[list[ResourceView]]
     resources: NotRequired[list[ResourceView]]
@@ -86,6 +95,7 @@ def brief(services: Services, record: Record) -> IntentView:
         "regions": intent.regions,
         "nodes": intent.nodes,
         "delete": intent.delete,
+        "kinds": intent.kinds(services.settings),
         "tags": {INTENT_TAG: intent.id},
         "lifetime": intent.lifetime,
         "lease_seconds": intent.lease(services.settings),
@@ -106,15 +116,19 @@ def brief(services: Services, record: Record) -> IntentView:
         "last_error": intent.last_error or None,
         "closed_at": when(intent.closed_at),
         "unverified": intent.unverified,
+        "unread_at_closing": intent.unread if intent.state == "closed" else {},
     }
 
 
 def full(services: Services, record: Record, costs: Costs | None = None) -> IntentView:
     view, members = brief(services, record), record.members.values()
-    view["instances"] = [_resource(m) for m in members if m.kind is INSTANCE]
-    view["resources"] = [_resource(m) for m in members if m.kind is not INSTANCE]
+    costs = costs or Costs(services)
+    view["instances"] = [_resource(m, costs) for m in members if m.kind is INSTANCE]
+    others = [(m, _resource(m, costs)) for m in members if m.kind is not INSTANCE]
+    others.sort(key=lambda each: (each[0].state in DOWN, rank(each[0], each[1]["usd_per_hour"])))
+    view["resources"] = [shown for _, shown in others]
     view["uncovered"] = ids(record.uncovered())
-    view["usd_per_hour"] = (costs or Costs(services)).hourly(record.shape())
+    view["usd_per_hour"] = costs.hourly(record.shape())
     return view
 
 
@@ -133,8 +147,8 @@ def story(services: Services, record: Record) -> dict[str, Any]:
     }
 
 
-def _resource(member: Member) -> ResourceView:
-    return {
+def _resource(member: Member, costs: Costs) -> ResourceView:
+    view: ResourceView = {
         "id": member.id,
         "kind": member.kind.name,
         "state": member.state,
@@ -143,6 +157,13 @@ def _resource(member: Member) -> ResourceView:
         "standing": member.standing,
         "note": member.note or None,
     }
+    if member.kind is not INSTANCE or member.standing != "member":
+        present, shape = member.state not in DOWN, member.shape
+        price = None if shape is None or not present else costs.hourly(shape)
+        view["usd_per_hour"] = price if present and may_bill(member) else 0
+        view["confirmed"] = is_confirmed(member)
+        view["delete_command"] = delete_command(member) if present else None
+    return view
 
 
 def when(seconds: float | None) -> str | None:

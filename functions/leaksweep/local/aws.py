@@ -13,6 +13,12 @@ from werkzeug import Request, Response
 from leaksweep.domain.text import printable
 from leaksweep.local.signature import scope_of
 
+# These make or read EC2's resources, or each other's.
+_COMPUTE = (
+    *("ec2", "autoscaling", "ecs", "eks", "elasticfilesystem", "elasticloadbalancing"),
+    *("elasticmapreduce", "fsx", "rds", "sagemaker", "tagging"),
+)
+
 
 class EmbeddedAws:
     """A WSGI app. moto has no locks, so alone it lets several conditional writes all win."""
@@ -23,8 +29,7 @@ class EmbeddedAws:
         # Services that change each other's state share a mutex.
         self._mutexes = {
             "dynamodb": threading.Lock(),
-            "ec2": compute,
-            "autoscaling": compute,
+            **dict.fromkeys(_COMPUTE, compute),
             "sns": messaging,
             "sqs": messaging,
         }

@@ -20,6 +20,12 @@ IDENTITY = {
     "AWS_REGION": REGION,
     "AWS_EC2_METADATA_DISABLED": "true",
 }
+# What goes to `--ec2-endpoint`, by the names in botocore's AWS_ENDPOINT_URL_ variables.
+SWEPT_SERVICES = (
+    *("EC2", "AUTO_SCALING", "CLOUDFORMATION", "CLOUDWATCH", "ECS", "EFS", "EKS"),
+    *("ELASTIC_LOAD_BALANCING", "ELASTIC_LOAD_BALANCING_V2", "EMR", "FSX", "RDS"),
+    *("RESOURCE_GROUPS_TAGGING_API", "SAGEMAKER"),
+)
 # Whatever could steer botocore, moto or Powertools.
 _STEERING = (
     *("AWS_", "BOTO_", "MOTO_", "POWERTOOLS_", "LEAKSWEEP_"),

@@ -17,7 +17,7 @@ from leaksweep.cloud.clients import BotoClients
 from leaksweep.domain.errors import Unavailable
 from leaksweep.handlers import sweeper, teardown, wiring
 from leaksweep.local import logs, resources, server
-from leaksweep.local.environment import IDENTITY, REGION, is_loopback
+from leaksweep.local.environment import IDENTITY, REGION, SWEPT_SERVICES, is_loopback
 from leaksweep.local.gateway import Gateway
 from leaksweep.local.invocation import SWEEPER_TIMEOUT, TEARDOWN_TIMEOUT, Invocation
 from leaksweep.local.triggers import Consumer, Triggers
@@ -48,11 +48,9 @@ class Stack:
     ) -> None:
         self.url = server.url_of(listener)
         self._listener = listener
-        self._endpoints = {
-            "AWS_ENDPOINT_URL": aws_url,
-            "AWS_ENDPOINT_URL_EC2": ec2_url,
-            "AWS_ENDPOINT_URL_AUTO_SCALING": ec2_url,
-        }
+        swept = SWEPT_SERVICES if ec2_url != aws_url else SWEPT_SERVICES[:2]
+        self._endpoints = {"AWS_ENDPOINT_URL": aws_url}
+        self._endpoints |= {f"AWS_ENDPOINT_URL_{service}": ec2_url for service in swept}
         if settings.get("accounts") and ec2_url != aws_url:
             # An emulator tells accounts apart by the keys that its own STS has issued.
             self._endpoints["AWS_ENDPOINT_URL_STS"] = ec2_url

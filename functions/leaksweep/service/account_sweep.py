@@ -14,12 +14,14 @@ from leaksweep.domain.decision import Decision, Guards, review
 from leaksweep.domain.durations import HOUR
 from leaksweep.domain.errors import BadRecord, Unavailable
 from leaksweep.domain.intent import Record, ids
+from leaksweep.domain.kinds import EC2, SERVICES, kind_of
 from leaksweep.domain.members import absorb
 from leaksweep.domain.names import deployment_of
-from leaksweep.domain.observations import Listing, Observation, Place
+from leaksweep.domain.observations import Listing, Observation, Place, worth_naming
 from leaksweep.domain.resources import ABSENT, UNSEEN
 from leaksweep.domain.summary import Summary, digest, summarise
 from leaksweep.domain.wording.teardown import progress
+from leaksweep.service import strays
 from leaksweep.service.account_report import LISTED, AccountReport
 from leaksweep.service.context import Services, log
 from leaksweep.service.costs import Costs
@@ -33,6 +35,12 @@ _AUDITED = 5  # Quiet intents that each sweep reads anyway, in turn, to find cor
 _FOR_LISTING = 0.6  # The share of the time after which a silent region counts as unreadable.
 _FOR_LOOKING = 0.7  # Likewise for a batch's descriptions, of the time that is left.
 _FOR_SURVEYS = 0.2
+
+
+def _has_dear_extras(listing: Listing, intent_id: str) -> bool:
+    """Tell whether the other services were listed, and it has more than a plain EC2 cluster has."""
+    kinds = map(kind_of, listing.tagged.get(intent_id, ()) if listing.services else ())
+    return any(kind.source != EC2 or kind.group != EC2 for kind in kinds)
 
 
 class AccountSweep:
@@ -49,7 +57,7 @@ class AccountSweep:
         self.access: Access | None = None
         self.account_error: str | None = None
         self.errors: dict[Place, str] = {}
-        self.strays: dict[str, dict[str, str]] = {}
+        self.strays: strays.Strays = {}
         self.bad: dict[str, str] = {}
         self.shapes: set[str] = set()
         self.surveys: dict[str, uncovered.Survey] = {}
@@ -59,7 +67,7 @@ class AccountSweep:
     def run(self, all_kinds: bool) -> AccountReport:
         # The index above only finds candidates. Each record is read after the cloud, so that it
         # is the fresher view: what the listing shows cannot be too new for the records.
-        listing = self._list(all_kinds or self._wants_all_kinds())
+        listing = self._list(all_kinds)
         if accounts.has_unnamed_bad_records(self.state):
             self.reads_all = all_kinds or self._now() - self.state.records_read_at >= HOUR
         cursor = ""
@@ -89,7 +97,7 @@ class AccountSweep:
         waiting = accounts.awaits_full_listing(state)
         return waiting or now < state.all_kinds_until or now - state.all_kinds_at >= HOUR
 
-    def _list(self, all_kinds: bool) -> Listing:
+    def _list(self, everything: bool) -> Listing:
         clouds = self.services.clouds
         try:
             self.access = clouds.reader(self.account)
@@ -97,9 +105,9 @@ class AccountSweep:
         except Unavailable as error:
             self.access, self.account_error = None, str(error)
             return Listing(self._now(), False, ())
-        listing = list_deployment(
-            self.services, self.access, regions, all_kinds, self._share(_FOR_LISTING)
-        )
+        others = everything or accounts.services_are_due(self.state, self._now(), self.settings)
+        wanted = Listing(self._now(), others or self._wants_all_kinds(), regions, others)
+        listing = list_deployment(self.services, self.access, wanted, self._share(_FOR_LISTING))
         self.errors.update(listing.errors)
         return listing
 
@@ -113,7 +121,8 @@ class AccountSweep:
             instances = listing.instances(intent_id)
             changed = not self.account_error and digest(instances) != summary.digest
             closed = summary.state == "closed" and intent_id in listing.tagged
-            if summary.due(now) or changed or closed or self.reads_all:
+            noteworthy = _has_dear_extras(listing, intent_id)
+            if summary.due(now) or changed or closed or noteworthy or self.reads_all:
                 wanted.add(intent_id)
             else:
                 quiet.append(intent_id)
@@ -211,7 +220,11 @@ class AccountSweep:
             if intent.live and (intent.check_at is None or now < intent.check_at)
         }
         instances_only = routine - {record.intent.id for record in due}
-        seen = observe(self.services, self.access, records, until, listing, instances_only, routine)
+        instances_only -= {each for each in routine if _has_dear_extras(listing, each)}
+        checked = {
+            r.intent.id: SERVICES for r in records if r.intent.live and r.intent.id not in routine
+        }
+        seen = observe(self.services, self.access, records, until, checked, listing, instances_only)
         if self._now() < until:
             for observation in seen.values():
                 self.errors = observation.errors | self.errors
@@ -260,6 +273,7 @@ class AccountSweep:
                 action = "close" if record.intent.closed_at is not None else "tear_down"
 
         record = self.intents.change(stored, apply, epoch=self.control.epoch).record
+        self.shapes.update(record.price_keys() if seen.all_kinds else ())
         if action == "close":
             self.intents.expire_name(record.intent)
         return record, action, reason
@@ -302,21 +316,26 @@ class AccountSweep:
         report.live = sum(s.state in ("launching", "up") for s in summaries)
         report.ended = sum(s.state in ("tearing_down", "teardown_failed") for s in summaries)
         report.suspect = sum(s.suspect for s in summaries)
-        errors = self.errors if self.account_error is None else {Place("all"): self.account_error}
-        unreadable = {str(place): error for place, error in errors.items()}
-        for place, error in unreadable.items():
-            report.add_unreadable(place, error)
-        for tag, resources in self.strays.items():
-            report.add_strays(tag, sorted(resources), "no such intent in this account")
+        in_ec2 = strays.in_ec2(self.strays)
+        elsewhere, failed = strays.elsewhere(self.services, self.access, self.strays, self.deadline)
+        errors = worth_naming(failed | self.errors)
+        errors = errors if self.account_error is None else {Place("all"): self.account_error}
+        for place, error in errors.items():
+            report.add_unreadable(str(place), error)
+        for tag in sorted({*in_ec2, *elsewhere}):
+            resources = sorted({*in_ec2.get(tag, ()), *elsewhere.get(tag, ())})
+            report.add_strays(tag, resources, "no such intent in this account")
         report.bad_records = [{"intent": i, "error": e} for i, e in self.bad.items()][:LISTED]
         everything = listing.all_kinds and report.finished
         listed = set(listing.regions if listing.all_kinds else ())
-        read = listed - {place.region for place in errors} if everything else set()
+        of_ec2 = {place: why for place, why in errors.items() if place.source not in SERVICES}
+        read = listed - {place.region for place in of_ec2} if everything else set()
 
         def store(state: Account, alerts: list[Alert]) -> None:
             if listing.at < state.swept_at:
                 return  # A sweep that began later has finished already.
-            state.swept_at, state.cursor, state.unreadable = listing.at, cursor, unreadable
+            state.swept_at, state.cursor = listing.at, cursor
+            state.unreadable = {str(place): error for place, error in of_ec2.items()}
             state.regions = list(listing.regions) or state.regions
             state.silent, state.leased = self._silence()
             if everything:
@@ -328,6 +347,10 @@ class AccountSweep:
             accounts.announce_breaker(notifier, latched)
             accounts.announce_unreadable(notifier, self.account_error, self.errors, listed)
             accounts.announce_bad_records(notifier, self.bad, report.finished, self.reads_all)
-            accounts.announce_strays(notifier, self.strays, read, self.settings)
+            accounts.announce_strays(notifier, in_ec2, read, self.settings)
+            if listing.services and report.finished:
+                accounts.review_services(state, notifier, listing)
+                in_full = read - {place.region for place in errors}
+                accounts.announce_strays(notifier, elsewhere, in_full, self.settings, in_ec2=False)
 
         self.services.store.accounts.change(store, self.account)

@@ -7,6 +7,7 @@ from leaksweep.cloud.calls import explain
 from leaksweep.cloud.driver import BatchDriver, Driver, TiedDriver
 from leaksweep.cloud.region import Region
 from leaksweep.domain import controllers, safety
+from leaksweep.domain.kinds import is_arn
 from leaksweep.domain.outcomes import Deferred, Outcome, Refused, Requested
 from leaksweep.domain.safety import Denied, Evidence, Permit, Reason
 from leaksweep.domain.wording import failures
@@ -45,6 +46,7 @@ def delete(
                 continue
             try:
                 verdict = _ask(driver, searches, candidates.evidence, resource_id)
+                verdict = _unless_changed(driver, reader, verdict)
                 if isinstance(verdict, Denied):
                     outcomes[resource_id] = failures.denied(verdict)
                 elif isinstance(driver, BatchDriver):
@@ -67,6 +69,17 @@ def _ask(
         if isinstance(verdict, Permit) or verdict.reason is not Reason.USERS_UNREAD:
             return verdict
         users.append(driver.user(searches[len(users)], evidence.seen.resources[resource_id]))
+
+
+def _unless_changed(driver: Driver, reader: Region, verdict: Permit | Denied) -> Permit | Denied:
+    """Describe once more what is deleted by a name that its ARN does not make unique."""
+    if isinstance(verdict, Denied):
+        return verdict
+    found = verdict.resource
+    if not (found.kind.reusable_ids and is_arn(found.id)):
+        return verdict
+    check = safety.is_unchanged(verdict, next(driver.describe(reader, [found.id]), None))
+    return verdict if check is safety.ALLOWED else check
 
 
 def _with_controllers(

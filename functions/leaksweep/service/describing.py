@@ -1,17 +1,23 @@
 """Describes the resources of one place, with their parents, children and keep tags."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from leaksweep.cloud import sources
 from leaksweep.cloud.calls import code_of, explain
-from leaksweep.cloud.kinds import driver_of
+from leaksweep.cloud.kinds import describer_of
 from leaksweep.cloud.region import Region
-from leaksweep.domain.kinds import EC2, GROUP, INSTANCE, Kind, Phase, kind_of
+from leaksweep.domain.kinds import EC2, GROUP, INSTANCE, OTHER, UNKNOWN, Kind, Phase, kind_of
 from leaksweep.domain.resources import DELETED, TERMINATED, Resource
 
 _FAILED_SINGLY = 10
+
+
+def relatives(found: Resource, intents: Collection[str]) -> tuple[str, ...]:
+    """Return what it belongs to and, if it is one of these intents', what belongs to it."""
+    whole = (found.part_of,) if found.part_of and found.kind.holds_gate else ()
+    return found.parents + whole + (found.children + found.parts if found.tag in intents else ())
 
 
 @dataclass
@@ -20,7 +26,8 @@ class Descriptions:
 
     wanted: set[str] = field(default_factory=set)
     follow: set[str] = field(default_factory=set)  # Ids whose parents and children matter too.
-    intents: set[str] = field(default_factory=set)  # Only these intents' children are followed.
+    # Only these intents' children and parts are followed, and only in the groups given for each.
+    intents: dict[str, Collection[str]] = field(default_factory=dict)
 
     asked: set[str] = field(default_factory=set)
     found: dict[str, Resource] = field(default_factory=dict)
@@ -33,7 +40,7 @@ class Descriptions:
         while todo:
             self._describe(region, todo)
             followed = [self.found[each] for each in todo & self.follow & self.found.keys()]
-            todo = {other for each in followed for other in self._relatives(each)}
+            todo = {other for each in followed for other in relatives(each, self.intents)}
             self.follow |= todo
             todo -= self.asked
         # What goes with an instance needs no look of its own until that instance has gone.
@@ -42,18 +49,16 @@ class Descriptions:
         # This holds for another source's place too, if a resource there has instances.
         if any(kind_of(each).source == EC2 for each in self.follow & self.found.keys()):
             self._read_keep_tags(region)
+        self.kept |= {found.id for found in self.found.values() if found.keep}
         self._link()
         return self
-
-    def _relatives(self, found: Resource) -> tuple[str, ...]:
-        return found.parents + (found.children if found.tag in self.intents else ())
 
     def _describe(self, region: Region, ids: Iterable[str]) -> None:
         by_kind = defaultdict(list)
         for resource_id in sorted(ids):
             by_kind[kind_of(resource_id)].append(resource_id)
         for kind, of_kind in by_kind.items():
-            if kind.phase is not Phase.REPORTED:
+            if kind not in (OTHER, UNKNOWN):
                 self._describe_kind(region, kind, of_kind)
 
     def _describe_kind(self, region: Region, kind: Kind, ids: list[str]) -> None:
@@ -72,15 +77,25 @@ class Descriptions:
 
     def _try(self, region: Region, kind: Kind, ids: list[str]) -> Exception | None:
         try:
-            for found in driver_of(kind).describe(region, ids):
+            for found in describer_of(kind).describe(region, ids):
                 if found.unread is not None:
                     self.failed[found.id] = found.unread
                 # A deleted member is never looked at again, which would hide its id's next use.
                 elif not (kind.reusable_ids and found.state == DELETED):
-                    self.found[found.id] = found
+                    self.found[found.id] = self._as_followed(found)
         except Exception as error:
             return error
         return None
+
+    def _as_followed(self, found: Resource) -> Resource:
+        """Another service's nodes are members through it only if the teardown may delete it."""
+        if found.kind.group == EC2:
+            return found
+        if found.kind.group not in self.intents.get(found.tag or "", ()):
+            return replace(found, children=(), parts=())
+        # A node group's price is that of its nodes, which as members have their own.
+        as_nodes = found.children and found.units and not any(":" in key for key in found.units)
+        return replace(found, units=None) if as_nodes else found
 
     def _read_keep_tags(self, region: Region) -> None:
         try:

@@ -1,7 +1,6 @@
 """The checks behind `leaksweep doctor`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.permissions import may_terminate
@@ -12,17 +11,9 @@ from leaksweep.domain.subscribers import Subscriber
 from leaksweep.domain.text import count, some
 from leaksweep.domain.unswept import patience
 from leaksweep.domain.wording import subscribers as words
-from leaksweep.service import watch
+from leaksweep.service import kind_checks, watch
+from leaksweep.service.check import Check
 from leaksweep.service.context import Services
-
-
-@dataclass(frozen=True)
-class Check:
-    check: str
-    ok: bool | None  # None: it could not be checked.
-    detail: str
-    fix: str = ""
-    command: str = ""  # The end of `fix`, if that is a command to paste.
 
 
 def checks(services: Services) -> list[Check]:
@@ -31,6 +22,8 @@ def checks(services: Services) -> list[Check]:
         "accounts": _accounts,
         "unswept accounts": _unswept,
         "permissions": _permissions,
+        "kinds": kind_checks.of_hub,
+        "member accounts' kinds": kind_checks.of_members,
         "subscribers": _subscribers,
         "alerts": _outbox,
     }
@@ -113,7 +106,7 @@ def _permissions(services: Services) -> Iterator[Check]:
                 f"permissions in {account}",
                 False,
                 "a teardown there was denied",
-                "Deploy infra/member.yaml in that account with Mode=enforce.",
+                "Deploy infra/member.yaml in that account with Mode=enforce and the hub's Kinds.",
             )
 
 
@@ -123,7 +116,9 @@ def _denied(services: Services, account: str) -> Iterator[bool]:
     for intent_id, summary in intents.active(account).items():
         if summary.state == "teardown_failed" and (found := intents.find(intent_id, members=False)):
             error = found.record.intent.last_error
-            yield "UnauthorizedOperation" in error or "cannot assume" in error
+            yield any(
+                s in error for s in ("UnauthorizedOperation", "AccessDenied", "cannot assume")
+            )
 
 
 def _subscribers(services: Services) -> Iterator[Check]:

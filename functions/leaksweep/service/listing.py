@@ -8,7 +8,8 @@ from leaksweep.cloud import sources
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import instance, source_named
-from leaksweep.domain.kinds import EC2
+from leaksweep.domain.intent import Intent
+from leaksweep.domain.kinds import EC2, SOURCES
 from leaksweep.domain.names import is_our_tag
 from leaksweep.domain.observations import Listing, Place, places
 from leaksweep.domain.resources import TERMINATED
@@ -35,21 +36,24 @@ class Listed:
 
 
 def list_deployment(
-    services: Services, access: Access, regions: Sequence[str], all_kinds: bool, deadline: float
+    services: Services, access: Access, listing: Listing, deadline: float
 ) -> Listing:
-    """List what bears this deployment's tag, leaving out instances that have terminated."""
+    """Fill in what bears this deployment's tag, leaving out instances that have terminated."""
     deployment = services.settings.deployment
-    listing = Listing(services.clock.now(), all_kinds, tuple(regions))
+    values = [f"{deployment}-*"]
 
     def read(place: Place) -> Listed:
-        region = access.region(place.region, deadline)
-        tagged = source_named(place.source).tagged if all_kinds else sources.tagged_instances
-        listed = Listed.read(tagged(region, [f"{deployment}-*"]))
+        region, source = access.region(place.region, deadline), source_named(place.source)
+        listed = Listed.read(
+            source.tagged_since(region, values, listing.at - source.lookback)
+            if listing.all_kinds
+            else sources.tagged_instances(region, values)
+        )
         if listed.ids and place.source == EC2:
             listed.hints = sources.not_running(region)
         return listed
 
-    wanted = places(regions) if all_kinds else [Place(region) for region in regions]
+    wanted = places(listing.regions, SOURCES if listing.services else [EC2])
     for place, listed in _or_failed(services.everywhere(read, wanted, deadline)).items():
         if listed.error is not None:
             listing.errors[place] = listed.error
@@ -64,24 +68,27 @@ def list_deployment(
 
 
 def list_intents(
-    services: Services, access: Access, intents: Mapping[Place, Sequence[str]], deadline: float
+    services: Services, access: Access, intents: Mapping[Place, Sequence[Intent]], deadline: float
 ) -> dict[Place, Listed]:
-    """List all kinds in each place, for the intent ids that are given for it."""
+    """List all kinds in each place, for the intents that are given for it."""
 
     def read(place: Place) -> Listed:
-        region = access.region(place.region, deadline)
-        return Listed.read(source_named(place.source).tagged(region, intents[place]))
+        region, ids = access.region(place.region, deadline), [each.id for each in intents[place]]
+        since = min(each.opened_at - each.skew(services.settings) for each in intents[place])
+        return Listed.read(source_named(place.source).tagged_since(region, ids, since))
 
-    return _or_failed(services.everywhere(read, list(intents), deadline))
+    ec2_first = sorted(intents, key=lambda place: place.source != EC2)
+    return _or_failed(services.everywhere(read, ec2_first, deadline))
 
 
 def list_hidden(
-    services: Services, access: Access, intents: Mapping[Place, Sequence[str]], deadline: float
+    services: Services, access: Access, intents: Mapping[Place, Sequence[Intent]], deadline: float
 ) -> dict[Place, Listed]:
     """List these intents' instances in another way, in case the listing of tags hides some."""
 
     def read(place: Place) -> Listed:
-        return Listed.read(instance.tagged(access.region(place.region, deadline), intents[place]))
+        ids = [each.id for each in intents[place]]
+        return Listed.read(instance.tagged(access.region(place.region, deadline), ids))
 
     return _or_failed(services.everywhere(read, list(intents), deadline))
 

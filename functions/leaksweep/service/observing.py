@@ -1,20 +1,19 @@
 """Looks at many intents with shared calls, and returns one observation for each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from leaksweep.cloud.accounts import Access
-from leaksweep.cloud.calls import explain
 from leaksweep.domain.errors import Unavailable
-from leaksweep.domain.intent import Member, Record
-from leaksweep.domain.kinds import EC2, INSTANCE, OTHER, UNKNOWN, kind_of
+from leaksweep.domain.intent import Intent, Member, Record
+from leaksweep.domain.kinds import EC2, INSTANCE, OTHER, SERVICES, TAGGING, UNKNOWN, kind_of
 from leaksweep.domain.observations import Listing, Observation, Place, place_of, places
-from leaksweep.domain.resources import FINAL, GONE, Resource
+from leaksweep.domain.resources import FINAL, GONE
 from leaksweep.domain.settings import Settings
-from leaksweep.domain.wording import failures
+from leaksweep.service.collecting import collect
 from leaksweep.service.context import Services
+from leaksweep.service.costs import Costs
 from leaksweep.service.describing import Descriptions
 from leaksweep.service.listing import Listed, list_hidden, list_intents
 
@@ -24,29 +23,24 @@ def observe(
     access: Access,
     records: Sequence[Record],
     deadline: float,
+    others: Mapping[str, Collection[str]],
     listing: Listing | None = None,
     instances_only: Collection[str] = (),
-    ec2_only: Collection[str] = (),
 ) -> dict[str, Observation]:
     """Look at each intent.
 
-    For those in `instances_only`, describe only the changed instances. For those in `ec2_only`,
-    list no other service.
+    `others` has the sources besides EC2 to list for each. An intent that may close gets them all.
+    For those in `instances_only`, describe only the changed instances.
     """
-    listing = listing or Listing(services.clock.now(), False, ())
-    seen = {
-        record.intent.id: Observation(
-            listing.at,
-            all_kinds=record.intent.id not in instances_only,
-            listed=dict(listing.tagged.get(record.intent.id, {})),
-            errors={p: listing.errors[p] for p in places(record.scope) if p in listing.errors},
-        )
-        for record in records
-    }
-    needed = _unlisted(records, seen, listing, ec2_only)
+    listing, settings = listing or Listing(services.clock.now(), False, ()), services.settings
+    prices = Costs(services)
+    seen = {r.intent.id: _from(listing, r, r.intent.id in instances_only, prices) for r in records}
+    closing = [record for record in records if _may_close(record.intent, listing.at, settings)]
+    others = {**others, **dict.fromkeys((record.intent.id for record in closing), SERVICES)}
+    needed = _unlisted(records, seen, listing, others)
     _add_listed(seen, needed, list_intents(services, access, needed, _halfway(services, deadline)))
-    closing = _closing(records, seen, services.settings)
-    _add_listed(seen, closing, list_hidden(services, access, closing, _halfway(services, deadline)))
+    hiding = _answered(closing, seen)
+    _add_listed(seen, hiding, list_hidden(services, access, hiding, _halfway(services, deadline)))
 
     for record in (record for record in records if seen[record.intent.id].errors):
         with suppress(Unavailable):
@@ -56,22 +50,35 @@ def observe(
     wanted = {r.intent.id: _wanted(r, seen[r.intent.id], listing) for r in records}
     reads: dict[Place, Descriptions] = defaultdict(Descriptions)
     for record in records:
-        intent_id = record.intent.id
+        intent, look = record.intent, seen[record.intent.id]
         # The parents of what lacks the tag are not ours, and failing to read them must not count.
         untagged = {m.id for m in record.members.values() if m.standing == "untagged"}
-        for place, ids in wanted[intent_id].items():
+        for place, ids in wanted[intent.id].items():
             reads[place].wanted |= ids
-            if seen[intent_id].all_kinds:
-                reads[place].follow |= ids - untagged.difference(seen[intent_id].listed)
-                reads[place].intents.add(intent_id)
+            if look.all_kinds:
+                reads[place].follow |= ids - untagged.difference(look.listed)
+                reads[place].intents[intent.id] = () if intent.live else intent.opening_kinds
 
     def describe(place: Place) -> Descriptions:
         return reads[place].read(access.region(place.region, deadline))
 
-    results = services.everywhere(describe, list(reads), deadline)
+    results = services.everywhere(describe, sorted(reads, key=lambda p: p.source != EC2), deadline)
     for record in records:
-        _collect(record, seen[record.intent.id], wanted[record.intent.id], results)
+        collect(record, seen[record.intent.id], wanted[record.intent.id], results)
     return seen
+
+
+def _from(listing: Listing, record: Record, instances_only: bool, prices: Costs) -> Observation:
+    """Start with what the sweep's own listing has of this intent."""
+    covered = [name for name in record.scope if listing.services and name in listing.regions]
+    return Observation(
+        listing.at,
+        all_kinds=not instances_only,
+        services=set() if instances_only else set(places(covered, SERVICES)),
+        listed=dict(listing.tagged.get(record.intent.id, {})),
+        errors={p: why for p, why in listing.errors.items() if p.region in record.scope},
+        prices=prices,
+    )
 
 
 def _halfway(services: Services, deadline: float) -> float:
@@ -83,42 +90,44 @@ def _unlisted(
     records: Sequence[Record],
     seen: dict[str, Observation],
     listing: Listing,
-    ec2_only: Collection[str],
-) -> dict[Place, list[str]]:
-    """Return the intents whose kinds the sweep's own listing did not all cover, by place."""
+    others: Mapping[str, Collection[str]],
+) -> dict[Place, list[Intent]]:
+    """Return the intents for which each place is still to be listed."""
     needed = defaultdict(list)
-    for record in records:
-        for place in places(record.scope) if seen[record.intent.id].all_kinds else ():
-            covered = listing.all_kinds and place.region in listing.regions
-            wanted = place.source == EC2 or record.intent.id not in ec2_only
-            if wanted and not covered and place not in listing.unanswered:
-                needed[place].append(record.intent.id)
+    for record in (record for record in records if seen[record.intent.id].all_kinds):
+        uncovered = [r for r in record.scope if not (listing.all_kinds and r in listing.regions)]
+        # The sweep's listing of another service may have left out what is as old as the intent.
+        elsewhere = places(record.scope, others.get(record.intent.id, ()))
+        seen[record.intent.id].services.update(elsewhere)
+        for place in (*map(Place, uncovered), *elsewhere):
+            if place not in listing.unanswered:
+                needed[place].append(record.intent)
     return needed
 
 
-def _closing(
-    records: Sequence[Record], seen: dict[str, Observation], settings: Settings
-) -> dict[Place, list[str]]:
-    """Return the intents that this look may close, by each region of theirs that has answered."""
-    closing = defaultdict(list)
+def _may_close(intent: Intent, at: float, settings: Settings) -> bool:
+    if intent.ended_at is None or intent.clean_since is None or intent.state == "closed":
+        return False
+    return at + settings.period >= intent.ended_at + intent.grace(settings)
+
+
+def _answered(records: Sequence[Record], seen: dict[str, Observation]) -> dict[Place, list[Intent]]:
+    """Return the intents by each region of theirs in which EC2 has answered."""
+    answered = defaultdict(list)
     for record in records:
-        intent, look = record.intent, seen[record.intent.id]
-        if intent.ended_at is None or intent.clean_since is None or intent.state == "closed":
-            continue
-        if look.at + settings.period >= intent.ended_at + intent.grace(settings):
-            for place in sorted(set(map(Place, record.scope)) - look.errors.keys()):
-                closing[place].append(intent.id)
-    return closing
+        for place in sorted(set(map(Place, record.scope)) - seen[record.intent.id].errors.keys()):
+            answered[place].append(record.intent)
+    return answered
 
 
 def _add_listed(
-    seen: dict[str, Observation], needed: dict[Place, list[str]], results: dict[Place, Listed]
+    seen: dict[str, Observation], needed: dict[Place, list[Intent]], results: dict[Place, Listed]
 ) -> None:
     for place, listed in results.items():
-        for intent_id in needed[place]:
-            seen[intent_id].listed |= dict.fromkeys(listed.ids.get(intent_id, ()), place.region)
+        for intent in needed[place]:
+            seen[intent.id].listed |= dict.fromkeys(listed.ids.get(intent.id, ()), place.region)
             if listed.error is not None:
-                seen[intent_id].errors[place] = listed.error
+                seen[intent.id].errors[place] = listed.error
 
 
 def _discount_unwatched(record: Record, seen: Observation, watched: Collection[str]) -> None:
@@ -140,7 +149,7 @@ def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[Place, 
     ]
     listed_regions = {*record.scope, *listing.complete_regions}
     for member in record.members.values():
-        if member.id in seen.listed or member.state in GONE:
+        if member.id in seen.listed or member.state in GONE or _can_wait(record, member, seen):
             continue
         if member.kind is OTHER and member.region not in listed_regions:
             continue  # Only a listing of its region could show that it has gone.
@@ -150,9 +159,19 @@ def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[Place, 
     wanted: dict[Place, set[str]] = defaultdict(set)
     for resource_id, region in found:
         if (kind := kind_of(resource_id)) is not UNKNOWN:
-            wanted[Place(region, kind.source)].add(resource_id)
+            place = place_of(region, kind) if kind.source == TAGGING else Place(region, kind.source)
+            wanted[place].add(resource_id)
     unread = listing.unanswered | seen.unwatched.keys()
-    return {place: ids for place, ids in wanted.items() if place not in unread}
+    return {place: ids for place, ids in wanted.items() if Place(place.region) not in unread}
+
+
+def _can_wait(record: Record, member: Member, seen: Observation) -> bool:
+    """While an intent is live, what is not an instance is described only where it is listed."""
+    if not record.intent.live or member.kind is INSTANCE:
+        return False
+    if member.kind.source == EC2:
+        return member.noted and not seen.all_kinds
+    return Place(member.region, member.kind.source) not in seen.services
 
 
 def _needs_describing(
@@ -168,72 +187,3 @@ def _needs_describing(
         and member.state == listing.hint(resource_id)
     )
     return seen.all_kinds or (kind_of(resource_id) is INSTANCE and not unchanged)
-
-
-def _collect(
-    record: Record,
-    seen: Observation,
-    wanted: dict[Place, set[str]],
-    results: dict[Place, Descriptions | Exception],
-) -> None:
-    """Take one intent's share of what was read."""
-    unknown: set[str] = set()
-    for place, ids in wanted.items():
-        read = results[place]
-        if isinstance(read, Exception):
-            read = Descriptions(failed=dict.fromkeys(ids, explain(read)))
-        unknown |= _collect_place(record.intent.id, seen, place, ids, read)
-        if seen.all_kinds:
-            seen.kept |= read.kept
-            if read.keep_error is not None:
-                seen.errors.setdefault(place, read.keep_error)
-                seen.unchecked.add(place.region)
-    # An instance of unknown region is missing only if every region of the intent was read.
-    if seen.gate_errors:
-        unknown.update(m.id for m in record.members.values() if not m.region)
-    seen.missing -= unknown | seen.resources.keys()
-
-
-def _collect_place(
-    intent_id: str, seen: Observation, place: Place, ids: set[str], read: Descriptions
-) -> set[str]:
-    """Add these ids and their relatives to the observation. Return those that stay unknown."""
-    unknown = set()
-    todo, reached = sorted(ids, reverse=True), set(ids)
-    while todo:
-        resource_id = todo.pop()
-        if resource_id in read.failed:
-            unknown.add(resource_id)
-        elif found := read.found.get(resource_id):
-            seen.resources[resource_id] = _merged(found, seen.resources.get(resource_id))
-            children = found.children if found.tag == intent_id else ()
-            relatives = found.parents + children if seen.all_kinds else ()
-            todo += [each for each in relatives if each not in reached]
-            reached.update(relatives)
-        elif resource_id in read.asked:
-            seen.missing.add(resource_id)
-        elif kind_of(resource_id) is OTHER and resource_id not in seen.listed:
-            # It is never described, so only EC2's whole listing can show that it has gone.
-            (seen.missing if seen.answers_gate else unknown).add(resource_id)
-    _note_failures(seen, place, {i: read.failed[i] for i in sorted(unknown) if i in read.failed})
-    return unknown
-
-
-def _note_failures(seen: Observation, place: Place, failed: dict[str, str]) -> None:
-    by_kind = defaultdict(list)
-    for resource_id in failed:
-        by_kind[kind_of(resource_id)].append(resource_id)
-    for kind, ids in by_kind.items():
-        error = failed[ids[0]]
-        if kind.holds_gate:
-            seen.errors.setdefault(place, error)
-            seen.unchecked.add(place.region)
-        else:
-            seen.errors.setdefault(place_of(place.region, kind), failures.not_described(error, ids))
-
-
-def _merged(found: Resource, earlier: Resource | None) -> Resource:
-    """An instance is described once for each source that has a parent of it. Keep every parent."""
-    if earlier is None:
-        return found
-    return replace(found, parents=tuple(sorted({*found.parents, *earlier.parents})))

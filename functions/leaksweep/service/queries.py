@@ -7,11 +7,13 @@ from typing import get_args
 from leaksweep.domain import names, uncovered
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Record, State
-from leaksweep.domain.kinds import Phase, kind_of
+from leaksweep.domain.kinds import OTHER, SERVICES, kind_of
 from leaksweep.domain.members import absorb
+from leaksweep.domain.observations import worth_naming
 from leaksweep.domain.text import quoted, some
 from leaksweep.service import observing
 from leaksweep.service.context import Caller, Services
+from leaksweep.service.costs import Costs
 from leaksweep.service.surveying import survey
 
 PAGE = 100
@@ -50,7 +52,7 @@ def find(services: Services, caller: Caller, cluster: str, account: str | None =
 def find_any(services: Services, caller: Caller, subject: str, cursor: str | None) -> Page:
     """Find by intent id, name or member id. Members have no index, so that search is paged."""
     subject = subject.strip()
-    if kind_of(subject).phase is Phase.REPORTED:
+    if kind_of(subject) is OTHER:
         return Page([find(services, caller, subject)], [], None)
     if cursor is None:
         try:
@@ -96,14 +98,15 @@ def page(
 
 
 def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record, dict[str, str]]:
-    """Ask EC2 now and record the members. It decides nothing. Also return the unread regions."""
+    """Ask AWS now and record the members. It decides nothing. Also return what was not read."""
     record = get(services, caller, intent_id)
+    intent_id = record.intent.id
     try:
         reader = services.clouds.reader(record.intent.account)
     except Unavailable as error:
         return record, dict.fromkeys(record.scope, str(error))
     deadline = services.clock.now() + _LOOKING
-    seen = observing.observe(services, reader, [record], deadline)[record.intent.id]
+    seen = observing.observe(services, reader, [record], deadline, {intent_id: SERVICES})[intent_id]
     surveys = survey(services, reader, [record], {record.intent.id: seen}, deadline)
 
     def store(latest: Record) -> None:
@@ -112,7 +115,9 @@ def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record,
         absorb(latest, seen, now, services.settings)
 
     stored = services.store.intents.change(record.intent.id, store)
-    return stored.record, {str(place): why for place, why in (seen.errors | seen.unwatched).items()}
+    Costs(services).request(sorted(stored.record.price_keys()))
+    unread = worth_naming(seen.errors | seen.unwatched)
+    return stored.record, {str(place): why for place, why in unread.items()}
 
 
 def _read(services: Services, caller: Caller, ids: list[str], cursor: str | None) -> Page:

@@ -51,6 +51,10 @@ def _plan(records: Sequence[Record], seen: Mapping[str, Observation]) -> dict[st
             searches[link.region].links[link].append(intent.id)
         for node in uncovered.nodes(intent, seen[intent.id]):
             searches[node.region].nodes[node.id] = node
+        for holder in uncovered.holders(intent, seen[intent.id]):
+            searches[holder.region].holders.update(dict.fromkeys(holder.outlives, holder))
+        for region, name in uncovered.eks_clusters(record, seen[intent.id]):
+            searches[region].clusters[name] = intent.id
     return searches
 
 
@@ -60,17 +64,23 @@ class _Search:
     def __init__(self) -> None:
         self.links: dict[Link, list[str]] = defaultdict(list)  # To the intents that follow it.
         self.nodes: dict[str, Resource] = {}
+        self.holders: dict[str, Resource] = {}  # By each part that would outlive its holder.
+        self.clusters: dict[str, str] = {}  # The intent of each EKS cluster, by its name.
         self.findings: list[Finding] = []
         self.error: Exception | None = None
 
     def intents(self) -> set[str]:
         following = {each for intents in self.links.values() for each in intents}
-        return following | {node.tag for node in self.nodes.values() if node.tag}
+        tagged = (each.tag for each in (*self.nodes.values(), *self.holders.values()))
+        return following | set(filter(None, tagged)) | set(self.clusters.values())
 
     def run(self, region: Region) -> None:
         filters = sorted({link.filter for link in self.links})
         steps = [self._instances(region, name) for name in filters]
-        steps += [self._volumes(region), self._addresses(region)] if self.nodes else []
+        steps += (
+            [self._parts(region), self._addresses(region)] if self.nodes or self.holders else []
+        )
+        steps += self._leavings(region) if self.clusters else []
         for step in steps:
             try:
                 self.findings.extend(step)
@@ -87,11 +97,20 @@ class _Search:
                 why = words.shares(link.filter, link.value, found.parents)
                 yield from ((intent_id, found, why) for intent_id in self.links.get(link, ()))
 
-    def _volumes(self, region: Region) -> Iterator[Finding]:
-        holders = {part: node for node in self.nodes.values() for part in node.outlives}
-        volumes = [part for part in holders if part.startswith("vol-")]
-        for found in volume.DRIVER.describe(region, volumes):
-            yield holders[found.id].tag or "", found, words.outlives(holders[found.id].id)
+    def _parts(self, region: Region) -> Iterator[Finding]:
+        for prefix, driver in (("vol-", volume.DRIVER), ("eipalloc-", address.DRIVER)):
+            for found in driver.describe(region, [p for p in self.holders if p.startswith(prefix)]):
+                holder = self.holders[found.id]
+                yield holder.tag or "", found, words.outlives(holder.id)
+
+    def _leavings(self, region: Region) -> list[Iterator[Finding]]:
+        from leaksweep.cloud import eks_leavings  # Most stacks never need its imports.
+
+        searches = (eks_leavings.in_ec2, eks_leavings.balancers)
+        return [
+            ((self.clusters[name], found, words.made_for(name)) for name, found in leavings)
+            for leavings in (search(region, sorted(self.clusters)) for search in searches)
+        ]
 
     def _addresses(self, region: Region) -> Iterator[Finding]:
         for instance_id, found in address.associated(region):

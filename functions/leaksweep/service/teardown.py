@@ -12,7 +12,7 @@ from leaksweep.cloud.kinds import driver_of
 from leaksweep.domain import attempts, safety, teardown, uncovered
 from leaksweep.domain.errors import BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Intent, Record
-from leaksweep.domain.kinds import INSTANCE, Kind, Phase, in_phases
+from leaksweep.domain.kinds import EC2, INSTANCE, KINDS, TAGGING, Kind, Phase, in_phases
 from leaksweep.domain.members import absorb
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.outcomes import Deferred, Outcome, Refused, Requested, ids_with
@@ -54,12 +54,11 @@ class Attempt:
         `hops` counts the workers in a row that have queued this work for the next one.
         """
         self._claim(intent_ids)
-        self._look(list(self.stored))
-        # EC2 shows new instances late, so nothing at all is worth a second look.
-        empty = [
-            i for i, s in self.stored.items() if not s.record.intent.gate_open and self._empty(i)
+        self._look(list(self.stored), first=True)
+        unsure = [
+            i for i, s in self.stored.items() if not s.record.intent.gate_open and self._unsure(i)
         ]
-        self._look(empty, after=_SECOND_LOOK)
+        self._look(unsure, after=_SECOND_LOOK, first=True)
         self._survey()
 
         self._look(self._delete(Phase.RESPAWNERS, Phase.INSTANCES))
@@ -110,8 +109,11 @@ class Attempt:
                 log.error("skipped %s: %s", intent_id, explain(result), exc_info=trace)
                 self.faults += 1
 
-    def _look(self, intent_ids: Sequence[str], after: float = 0) -> None:
-        """Read the tags afresh, and store what shows before anything is done to it."""
+    def _look(self, intent_ids: Sequence[str], after: float = 0, first: bool = False) -> None:
+        """Read the tags afresh, and store what shows before anything is done to it.
+
+        Other services are slow to list, so only the `first` looks list them.
+        """
         records = [self.stored[i].record for i in intent_ids if i in self.stored]
         if not records:
             return
@@ -119,15 +121,23 @@ class Attempt:
             self.services.clock.sleep(after)
         try:
             self.reader = self.services.clouds.reader(self.account)
-            self.seen |= observing.observe(
-                self.services, self.reader, records, self._share(_FOR_LOOKING)
-            )
+            others = {r.intent.id: self._other_sources(r.intent) for r in records if first}
+            until = self._share(_FOR_LOOKING)
+            seen = observing.observe(self.services, self.reader, records, until, others)
+            for intent_id in seen.keys() & self.seen.keys():
+                seen[intent_id].carry_over(self.seen[intent_id])
+            self.seen |= seen
             self._read_other_intents_claims()
         except Unavailable as error:
             for record in records:
                 failed = Observation.failed(self._now(), record.scope, str(error))
                 self.seen[record.intent.id] = failed
         self._change([record.intent.id for record in records], self._absorb)
+
+    def _other_sources(self, intent: Intent) -> set[str]:
+        """List only the groups that it was opened with. Sweeps find what is only reported."""
+        sources = {k.source for k in KINDS if k.group in intent.opening_kinds} - {EC2, TAGGING}
+        return sources | {TAGGING} if sources else set()
 
     def _survey(self) -> None:
         """Look for untagged parts of each cluster, while its instances still show what they are."""
@@ -148,9 +158,11 @@ class Attempt:
             uncovered.store(record, found, seen, now, self.settings)
         return absorb(record, seen, now, self.settings)
 
-    def _empty(self, intent_id: str) -> bool:
-        found = self.seen[intent_id].resources.values()
-        return not any(resource.kind is INSTANCE for resource in found)
+    def _unsure(self, intent_id: str) -> bool:
+        """EC2 shows new instances late, and another service's failed listing holds no gate."""
+        seen = self.seen[intent_id]
+        empty = not any(found.kind is INSTANCE for found in seen.resources.values())
+        return empty or not seen.services.isdisjoint(seen.errors)
 
     def _unconfirmed(self, intent_id: str) -> bool:
         pending = self.stored[intent_id].record.pending()

@@ -15,7 +15,8 @@ from tests.bench.servers import ec2, ec2_xml
 from tests.bench.servers.web import Handler, Server
 
 LATENCY = 0.05
-_DELAYED = ("ec2", "autoscaling")
+_EMPTY = ("eks", "elasticmapreduce", "sagemaker", "tagging")  # Their listings show nothing.
+_DELAYED = ("ec2", "autoscaling", "elasticloadbalancing", *_EMPTY)
 _PRICE = {
     "terms": {"OnDemand": {"a": {"priceDimensions": {"b": {"pricePerUnit": {"USD": "0.1"}}}}}}
 }
@@ -98,6 +99,12 @@ class Cloud:
                 return json.dumps({"MessageId": "1"})
             case "pricing:GetProducts":
                 return json.dumps({"PriceList": [json.dumps(_PRICE)]})
+            case "elasticloadbalancing:DescribeLoadBalancers":
+                return _query_reply("DescribeLoadBalancers", "")
+            case "elasticloadbalancing:DescribeTargetGroups":
+                return _query_reply("DescribeTargetGroups", "")
+            case _ if call.partition(":")[0] in _EMPTY:
+                return "{}"
         raise ec2.Refusal("InvalidAction", f"the stand-in does not know {call}")
 
 
@@ -117,6 +124,8 @@ class Requests(Handler):
         region, service = scope.groups()
         if target := self.headers["X-Amz-Target"]:
             action, request = target.rpartition(".")[2], json.loads(body)
+        elif service == "eks":
+            action, request = "ListClusters", {}
         else:
             request = dict(parse_qsl(body.decode()))
             action = request["Action"]

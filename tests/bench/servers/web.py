@@ -21,5 +21,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(reply)
 
+    def do_GET(self):
+        self.do_POST()
+
     def log_message(self, *_):
         pass

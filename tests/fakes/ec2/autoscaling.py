@@ -85,6 +85,8 @@ class AutoScaling:
                 if child.ended is None and child not in (group.warm or ())
             ],
             "Tags": _tags(group),
+            "TargetGroupARNs": [each.id for each in shapes.of_kind(group.uses, "target-group")],
+            "LoadBalancerNames": [e.name for e in shapes.of_kind(group.uses, "classic-balancer")],
             **({"LaunchTemplate": templates[0]} if templates else {}),
             **_options(group),
             **({} if group.alive else {"Status": "Delete in progress"}),

@@ -3,7 +3,7 @@
 from operator import attrgetter, itemgetter
 
 from tests.fakes.ec2 import filters, shapes
-from tests.fakes.ec2.resource import KINDS
+from tests.fakes.ec2.resource import KINDS, MORE_KINDS
 from tests.fakes.errors import aws_error
 
 _ID, _STATE, _NAME = attrgetter("id"), attrgetter("state"), attrgetter("name")
@@ -16,6 +16,7 @@ _TAG_FIELDS = {
 _INSTANCE_FIELDS = {
     "instance-id": _ID,
     "instance-state-name": _STATE,
+    "availability-zone": attrgetter("zone"),
     "client-token": attrgetter("client_token"),
     "spot-instance-request-id": lambda r: r.parent and r.parent.id,
     "instance.group-id": lambda r: [used.id for used in r.uses],
@@ -57,7 +58,7 @@ class Reads:
             rows = (
                 {"ResourceId": r.id, "ResourceType": r.kind, "Key": key, "Value": value}
                 for r in self._region.view()
-                if r.tags and r.kind != "auto-scaling-group"
+                if r.tags and r.kind != "auto-scaling-group" and not r.id.startswith("arn:")
                 if not (r.managed_by and self._region.hides_managed_tags)
                 for key, value in self._region.shown_tags(r).items()
             )
@@ -171,6 +172,8 @@ class Reads:
             "network-interface-id": _ID,
             "status": lambda r: shapes.network_interface(r)["Status"],
             "group-id": lambda r: [used.id for used in r.uses],
+            "vpc-id": attrgetter("vpc"),
+            "addresses.private-ip-address": attrgetter("address"),
         },
         tags_key="TagSet",
     )
@@ -233,7 +236,9 @@ class Reads:
                 raise aws_error("InvalidParameterCombination", f"MaxResults with {id_list}")
             found = [r for r in found if r.id in ids]
             if missing := ids - {r.id for r in found}:
-                raise aws_error(KINDS[kind].not_found, f"The ID '{min(missing)}' does not exist")
+                raise aws_error(
+                    (KINDS | MORE_KINDS)[kind].not_found, f"The ID '{min(missing)}' does not exist"
+                )
         return filter(wanted, found)
 
     def _tagged(self, shape, resource, key="Tags"):

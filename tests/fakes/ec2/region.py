@@ -4,7 +4,7 @@ import heapq
 import itertools
 
 from tests.fakes.ec2.paging import Pages
-from tests.fakes.ec2.resource import KINDS, Resource
+from tests.fakes.ec2.resource import KINDS, MORE_KINDS, Resource
 from tests.fakes.ec2.throttle import Buckets
 from tests.fakes.errors import aws_error
 
@@ -13,6 +13,7 @@ _OWNER_TAGS = {
     "fleet": "aws:ec2:fleet-id",
     "spot-fleet-request": "aws:ec2spot:fleet-request-id",
 }
+_EC2_KINDS = KINDS | MORE_KINDS
 _RESPAWNING = ("group", "maintain", "persistent")
 
 
@@ -28,6 +29,8 @@ class Region:
         self.name = name
         self.faults = faults
         self.denied = False
+        self.denied_services = set()
+        self.has_hyperpod = True
         self.default_vpc = False
         self.hides_managed = False  # The account's setting for managed resources.
         self.hides_managed_tags = False  # AWS does not say whether that setting covers tags.
@@ -49,9 +52,9 @@ class Region:
         """Make a resource of any kind that has no method of its own below."""
         born = self.now() if born is None else born
         visible_at = born + (self.faults.lag if lag is None else lag)
-        resource_id = f"{KINDS[kind].prefix}-{next(self._serials):017x}"
+        resource_id = f"{_EC2_KINDS[kind].prefix}-{next(self._serials):017x}"
         options.setdefault("name", f"name-of-{resource_id}")
-        options.setdefault("state", KINDS[kind].first_state)
+        options.setdefault("state", _EC2_KINDS[kind].first_state)
         if kind == "auto-scaling-group":
             resource_id = options["name"]
         made = Resource(kind, resource_id, born, visible_at, tags=dict(tags or {}), **options)
@@ -59,6 +62,19 @@ class Region:
         if attached_to:
             made.attached_to, made.attached_at = attached_to, born
             attached_to.attachments += (made,)
+        return made
+
+    def create_by_arn(self, kind, arn, tags=None, *, born=None, **options):
+        """Make a resource of another service. `arn` may have {name} and {serial} in it."""
+        serial = f"{next(self._serials):016x}"
+        name = options.setdefault("name", f"name-{serial}")
+        service, _, rest = arn.format(name=name, serial=serial).partition(":")
+        arn = f"arn:aws:{service}:{self.name}:{self.account}:{rest}"
+        assert arn not in self.resources or self.resources[arn].ended is not None, arn
+        born = self.now() if born is None else born
+        made = Resource(kind, arn, born, born, "active", dict(tags or {}), **options)
+        self.resources[arn] = made
+        self._fill(made)
         return made
 
     def instance(self, tags=None, *, volume_tags=None, interface_tags=None, **options):
@@ -78,6 +94,9 @@ class Region:
                 born=instance.born,
                 lag=instance.visible_at - instance.born,
                 attached_to=instance,
+                vpc=instance.vpc,
+                subnets=instance.subnets,
+                address=instance.address,
                 delete_on_termination=True,
             )
         if instance.state == "pending":
@@ -162,6 +181,33 @@ class Region:
             self.terminate(child)
         self._after(self.faults.shutdown, self.remove, group)
 
+    def remove_slowly(self, resource, last_state=None):
+        """Begin a delete that takes `delete_takes`. Nodes are drained for half of that."""
+        self._notify(resource)
+        resource.change(self.now(), state="deleting")
+        self._after(resource.delete_takes / 2, self._end_nodes, resource)
+        self._after(resource.delete_takes, lambda r: self._finish_delete(r, last_state), resource)
+
+    def _end_nodes(self, resource):
+        for child in resource.children:
+            if child.kind == "instance":
+                self.terminate(child)
+            elif child.alive:
+                self.remove_group(child)
+
+    def _finish_delete(self, resource, last_state):
+        if resource.delete_fails:
+            resource.change(self.now(), state="delete-failed")
+        elif last_state == "stopped":
+            resource.change(self.now(), state="stopped")
+        else:
+            now, listed = self.now(), bool(last_state)
+            resource.change(now, state=last_state or "deleted", ended=now, listed_after_end=listed)
+            for part in resource.attachments:
+                self.detach(part)
+                if part.delete_on_termination:
+                    part.change(now, state="deleted", ended=now)
+
     def remove_fleet(self, fleet, last_state, terminate):
         self.remove(fleet, f"{last_state}_{'terminating' if terminate else 'running'}")
         if terminate:
@@ -210,7 +256,7 @@ class Region:
     # What the API can see
 
     def admit(self, call):
-        if self.denied:
+        if self.denied or call.service in self.denied_services:
             code = "UnauthorizedOperation" if call.service == "ec2" else "AccessDenied"
             raise aws_error(code, "an explicit deny in a service control policy")
         self.buckets.admit(call)
@@ -220,7 +266,7 @@ class Region:
         """Return the resource if a write would find it, or raise that kind's NotFound."""
         resource = self.resources.get(resource_id)
         if resource is None or resource.kind != kind or not self._shows(resource, self.now()):
-            raise aws_error(KINDS[kind].not_found, f"The ID '{resource_id}' does not exist")
+            raise aws_error(_EC2_KINDS[kind].not_found, f"The ID '{resource_id}' does not exist")
         return resource
 
     def view(self, kind=None):

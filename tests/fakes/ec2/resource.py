@@ -27,6 +27,13 @@ KINDS = {
     "launch-template": Kind("lt", "available", "InvalidLaunchTemplateId.NotFound"),
     "key-pair": Kind("key", "available", "InvalidKeyPair.NotFound"),
 }
+MORE_KINDS = {
+    "natgateway": Kind("nat", "available", "NatGatewayNotFound"),
+    "vpc-endpoint": Kind("vpce", "available", "InvalidVpcEndpointId.NotFound"),
+    "dedicated-host": Kind("h", "available", "InvalidHostID.NotFound"),
+    "route-table": Kind("rtb", "available", "InvalidRouteTableID.NotFound"),
+    "snapshot": Kind("snap", "completed", "InvalidSnapshot.NotFound"),
+}
 RUNNING = ("pending", "running", "stopping", "stopped")
 
 
@@ -85,6 +92,20 @@ class Resource:
     committed: bool = False
     borrowed: int = 0  # how many instances of other accounts run in it
 
+    # Interfaces, route tables, NAT gateways and endpoints
+    vpc: str = "vpc-default"
+    subnets: tuple = ("subnet-default",)  # a route table with none is its VPC's main table
+    routes: tuple = ()  # the gateways and endpoints that a route table leads to, or "internet"
+    address: str = ""
+    private_dns: bool = False
+
+    # Load balancers and the other services. `uses` holds targets, and `parent` a part's whole.
+    delete_takes: float = 0
+    ready_at: float = 0  # it is being created until then
+    delete_fails: bool = False  # its delete ends in DELETE_FAILED
+    auto_mode: bool = False
+    draining: tuple = ()  # targets that are being deregistered from one port
+
     _past: tuple = ()
 
     def __repr__(self):
@@ -95,7 +116,7 @@ class Resource:
         """Whether it still bills, or could: an instance that is shutting down does not."""
         if self.kind == "instance":
             return self.state in RUNNING
-        return self.ended is None and self.state != "deleting"
+        return self.ended is None and self.state not in ("deleting", "stopped")
 
     def change(self, at, **changes):
         self._past += ((at, copy.copy(self)),)

@@ -79,7 +79,8 @@ def _attachment(r):
 
 def _placement(r):
     groups = (used for used in r.uses if used.kind == "placement-group")
-    return next(({"GroupId": g.id, "GroupName": g.name} for g in groups), {})
+    hosts = next(({"HostId": host.id} for host in of_kind(r.uses, "dedicated-host")), {})
+    return next(({"GroupId": g.id, "GroupName": g.name} for g in groups), {}) | hosts
 
 
 def instance(r):
@@ -192,10 +193,16 @@ def volume(r):
     }
 
 
+def _holder(r):
+    return {"InstanceId": r.attached_to.id} if r.attached_to.kind == "instance" else {}
+
+
 def network_interface(r):
-    attached = r.attached_to and {**_attachment(r), "InstanceId": r.attached_to.id}
+    attached = r.attached_to and {**_attachment(r), **_holder(r)}
     return {
         "NetworkInterfaceId": r.id,
+        "VpcId": r.vpc,
+        "SubnetId": r.subnets[0],
         "Status": "in-use" if attached else r.state,
         "RequesterManaged": bool(r.managed_by),
         **({"Attachment": {**attached, "Status": "attached"}} if attached else {}),
@@ -206,7 +213,7 @@ def network_interface(r):
 def address(r):
     attached = r.attached_to and {
         "AssociationId": r.id.replace("eipalloc", "eipassoc"),
-        "InstanceId": r.attached_to.id,
+        **_holder(r),
     }
     return {
         "AllocationId": r.id,

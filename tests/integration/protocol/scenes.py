@@ -1,9 +1,11 @@
 """Short ways to set a scene, and to look at it."""
 
 from leaksweep.service import launch, operations
+from tests.fakes.services import SERVICES
 from tests.fakes.world import LAUNCHER, OPERATOR
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
+SWEPT = ("ec2", "autoscaling", *SERVICES)
 KEEP = {"leaksweep-keep": "true"}
 
 
@@ -21,7 +23,7 @@ def kinds(world, intent=None):
 
 
 def deletes(world):
-    return [c for c in world.aws.calls if c.service in ("ec2", "autoscaling") and c.writes]
+    return [c for c in world.aws.calls if c.service in SWEPT and c.writes]
 
 
 def down(world, intent):
@@ -49,3 +51,20 @@ def on_the_brink(world, **request):
     assert world.intent(intent).suspect_since is not None
     world.clock.advance(MINUTE)
     return intent, nodes
+
+
+def ended_with(world, build, **request):
+    """Open an intent, let `build(region, tags)` make its resources, and take it down."""
+    intent = world.open(**request)
+    made = build(world.ec2(), world.tags(intent))
+    down(world, intent)
+    return intent, made
+
+
+def named(world, kind, intent=None):
+    """Return the ids that the events of this kind have named."""
+    return {each for event in world.events(kind, intent) for each in event["resources"]}
+
+
+def paged(world):
+    return [event["kind"] for event in world.events() if event["severity"] == "critical"]

@@ -32,6 +32,16 @@ def find(world, name):
     return queries.find(world.services, OPERATOR, name)
 
 
+def without_new_fields(shown, expected):
+    """Leave out the fields that later releases added, of the intent and of its resources."""
+    same = {field: shown[field] for field in expected}
+    for field in ("instances", "resources"):
+        now = {each["id"]: each for each in shown[field]}  # They are now listed dearest first.
+        assert len(now) == len(expected[field])
+        same[field] = [{key: now[each["id"]][key] for key in each} for each in expected[field]]
+    return same
+
+
 def test_every_stored_intent_reads_as_it_did(upgraded):
     page = queries.page(upgraded.services, OPERATOR, closed=True)
     shown = {record.intent.name: views.story(upgraded.services, record) for record in page.records}
@@ -39,7 +49,7 @@ def test_every_stored_intent_reads_as_it_did(upgraded):
     assert page.bad_records == []
     assert shown.keys() == frozen("intents").keys()
     for name, expected in frozen("intents").items():
-        assert {field: shown[name][field] for field in expected} == expected
+        assert without_new_fields(shown[name], expected) == expected
 
 
 def test_stored_alerts_are_published_as_the_frozen_events(upgraded):

@@ -111,7 +111,8 @@ def test_closing_says_what_still_bills_dearest_first(world):
     (closed,) = world.events("closed")
     assert closed["resources"] == [kept.id, volume.id, key.id]
     assert closed["reason"].startswith(
-        f"Still billing: {kept.id}, {volume.id}. Left at no cost: {key.id}. leaksweep looked"
+        f"Still billing: {kept.id} ($0.096 an hour), {volume.id} ($0.001 an hour). "
+        f"Left at no cost: {key.id}. leaksweep looked"
     )
     assert f"still billing: {kept.id}, {volume.id}." in world.events("torn_down")[0]["reason"]
 
@@ -122,7 +123,8 @@ def test_clean_closing_says_where_it_looked(world):
     world.run(10 * MINUTE)
 
     assert world.events("closed")[0]["reason"] == (
-        f"Every member is gone. leaksweep looked for the tag in EC2 and Auto Scaling in {HOME}."
+        "Every member is gone. leaksweep looked for the tag in EC2, Auto Scaling, "
+        f"Elastic Load Balancing, EKS, EMR, SageMaker and the Tagging API in {HOME}."
     )
 
 
@@ -150,11 +152,11 @@ def test_reported_instance_that_may_be_in_an_unwatched_region_is_never_called_go
 
 def test_resource_that_is_only_listed_does_not_go_with_its_region(world):
     intent, _ = world.launch()
-    nat = Member(id="nat-1", region=FAR, state="active", standing="left_behind", tagged=True)
+    vpn = Member(id="vpn-1", region=FAR, state="active", standing="left_behind", tagged=True)
     down(world, intent)
-    world.services.store.intents.change(intent, lambda record: record.members.update({nat.id: nat}))
+    world.services.store.intents.change(intent, lambda record: record.members.update({vpn.id: vpn}))
 
     world.deploy(regions=HOME)
     world.run(10 * MINUTE)
 
-    assert world.events("closed")[0]["reason"].startswith("Still billing: nat-1.")
+    assert world.events("closed")[0]["reason"].startswith("Still billing: vpn-1.")

@@ -392,7 +392,7 @@ def test_one_empty_read_does_not_make_a_key_pair_unused(world):
 
 def test_member_of_a_kind_from_a_later_release_is_reported_and_never_counted_as_gone(world):
     intent, _ = world.launch()
-    later = Member(id="arn:aws:eks:us-east-1:123456789012:cluster/a", state="active", tagged=True)
+    later = Member(id="arn:aws:msk:us-east-1:123456789012:cluster/a", state="active", tagged=True)
     world.services.store.intents.change(intent, lambda r: r.members.update({later.id: later}))
 
     down(world, intent)

@@ -64,7 +64,8 @@ def test_member_that_can_no_longer_be_read_is_waited_for_and_then_named(world):
     assert world.intent(intent).state == "tearing_down"
     world.run(32 * MINUTE)
 
-    assert f"{address.id} could not be read" in world.events("left_behind")[0]["reason"]
+    reason = world.events("left_behind")[0]["reason"]
+    assert f"{address.id} ($0.005 an hour) could not be read" in reason
     assert world.intent(intent).state == "closed"
     world.run(2 * HOUR)
     assert world.events("resolved") == []

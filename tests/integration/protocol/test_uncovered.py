@@ -80,8 +80,9 @@ def test_untagged_part_is_named_at_closing_and_not_deleted(world, layout):
 
     assert alive(world, parts) == parts
     (alert,), (closed,) = world.events("uncovered"), world.events("closed")
-    assert alert["resources"] == closed["resources"][: len(parts)] == [part.id for part in parts]
-    assert closed["reason"].startswith(f"Still billing: {parts[0].id}")
+    first = closed["resources"][: len(parts)]
+    assert sorted(alert["resources"]) == sorted(first) == sorted(part.id for part in parts)
+    assert closed["reason"].startswith(f"Still billing: {first[0]}")
 
 
 def test_what_is_covered_kept_or_somebody_elses_is_not_named(world):

@@ -43,7 +43,8 @@ Refresh = Annotated[
     bool,
     typer.Option(
         "--refresh",
-        help="Ask EC2 for the current state of the instances. This never ends a cluster.",
+        help="Ask AWS now for whatever bears the cluster's tag, in every service. This never ends "
+        "a cluster.",
     ),
 ]
 State = Annotated[
@@ -106,11 +107,11 @@ def status(
 ) -> None:
     """List the clusters, or show one of them in detail.
 
-    The list covers your own account, or every account if you are an operator. Instances are shown
+    The list covers your own account, or every account if you are an operator. Resources are shown
     as leaksweep last saw them, unless you give --refresh. A suspect cluster is one whose ttl has
     run out or whose heartbeats have stopped. To keep it, run `leaksweep hold`.
 
-    The exit code is 4 if a region or a record could not be read.
+    The exit code is 4 if a region, a service or a record could not be read.
     """
     seconds = parse_duration(interval, "--interval")
     client = options.make_client(stack, profile)
@@ -124,7 +125,7 @@ def status(
         look = partial(_one, client, cluster, refresh, everything, as_json)
     if watch:
         watching.watch(look, seconds, as_json)
-    with terminal.waiting("Asking EC2") if refresh else nullcontext():
+    with terminal.waiting("Asking AWS") if refresh else nullcontext():
         seen = look()
     terminal.result(seen.value, as_json, seen.draw)
     failures.stop_if_unread(seen.unread)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
+from heapq import merge
 from typing import TYPE_CHECKING
 
 from leaksweep.cli import words
@@ -18,12 +20,14 @@ if TYPE_CHECKING:
     from leaksweep.client.api import View
 
 _MEMBERS_SHOWN = 20
+_UNCONFIRMED = "only the Tagging API shows it, so it may have been deleted"
 _STYLES = {"up": "green", "launching": "cyan", "teardown_failed": "bold red", "closed": "dim"}
 _MEMBERS = (
     Column("RESOURCE"),
     Column("STATE"),
     Column("TYPE"),
     Column("REGION"),
+    Column(words.PER_HOUR, right=True),
     Column("NOTE"),
 )
 
@@ -39,6 +43,24 @@ def nodes(view: View) -> str:
     if "instances" not in view:
         return "?"
     return str(sum(each["state"] not in DOWN for each in view["instances"]))
+
+
+def _other_prices(view: View) -> list[float | None]:
+    """Return the price of each resource besides its instances. An older stack gives none."""
+    shown = (each for each in view.get("resources", ()) if each.get("confirmed"))
+    return [each["usd_per_hour"] for each in shown]
+
+
+def cost(view: View) -> float | None:
+    """Add up its known prices. It is unknown if an instance's is, or if nothing else has one."""
+    instances, others = view.get("usd_per_hour"), _other_prices(view)
+    known = None if instances is None else instances + sum(filter(None, others))
+    return None if not known and None in others else known
+
+
+def unpriced(view: View) -> int:
+    """Count the resources that `cost` leaves out, where it is known in spite of them."""
+    return 0 if cost(view) is None else _other_prices(view).count(None)
 
 
 def headline(page: Page, view: View) -> None:
@@ -94,7 +116,8 @@ def _left_behind(page: Page, view: View) -> None:
     everything = view["instances"] + view["resources"]
     if left := [m for m in everything if m["standing"] != "member" and m["state"] not in DOWN]:
         page.heading("Not deleted, and may still be billing:")
-        _member_table(page, left)
+        _member_table(page, _dearest_first(left))
+        _delete_commands(page, _dearest_first(left))
 
 
 def details(page: Page, view: View, everything: bool = False) -> None:
@@ -102,6 +125,10 @@ def details(page: Page, view: View, everything: bool = False) -> None:
     page.gap()
     facts(page, view)
     members(page, view, everything)
+    _delete_commands(page, _dearest_first(view["instances"] + view["resources"]), everything)
+    if unread := view.get("unread_at_closing"):
+        page.heading("Could not be read when it closed, so something there may be billing:")
+        page.fields(unread.items())
     advice(page, view)
 
 
@@ -111,6 +138,7 @@ def facts(page: Page, view: View) -> None:
     holder = words.principal(view["locked_by"] or "")
     lock = f"{holder}, until {words.moment(view['locked_until'], now)}"
     ended = f"{words.moment(view['ended_at'], now)} by {words.principal(view['ended_by'] or '')}"
+    others = [price for price in _other_prices(view) if price != 0]
     page.fields(
         [
             ("Owner", view["owner"]),
@@ -128,9 +156,10 @@ def facts(page: Page, view: View) -> None:
             ("Failed attempts", view["attempts"] and str(view["attempts"])),
             ("Last error", view["last_error"] != view["reason"] and view["last_error"]),
             ("Closed", words.moment(view["closed_at"], now)),
-            ("Also deletes", ", ".join(view["delete"])),
+            ("Also deletes", ", ".join([*view["delete"], *view.get("kinds", ())[1:]])),
             ("Instances", _tally(view["instances"]) if view["instances"] else "none seen"),
             ("Cost", words.total_cost([view["usd_per_hour"]]) if nodes(view) != "0" else None),
+            ("Other resources", words.total_cost(others, "resource") if others else None),
         ]
     )
 
@@ -138,7 +167,7 @@ def facts(page: Page, view: View) -> None:
 def members(page: Page, view: View, everything: bool = False, first: str = "") -> None:
     """List the members. The id `first` comes first, then those that may still be billing."""
     found = sorted(
-        view["instances"] + view["resources"],
+        _dearest_first(view["instances"] + view["resources"]),
         key=lambda m: (m["id"] != first, m["state"] in DOWN, m["standing"] == "member"),
     )
     if not found:
@@ -163,6 +192,27 @@ def advice(page: Page, view: View) -> None:
         page.command(command("retry", view["id"]))
 
 
+def _dearest_first(found: list[View]) -> list[View]:
+    """The API has put the other resources in order. Priced instances go in among them."""
+    instances = sorted((m for m in found if m["kind"] == "instance"), key=_price, reverse=True)
+    others = [member for member in found if member["kind"] != "instance"]
+    return list(merge(instances, others, key=_price, reverse=True))
+
+
+def _price(member: View) -> float:
+    """What has no price stays ahead of whatever follows it in its own list."""
+    price = member.get("usd_per_hour")
+    return math.inf if price is None and member["kind"] == "instance" else price or 0
+
+
+def _delete_commands(page: Page, found: list[View], everything: bool = False) -> None:
+    left = (m for m in found if m["standing"] in ("left_behind", "abandoned"))
+    if commands := [each for member in left if (each := member.get("delete_command"))]:
+        page.heading("To delete what was left, once you have checked that nobody needs it:")
+        for line in commands if everything or page.width is None else commands[:_MEMBERS_SHOWN]:
+            page.command(line)
+
+
 def _tally(instances: list[View]) -> str:
     states = Counter(each["state"] for each in instances)
     if len(states) == 1:
@@ -173,9 +223,20 @@ def _tally(instances: list[View]) -> str:
 def _member_table(page: Page, found: list[View]) -> None:
     def note(member: View) -> Cell:
         standing, why = member["standing"], member["note"] or ""
+        why = why if member.get("confirmed", True) else _UNCONFIRMED
         if standing == "member" or why.startswith(standing):
             return why, "yellow"
         return f"{standing}: {why}" if why else standing, "yellow"
 
-    rows = ((m["id"], m["state"], m["type"] or "-", m["region"] or "-", note(m)) for m in found)
-    page.table(_MEMBERS, rows)
+    def price(member: View) -> str:
+        shown = "usd_per_hour" in member and member["state"] not in DOWN
+        return words.dollars(member["usd_per_hour"]) if shown else "-"
+
+    rows = [
+        [m["id"], m["state"], m["type"] or "-", m["region"] or "-", price(m), note(m)]
+        for m in found
+    ]
+    if all(row[-2] == "-" for row in rows):
+        page.table((*_MEMBERS[:-2], _MEMBERS[-1]), ([*row[:-2], row[-1]] for row in rows))
+    else:
+        page.table(_MEMBERS, rows)

@@ -52,8 +52,7 @@ def overview(page: Page, views: list[View], info: View, trial_only: bool = False
         page.gap()
         table(page, views)
         page.gap()
-        cost = words.total_cost([view.get("usd_per_hour") for view in views])
-        page.line(f"{count(len(views), 'intent')}. Estimated cost: {cost}.")
+        page.line(f"{count(len(views), 'intent')}. Estimated cost: {_total(views)}.")
     elif not trial_only:
         page.line("No intents to show.")
     if trial_only or any(map(in_trial, views)):
@@ -80,7 +79,7 @@ def table(page: Page, views: list[View]) -> None:
             (view["name"], "bold"),
             intent.state(view),
             intent.nodes(view),
-            words.dollars(view.get("usd_per_hour")),
+            words.dollars(intent.cost(view)) + "+" * bool(intent.unpriced(view)),
             words.age(view["opened_at"], now),
             view["contact"] or words.principal(view["owner"]),
             view["id"],
@@ -121,7 +120,7 @@ def _trial(page: Page, views: list[View]) -> None:
         ),
     )
     due = [view for view in views if view["would_end_at"] and not view["ended_at"]]
-    cost = words.total_cost([view.get("usd_per_hour") for view in due])
+    cost = _total(due)
     page.gap()
     page.line(f"{count(len(due), 'live cluster')} would have been torn down.")
     if due:
@@ -129,6 +128,12 @@ def _trial(page: Page, views: list[View]) -> None:
     alarms = sum(view["false_alarms"] for view in views)
     meaning = ": renewed, extended or held when it would have been too late" if alarms else ""
     page.line((count(alarms, "false alarm"), "yellow" if alarms else ""), f"{meaning}.")
+
+
+def _total(views: list[View]) -> str:
+    more = sum(map(intent.unpriced, views))
+    rest = f", plus {count(more, 'resource')} of unknown price" if more else ""
+    return words.total_cost([intent.cost(view) for view in views]) + rest
 
 
 def _since(view: View) -> str:

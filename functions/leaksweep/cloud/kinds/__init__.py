@@ -3,19 +3,32 @@
 from functools import cache
 from importlib import import_module
 
-from leaksweep.cloud.driver import Driver
+from leaksweep.cloud.calls import Delete
+from leaksweep.cloud.driver import Describer, Driver
 from leaksweep.cloud.sources import Ec2Tags, Source
-from leaksweep.domain.kinds import BY_NAME, EC2, Kind
+from leaksweep.cloud.tagging import TaggingApi
+from leaksweep.domain.kinds import BY_NAME, EC2, KINDS, TAGGING, Kind, Phase
 
 
 @cache
+def describer_of(kind: Kind) -> Describer:
+    describer: Describer = import_module(f"{__name__}.{kind.name.replace('-', '_')}").DRIVER
+    return describer
+
+
 def driver_of(kind: Kind) -> Driver:
-    driver: Driver = import_module(f"{__name__}.{kind.name.replace('-', '_')}").DRIVER
+    if not isinstance(driver := describer_of(kind), Driver):
+        raise TypeError(f"{kind.name} is only reported, so its driver cannot delete")
     return driver
 
 
+def deletes_of(group: str) -> set[Delete]:
+    kinds = (kind for kind in KINDS if kind.group == group and kind.phase is not Phase.REPORTED)
+    return {operation for kind in kinds for operation in driver_of(kind).deletes}
+
+
 def source_named(name: str) -> Source:
-    source = Ec2Tags() if name == EC2 else driver_of(BY_NAME[name])
+    source = {EC2: Ec2Tags(), TAGGING: TaggingApi()}.get(name) or describer_of(BY_NAME[name])
     if not isinstance(source, Source):
         raise TypeError(f"the table of kinds names {name} as a source, but its driver is not one")
     return source

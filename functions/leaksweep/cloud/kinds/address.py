@@ -11,6 +11,7 @@ from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeAddresses")
 RELEASE = Delete("ec2", "ReleaseAddress")
+_UNITS = {"address:": 1}
 
 
 class Addresses(Driver):
@@ -22,7 +23,9 @@ class Addresses(Driver):
             # In a default VPC, EC2 releases even an attached address, so we must not ask it to.
             state = IN_USE if item.get("AssociationId") else ACTIVE
             group = item.get("NetworkBorderGroup", "")
-            yield resource(item["AllocationId"], region, state, item, border_group=group)
+            yield resource(
+                item["AllocationId"], region, state, item, border_group=group, units=_UNITS
+            )
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         # EC2 finds an address of a Local Zone or Wavelength Zone only if it is told where to look.
@@ -36,7 +39,10 @@ def associated(region: Region) -> Iterator[tuple[str, Resource]]:
     """Yield each address of the region that an instance has, with that instance's id."""
     for item in region.read(DESCRIBE).get("Addresses", ()):
         if item.get("InstanceId") and item.get("AllocationId"):
-            yield item["InstanceId"], resource(item["AllocationId"], region, IN_USE, item)
+            yield (
+                item["InstanceId"],
+                resource(item["AllocationId"], region, IN_USE, item, units=_UNITS),
+            )
 
 
 DRIVER = Addresses()

@@ -110,7 +110,12 @@ def _uses(item: Json, tags: dict[str, str]) -> tuple[str, ...]:
     groups = [*item.get("SecurityGroups", ())]
     groups += [g for each in item.get("NetworkInterfaces", ()) for g in each.get("Groups", ())]
     used = [group.get("GroupId") for group in groups]
-    used += [tags.get("aws:ec2launchtemplate:id"), item.get("Placement", {}).get("GroupId")]
+    placement = item.get("Placement", {})
+    used += [
+        tags.get("aws:ec2launchtemplate:id"),
+        placement.get("GroupId"),
+        placement.get("HostId"),
+    ]
     return tuple(dict.fromkeys(each for each in used if each))
 
 

@@ -28,6 +28,8 @@ class Volumes(Driver):
                 volume,
                 volume.get("CreateTime"),
                 goes_with_instance=any(a.get("DeleteOnTermination") for a in attachments),
+                type=(kind := volume.get("VolumeType", "")),
+                units={f"volume:{kind}": volume["Size"]} if "Size" in volume else None,
             )
 
     def advance(self, region: Region, permit: Permit) -> Progress:

@@ -4,6 +4,7 @@ from leaksweep.domain.intent import Intent
 from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
 from leaksweep.domain.safety import Denied, Reason
 
+ONLY_LISTED = "is listed by the Tagging API, which also lists what has been deleted"
 TAG_REMOVED = "had the intent's tag removed"
 STRAY_BEFORE = "was found to be a stray earlier"
 REPLACES_ABANDONED = "replaces a node of a teardown that was abandoned"
@@ -28,14 +29,20 @@ _WORDS = {
     Reason.BORN_BEFORE: "was born at {}, before the intent was opened",
     Reason.BORN_AFTER: "was born at {}, long after the intent ended",
     Reason.OTHER_KIND: "is of a kind that leaksweep does not delete",
+    Reason.NOT_ENABLED: "is deleted only if the setting kinds has had {} since the intent opened",
     Reason.NOT_OPTED_IN: "is deleted only with --delete {}",
     Reason.UNTOUCHABLE: "{}",
     Reason.KEEP_TAG: f"bears the tag {KEEP_TAG}",
     Reason.OTHER_INTENT: "bears the tag of another intent",
     Reason.CLAIMED_ELSEWHERE: "was reported or adopted by the live intent {}",
-    Reason.IN_KEPT_PARENT: "belongs to a kept group or fleet",
+    Reason.IN_KEPT_PARENT: "belongs to a kept group, fleet or cluster",
     Reason.TAKES_KEPT: "would take the kept {} with it",
     Reason.CHILD_NOT_SHOWN: "holds {}, which EC2 does not show, so it may be kept",
+    Reason.STAYS_WHOLE: "belongs together with {}, which must stay",
+    Reason.WHOLE_NOT_SHOWN: "belongs together with {}, which could not be read",
+    Reason.PROTECTED: "is not deleted while {} has AWS's deletion protection turned on",
+    Reason.ENDED_BY_PARENT: "is terminated only by deleting {}",
+    Reason.CHANGED: "it changed, or went, just before the delete",
     Reason.FOREIGN_RESPAWNER: "would be replaced by {}, which is no member",
     Reason.RESPAWNER_REMAINS: "would be replaced by {}, which is not removed yet",
     Reason.REPLACEMENT: (

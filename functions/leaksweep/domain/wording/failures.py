@@ -1,11 +1,12 @@
 """Why an attempt at a teardown failed, in words. Most of these follow the id of a resource."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from leaksweep.domain.durations import HOUR, format_duration
 from leaksweep.domain.intent import Member
 from leaksweep.domain.kinds import EC2
-from leaksweep.domain.observations import Place
+from leaksweep.domain.observations import Place, worth_naming
 from leaksweep.domain.outcomes import InUse, Outcome, Refused, Working
 from leaksweep.domain.safety import Denied, Reason
 from leaksweep.domain.text import printable, some
@@ -23,7 +24,11 @@ def summary(causes: Mapping[str, list[str]], errors: Mapping[Place, str]) -> str
 
 
 def unread(errors: Mapping[Place, str]) -> list[str]:
-    return [f"{place} could not be read: {error}" for place, error in errors.items()]
+    """Name the places that failed in the same way together."""
+    alike = defaultdict(list)
+    for place, error in worth_naming(errors).items():
+        alike[error].append(str(place))
+    return [f"{some(names, 20)} could not be read: {error}" for error, names in alike.items()]
 
 
 def nothing_deleted(denied: Denied, errors: Mapping[Place, str]) -> str:

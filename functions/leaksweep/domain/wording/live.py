@@ -6,7 +6,7 @@ from leaksweep.domain.alerts import Draft
 from leaksweep.domain.control import Control
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.observations import Observation
+from leaksweep.domain.observations import Observation, worth_naming
 from leaksweep.domain.safety import ALLOWED, Denied, Verdict, is_enforcing
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import count, sentence, utc
@@ -41,7 +41,7 @@ def overdue(intent: Intent) -> str:
 
 def saw(record: Record, seen: Observation) -> str:
     nodes = f"saw {count(len(record.nodes()), 'instance')}"
-    unread = ", ".join(map(str, sorted(seen.errors)))
+    unread = ", ".join(map(str, sorted(worth_naming(seen.errors))))
     return f"{nodes}, and could not read {unread}" if unread else nodes
 
 
@@ -67,11 +67,24 @@ def suspect(
     return Draft("suspect", reason, _keep(intent), nodes)
 
 
+_GROUPS = {
+    "network": "NAT gateways, VPC endpoints, load balancers",
+    "eks": "EKS clusters and node groups",
+    "emr": "EMR clusters",
+    "sagemaker": "SageMaker endpoints",
+    "hosts": "dedicated hosts",
+}
+
+
 def losses(intent: Intent) -> str:
     """Say what a teardown of this intent destroys."""
     lost = "its instances will be terminated, and their root disks and local disks erased"
-    if intent.delete:
-        lost += f", and its tagged {' and '.join(intent.delete)} will be deleted"
+    groups = intent.terms.kinds if intent.terms else []
+    if also := [*intent.delete, *(_GROUPS[each] for each in groups if each in _GROUPS)]:
+        lost += f", and its tagged {' and '.join(also) if len(also) < 3 else ', '.join(also)}"
+        lost += " will be deleted"
+    if "sagemaker" in groups:
+        lost += ", and its SageMaker training jobs and notebooks stopped"
     return lost
 
 

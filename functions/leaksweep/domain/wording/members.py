@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from leaksweep.domain.alerts import Draft
-from leaksweep.domain.billing import dearest_first
+from leaksweep.domain.alerts import Draft, Remnant
+from leaksweep.domain.billing import dearest_first, is_confirmed, may_bill
 from leaksweep.domain.intent import Intent, Member, Standing, ids
-from leaksweep.domain.text import count, some
+from leaksweep.domain.text import count, dollars, some
+from leaksweep.domain.wording import denials
+from leaksweep.domain.wording.commands import delete_command
 
 STRAYS_GONE = "The strays are gone, or no longer bear the tag."
 ALL_RECORDED = "All members are recorded."
@@ -15,15 +17,41 @@ _LEADS = {
     "left_behind": "Left behind, dearest first",
 }
 _NOTED = 10
+_REMNANTS = 25
 
 
 def notes(members: Sequence[Member]) -> str:
-    return some([f"{member.id} {member.note}" for member in dearest_first(members)], _NOTED)
+    def note(member: Member) -> str:
+        return f"{priced(member)} {member.note if is_confirmed(member) else denials.ONLY_LISTED}"
+
+    return some([note(member) for member in dearest_first(members)], _NOTED)
+
+
+def priced(member: Member) -> str:
+    """Return its id, with its price if it has one."""
+    usd = member.usd_per_hour
+    return f"{member.id} (${dollars(usd)} an hour)" if usd and is_confirmed(member) else member.id
+
+
+def remnants(members: Sequence[Member]) -> list[Remnant]:
+    return [
+        Remnant(
+            id=member.id,
+            kind=member.kind.name,
+            usd_per_hour=member.usd_per_hour if may_bill(member) else 0,
+            confirmed=is_confirmed(member),
+            delete_command=delete_command(member),
+        )
+        for member in dearest_first(members)[:_REMNANTS]
+    ]
 
 
 def set_aside(intent: Intent, standing: Standing, members: Sequence[Member]) -> Draft:
     reason = f"{_LEADS[standing]}: {notes(members)}."
-    return Draft(standing, reason, f"leaksweep explain {intent.id}", ids(dearest_first(members)))
+    command, named = f"leaksweep explain {intent.id}", ids(dearest_first(members))
+    # What was kept is wanted, so no alert invites anyone to delete it.
+    left = remnants(members) if standing == "left_behind" else []
+    return Draft(standing, reason, command, named, remnants=left)
 
 
 def strays(intent: Intent, found: Sequence[Member]) -> Draft:

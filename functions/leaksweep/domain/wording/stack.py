@@ -1,11 +1,11 @@
 """Alerts about an account, or about the stack as a whole."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from leaksweep.domain.alerts import Draft
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.observations import Place
-from leaksweep.domain.text import count, quoted, utc
+from leaksweep.domain.text import count, quoted, some, utc
 
 BREAKER_CLEARED = "Every latched intent was renewed, held or approved."
 OTHER_RECORDS_READABLE = "Every bad record that has no alert of its own is readable again, or gone."
@@ -56,6 +56,23 @@ def region_unreadable(account: str, place: Place, error: str) -> Draft:
 
 def region_readable(place: Place) -> str:
     return f"{place} can be read again."
+
+
+def where_and_why(errors: Mapping[str, str]) -> str:
+    """`errors` is by region. One of them stands for all, since they mostly have one cause."""
+    return f"{some(list(errors), 20)}: {next(iter(errors.values()))}"
+
+
+def service_unreadable(account: str, source: str, errors: Mapping[str, str]) -> Draft:
+    reason = (
+        f"{source} cannot be listed in account {account}, so a leak of that kind may not be found. "
+        f"It failed in {where_and_why(errors)}"
+    )
+    return Draft("region_unreadable", reason, "leaksweep doctor")
+
+
+def service_readable(source: str) -> str:
+    return f"{source} can be listed again."
 
 
 def strays(tags: Sequence[str], regions: Sequence[str], resources: Sequence[str]) -> Draft:

@@ -1,11 +1,13 @@
 """Alerts about an intent that has ended."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from leaksweep.domain.alerts import Draft
-from leaksweep.domain.billing import dearest_first, may_bill
+from leaksweep.domain.billing import dearest_first, is_confirmed, may_bill
 from leaksweep.domain.durations import format_duration
 from leaksweep.domain.intent import SWEEPER, Intent, Member, Record, ids
+from leaksweep.domain.kinds import INSTANCE, is_arn
 from leaksweep.domain.resources import ABSENT
 from leaksweep.domain.safety import Denied, Reason
 from leaksweep.domain.settings import Settings
@@ -64,26 +66,31 @@ def nothing_runs(record: Record, now: float) -> str:
 
 
 def _spared(record: Record, now: float) -> str:
-    left = ids(filter(may_bill, dearest_first(record.survivors(now))))
+    left = ids(m for m in dearest_first(record.survivors(now)) if may_bill(m) and is_confirmed(m))
     return f" Not deleted, and still billing: {some(left)}." if left else ""
 
 
-def terminated(instances: Sequence[Member]) -> str:
+def terminated(gone: Sequence[Member]) -> str:
+    instances = [member for member in gone if member.kind is INSTANCE]
+    others = Counter(member.kind.name for member in gone if is_arn(member.id))
+    parts = [_instances(instances)] if instances or not others else []
+    return ", ".join([*parts, *(f"{count(n, kind)} ended" for kind, n in others.items())])
+
+
+def _instances(instances: Sequence[Member]) -> str:
     absent = sum(member.state == ABSENT for member in instances)
     seen = f"{count(len(instances) - absent, 'instance')} seen terminated"
     return f"{seen}, {absent} no longer known to EC2" if absent else seen
 
 
-def torn_down(
-    record: Record, instances: Sequence[Member], gone: Sequence[str], now: float
-) -> Draft:
+def torn_down(record: Record, gone: Sequence[Member], now: float) -> Draft:
     intent = record.intent
     why = f"It was ended by {intent.ended_by} because {intent.end_reason}."
     return Draft(
         "torn_down",
-        f"{terminated(instances)}. {why}{_spared(record, now)}",
+        f"{terminated(gone)}. {why}{_spared(record, now)}",
         f"leaksweep explain {intent.id}",
-        gone,
+        ids(gone),
         routine=intent.ended_by != SWEEPER,
     )
 

@@ -1,13 +1,14 @@
 """Alerts about what is part of a cluster and lacks its tag."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from leaksweep.domain.alerts import Draft
 from leaksweep.domain.billing import dearest_first
 from leaksweep.domain.intent import Intent, Member, ids
 from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
 from leaksweep.domain.text import printable
-from leaksweep.domain.wording.members import notes
+from leaksweep.domain.wording.members import notes, remnants
 
 ALL_COVERED = "Each resource that lacked the tag now has one, or is gone."
 
@@ -23,8 +24,14 @@ def shares(filter_name: str, value: str, parents: Sequence[str]) -> str:
     return printable(f"{how}, and belongs to {parents[0]}" if parents else how, 200)
 
 
-def outlives(instance_id: str) -> str:
-    return f"is not deleted with its instance {instance_id}"
+def outlives(holder: str) -> str:
+    return (
+        f"is not deleted with its {'instance' if holder.startswith('i-') else 'gateway'} {holder}"
+    )
+
+
+def made_for(cluster: str) -> str:
+    return printable(f"was made by a controller of the EKS cluster {cluster}", 200)
 
 
 def while_live(intent: Intent, found: Sequence[Member]) -> Draft:
@@ -33,7 +40,8 @@ def while_live(intent: Intent, found: Sequence[Member]) -> Draft:
         f"billing: {notes(found)}. To cover an instance, put {INTENT_TAG}={intent.id} on its "
         "group or fleet if it has one, and otherwise on the instance. One that is older than the "
         "intent needs `leaksweep adopt` instead. A volume or address needs the tag, and an intent "
-        f"that was opened with --delete. Tag whatever should stay with {KEEP_TAG}."
+        "that was opened with --delete. An EKS controller has an option for the tags that it sets. "
+        f"Tag whatever should stay with {KEEP_TAG}."
     )
     return _draft(intent, reason, found)
 
@@ -44,7 +52,7 @@ def at_closing(intent: Intent, found: Sequence[Member]) -> Draft:
         f"were not deleted and are still billing: {notes(found)}. "
         "Check that nobody uses them before you delete them."
     )
-    return _draft(intent, reason, found)
+    return replace(_draft(intent, reason, found), remnants=remnants(found))
 
 
 def _draft(intent: Intent, reason: str, found: Sequence[Member]) -> Draft:

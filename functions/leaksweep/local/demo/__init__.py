@@ -1,1 +1,1 @@
-"""`leaksweep demo`: both failures, played against the real handlers."""
+"""`leaksweep demo`: launches that go wrong, played against the real handlers."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from leaksweep.local.demo import scenes
+from leaksweep.local.demo import preview, scenes
 from leaksweep.local.demo.stage import Stage, staged
 from leaksweep.local.demo.timeline import Timeline
 
@@ -29,6 +29,7 @@ def play(watch: Callable[[Timeline], object]) -> Outcome:
         failures = [
             _begin(stage, "The vanishing launch", scenes.vanishing_launch),
             _begin(stage, "The failed failover", scenes.failed_failover),
+            _begin(stage, "The preview environment", preview.abandoned_preview),
         ]
 
         def failures_end() -> None:

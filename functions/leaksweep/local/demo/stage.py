@@ -15,6 +15,7 @@ from leaksweep.local.stack import Stack
 REGIONS = ("us-east-1", "us-east-2", "us-west-2")
 SETTINGS = {
     "mode": "enforce",
+    "kinds": "network",
     "regions": ",".join(REGIONS),
     "period": "1s",
     "lease": "2s",
@@ -37,7 +38,10 @@ class Stage:
 
     def ec2(self, region: str) -> Any:
         """Return EC2 as launchers and the stack see it, faults and all."""
-        return self._clients("ec2", region, None)
+        return self.aws("ec2", region)
+
+    def aws(self, service: str, region: str) -> Any:
+        return self._clients(service, region, None)
 
     def instances(self, regions: Sequence[str] = REGIONS) -> dict[str, str]:
         """Return the state of every instance, read past the faults."""

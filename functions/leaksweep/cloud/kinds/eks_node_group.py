@@ -1,0 +1,42 @@
+"""EKS managed node groups. EKS drains and terminates their nodes."""
+
+from collections.abc import Iterator, Sequence
+
+from leaksweep.cloud.calls import Delete
+from leaksweep.cloud.driver import Driver, delete_or_wait
+from leaksweep.cloud.kinds import _eks, _nodes
+from leaksweep.cloud.region import Region
+from leaksweep.cloud.sources import GROUP_TAG
+from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.outcomes import Progress
+from leaksweep.domain.resources import Resource
+from leaksweep.domain.safety import Permit
+
+DELETE = Delete("eks", "DeleteNodegroup")
+
+
+class NodeGroups(Driver):
+    reads = (_eks.NODE_GROUPS.describe_call, *_nodes.READS)
+    deletes = (DELETE,)
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for item in filter(None, (_eks.NODE_GROUPS.by_arn(region, arn) for arn in ids)):
+            groups = item.get("resources", {}).get("autoScalingGroups", ())
+            names = [each["name"] for each in groups if INTENT_TAG in (item.get("tags") or {})]
+            nodes = _nodes.tagged_with(region, GROUP_TAG, names)
+            yield _eks.NODE_GROUPS.resource(
+                region,
+                item,
+                children=tuple(node.id for node in nodes),
+                respawns=True,
+                # Nodes that bear the tag are members, and have their own prices.
+                units=_nodes.running_types(node for node in nodes if node.tag is None) or None,
+            )
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        found = permit.resource
+        names = {"clusterName": _eks.cluster_name(found), "nodegroupName": found.name}
+        return delete_or_wait(region, DELETE, permit, **names)
+
+
+DRIVER = NodeGroups()

@@ -1,0 +1,46 @@
+"""NAT gateways. Their Elastic IP addresses and the routes to them stay."""
+
+from collections.abc import Iterator, Sequence
+
+from leaksweep.cloud.calls import Delete
+from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.kinds import _network
+from leaksweep.cloud.region import Region
+from leaksweep.domain.outcomes import Progress, Requested
+from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
+from leaksweep.domain.safety import Permit
+
+DELETE = Delete("ec2", "DeleteNatGateway")
+_STATES = {"deleting": DELETING, "deleted": DELETED, "failed": DELETED}  # AWS removes a failed one.
+
+
+class NatGateways(Driver):
+    reads = _network.READS
+    deletes = (DELETE,)
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for item in _network.nat_gateways(region, "nat-gateway-id", ids):
+            addresses = (each.get("AllocationId") for each in item.get("NatGatewayAddresses", ()))
+            zonal = item.get("AvailabilityMode", "zonal") == "zonal"
+            yield resource(
+                item["NatGatewayId"],
+                region,
+                _STATES.get(item["State"], ACTIVE),
+                item,
+                item.get("CreateTime"),
+                vpc=item["VpcId"],
+                outlives=tuple(filter(None, addresses)),
+                units={"nat-gateway:": 1} if zonal else None,
+            )
+
+    def user(self, region: Region, found: Resource) -> str | None:
+        return _network.user(
+            region, found.vpc, found.id, lambda table: _network.routes_to(table, found.id)
+        )
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        region.delete(DELETE, permit, NatGatewayId=permit.resource.id)
+        return Requested()
+
+
+DRIVER = NatGateways()

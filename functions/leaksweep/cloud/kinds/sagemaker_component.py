@@ -1,0 +1,41 @@
+"""SageMaker inference components: the models that share an endpoint's instances."""
+
+from collections.abc import Iterator, Sequence
+
+from leaksweep.cloud.calls import Delete, Read, last_part
+from leaksweep.cloud.driver import Driver, delete_or_wait
+from leaksweep.cloud.kinds import _sagemaker
+from leaksweep.cloud.region import Region
+from leaksweep.domain.outcomes import Progress
+from leaksweep.domain.resources import ACTIVE, DELETING, Resource
+from leaksweep.domain.safety import Permit
+
+DESCRIBE = Read("sagemaker", "DescribeInferenceComponent")
+DELETE = Delete("sagemaker", "DeleteInferenceComponent")
+
+
+class Components(Driver):
+    reads = (DESCRIBE, _sagemaker.TAGS)
+    deletes = (DELETE,)
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for arn in ids:
+            item = _sagemaker.read(region, DESCRIBE, InferenceComponentName=last_part(arn))
+            if item and (tags := _sagemaker.tags(region, arn)) is not None:
+                status = item.get("InferenceComponentStatus")
+                yield Resource(
+                    arn,
+                    region.name,
+                    DELETING if status == "Deleting" else ACTIVE,
+                    tags,
+                    item["CreationTime"].timestamp(),
+                    name=item["InferenceComponentName"],
+                    part_of=item["EndpointArn"],
+                    busy=f"its status is {status}" if status in ("Creating", "Updating") else "",
+                )
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        return delete_or_wait(region, DELETE, permit, InferenceComponentName=permit.resource.name)
+
+
+DRIVER = Components()

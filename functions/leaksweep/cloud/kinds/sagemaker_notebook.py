@@ -1,0 +1,55 @@
+"""SageMaker notebook instances. They are only stopped, because the disk holds a person's files."""
+
+from collections.abc import Iterator, Sequence
+
+from leaksweep.cloud.calls import Delete, Json, Read, last_part
+from leaksweep.cloud.driver import Driver, delete_or_wait
+from leaksweep.cloud.kinds import _sagemaker
+from leaksweep.cloud.region import Region
+from leaksweep.cloud.sources import ServiceSource, TagsById
+from leaksweep.domain.outcomes import Progress
+from leaksweep.domain.resources import ACTIVE, DELETING, ENDING, STOPPED, Resource
+from leaksweep.domain.safety import Permit
+
+LIST = Read("sagemaker", "ListNotebookInstances")
+DESCRIBE = Read("sagemaker", "DescribeNotebookInstance")
+STOP = Delete("sagemaker", "StopNotebookInstance")
+_STATES = {"Stopping": ENDING, "Stopped": STOPPED, "Failed": STOPPED, "Deleting": DELETING}
+
+
+class Notebooks(Driver, ServiceSource):
+    reads = (LIST, DESCRIBE, _sagemaker.TAGS)
+    deletes = (STOP,)
+
+    def tags_by_id(self, region: Region, since: float) -> TagsById:
+        listed = region.items(LIST, "NotebookInstances", MaxResults=100)
+        return _sagemaker.tags_by_id(region, listed, "NotebookInstanceArn", since)
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for arn in ids:
+            item = _sagemaker.read(region, DESCRIBE, NotebookInstanceName=last_part(arn))
+            if item and (tags := _sagemaker.tags(region, arn)) is not None:
+                yield _notebook(region, arn, item, tags)
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        return delete_or_wait(region, STOP, permit, NotebookInstanceName=permit.resource.name)
+
+
+def _notebook(region: Region, arn: str, item: Json, tags: dict[str, str]) -> Resource:
+    status, size = item["NotebookInstanceStatus"], item.get("InstanceType", "")
+    state = _STATES.get(status, ACTIVE)
+    return Resource(
+        arn,
+        region.name,
+        state,
+        tags,
+        item["CreationTime"].timestamp(),
+        type=size,
+        name=item["NotebookInstanceName"],
+        untouchable="is stopped, and keeps its disk" if state == STOPPED else None,
+        busy="" if status == "InService" else f"its status is {status}",
+        units=None if state == STOPPED else {f"sagemaker-notebook:{size}": 1},
+    )
+
+
+DRIVER = Notebooks()
