@@ -10,7 +10,7 @@ GUARDS = [
     (
         "an instance that the listing of tags hides",
         "service/observing.py",
-        "closing[place].append(intent.id)",
+        "answered[place].append(record.intent)",
         "pass",
         "test_instance_whose_tags_are_hidden_too_is_found_before_closing",
     ),

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.mutants import delivery, drill, drivers, honesty, simulated, verdicts
+from tests.mutants import delivery, drill, drivers, honesty, services, simulated, verdicts
 
 ROOT = Path(__file__).parents[2]
 TESTS = (ROOT / "tests/integration/protocol", ROOT / "tests/unit/test_safety.py")
@@ -373,7 +373,7 @@ GUARDS = [
     Guard(
         "second look",
         "service/teardown.py",
-        "        self._look(empty, after=_SECOND_LOOK)\n",
+        "        self._look(unsure, after=_SECOND_LOOK, first=True)\n",
         "",
         "test_gate_looks_again_after_a_second_when_nothing_shows",
     ),
@@ -491,7 +491,7 @@ GUARDS = [
     ),
 ]
 
-for topic in (delivery, drill, drivers, honesty, simulated, verdicts):
+for topic in (delivery, drill, drivers, honesty, services, simulated, verdicts):
     GUARDS += [Guard(*guard) for guard in topic.GUARDS]
 
 # Each condition of `may_delete` must matter by itself, even where another guard backs it up.
