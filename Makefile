@@ -19,6 +19,7 @@ CUSTODIAN := .tools/custodian/.ready
 MINISTACK := .tools/ministack/.ready
 SAM := .tools/sam/.ready
 SKYPILOT := .tools/skypilot/.ready
+TERRAFORM := .tools/terraform/.ready
 SIMULATOR := tests/iam/node_modules/.package-lock.json
 
 # uv installs no bytecode, so without a cache every process that a test starts would compile moto.
@@ -30,14 +31,15 @@ export CUSTODIAN_PYTHON ?= $(TOOLS)/custodian/bin/python
 export MINISTACK_PYTHON ?= $(TOOLS)/ministack/bin/python
 export SAM_CLI ?= $(TOOLS)/sam/bin/sam
 export SKYPILOT_PYTHON ?= $(TOOLS)/skypilot/bin/python
+export TERRAFORM_PREFIX ?= $(TOOLS)/terraform
 
-.PHONY: help demo test lint compat e2e iam skypilot soak compare mutants bench policies artifact setup pins clean
+.PHONY: help demo test lint compat e2e iam skypilot terraform soak compare mutants bench policies artifact setup pins clean
 .DELETE_ON_ERROR:
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-10s%s\n", $$1, $$2}' Makefile
 
-demo: $(DEV) ## Play both failures against the real handlers, on an embedded AWS
+demo: $(DEV) ## Play launches that go wrong against the real handlers, on an embedded AWS
 	@$(BIN)/leaksweep demo
 
 test: $(DEV) $(AWSCLI) ## Unit and integration tests
@@ -61,6 +63,9 @@ iam: $(DEV) $(SIMULATOR) ## Evaluate the templates' policies offline (needs Node
 
 skypilot: $(DEV) $(SKYPILOT) ## The plugin inside the real SkyPilot
 	$(PYTEST) tests/skypilot
+
+terraform: $(DEV) $(TERRAFORM) ## Kill the real Terraform mid-apply (needs micromamba)
+	$(PYTEST) tests/terraform
 
 soak: $(DEV) ## 10,000 simulated histories under faults
 	$(BIN)/python -m tests.simulation --histories 10000
@@ -126,6 +131,11 @@ $(MINISTACK): $(PINS)/ministack.txt | $(UV)
 	python=$$($(PYTHON) -m infra.runtime --uv $(UV) --prefix $(TOOLS)/python) && \
 		$(UV) venv --quiet --allow-existing --python "$$python" $(@D)
 	$(SYNC) --python $(@D) $<
+	@touch $@
+
+$(TERRAFORM):
+	micromamba create --yes --quiet --prefix $(TOOLS)/terraform --override-channels \
+		--channel conda-forge terraform=1.15.5 terraform-provider-aws=6.46.0
 	@touch $@
 
 .tools/%/.ready: $(PINS)/%.txt | $(UV)
