@@ -9,7 +9,8 @@ from tests.simulation.owner import first_promises
 def adopt_one(stack, oracle, region):
     rng, sent = stack.rng, stack.clock.now()
     # The user of a shared part stays, or else that part could go.
-    running = [each for each in region.alive() if not (each.parent or each.uses)]
+    users = {each for cluster in oracle.clusters.values() for each in cluster.outsiders}
+    running = [each for each in region.alive() if not (each.parent or each.uses or each in users)]
     strays = [each for each in running if each.id in oracle.strays]
     if not running:
         return

@@ -40,6 +40,7 @@ class Cluster:
     must_stay: set = field(default_factory=set)  # What looks like a part of it, and is never to go.
     groups: dict = field(default_factory=dict)  # The word that `kinds` must have for each extra.
     to_report: list = field(default_factory=list)  # What bears its tag, stays, and must be named.
+    outsiders: set = field(default_factory=set)  # Bystanders that depend on one of its extras.
     long_gone: set = field(default_factory=set)  # Ids that only the Tagging API has.
     misreported: bool = False  # It may have an instance that does not bear its tag.
 
@@ -93,3 +94,9 @@ class Cluster:
     def share(self, instance):
         """Another intent may claim this instance, which would spare its parent too."""
         self.may_stay.add(instance.parent or instance)
+        if (whole := _whole_of(instance)).kind == "eks-cluster":
+            self.may_stay.update(each for each in self.made if _whole_of(each) is whole)
+
+
+def _whole_of(resource):
+    return _whole_of(resource.parent) if resource.parent else resource

@@ -116,4 +116,6 @@ class _Builder:
         if self.rng.random() < 0.75:
             return []
         self.tally("extras that a bystander depends on")
-        return [self.region.instance(lag=0, born=self.region.now() - DAY, **options)]
+        outsider = self.region.instance(lag=0, born=self.region.now() - DAY, **options)
+        self.cluster.outsiders.add(outsider)
+        return [outsider]
