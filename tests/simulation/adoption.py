@@ -16,6 +16,7 @@ def adopt_one(stack, oracle, region):
         return
     instance, ttl, token = rng.choice(strays or running), rng.randint(60, 300), stack.new_token()
     former = [c for c in oracle.clusters.values() if instance in c.made]
+    claimed = any(instance in cluster.may_stay for cluster in former)
     for cluster in former:
         cluster.share(instance)
     request = launch.Request(f"adopted-{token}", token, regions=[region.name], ttl=f"{ttl}s")
@@ -40,6 +41,6 @@ def adopt_one(stack, oracle, region):
     region.tag(instance, cluster.tags)
     for each in former:
         each.made.remove(instance)
-    if any(other.misreported for other in oracle.clusters.values()):
-        cluster.share(instance)  # It may be the bystander that another live intent reported.
+    if claimed or any(other.misreported for other in oracle.clusters.values()):
+        cluster.share(instance)  # Another live intent may have reported it.
     (cluster.must_stay.add if "leaksweep-keep" in instance.tags else cluster.made.append)(instance)
