@@ -32,7 +32,7 @@ GUARDS = [
         SAFETY,
         "foreign or each in spared or",
         "foreign or",
-        "test_eks_cluster_stays_whole",
+        "test_delete_is_denied_and_nothing_changes",
     ),
     (
         "HyperPod's cluster",

@@ -226,11 +226,19 @@ DENIED = {
         group().member(NODE, standing="stray"),
         Scene(GROUP).add(NODE).member(NODE, standing="kept", parent=GROUP).hidden(NODE),
     ],
-    Reason.CHILD_NOT_SHOWN: [group().hidden(NODE), group().hidden(NODE).unrecorded(NODE)],
+    Reason.CHILD_NOT_SHOWN: [
+        group().hidden(NODE),
+        group().hidden(NODE).unrecorded(NODE),
+        Scene(NODE_GROUP, part_of=EKS, respawns=True, children=(NODE,))
+        .all_kinds()
+        .add(EKS, tags={})
+        .unrecorded(EKS),
+    ],
     Reason.STAYS_WHOLE: [
         *(eks(each, tags=tags) for each in (EKS, NODE_GROUP) for tags in (KEPT, FOREIGN, {})),
         eks(NODE_GROUP, {"tags": KEPT}),
         eks(NODE_GROUP, born=0),
+        eks(PROFILE).add(NODE_GROUP, part_of=EKS, children=(NODE,)).add(NODE, tags=KEPT),
     ],
     Reason.WHOLE_NOT_SHOWN: [eks(EKS).hidden(PROFILE), eks(NODE_GROUP).hidden(EKS)],
     Reason.PROTECTED: [eks(each, {"protected": True}) for each in (EKS, NODE_GROUP)],

@@ -100,6 +100,7 @@ def test_what_only_the_tagging_api_remembers_is_not_reported(world, kind):
 
     assert "Every member is gone" in world.events("closed")[0]["reason"]
     assert {"left_behind", "stray", "late_arrival"}.isdisjoint(e["kind"] for e in world.events())
+    assert made.id not in world.record(intent).members or made.listed_after_end
 
 
 def test_kind_that_cannot_be_checked_is_not_said_to_bill(world):
