@@ -40,8 +40,9 @@ def measure(rig, count, regions=REGIONS):
 def _measure(stack, count):
     clusters = fleet.populate(stack, count, NODES)
     first, samples = fleet.settle(stack), {}
-    # Recording may have taken several sweeps, and left a price to look up.
-    fleet.steady_sweep(stack, clusters, fleet.ALL_KINDS)
+    # Recording may have left a price to look up, and surveys to try again after an hour.
+    stack.skip(3600)
+    stack.sweep()
     stack.deliver()
     for sweep in fleet.SWEEPS:
         stack.sweeper.stop()
