@@ -5,6 +5,7 @@ import os
 import pty
 import select
 import shlex
+import signal
 import subprocess
 import sys
 import termios
@@ -94,6 +95,8 @@ class Terminal:
             stdout=far_end,
             stderr=far_end,
             env={**inherited, "TERM": "xterm-256color", "PYTHONUTF8": "1", **env},
+            # A test run in a shell's background ignores Ctrl-C, and its children inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         os.close(far_end)
         self._received = b""
