@@ -1,11 +1,11 @@
 """Reads of SageMaker that its kinds share. No description has tags, and calls take names."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from botocore.exceptions import ClientError
 
-from leaksweep.cloud.calls import Json, Read, code_of, is_missing, tags_of
+from leaksweep.cloud.calls import Json, Read, code_of, is_missing, last_part, tags_of
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import TagsById
 
@@ -23,6 +23,16 @@ def read(region: Region, operation: Read, /, **params: Any) -> Json | None:
 
 def tags(region: Region, arn: str) -> dict[str, str] | None:
     return _unless_missing(lambda: tags_of(region.items(TAGS, "Tags", ResourceArn=arn)))
+
+
+def described(
+    region: Region, operation: Read, name_key: str, arns: Iterable[str]
+) -> Iterator[tuple[str, Json, dict[str, str]]]:
+    """Yield the ARN, description and tags of each that exists. `operation` takes its name."""
+    for arn in arns:
+        item = read(region, operation, **{name_key: last_part(arn)})
+        if item and (found := tags(region, arn)) is not None:
+            yield arn, item, found
 
 
 def tags_by_id(region: Region, listed: Iterable[Json], key: str, since: float) -> TagsById:

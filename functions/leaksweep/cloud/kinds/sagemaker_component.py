@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from leaksweep.cloud.calls import Delete, Read, last_part
+from leaksweep.cloud.calls import Delete, Read
 from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.kinds import _sagemaker
 from leaksweep.cloud.region import Region
@@ -19,20 +19,20 @@ class Components(Driver):
     deletes = (DELETE,)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for arn in ids:
-            item = _sagemaker.read(region, DESCRIBE, InferenceComponentName=last_part(arn))
-            if item and (tags := _sagemaker.tags(region, arn)) is not None:
-                status = item.get("InferenceComponentStatus")
-                yield Resource(
-                    arn,
-                    region.name,
-                    DELETING if status == "Deleting" else ACTIVE,
-                    tags,
-                    item["CreationTime"].timestamp(),
-                    name=item["InferenceComponentName"],
-                    part_of=item["EndpointArn"],
-                    busy=f"its status is {status}" if status in ("Creating", "Updating") else "",
-                )
+        for arn, item, tags in _sagemaker.described(
+            region, DESCRIBE, "InferenceComponentName", ids
+        ):
+            status = item.get("InferenceComponentStatus")
+            yield Resource(
+                arn,
+                region.name,
+                DELETING if status == "Deleting" else ACTIVE,
+                tags,
+                item["CreationTime"].timestamp(),
+                name=item["InferenceComponentName"],
+                part_of=item["EndpointArn"],
+                busy=f"its status is {status}" if status in ("Creating", "Updating") else "",
+            )
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         return delete_or_wait(region, DELETE, permit, InferenceComponentName=permit.resource.name)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from leaksweep.cloud.calls import Delete, Json, Read, last_part
+from leaksweep.cloud.calls import Delete, Json, Read
 from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.kinds import _sagemaker
 from leaksweep.cloud.region import Region
@@ -29,10 +29,8 @@ class Endpoints(Driver, ServiceSource):
         return _sagemaker.tags_by_id(region, listed, "EndpointArn", since)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for arn in ids:
-            item = _sagemaker.read(region, DESCRIBE, EndpointName=last_part(arn))
-            if item and (tags := _sagemaker.tags(region, arn)) is not None:
-                yield _endpoint(region, arn, item, tags)
+        for arn, item, tags in _sagemaker.described(region, DESCRIBE, "EndpointName", ids):
+            yield _endpoint(region, arn, item, tags)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         found = permit.resource

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from leaksweep.cloud.calls import Delete, Json, Read, last_part
+from leaksweep.cloud.calls import Delete, Json, Read
 from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.kinds import _sagemaker
 from leaksweep.cloud.region import Region
@@ -26,10 +26,8 @@ class Notebooks(Driver, ServiceSource):
         return _sagemaker.tags_by_id(region, listed, "NotebookInstanceArn", since)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for arn in ids:
-            item = _sagemaker.read(region, DESCRIBE, NotebookInstanceName=last_part(arn))
-            if item and (tags := _sagemaker.tags(region, arn)) is not None:
-                yield _notebook(region, arn, item, tags)
+        for arn, item, tags in _sagemaker.described(region, DESCRIBE, "NotebookInstanceName", ids):
+            yield _notebook(region, arn, item, tags)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         return delete_or_wait(region, STOP, permit, NotebookInstanceName=permit.resource.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from leaksweep.cloud.calls import Delete, Read, last_part
+from leaksweep.cloud.calls import Delete, Read
 from leaksweep.cloud.driver import Driver
 from leaksweep.cloud.kinds import _sagemaker
 from leaksweep.cloud.region import Region
@@ -34,21 +34,19 @@ class TrainingJobs(Driver, ServiceSource):
         return _sagemaker.tags_by_id(region, jobs, "TrainingJobArn", since=0)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for arn in ids:
-            item = _sagemaker.read(region, DESCRIBE, TrainingJobName=last_part(arn))
-            if item and (tags := _sagemaker.tags(region, arn)) is not None:
-                machines = item.get("ResourceConfig", {})
-                size, count = machines.get("InstanceType", ""), machines.get("InstanceCount", 1)
-                yield Resource(
-                    arn,
-                    region.name,
-                    _STATES.get(item["TrainingJobStatus"], ACTIVE),
-                    tags,
-                    item["CreationTime"].timestamp(),
-                    type=size,
-                    name=item["TrainingJobName"],
-                    units={f"sagemaker-training:{size}": count} if size else None,
-                )
+        for arn, item, tags in _sagemaker.described(region, DESCRIBE, "TrainingJobName", ids):
+            machines = item.get("ResourceConfig", {})
+            size, count = machines.get("InstanceType", ""), machines.get("InstanceCount", 1)
+            yield Resource(
+                arn,
+                region.name,
+                _STATES.get(item["TrainingJobStatus"], ACTIVE),
+                tags,
+                item["CreationTime"].timestamp(),
+                type=size,
+                name=item["TrainingJobName"],
+                units={f"sagemaker-training:{size}": count} if size else None,
+            )
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         region.delete(STOP, permit, TrainingJobName=permit.resource.name)
