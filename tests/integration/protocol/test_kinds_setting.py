@@ -96,8 +96,9 @@ def test_nothing_new_is_deleted_and_all_of_it_is_reported(at_opening, at_the_end
     assert {call.operation for call in deletes(world)} == {"terminate_instances"}
     assert sorted(named(world, "left_behind")) == ids(made)
     [closed] = world.events("closed")
-    nodes = {each.id for each in world.ec2().alive("instance")}  # Those of a narrowed group.
-    assert sorted(set(closed["resources"]) - nodes) == ids(made)
+    # Nodes are members only through a cluster whose group was enabled at the opening.
+    nodes = world.ec2().alive("instance") if at_opening == "all" else []
+    assert sorted(closed["resources"]) == ids([*made, *nodes])
     assert "Every member is gone" not in closed["reason"]
 
 
