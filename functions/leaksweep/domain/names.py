@@ -12,6 +12,8 @@ from leaksweep.domain.text import quoted
 
 INTENT_TAG = "leaksweep-intent"
 KEEP_TAG = "leaksweep-keep"
+CONTACT_TAG = "leaksweep-contact"
+IDLE_TAG = "leaksweep-idle"
 
 MAX_NAME = 128
 MAX_CONTACT = 200
@@ -105,6 +107,11 @@ def deployment_of(intent_id: str) -> str | None:
     """Return the deployment of a well-formed intent id."""
     match = _INTENT_ID.fullmatch(intent_id)
     return match[1] if match else None
+
+
+def ttl_tag(deployment: str) -> str:
+    """Return the tag that enrols an instance. Each deployment has its own, so none is shared."""
+    return "leaksweep-ttl" if deployment == "main" else f"leaksweep-ttl-{deployment}"
 
 
 def is_our_tag(value: str, deployment: str) -> bool:

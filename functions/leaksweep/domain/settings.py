@@ -1,11 +1,14 @@
 """A deployment's settings, validated once."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
-from leaksweep.domain.durations import DAY, HOUR, MINUTE, format_duration, parse_duration
+from leaksweep.domain.choices import format_or_forever, parse_max_ttl, parse_or_forever
+from leaksweep.domain.durations import DAY, HOUR, MINUTE, parse_duration
 from leaksweep.domain.errors import BadInput
 from leaksweep.domain.kinds import EC2
 from leaksweep.domain.names import DEPLOYMENT, parse_accounts, parse_kinds, parse_regions
@@ -36,6 +39,9 @@ class Settings:
     retention: float = 90 * DAY
     breaker: int = 10
     kinds: tuple[str, ...] = (EC2,)
+    enrol: str = "off"
+    keep_stopped: float = 7 * DAY  # Infinite for "forever".
+    max_ttl: float = math.inf
 
     @classmethod
     def parse(cls, values: Mapping[str, str]) -> "Settings":
@@ -61,10 +67,10 @@ def _parse(name: str, text: str) -> Any:
     return _PARSERS[name](text) if name in _PARSERS else parse_duration(text, name)
 
 
-def _mode(text: str) -> str:
-    if (mode := text.strip().lower()) not in ("report", "enforce"):
-        raise BadInput(f"mode {quoted(text)} must be report or enforce")
-    return mode
+def _one_of(name: str, words: tuple[str, ...], text: str) -> str:
+    if (word := text.strip().lower()) not in words:
+        raise BadInput(f"{name} {quoted(text)} must be {' or '.join(words)}")
+    return word
 
 
 def _deployment(text: str) -> str:
@@ -94,16 +100,21 @@ def _count(name: str, text: str) -> int:
     return int(text.strip())
 
 
-_PARSERS = {
-    "mode": _mode,
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "mode": partial(_one_of, "mode", ("report", "enforce")),
     "deployment": _deployment,
     "regions": _regions,
     "accounts": _accounts,
     "kinds": parse_kinds,
+    "enrol": partial(_one_of, "enrol", ("off", "tag")),
+    "keep_stopped": partial(parse_or_forever, what="keep_stopped"),
+    "max_ttl": parse_max_ttl,
 }
 
 
 def _format(name: str, value: Any) -> str:
     if isinstance(value, tuple):
         return ",".join(value)
-    return str(value) if isinstance(value, str) or name in _COUNTS else format_duration(value)
+    if name == "max_ttl" and value == math.inf:
+        return "none"
+    return str(value) if isinstance(value, str) or name in _COUNTS else format_or_forever(value)

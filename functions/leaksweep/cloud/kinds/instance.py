@@ -15,6 +15,7 @@ from leaksweep.domain.safety import Permit
 DESCRIBE = Read("ec2", "DescribeInstances")
 _PLACEMENT_GROUPS = Read("ec2", "DescribePlacementGroups")
 TERMINATE = Delete("ec2", "TerminateInstances")
+STOP = Delete("ec2", "StopInstances")
 _NOT_TERMINATED = ("pending", "running", "shutting-down", "stopping", "stopped")
 
 
