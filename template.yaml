@@ -7,6 +7,8 @@ Metadata:
     ParameterGroups:
       - Label: {default: What is swept}
         Parameters: [Mode, Kinds, Deployment, Regions, Accounts]
+      - Label: {default: Forgotten machines}
+        Parameters: [Enrol, KeepStopped, MaxTtl]
       - Label: {default: Who is told}
         Parameters:
           [AlertEmail, Dashboard, Chat, SlackWorkspaceId, SlackChannelId,
@@ -25,7 +27,7 @@ Parameters:
     Type: String
     Default: report
     AllowedValues: [report, enforce]
-    Description: In report mode no role can delete, and the sweeper records what it would have done.
+    Description: In report mode no role can delete or stop, and the sweeper records what it would have done.
   Kinds:
     Type: String
     Default: ec2
@@ -50,6 +52,24 @@ Parameters:
     AllowedPattern: "([0-9]{12}(,[0-9]{12}){0,199})?"
     ConstraintDescription: must be at most 200 account ids of 12 digits, with commas and no spaces
     Description: Member accounts to sweep besides this one. Each needs infra/member.yaml.
+
+  Enrol:
+    Type: String
+    Default: "off"  # Without the quotes, YAML reads it as false.
+    AllowedValues: ["off", tag]
+    Description: With tag, an instance that bears leaksweep-ttl is stopped when that time is over.
+  KeepStopped:
+    Type: String
+    Default: 7d
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?|forever|Forever|FOREVER"
+    ConstraintDescription: must be forever, or a duration with units, such as 12h or 7d
+    Description: How long a cluster that was stopped at its expiry is kept before it is terminated.
+  MaxTtl:
+    Type: String
+    Default: ""
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?|(none|None|NONE)?"
+    ConstraintDescription: must be none, or a duration with units, such as 12h or 7d
+    Description: The longest lifetime that a launcher may ask for. Empty means no limit.
 
   AlertEmail:
     Type: String
@@ -246,7 +266,7 @@ Mappings:
     10m: {Schedule: rate(10 minutes), Seconds: 600}
 
 Conditions:
-  HasDefaultKinds: !Equals [!Ref Kinds, ec2]
+  IsCommercial: !Equals [!Ref AWS::Partition, aws]
   Enforces: !Equals [!Ref Mode, enforce]
   # Kinds names a word if taking that word out changes it.
   NamesAll: !Or
@@ -308,10 +328,13 @@ Globals:
     CodeUri: .
     Architectures: [!Ref Architecture]
     MemorySize: 1024
+    # Lambda allows 4 KB here, and 200 accounts take 2.6 KB. So a ~ stands for the start of an ARN
+    # or URL, which handlers/wiring.py puts back. Keep the variables' names: during an update, the
+    # previous code can run with these values.
     Environment:
       Variables:
         LEAKSWEEP_MODE: !Ref Mode
-        LEAKSWEEP_KINDS: !If [HasDefaultKinds, !Ref AWS::NoValue, !Ref Kinds]  # Room is short here.
+        LEAKSWEEP_KINDS: !Ref Kinds
         LEAKSWEEP_DEPLOYMENT: !Ref Deployment
         LEAKSWEEP_REGIONS: !Ref Regions
         LEAKSWEEP_ACCOUNTS: !Ref Accounts
@@ -326,16 +349,19 @@ Globals:
         LEAKSWEEP_LATE_WINDOW: !Ref LateWindow
         LEAKSWEEP_RETENTION: !Ref Retention
         LEAKSWEEP_BREAKER: !Ref Breaker
+        LEAKSWEEP_ENROL: !Ref Enrol
+        LEAKSWEEP_KEEP_STOPPED: !Ref KeepStopped
+        LEAKSWEEP_MAX_TTL: !Ref MaxTtl
         LEAKSWEEP_ACCOUNT: !Ref AWS::AccountId
         LEAKSWEEP_STACK: !Ref AWS::StackName
-        LEAKSWEEP_PARTITION: !Ref AWS::Partition
+        LEAKSWEEP_PARTITION: !If [IsCommercial, !Ref AWS::NoValue, !Ref AWS::Partition]
         LEAKSWEEP_TABLE: !If [IsRestored, !Ref RestoredTable, !Ref Table]
         LEAKSWEEP_TABLE_STAMP: !GetAtt TableStamp.PolicyId
-        LEAKSWEEP_TEARDOWN_QUEUE: !Ref TeardownQueue
-        LEAKSWEEP_ALERTS_TOPIC: !Ref AlertsTopic
+        LEAKSWEEP_TEARDOWN_QUEUE: !Sub ~${TeardownQueue.QueueName}
+        LEAKSWEEP_ALERTS_TOPIC: !Sub ~${AlertsTopic.TopicName}
         LEAKSWEEP_ALERT_EMAIL: !Ref AlertEmail
-        LEAKSWEEP_EVENTS_TOPIC: !Ref EventsTopic
-        LEAKSWEEP_CHAT_TOPIC: !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]
+        LEAKSWEEP_EVENTS_TOPIC: !Sub ~${EventsTopic.TopicName}
+        LEAKSWEEP_CHAT_TOPIC: !If [HasChat, !Sub "~${ChatTopic.TopicName}", !Ref AWS::NoValue]
         LEAKSWEEP_GAUGES: !If [HasDashboard, "true", !Ref AWS::NoValue]
 
 Resources:
@@ -463,7 +489,7 @@ Resources:
       Environment:
         Variables:
           LEAKSWEEP_SWEEPER_FUNCTION: !Ref SweeperFunction
-          LEAKSWEEP_TEARDOWN_ROLE: !GetAtt TeardownRole.Arn
+          LEAKSWEEP_TEARDOWN_ROLE: !Sub ~${TeardownRole}
 
   SweeperFunction:
     Type: AWS::Serverless::Function
@@ -478,7 +504,7 @@ Resources:
       Environment:
         Variables:
           LEAKSWEEP_URL: !GetAtt ApiFunctionUrl.FunctionUrl
-          LEAKSWEEP_SWEEP_QUEUE: !If [HasMembers, !Ref SweepQueue, !Ref AWS::NoValue]
+          LEAKSWEEP_SWEEP_QUEUE: !If [HasMembers, !Sub "~${SweepQueue.QueueName}", !Ref AWS::NoValue]
       # The next sweep is the retry.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
       Events:

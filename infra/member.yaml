@@ -24,6 +24,11 @@ Parameters:
     AllowedPattern: " *((all|ALL|All|ec2|EC2|Ec2|network|NETWORK|Network|eks|EKS|Eks|emr|EMR|Emr|sagemaker|SAGEMAKER|Sagemaker|SageMaker|hosts|HOSTS|Hosts)([, ]+|$))+"
     ConstraintDescription: must be all, or a list of ec2, network, eks, emr, sagemaker and hosts
     Description: The hub stack's Kinds. The hub can delete a group here only if both name it.
+  Enrol:
+    Type: String
+    Default: "off"  # Without the quotes, YAML reads it as false.
+    AllowedValues: ["off", tag]
+    Description: The hub stack's Enrol. The hub can stop by leaksweep-ttl here only if both are tag.
   PermissionsBoundaryName:
     Type: String
     Default: ""
@@ -175,7 +180,8 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       RoleName: !Sub leaksweep-${Deployment}-delete
-      Description: !Sub Kinds=${Kinds}  # `leaksweep doctor` compares this with the hub's.
+      # `leaksweep doctor` compares these with the hub's. It reads Kinds to the end of the line.
+      Description: !Sub Enrol=${Enrol} Kinds=${Kinds}
       PermissionsBoundary: !If
         - HasBoundary
         - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundaryName}

@@ -30,6 +30,12 @@ class Call(NamedTuple):
     params: dict
 
 
+def services_of(stack, function, **stand_ins):
+    """Return what the function makes of the environment that the template gives it."""
+    environment = {**stack.environment(function), "AWS_REGION": REGION}
+    return wiring.build(environment, **{"clients": Aws().clients, **stand_ins})
+
+
 class Deployment:
     def __init__(self, stack):
         self.stack, self.aws = stack, Aws()
@@ -47,8 +53,9 @@ class Deployment:
 
     def invoke(self, function, event):
         if function not in self._services:
-            self._services[function] = wiring.build(
-                {**self.stack.environment(function), "AWS_REGION": REGION},
+            self._services[function] = services_of(
+                self.stack,
+                function,
                 clients=partial(_Client, self, function),
                 clock=self.aws.clock,
                 probe=partial(self.request, "POST", "/v1/probe"),

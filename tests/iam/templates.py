@@ -124,7 +124,8 @@ class Stack:
             return f"https://{logical.lower():0<32}.lambda-url.{REGION}.on.aws/"
         if attribute == "PolicyId":
             return f"ANPA{logical.upper():0<17}"
-        return {"Arn": self.arn, "QueueName": self.physical_name}[attribute](logical)
+        names = dict.fromkeys(("QueueName", "TopicName"), self.physical_name)
+        return {"Arn": self.arn, **names}[attribute](logical)
 
     def _condition(self, name):
         return self._resolve(self._template["Conditions"][name])
@@ -171,5 +172,5 @@ class Stack:
 
 def member_of(hub, account, **parameters):
     wiring = {name: hub.output(name) for name in ("ApiFunctionArn", "Deployment", "Mode")}
-    wiring["Kinds"] = hub.ref("Kinds")
+    wiring |= {name: hub.ref(name) for name in ("Kinds", "Enrol")}
     return Stack(MEMBER_TEMPLATE, account, "leaksweep-member", **{**wiring, **parameters})

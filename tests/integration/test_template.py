@@ -12,6 +12,7 @@ from leaksweep.domain.names import DEPLOYMENT
 from leaksweep.domain.settings import MAX_ACCOUNTS, NAMES, Settings
 from leaksweep.store.models import Item
 from leaksweep.store.table import definition
+from tests.iam.deployment import services_of
 from tests.iam.templates import HUB_TEMPLATE, MEMBER_TEMPLATE, ROOT, Stack, accepts, member_of
 
 PARAMETERS = HUB_TEMPLATE["Parameters"]
@@ -28,8 +29,7 @@ def parameter_for(setting):
 
 def settings_of(stack, function="SweeperFunction"):
     environment = stack.environment(function)
-    names = set(NAMES) - ({"kinds"} if "LEAKSWEEP_KINDS" not in environment else set())
-    return Settings.parse({name: environment[f"LEAKSWEEP_{name.upper()}"] for name in names})
+    return Settings.parse({name: environment[f"LEAKSWEEP_{name.upper()}"] for name in NAMES})
 
 
 def values_of(setting):
@@ -84,6 +84,12 @@ def test_the_longest_late_window_fits_the_shortest_retention():
         ("Retention", "4d"),
         ("Attempts", "0"),
         ("Breaker", "-1"),
+        ("Enrol", "False"),
+        ("KeepStopped", ""),
+        ("KeepStopped", "7"),
+        ("KeepStopped", "0d"),
+        ("MaxTtl", "8"),
+        ("MaxTtl", "0h"),
     ],
     ids=lambda value: value[:20],
 )
@@ -157,19 +163,44 @@ def test_a_key_covers_the_table_and_every_queue_and_topic():
 def test_a_chat_channel_gets_alerts_and_alarms_and_can_run_nothing(chat, channel):
     stack = Stack(**chat)
     [topic] = stack[channel]["SnsTopicArns"]
-    assert stack.environment("SweeperFunction")["LEAKSWEEP_CHAT_TOPIC"] == topic
+    assert services_of(stack, "SweeperFunction").topics.arns["chat"] == topic
     for alarm in stack.of_type("AWS::CloudWatch::Alarm"):
         assert stack[alarm]["AlarmActions"] == [stack.output("AlertsTopic"), topic]
     assert stack[channel]["GuardrailPolicies"] == ["arn:aws:iam::aws:policy/AWSDenyAll"]
 
 
+def test_the_functions_expand_what_the_template_shortens():
+    stack = Stack(Deployment="team-a", Accounts=accounts(1), Chat="true")
+    sweeper = services_of(stack, "SweeperFunction")
+    topics = {name: stack.ref(f"{name.title()}Topic") for name in ("alerts", "events", "chat")}
+    assert sweeper.topics.arns == topics
+    assert sweeper.queues.teardown_url == stack.ref("TeardownQueue")
+    assert sweeper.queues.sweep_url == stack.ref("SweepQueue")
+    assert services_of(stack, "OperatorFunction").teardown_role == stack.arn("TeardownRole")
+
+
+def test_both_templates_give_enrol_as_text_that_the_code_takes():
+    for template in (HUB_TEMPLATE, MEMBER_TEMPLATE):
+        enrol = template["Parameters"]["Enrol"]
+        assert (enrol["Default"], enrol["AllowedValues"]) == (Settings().enrol, ["off", "tag"])
+
+
 def test_the_most_accounts_fit_in_lambdas_environment_and_iams_policies():
+    timings = ("Lease", "Grace", "Recheck", "Backoff", "Retry", "Skew", "LateWindow", "MaxTtl")
     stack = Stack(
         name="s" * 30,
         Deployment="d" * 20,
         Mode="enforce",
+        Kinds="ec2,network,eks,emr,sagemaker,hosts",
         Regions="all",
         Accounts=accounts(MAX_ACCOUNTS),
+        Period="10m",
+        Attempts="10",
+        Retention="365d",
+        Breaker="100000",
+        Enrol="tag",
+        KeepStopped="forever",
+        **dict.fromkeys(timings, "1h30m"),
         Dashboard="true",
         AlertEmail=f"{'a' * 48}@example.com",
         KmsKeyArn=KEY,
@@ -179,7 +210,10 @@ def test_the_most_accounts_fit_in_lambdas_environment_and_iams_policies():
     def size(document):
         return len(json.dumps(document, separators=(",", ":")))
 
-    assert max(size(stack.environment(function)) for function in FUNCTIONS) <= 4096
+    chosen, defaults = settings_of(stack), Settings()
+    assert [name for name in NAMES if getattr(chosen, name) == getattr(defaults, name)] == []
+    later = {f"LEAKSWEEP_LATER_SETTING_{number}": "1h30m" for number in range(2)}
+    assert max(size(stack.environment(function) | later) for function in FUNCTIONS) <= 4096
     assert size(stack["FunctionPolicy"]["PolicyDocument"]) <= 6144
     assert size(stack["TeardownRole"]["Policies"]) <= 10240
     # Lambda stores each account as the ARN of its root.

@@ -7,6 +7,7 @@ import pytest
 from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
 from infra import artifact
+from tests.iam.deployment import services_of
 from tests.iam.templates import HUB_TEMPLATE, REGION, Stack
 
 FUNCTIONS = Stack().of_type("AWS::Serverless::Function")
@@ -34,7 +35,7 @@ def test_a_hub_with_many_accounts_can_sweep_more_of_them_at_once():
 def test_the_chat_topic_can_be_made_alone_for_a_channel_that_is_already_configured():
     stack = Stack(Chat="true")
     topic = stack.output("ChatTopic")
-    assert {stack.environment(name)["LEAKSWEEP_CHAT_TOPIC"] for name in FUNCTIONS} == {topic}
+    assert {services_of(stack, name).topics.arns["chat"] for name in FUNCTIONS} == {topic}
     for alarm in stack.of_type("AWS::CloudWatch::Alarm"):
         assert topic in stack[alarm]["AlarmActions"]
     assert [name for name in ("SlackChannel", "TeamsChannel", "ChatRole") if name in stack] == []

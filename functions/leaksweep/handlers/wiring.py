@@ -38,11 +38,21 @@ def build(
     def value(name: str, default: str = "") -> str:
         return env.get(f"LEAKSWEEP_{name.upper()}") or default
 
+    def expanded(name: str, start: str) -> str:
+        """The template writes ~ for the start of an ARN or URL, since Lambda allows only 4 KB."""
+        return start + value(name)[1:] if value(name).startswith("~") else value(name)
+
     chosen = settings.Settings.parse({name: value(name) for name in settings.NAMES if value(name)})
     home = env.get("AWS_REGION") or env["AWS_DEFAULT_REGION"]
     clients, clock = clients or BotoClients(home, adjust_ec2=adjust_ec2), clock or SystemClock()
-    topics = {name: arn for name in ("alerts", "events", "chat") if (arn := value(f"{name}_topic"))}
-    hub = env["LEAKSWEEP_ACCOUNT"]
+    hub, partition = env["LEAKSWEEP_ACCOUNT"], value("partition", "aws")
+    sqs = f"https://sqs.{home}.amazonaws.com{'.cn' if partition == 'aws-cn' else ''}/{hub}/"
+    roles = f"arn:{partition}:iam::{hub}:role/leaksweep/{chosen.deployment}/"
+    topics = {
+        name: arn
+        for name in ("alerts", "events", "chat")
+        if (arn := expanded(f"{name}_topic", f"arn:{partition}:sns:{home}:{hub}:"))
+    }
     return Services(
         settings=chosen,
         store=Store(
@@ -51,15 +61,15 @@ def build(
             clock.sleep,
             value("table_stamp"),
         ),
-        clouds=Clouds(clients, clock, chosen, hub, home, value("partition", "aws")),
-        queues=Queues(clients, home, value("teardown_queue"), value("sweep_queue")),
+        clouds=Clouds(clients, clock, chosen, hub, home, partition),
+        queues=Queues(clients, home, expanded("teardown_queue", sqs), expanded("sweep_queue", sqs)),
         topics=Topics(clients, home, topics, value("alert_email").strip()),
         clock=clock,
         probe=probe or _prober(value("url"), home),
         sweep_now=sweep_now or _invoker(clients, home, value("sweeper_function")),
         parallel=parallel,
         stack=value("stack", "leaksweep"),
-        teardown_role=value("teardown_role"),
+        teardown_role=expanded("teardown_role", f"{roles}teardown/"),
         gauges=value("gauges").lower() == "true",
     )
 
