@@ -13,8 +13,10 @@ from tests.fakes.dynamodb import Table
 from tests.fakes.ec2 import AutoScaling, Ec2, Region
 from tests.fakes.errors import Misuse, aws_error, lost_reply
 from tests.fakes.faults import Faults
+from tests.fakes.metrics import Metrics
 from tests.fakes.pricing import Pricing
 from tests.fakes.services import SERVICES
+from tests.fakes.services.cloudwatch import CloudWatch
 from tests.fakes.sns import Sns
 from tests.fakes.sqs import Sqs
 from tests.fakes.sts import Sts
@@ -46,6 +48,7 @@ class Aws(Hooks):
         self.sns = Sns(self.clock, self.faults)
         self.pricing = Pricing()
         self.regions = {}
+        self._metrics = {}
         self._lock = threading.RLock()
 
     def ec2(self, region=REGION, account=HUB):
@@ -54,6 +57,12 @@ class Aws(Hooks):
             made = Region(account, region, len(self.regions), self.clock, self.faults)
             self.regions[account, region] = made
         return self.regions[account, region]
+
+    def metrics(self, region=REGION, account=HUB):
+        """Return the truth about how busy the instances of one region are."""
+        if (account, region) not in self._metrics:
+            self._metrics[account, region] = Metrics(self.ec2(region, account))
+        return self._metrics[account, region]
 
     def clients(self, service, region=REGION, role_arn=None):
         return Client(self, service, region, role_arn)
@@ -103,12 +112,14 @@ class Aws(Hooks):
             return self.table
         if call.service == "sts":
             return Sts(call.account, call.role)
-        if call.service not in ("ec2", "autoscaling", *SERVICES):
+        if call.service not in ("ec2", "autoscaling", "cloudwatch", *SERVICES):
             return {"sqs": self.sqs, "sns": self.sns, "pricing": self.pricing}[call.service]
         if call.region not in self.enabled_regions:
             raise aws_error("AuthFailure", "AWS was not able to validate the credentials")
         region = self.ec2(call.region, call.account)
         region.admit(call)
+        if call.service == "cloudwatch":
+            return CloudWatch(self.metrics(call.region, call.account))
         if call.service in SERVICES:
             return SERVICES[call.service](region)
         return Ec2(region, self.enabled_regions) if call.service == "ec2" else AutoScaling(region)

@@ -36,6 +36,10 @@ class Faults:
     tagging_lag: float = 0  # how long the Tagging API leaves out a new resource
     tagging_remembers: float = 0  # how long it lists one that has gone
 
+    # CloudWatch
+    metric_lag: float = 0  # how long what an instance did takes to show in its metrics
+    metric_errors: float = 0  # chance that one series is InternalError, Forbidden or PartialData
+
     # DynamoDB
     index_lag: float = 0
     read_lag: float = 0  # of reads that do not ask to be consistent

@@ -2,7 +2,7 @@
 
 from operator import attrgetter, itemgetter
 
-from tests.fakes.ec2 import filters, shapes
+from tests.fakes.ec2 import filters, instance_types, shapes
 from tests.fakes.ec2.resource import KINDS, MORE_KINDS
 from tests.fakes.errors import aws_error
 
@@ -90,6 +90,16 @@ class Reads:
         if len(request.get("InstanceIds", ())) > 100:
             raise aws_error("InvalidParameterValue", "at most 100 instance ids")
         return self._page(request, "InstanceStatuses", read)
+
+    def describe_instance_types(self, InstanceTypes=(), **request):
+        def read():
+            wanted = filters.predicate(request.get("Filters", ()), {"instance-type": str})
+            names = filter(wanted, InstanceTypes or instance_types.TYPES)
+            return list(map(instance_types.shape, names))
+
+        if unknown := set(InstanceTypes) - set(instance_types.TYPES):
+            raise aws_error("InvalidInstanceType", f"{min(unknown)} does not exist")
+        return self._page(request, "InstanceTypes", read, (5, 100))
 
     def describe_fleets(self, **request):
         def read():
