@@ -13,7 +13,8 @@ SERVICES_FILE = Path(__file__).with_name("services.txt")  # `make policies` writ
 SERVICES = SERVICES_FILE.read_text(encoding="utf-8").split()
 # What the stack calls for its own needs, whatever kinds it sweeps.
 STACK_SERVICES = ("dynamodb", "iam", "lambda", "pricing", "sns", "sqs", "sts")
-_IAM = {"tagging": "tag"}  # Where IAM's name for a service is not the one that signs its calls.
+# Where IAM's name for a service is not the one that signs its calls.
+_IAM = {"monitoring": "cloudwatch", "tagging": "tag"}
 
 
 def trim(data: Path, template: str) -> None:

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from leaksweep.cloud import instance_types
 from leaksweep.cloud.calls import Json, Read, chunks, explain, naming
 from leaksweep.cloud.region import Region
-from leaksweep.domain.durations import DAY
 from leaksweep.domain.hardware import Hardware
 from leaksweep.domain.idleness import Readings
 from leaksweep.domain.resources import Resource
@@ -28,7 +27,6 @@ _LIST = Read("cloudwatch", "ListMetrics")
 READS = (_GET, _LIST, *instance_types.READS)
 _QUERIES = 500  # The most in one call.
 _FEW_NODES = 5  # For more than these, the whole region's series are listed at once.
-_RETENTION = 63 * DAY  # Of five-minute points.
 
 
 @dataclass
@@ -50,8 +48,6 @@ def read(region: Region, nodes: Sequence[Resource], after: float) -> dict[str, R
     now = region.clock.now()
     start, end = period_of(now - MAX_LATENESS - after), period_of(now) + PERIOD
     try:
-        if now - start > _RETENTION:
-            raise ValueError("CloudWatch keeps five-minute points for only 63 days")
         types = instance_types.describe(region, {node.type for node in nodes})
     except Exception as error:
         return {node.id: Readings(error=explain(error)) for node in nodes}

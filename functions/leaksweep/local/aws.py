@@ -29,6 +29,7 @@ class EmbeddedAws:
         # Services that change each other's state share a mutex.
         self._mutexes = {
             "dynamodb": threading.Lock(),
+            "monitoring": threading.Lock(),  # CloudWatch.
             **dict.fromkeys(_COMPUTE, compute),
             "sns": messaging,
             "sqs": messaging,

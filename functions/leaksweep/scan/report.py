@@ -11,10 +11,11 @@ from leaksweep.cloud.calls import Clients, Json, explain
 from leaksweep.cloud.clock import Clock, SystemClock
 from leaksweep.cloud.parallel import in_threads
 from leaksweep.cloud.region import Region
+from leaksweep.domain.durations import format_duration
 from leaksweep.domain.errors import Unavailable
 from leaksweep.domain.prices import BASIS, PriceCache
 from leaksweep.domain.text import timestamp
-from leaksweep.scan import clusters, inventory, naming, prices
+from leaksweep.scan import clusters, idle, inventory, naming, prices
 from leaksweep.scan.clusters import Cluster
 from leaksweep.scan.inventory import Inventory, Leftover
 
@@ -37,6 +38,7 @@ def scan_regions(
     clock: Clock,
     cache: Path,
     on_region: Callable[[str], object] = lambda _: None,
+    idle_after: float | None = None,
 ) -> Json:
     """Return the report that `scan --json` prints, less the commands."""
     now = clock.now()
@@ -62,6 +64,13 @@ def scan_regions(
         _cluster(each, name, found[each.region], listed, now)
         for each, name in zip(groups, naming.suggest(groups), strict=True)
     ]
+    if idle_after is not None:
+        activity = _activity(clients, found, clock, idle_after)
+        for view, cluster in zip(views, groups, strict=True):
+            view |= activity[cluster.region].view(cluster)
+        for name, read_there in activity.items():
+            if read_there.error:
+                found[name].errors["metrics"] = read_there.error
     unreadable = [
         {"region": name, "what": what, "error": error}
         for name, each in found.items()
@@ -74,8 +83,26 @@ def scan_regions(
         "unreadable": unreadable,
         "price_basis": BASIS,
         "price_error": price_error,
+        "idle_after": None if idle_after is None else format_duration(idle_after),
         "clusters": sorted(views, key=_dearest_first),
         "leftovers": [_leftover(loose) for each in found.values() for loose in each.leftovers],
+    }
+
+
+def _activity(
+    clients: Clients, found: dict[str, Inventory], clock: Clock, after: float
+) -> dict[str, idle.Activity]:
+    """Metrics have a time limit of their own, so that slow ones cannot hide the instances."""
+    now = clock.now()
+    jobs = [
+        partial(idle.read, Region(name, clients, None, clock, now + _PATIENCE), each.nodes, after)
+        for name, each in found.items()
+    ]
+    return {
+        name: idle.unread(found[name].nodes, after, now, explain(each))
+        if isinstance(each, Exception)
+        else each
+        for name, each in zip(found, in_threads(jobs, _THREADS, _PATIENCE), strict=True)
     }
 
 

@@ -7,6 +7,7 @@ import typer
 from leaksweep.cli import failures, options, terminal
 from leaksweep.cli.screens import scan as screen
 from leaksweep.client.errors import InvalidInput
+from leaksweep.domain.choices import parse_idle
 from leaksweep.domain.durations import format_duration, parse_duration
 from leaksweep.domain.names import parse_regions
 
@@ -30,6 +31,16 @@ Ttl = Annotated[
         "--forever. SkyPilot controllers always get --forever, because they hold state.",
     ),
 ]
+Idle = Annotated[
+    str | None,
+    typer.Option(
+        "--idle",
+        metavar="DURATION",
+        help="Also show which clusters have been idle for this long, such as 2h, judging by their "
+        "CPU, network, disks and GPUs. CloudWatch charges $0.01 for each 1,000 metrics that this "
+        "reads, and an instance has 5 to about 25.",
+    ),
+]
 Stack = Annotated[
     str | None,
     typer.Option(
@@ -46,6 +57,7 @@ def scan(
     as_json: options.Json = False,
     stack: Stack = None,
     profile: options.Profile = None,
+    idle: Idle = None,
 ) -> None:
     """Search an AWS account for clusters and likely leaks.
 
@@ -53,7 +65,7 @@ def scan(
     estimated cost, and the `leaksweep adopt` command that would record an intent for it, so that
     leaksweep can tear it down later.
 
-    The exit code is 4 if a region could not be read.
+    The exit code is 4 if a region, or the metrics that --idle needs, could not be read.
     """
     from leaksweep.cli import aws
     from leaksweep.cloud.clock import SystemClock
@@ -64,12 +76,13 @@ def scan(
     if regions and not wanted:
         raise InvalidInput("--region is empty: give a region, or leave it out")
     ttl = None if ttl is None else format_duration(parse_duration(ttl, "ttl"))
+    idle_after = None if idle is None else parse_idle(idle)
     clients, home = aws.clients(options.make_client(stack, profile).session)
     with terminal.waiting("Listing the enabled regions"):
         names = wanted or enabled_regions(clients, home)
     with terminal.progress("Reading regions, then prices", len(names)) as step:
         clock, cache = SystemClock(), prices.default_cache()
-        report = scan_regions(clients, names, clock, cache, lambda _: step())
+        report = scan_regions(clients, names, clock, cache, lambda _: step(), idle_after)
     for cluster in report["clusters"]:
         cluster["adopt"] = _adopt_command(cluster, ttl)
     terminal.result(report, as_json, screen.report)

@@ -31,6 +31,12 @@ _LEFTOVERS = (
     Column("NAME", shrinks=True),
     Column("WHY"),
 )
+_IDLENESS = (
+    Column("CLUSTER", shrinks=True),
+    Column("REGION"),
+    Column(words.PER_HOUR, right=True),
+    Column("EVIDENCE"),
+)
 _UNREAD = (Column("REGION"), Column("UNKNOWN"), Column("WHY"))
 
 
@@ -38,6 +44,9 @@ def report(page: Page, found: View) -> None:
     clusters, now = found["clusters"], words.seconds(found["time"])
     if clusters:
         page.table(_CLUSTERS, (_cluster(each, now) for each in clusters))
+    if after := found["idle_after"]:
+        _evidence(page, f"Idle for {after}", _judged(clusters, True))
+        _evidence(page, "Not known to be idle or busy", _judged(clusters, None))
     if found["leftovers"]:
         page.heading("Likely leaks outside any cluster (not priced)")
         page.table(
@@ -71,6 +80,22 @@ def _cluster(cluster: View, now: float) -> list[Cell]:
     ]
 
 
+def _judged(clusters: list[View], idle: bool | None) -> list[View]:
+    return [each for each in clusters if each["running"] and each["idle"] is idle]
+
+
+def _evidence(page: Page, title: str, clusters: list[View]) -> None:
+    if clusters:
+        page.heading(title)
+        page.table(
+            _IDLENESS,
+            (
+                (e["name"], e["region"], words.dollars(e["usd_per_hour"]), e["idle_evidence"])
+                for e in clusters
+            ),
+        )
+
+
 def _commands(page: Page, clusters: list[View]) -> None:
     if untagged := [each for each in clusters if not each["intents"]]:
         page.heading("To adopt a cluster (--forever never expires, and a --ttl does):")
@@ -100,5 +125,19 @@ def _summary(page: Page, found: View) -> None:
     if clusters:
         cost = words.total_cost([each["usd_per_hour"] for each in clusters])
         page.line(f"Estimated cost of the running instances: {cost}.")
+    if found["idle_after"] and any(each["running"] for each in clusters):
+        _idle_summary(page, clusters, found["idle_after"])
     if found["price_error"]:
         page.line((f"The Price List API could not be read: {found['price_error']}", "dim"))
+
+
+def _idle_summary(page: Page, clusters: list[View], after: str) -> None:
+    idle, in_use, unknown = (_judged(clusters, verdict) for verdict in (True, False, None))
+    page.line(
+        "Of the running clusters: ",
+        (f"{len(idle)} idle for {after}", "yellow" if idle else ""),
+        f", {len(in_use)} busy or newly started, {len(unknown)} unknown.",
+    )
+    if idle:
+        cost = words.total_cost([each["usd_per_hour"] for each in idle])
+        page.line(f"Estimated cost of the idle clusters: {cost}.")
