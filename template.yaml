@@ -733,6 +733,15 @@ Resources:
                 Action: sns:ListSubscriptionsByTopic
                 Resource: [!Ref AlertsTopic, !If [HasChat, !Ref ChatTopic, !Ref AWS::NoValue]]
               - Effect: Allow
+                Action: sns:Subscribe
+                Resource: !Ref AlertsTopic
+                Condition:
+                  StringEquals: {sns:Protocol: email}
+              # SNS authorises these against the subscription's topic.
+              - Effect: Allow
+                Action: [sns:GetSubscriptionAttributes, sns:SetSubscriptionAttributes]
+                Resource: !Ref AlertsTopic
+              - Effect: Allow
                 Action: iam:SimulatePrincipalPolicy
                 Resource: !GetAtt TeardownRole.Arn
 

@@ -115,12 +115,10 @@ class _Client:
         if operation == "invoke":
             report = self._deployment.invoke("SweeperFunction", json.loads(params["Payload"]))
             return {"Payload": io.StringIO(json.dumps(report))}
-        if operation == "list_subscriptions_by_topic":
-            return {"Subscriptions": []}
         if operation == "simulate_principal_policy":
             names = params["ActionNames"]
             results = [{"EvalActionName": name, "EvalDecision": "allowed"} for name in names]
             return {"EvaluationResults": results}
         if operation == "get_role":
-            return {"Role": {"Description": "Kinds=all"}}
+            return {"Role": {"Description": "Enrol=tag Kinds=all"}}
         return getattr(self._fake, operation)(**params)

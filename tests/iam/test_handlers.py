@@ -80,6 +80,10 @@ def requests_of(call, deployment):
     elif call.service == "lambda":
         function = f"arn:aws:lambda:{here}:function:{params['FunctionName']}"
         yield Request("lambda:InvokeFunction", function)
+    elif action == "sns:Subscribe":
+        yield Request(action, params["TopicArn"], (("sns:Protocol", params["Protocol"]),))
+    elif "SubscriptionArn" in params:
+        yield Request(action, params["SubscriptionArn"].rpartition(":")[0])
     elif action == "iam:GetRole":
         yield Request(action, f"arn:aws:iam::{MEMBER}:role/{params['RoleName']}")
     elif action != "sts:GetCallerIdentity":  # It needs no permission.

@@ -69,6 +69,8 @@ def _operators_day(deployment, account):
     ec2.tag(instance, intent["tags"])
     for action in ("pause", "resume", "sweep", "test-alert"):
         post(action)
+    for contact in ("ml-team", "data-team"):
+        post("subscribe", email=f"{account}@example.com", contact=contact)
     post(f"intents/{intent['id']}/approve", expect=409)
     _shared_routes(deployment, account, OPERATOR, intent, instance)
     deployment.run(4)

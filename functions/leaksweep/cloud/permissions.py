@@ -3,15 +3,25 @@
 import re
 
 from leaksweep.cloud.accounts import Clouds
+from leaksweep.cloud.calls import Delete
 from leaksweep.cloud.kinds import deletes_of
+from leaksweep.cloud.kinds.instance import STOP, TERMINATE
 from leaksweep.domain.kinds import EC2, GROUPS
-from leaksweep.domain.names import INTENT_TAG, RANDOM_LENGTH
+from leaksweep.domain.names import INTENT_TAG, RANDOM_LENGTH, ttl_tag
 
 
 def may_terminate(clouds: Clouds, role: str) -> bool:
     """Tell whether the role may terminate an instance that bears this deployment's tag."""
-    instance = f"arn:{clouds.partition}:ec2:{clouds.home}:{clouds.hub}:instance/i-{'0' * 17}"
-    return bool(_allowed(clouds, role, ["ec2:TerminateInstances"], ResourceArns=[instance]))
+    return _may(clouds, role, TERMINATE, _member_tags(clouds))
+
+
+def may_stop(clouds: Clouds, role: str) -> bool:
+    return _may(clouds, role, STOP, _member_tags(clouds))
+
+
+def may_stop_enrolled(clouds: Clouds, role: str) -> bool:
+    """Tell whether the role may stop an instance that bears only the tag that enrols."""
+    return _may(clouds, role, STOP, {ttl_tag(clouds.settings.deployment): "8h"})
 
 
 def may_delete_by_group(clouds: Clouds, role: str) -> dict[str, dict[str, bool]]:
@@ -21,30 +31,48 @@ def may_delete_by_group(clouds: Clouds, role: str) -> dict[str, dict[str, bool]]
         for group in GROUPS
         if group != EC2
     }
-    allowed = _allowed(clouds, role, [action for each in actions.values() for action in each])
+    asked = [action for each in actions.values() for action in each]
+    allowed = _allowed(clouds, role, asked, _member_tags(clouds))
     return {group: {a: a in allowed for a in each} for group, each in actions.items()}
 
 
 def member_kinds(clouds: Clouds, account: str) -> str:
     """Return a member stack's parameter Kinds, which it puts in its delete role's description."""
-    iam = clouds.clients("iam", clouds.home, clouds.reader(account).role)
-    role = iam.get_role(RoleName=f"leaksweep-{clouds.settings.deployment}-delete")["Role"]
-    stated = re.search(r"Kinds=(.*)", role.get("Description", ""))
+    stated = re.search(r"Kinds=(.*)", _description(clouds, account))
     return stated[1] if stated else EC2
 
 
-def _allowed(clouds: Clouds, role: str, actions: list[str], **resources: list[str]) -> set[str]:
-    tag = f"{clouds.settings.deployment}-{'0' * RANDOM_LENGTH}"
+def member_enrol(clouds: Clouds, account: str) -> str | None:
+    """Return a member stack's parameter Enrol, or None if its template is too old to have it."""
+    stated = re.search(r"Enrol=(\w+)", _description(clouds, account))
+    return stated[1] if stated else None
+
+
+def _description(clouds: Clouds, account: str) -> str:
+    iam = clouds.clients("iam", clouds.home, clouds.reader(account).role)
+    role = iam.get_role(RoleName=f"leaksweep-{clouds.settings.deployment}-delete")["Role"]
+    return str(role.get("Description", ""))
+
+
+def _member_tags(clouds: Clouds) -> dict[str, str]:
+    return {INTENT_TAG: f"{clouds.settings.deployment}-{'0' * RANDOM_LENGTH}"}
+
+
+def _may(clouds: Clouds, role: str, operation: Delete, tags: dict[str, str]) -> bool:
+    instance = f"arn:{clouds.partition}:ec2:{clouds.home}:{clouds.hub}:instance/i-{'0' * 17}"
+    return bool(_allowed(clouds, role, [operation.action], tags, ResourceArns=[instance]))
+
+
+def _allowed(
+    clouds: Clouds, role: str, actions: list[str], tags: dict[str, str], **resources: list[str]
+) -> set[str]:
+    context = {f"{by}:ResourceTag/{key}": tags[key] for by in ("aws", "ec2") for key in tags}
     reply = clouds.clients("iam", clouds.home, None).simulate_principal_policy(
         PolicySourceArn=role,
         ActionNames=actions,
         ContextEntries=[
             {"ContextKeyName": key, "ContextKeyValues": [value], "ContextKeyType": "string"}
-            for key, value in {
-                f"aws:ResourceTag/{INTENT_TAG}": tag,
-                f"ec2:ResourceTag/{INTENT_TAG}": tag,
-                "aws:RequestedRegion": clouds.home,
-            }.items()
+            for key, value in {**context, "aws:RequestedRegion": clouds.home}.items()
         ],
         **resources,
     )

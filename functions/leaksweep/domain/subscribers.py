@@ -22,6 +22,7 @@ class Subscriber:
     endpoint: str
     # SNS shows a subscription that it has suspended as pending.
     state: Literal["confirmed", "pending", "deleted"]
+    arn: str = field(default="", compare=False)  # SNS lists it only for a confirmed one.
 
     @property
     def key(self) -> str:
@@ -46,8 +47,8 @@ class Audience(Storable):
         return never and TIME_TO_CONFIRM <= now - self.invited_at < MISSED_FOR
 
 
-def of_alert_email(address: str, listed: Sequence[Subscriber]) -> Subscriber:
-    """Return the subscription of `AlertEmail`. A deleted one may be listed beside a new one."""
+def of_address(address: str, listed: Sequence[Subscriber]) -> Subscriber:
+    """Return its subscription to the alerts. A deleted one may be listed beside a new one."""
     gone = Subscriber("alerts", "email", address, "deleted")
     own = (each for each in listed if each.key == gone.key and each.state != "deleted")
     return min(own, key=lambda each: each.state != "confirmed", default=gone)
@@ -57,7 +58,7 @@ def review(
     audience: Audience, listed: Sequence[Subscriber], topics: Sequence[str], email: str, now: float
 ) -> list[Subscriber]:
     """Record who subscribes, and return who is missed. A topic's last one has no endpoint."""
-    wanted = of_alert_email(email, listed) if email else None
+    wanted = of_address(email, listed) if email else None
     if (key := wanted.key if wanted else "") != audience.alert_email:
         audience.confirmed.pop(audience.alert_email, None)
         audience.alert_email, audience.invited_at = key, now if key else 0

@@ -4,12 +4,13 @@ from dataclasses import asdict
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
+from pydantic import Field
 
 from leaksweep.domain.control import Control
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
 from leaksweep.handlers.views import IntentView
 from leaksweep.handlers.web import Api, current
-from leaksweep.service import adopt, health, operations, unsent
+from leaksweep.service import adopt, health, operations, subscribe, unsent
 
 BASE = "/v1/operator"
 
@@ -97,6 +98,22 @@ def get_unsent(intent_id: str) -> dict[str, Any]:
 @app.post(f"{BASE}/test-alert", summary="Publish a test alert")
 def test_alert() -> dict[str, str]:
     return {"id": operations.send_test_alert(*current()).id}
+
+
+class Subscribe(bodies.Body):
+    email: str
+    contact: str | None = Field(default=None, description="Every alert and alarm, if left out.")
+
+
+@app.post(f"{BASE}/subscribe", summary="Subscribe an address to the alerts, or to one contact's")
+def subscribe_address(body: Subscribe) -> dict[str, Any]:
+    made = subscribe.subscribe(*current(), body.email, body.contact or "")
+    return {
+        "email": made.email,
+        "contact": made.contact or None,
+        "state": "confirmed" if made.confirmed else "pending",
+        "notes": made.notes,
+    }
 
 
 routes.add_shared(app, BASE)

@@ -11,7 +11,7 @@ from leaksweep.domain.subscribers import Subscriber
 from leaksweep.domain.text import count, some
 from leaksweep.domain.unswept import patience
 from leaksweep.domain.wording import subscribers as words
-from leaksweep.service import kind_checks, watch
+from leaksweep.service import kind_checks, stop_checks, watch
 from leaksweep.service.check import Check
 from leaksweep.service.context import Services
 
@@ -22,8 +22,10 @@ def checks(services: Services) -> list[Check]:
         "accounts": _accounts,
         "unswept accounts": _unswept,
         "permissions": _permissions,
+        "stopping": stop_checks.of_hub,
         "kinds": kind_checks.of_hub,
         "member accounts' kinds": kind_checks.of_members,
+        "member accounts' enrolment": stop_checks.of_members,
         "subscribers": _subscribers,
         "alerts": _outbox,
     }
@@ -124,17 +126,24 @@ def _denied(services: Services, account: str) -> Iterator[bool]:
 def _subscribers(services: Services) -> Iterator[Check]:
     listed, email = watch.list_subscribers(services), services.topics.alert_email
     missed = watch.missed(services, services.store.control.get().audience, listed)
-    if email and (wanted := subscribers.of_alert_email(email, listed)).state != "confirmed":
+    if email and (wanted := subscribers.of_address(email, listed)).state != "confirmed":
         missed = list(dict.fromkeys([wanted, *missed]))
     confirmed = [each for each in listed if each.state == "confirmed"]
     pending = [each for each in listed if each.state == "pending"]
     tally = f"{len(confirmed)} confirmed, {len(pending)} pending"
-    for each in missed or ([] if confirmed else pending[:1]):
+    heard = any(_gets_everything(services, each) for each in confirmed)
+    if confirmed and not heard:
+        tally += ", but only with filters, so nobody gets the alarms and the stack's own alerts"
+    for each in missed or ([] if heard else pending[:1]):
         yield _resubscribe(services, f"{tally}: {words.problem(each)}", each)
-    if confirmed and not missed:
+    if heard and not missed:
         yield Check("subscribers", True, tally)
     elif not (missed or pending):
         yield _resubscribe(services, tally, Subscriber("alerts", "", "", "deleted"))
+
+
+def _gets_everything(services: Services, subscriber: Subscriber) -> bool:
+    return subscriber.topic != "alerts" or services.topics.filter_of(subscriber.arn) == []
 
 
 def _resubscribe(services: Services, detail: str, missed: Subscriber) -> Check:
