@@ -1,0 +1,56 @@
+"""When a live intent's owner is due a notice. A sweep wakes for each of these times."""
+
+import math
+
+from leaksweep.domain.durations import DAY, HOUR, MINUTE
+from leaksweep.domain.intent import Intent
+
+TTL_WARNING = 15 * MINUTE
+AHEAD = (DAY, HOUR)
+WEEK = 7 * DAY
+
+
+def warning_at(intent: Intent) -> float:
+    if intent.lifetime != "ttl" or intent.expires_at is None or intent.warned or intent.held_by:
+        return math.inf
+    return math.inf if intent.parked else intent.expires_at - TTL_WARNING
+
+
+def deadline(intent: Intent) -> float:
+    """Return when the intent becomes suspect at a time that is known in advance."""
+    if intent.parked or intent.held_by:
+        return intent.overdue_at
+    if intent.lifetime != "ttl" or intent.expires_at is None:
+        return math.inf
+    return max(intent.expires_at, intent.extended_until)
+
+
+def notice_at(intent: Intent) -> float:
+    """Return when the next early notice is due. None comes right after the deadline was set."""
+    known_since = max(intent.opened_at, intent.vouched_at, intent.noticed_at)
+    times = (deadline(intent) - ahead for ahead in AHEAD)
+    return min((at for at in times if at >= known_since + TTL_WARNING), default=math.inf)
+
+
+def reminder_at(intent: Intent) -> float:
+    if not intent.held_by or intent.held_until < math.inf:
+        return math.inf
+    return max(held_at(intent), intent.hold.reminded_at if intent.hold else 0) + WEEK
+
+
+def held_at(intent: Intent) -> float:
+    """An older release stored the time of a hold only in the history."""
+    times = (entry.at for entry in intent.history if entry.event == "held")
+    return intent.hold.at if intent.hold else max(times, default=intent.opened_at)
+
+
+def relaunch_lapses_at(intent: Intent) -> float:
+    relaunching = intent.state == "up" and intent.lock and not intent.lapse_announced
+    return intent.lock_until if relaunching else math.inf
+
+
+def overruns_at(intent: Intent) -> float:
+    """Return the time from which only a relaunch's lock keeps the intent from being suspect."""
+    if relaunch_lapses_at(intent) == math.inf or intent.expires_at is None or intent.held_by:
+        return math.inf
+    return max(intent.expires_at, intent.extended_until)

@@ -1,0 +1,210 @@
+"""An instance that a tag has enrolled: reading its tags, starting its ttl, and releasing it."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from leaksweep.domain import choices, idle_watch, lifecycle, names, parking, safety, stillness
+from leaksweep.domain import suspicion, terms
+from leaksweep.domain.errors import BadInput
+from leaksweep.domain.intent import SWEEPER, Intent, Member, Record
+from leaksweep.domain.intent_parts import Enrolment
+from leaksweep.domain.names import CONTACT_TAG, IDLE_TAG, KEEP_TAG
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.resources import ABSENT, DOWN, Resource
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.wording import enrolment as words
+
+# SkyPilot's label for a cluster's ttl has the same name as our tag, and it sets Ray's tag too.
+_LAUNCHERS = {"skypilot-cluster-name": "SkyPilot", "ray-cluster-name": "Ray"}
+
+
+@dataclass
+class Wishes:
+    """What an instance's tags ask for."""
+
+    ttl: float | None = None  # Infinite for "forever", and None if it cannot be enrolled.
+    idle: float | None = None
+    contact: str = ""
+    problems: list[str] = field(default_factory=list)
+
+
+def misspellings(key: str) -> list[str]:
+    """Return what people may type for the tag. IAM would allow no stop on most of them."""
+    rest = key.removeprefix("leaksweep-ttl")
+    typed = (
+        f"{product}{separator}{ttl}{rest}{space}"
+        for product in ("leaksweep", "Leaksweep", "LeakSweep", "LEAKSWEEP")
+        for separator in "-_:"
+        for ttl in ("ttl", "TTL", "Ttl")
+        for space in ("", " ")
+    )
+    return [each for each in typed if each != key]
+
+
+def keys(key: str) -> list[str]:
+    """Return every tag that matters to an enrolment."""
+    return [key, CONTACT_TAG, IDLE_TAG, KEEP_TAG, *misspellings(key)]
+
+
+def ours(tags: Mapping[str, str], key: str) -> dict[str, str]:
+    return {each: tags[each] for each in (key, CONTACT_TAG, IDLE_TAG, KEEP_TAG) if each in tags}
+
+
+def asks(tags: Mapping[str, str]) -> bool:
+    """Tell whether any of the listed tags asks for a stop, however it is spelt."""
+    return bool(tags.keys() - {CONTACT_TAG, KEEP_TAG})
+
+
+def read(found: Resource, key: str) -> Wishes:
+    """An instance with an intent's tag or the keep tag is simply not ours: that is no problem."""
+    wishes, tags = Wishes(), found.tags
+    if found.tag is not None or found.keep or found.state in DOWN:
+        return wishes
+    with suppress(BadInput):
+        wishes.contact = names.parse_contact(tags.get(CONTACT_TAG, ""))
+    if problem := _obstacle(found, key):
+        wishes.problems.append(problem)
+        return wishes
+    try:
+        wishes.ttl = choices.parse_or_forever(tags[key], f"the tag {key}") if key in tags else None
+        wishes.idle = choices.parse_idle(tags.get(IDLE_TAG, "off"), f"the tag {IDLE_TAG}")
+        names.parse_contact(tags.get(CONTACT_TAG, ""))
+    except BadInput as error:
+        wishes.problems.append(str(error))
+    return wishes
+
+
+def _obstacle(found: Resource, key: str) -> str | None:
+    tags = found.tags
+    if key not in tags:
+        if typed := next((each for each in misspellings(key) if each in tags), None):
+            return words.misspelt(typed, key)
+        other_stack = any(each.startswith("leaksweep-ttl") for each in tags)
+        return words.idle_alone(key) if IDLE_TAG in tags and not other_stack else None
+    if found.untouchable:
+        return f"it {found.untouchable}"
+    launcher = next((name for tag, name in _LAUNCHERS.items() if tag in tags), None)
+    if owner := launcher or stillness.owner_of(found):
+        return words.owned(owner)
+    return None
+
+
+def enrol(
+    found: Resource, wishes: Wishes, account: str, token: str, now: float, settings: Settings
+) -> Record:
+    key = names.ttl_tag(settings.deployment)
+    intent = Intent(
+        id=names.intent_id_for(settings.deployment, account, found.id, token),
+        name=found.id,
+        account=account,
+        owner=f"the tag {key}",
+        regions=[found.region],
+        state="up",
+        lifetime="forever",
+        opened_at=now,
+        up_at=now,
+        opener=names.fingerprint(token),
+        terms=terms.at_opening(settings),
+        on_expiry="stop",
+        enrolment=Enrolment(key=key, tags=ours(found.tags, key), seen_at=now),
+        contact=wishes.contact,
+    )
+    member = Member(id=found.id, tagged=True, adopted=True)
+    member.take_facts(found)
+    record = Record(intent, {member.id: member})
+    _start_ttl(intent, wishes.ttl or math.inf, now)
+    idle_watch.set_to(intent, wishes.idle, now)
+    intent.log(now, SWEEPER, "enrolled", words.tags(ours(found.tags, key)))
+    record.notifier(now).notice(words.enrolled(intent))
+    _announce_problems(record, wishes, now)
+    return record
+
+
+def inherit(intent: Intent, earlier: Intent, settings: Settings) -> None:
+    """A stale read can release an instance for a moment, which must not cost it a hold (P2)."""
+    if earlier.enrolment and intent.opened_at - (earlier.closed_at or 0) < settings.late_window:
+        intent.held_by, intent.hold = earlier.held_by, earlier.hold
+        intent.extended_until = earlier.extended_until
+
+
+def _start_ttl(intent: Intent, ttl: float, now: float) -> None:
+    """A tag has no timestamp, so its ttl counts from when we first saw the value."""
+    if ttl == math.inf:
+        intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
+    else:
+        intent.lifetime, intent.expires_at, intent.ttl = "ttl", now + ttl, ttl
+    intent.warned, intent.noticed_at = False, now
+
+
+def absorb(record: Record, seen: Observation, now: float, settings: Settings) -> None:
+    """Follow the instance and its tags."""
+    intent, enrolled = record.intent, record.intent.enrolment
+    if enrolled is None or not intent.live:
+        return
+    member, found = record.members[intent.name], seen.resources.get(intent.name)
+    if settings.enrol != "tag" or enrolled.key != names.ttl_tag(settings.deployment):
+        release(record, words.SWITCHED_OFF, now, settings)
+    elif seen.at < enrolled.seen_at:
+        return  # A later look has been recorded already.
+    elif found:
+        member.take_facts(found)
+        wishes = read(found, enrolled.key)
+        if wishes.ttl is None:
+            release(record, words.why_released(found, enrolled.key, wishes.problems), now, settings)
+        else:
+            _follow_tags(record, enrolled, ours(found.tags, enrolled.key), wishes, now)
+    elif member.id in seen.missing:
+        member.absent_since = seen.at if member.absent_since is None else member.absent_since
+        if safety.is_gone(intent, member, seen, settings, requested=False):
+            member.state, member.absent_since = ABSENT, None
+            release(record, words.GONE, now, settings)
+
+
+def _follow_tags(
+    record: Record, enrolled: Enrolment, tags: dict[str, str], wishes: Wishes, now: float
+) -> None:
+    intent, before = record.intent, enrolled.tags
+    intent.contact = wishes.contact
+    if tags != before:
+        enrolled.tags, enrolled.seen_at = tags, now
+        intent.log(now, SWEEPER, "retagged", words.tags(tags))
+        if wishes.problems:
+            intent.incidents.pop("not_enrolled", None)  # Another mistake is news.
+    new_ttl = tags[enrolled.key] != before.get(enrolled.key)
+    new_idle = wishes.idle != (intent.idle and intent.idle.after)
+    if new_ttl:
+        _start_ttl(intent, wishes.ttl or math.inf, now)
+    if new_ttl or new_idle:
+        idle_watch.set_to(intent, wishes.idle, now)
+    if new_ttl or (new_idle and not intent.parked):
+        parking.cancel(record, now, SWEEPER, "retagged")
+        if intent.suspect_since is not None and intent.fate(now) != intent.suspect_of:
+            suspicion.clear(record, now, how="retagged")
+    _announce_problems(record, wishes, now)
+
+
+def _announce_problems(record: Record, wishes: Wishes, now: float) -> None:
+    if wishes.problems:
+        record.notifier(now).incident(words.partly_read(record.intent.name, wishes.problems))
+    else:
+        record.notifier(now).resolve("not_enrolled", words.TAGS_READABLE)
+
+
+def release(record: Record, reason: str, now: float, settings: Settings, by: str = SWEEPER) -> None:
+    """Close the intent without a teardown. The instance is left as it is."""
+    intent = record.intent
+    if not (intent.live and intent.enrolment):
+        return
+    notifier = record.notifier(now)
+    for key in list(intent.incidents):
+        notifier.resolve(key, words.released(reason))
+    suspicion.finish(intent)
+    intent.stop, intent.ended_at, intent.ended_by, intent.end_reason = None, now, by, reason
+    lifecycle.close(intent, now, settings)
+    for member in record.members.values():
+        if member.state not in DOWN:
+            member.standing, member.note, member.announced = "untagged", "was released", True
+    intent.log(now, by, "closed", words.released(reason))
+    notifier.notice(words.closed(intent, reason))

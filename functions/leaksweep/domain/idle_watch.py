@@ -1,0 +1,44 @@
+"""When a cluster's metrics are read, and what is kept of the finding."""
+
+import math
+
+from leaksweep.domain.durations import HOUR
+from leaksweep.domain.idleness import Finding
+from leaksweep.domain.intent import Intent, Record, ids
+from leaksweep.domain.intent_parts import IdleWatch
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.text import printable
+from leaksweep.domain.wording import stops as words
+
+
+def set_to(intent: Intent, after: float | None, now: float) -> None:
+    intent.idle = IdleWatch(after=after, counts_from=now, check_at=now + after) if after else None
+
+
+def start_again(intent: Intent, now: float) -> None:
+    """Somebody has shown that they want the cluster, so its earlier idleness does not count."""
+    if watch := intent.idle:
+        watch.counts_from, watch.check_at = now, now + watch.after
+        watch.idle, watch.evidence, watch.checked_at = None, "", None
+
+
+def is_due(intent: Intent, now: float) -> bool:
+    return intent.idle_check_at <= now
+
+
+def record_finding(record: Record, finding: Finding, now: float, settings: Settings) -> None:
+    intent, watch = record.intent, record.intent.idle
+    if watch is None:
+        return
+    watch.idle, watch.evidence = finding.idle, printable(finding.evidence, 700)
+    watch.checked_at = now
+    if finding.idle is not None or not record.shape():
+        watch.unknown_since, watch.unknown_told = None, False
+    elif watch.unknown_since is None:
+        watch.unknown_since = now
+    elif now - watch.unknown_since >= watch.after and not watch.unknown_told:
+        watch.unknown_told = True
+        record.notifier(now).notice(words.idle_unknown(intent, watch, ids(record.nodes())))
+    # Checks fall on shared times, so that they share calls and the breaker sees them together.
+    step = min(HOUR, max(settings.period, HOUR if watch.unknown_told else watch.after / 4))
+    watch.check_at = (math.floor(max(now, finding.not_before) / step) + 1) * step

@@ -1,0 +1,167 @@
+"""How callers change a live intent's lifetime: extensions, holds and new terms.
+
+As in lifecycle.py, each function changes the record or raises, and is safe to run twice. `limit` is
+the stack's `max_ttl`, or infinity for an operator.
+"""
+
+import math
+from dataclasses import dataclass
+
+from leaksweep.domain import choices, idle_watch, parking
+from leaksweep.domain.choices import OnExpiry
+from leaksweep.domain.durations import LONGEST, MINUTE, format_duration, parse_duration
+from leaksweep.domain.errors import BadInput, Refused
+from leaksweep.domain.intent import Intent, Record, ids
+from leaksweep.domain.intent_parts import Hold
+from leaksweep.domain.lifecycle import Act, refuse_enrolled, require_live, rescued
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.text import timestamp
+from leaksweep.domain.wording import lifetimes as words
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a caller asked for. None leaves a thing as it is."""
+
+    ttl: float | None = None  # Infinite for "forever".
+    on_expiry: OnExpiry | None = None
+    keep_stopped: float | None = None  # Likewise.
+    idle: float | None = None  # Zero for "off".
+
+    @classmethod
+    def parse(
+        cls,
+        ttl: str | None,
+        forever: bool,
+        on_expiry: str | None,
+        keep_stopped: str | None,
+        idle: str | None,
+    ) -> "Choices":
+        if ttl is not None and forever:
+            raise BadInput("give a ttl or forever, not both")
+        return cls(
+            math.inf if forever else None if ttl is None else parse_duration(ttl, "ttl"),
+            None if on_expiry is None else choices.parse_on_expiry(on_expiry),
+            None if keep_stopped is None else choices.parse_or_forever(keep_stopped, "keep_stopped"),
+            None if idle is None else choices.parse_idle(idle) or 0,
+        )
+
+
+def refuse_past(limit: float, what: str, seconds: float | None) -> None:
+    if seconds is not None and seconds > limit:
+        raise BadInput(words.past_limit(what, seconds, limit))
+
+
+def choose_end(intent: Intent, wanted: Choices, now: float, settings: Settings) -> None:
+    """Store what is to happen at expiry and when idle. No later setting changes it (P9)."""
+    on_expiry, kept_for = wanted.on_expiry or intent.on_expiry, wanted.keep_stopped
+    if on_expiry == "terminate":
+        if kept_for is not None:
+            raise BadInput("keep_stopped needs on_expiry stop: nothing else keeps a cluster stopped")
+        intent.keep_stopped = None
+    elif kept_for is not None or intent.on_expiry != "stop":
+        kept_for = kept_for or settings.keep_stopped
+        intent.keep_stopped = None if kept_for == math.inf else kept_for
+    intent.on_expiry = on_expiry
+    if wanted.idle is not None:
+        idle_watch.set_to(intent, wanted.idle, now)
+
+
+def change(record: Record, act: Act, wanted: Choices, request: str, limit: float) -> None:
+    """Replace the lifetime. Unlike an extension, this may bring the end nearer."""
+    intent = record.intent
+    if request in intent.requests:
+        return
+    require_live(intent)
+    refuse_enrolled(intent)
+    refuse_past(limit, "ttl", wanted.ttl)
+    choose_end(intent, wanted, act.now, act.settings)
+    intent.was_idle &= wanted.on_expiry is None and wanted.keep_stopped is None
+    if wanted.ttl == math.inf:
+        intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
+    elif wanted.ttl is not None:
+        intent.lifetime, intent.ttl, intent.warned = "ttl", wanted.ttl, False
+        # As an extension does, this covers a lapsed lock, or it would be acknowledged and lose.
+        intent.expires_at = intent.extended_until = act.now + wanted.ttl
+    if intent.parked:
+        parking.start_lifetime_again(intent, act.now, act.settings)
+    if intent.lifetime == "forever" and intent.state == "launching":
+        record.notes.append(words.STILL_LAUNCHING)
+    intent.vouched_at, intent.requests = act.now, [*intent.requests[-4:], request]
+    intent.log(act.now, act.by, "lifetime", words.terms(intent))
+    rescued(record, act, "given a new lifetime")
+    record.notifier(act.now).notice(words.changed(intent, act.by, ids(record.nodes())))
+
+
+def extend(record: Record, act: Act, seconds: float, request: str, limit: float = math.inf) -> None:
+    intent = record.intent
+    if request not in intent.requests:
+        _extend(record, act, seconds, limit)
+        intent.requests = [*intent.requests[-4:], request]
+    # A replay must say it too.
+    if intent.extended_until > act.now + limit - min(MINUTE, limit / 4):
+        record.notes.append(words.cut("An extension", limit, intent.extended_until))
+
+
+def _extend(record: Record, act: Act, seconds: float, limit: float) -> None:
+    intent = record.intent
+    require_live(intent)
+    if intent.lifetime == "forever" and intent.state == "up":
+        raise Refused(
+            "no_expiry", f"{intent.name} lives until `down`: there is nothing to extend", intent.id
+        )
+    # The extension also covers a lapsed lock, or it would be acknowledged and still lose.
+    current = max(act.now, intent.expires_at or 0, intent.extended_until)
+    until = max(current, min(current + seconds, act.now + limit))
+    if until > act.now + LONGEST:
+        raise BadInput(f"a lifetime can reach at most {format_duration(LONGEST)} ahead: use `hold`")
+    intent.extended_until = until
+    if intent.lifetime == "ttl":
+        intent.expires_at, intent.warned = intent.extended_until, False
+        intent.vouched_at = act.now
+    detail = f"by {format_duration(until - current)}, to {timestamp(intent.extended_until)}"
+    intent.log(act.now, act.by, "extended", detail)
+    rescued(record, act, "extended")
+
+
+def hold(
+    record: Record, act: Act, seconds: float = math.inf, reason: str = "", limit: float = math.inf
+) -> None:
+    """A hold never shortens the one that is in force, since somebody relies on that (P2)."""
+    intent = record.intent
+    require_live(intent)
+    until, known = act.now + min(seconds, limit), intent.hold if intent.held_by else None
+    if intent.held_by and intent.held_until >= until:
+        if intent.held_until > until:
+            record.notes.append(words.already_held(intent))
+        if known and reason:
+            known.reason = reason
+        return
+    if seconds > limit:
+        record.notes.append(words.cut("A hold", limit, until))
+    # A replay of a timed hold comes a moment later, and is no news.
+    is_news = not intent.held_by or until - intent.held_until > MINUTE
+    intent.held_by, intent.noticed_at = act.by, act.now
+    intent.hold = Hold(
+        at=known.at if known else act.now,
+        until=None if until == math.inf else until,
+        reason=reason or (known.reason if known else ""),
+    )
+    if is_news:
+        intent.log(act.now, act.by, "held", words.hold_terms(intent))
+        record.notifier(act.now).notice(words.held(intent, ids(record.nodes())))
+    rescued(record, act, "held")
+
+
+def release(record: Record, act: Act) -> None:
+    intent = record.intent
+    require_live(intent)
+    if intent.held_by:
+        intent.held_by = intent.hold = None
+        intent.log(act.now, act.by, "released")
+        record.notifier(act.now).notice(words.released(intent, act.by, ids(record.nodes())))
+
+
+def release_if_over(record: Record, act: Act) -> None:
+    if record.intent.held_by and record.intent.held_until <= act.now:
+        release(record, act)

@@ -1,0 +1,81 @@
+"""Records that a cluster is to be stopped, and undoes that once somebody wants it again."""
+
+from leaksweep.domain import idle_watch, stillness, suspicion
+from leaksweep.domain.control import Control
+from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
+from leaksweep.domain.intent_parts import Cause, Stop
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.wording import stops as words
+
+
+def begin(
+    record: Record, cause: Cause, reason: str, seen: Observation, control: Control, now: float
+) -> None:
+    """Decide on the stop. Like an ending, it lands only if the record has not changed (P2)."""
+    intent = record.intent
+    if cause == "expiry" and intent.was_silenced(now):
+        intent.on_expiry, intent.keep_stopped = "stop", None
+    suspicion.drop(intent)
+    intent.stop = Stop(cause=cause, at=now, epoch=control.epoch, due_at=now)
+    intent.was_idle |= cause == "idle"
+    for member in record.members.values():
+        member.started = member.stopped_at = None
+    stillness.note(record, seen, now)
+    intent.log(now, SWEEPER, "parked" if intent.parked else "idle", reason)
+    if intent.parked:
+        record.notifier(now).notice(words.parked(record, reason))
+
+
+def cancel(record: Record, now: float, by: str, how: str) -> None:
+    """Call off the stop, and the termination that might have followed it."""
+    intent, stop = record.intent, record.intent.stop
+    if stop is None:
+        return
+    if intent.suspect_since is not None and intent.parked:
+        suspicion.clear(record, now, by, how)
+    intent.stop, intent.noticed_at = None, now
+    intent.stop_note, intent.stop_note_at = words.what_was_stopped(stop), now
+    idle_watch.start_again(intent, now)
+    intent.log(now, by, "unparked" if stop.cause == "expiry" else "stop_cancelled", how)
+    notifier = record.notifier(now)
+    notifier.resolve("stop_failed", words.no_longer_to_stop(how))
+    notifier.notice(words.unparked(intent, stop, how, ids(record.nodes())))
+
+
+def start_lifetime_again(intent: Intent, now: float, settings: Settings) -> None:
+    """Give it its original length once more. That covers a lapsed lock or lease too."""
+    if intent.lifetime == "ttl" and intent.expires_at is not None:
+        intent.ttl = intent.ttl or intent.expires_at - intent.opened_at
+        intent.expires_at, intent.warned = max(intent.expires_at, now + intent.ttl), False
+    length = (intent.lifetime == "ttl" and intent.ttl) or intent.lease(settings)
+    intent.extended_until = max(intent.extended_until, now + length)
+
+
+def watch(record: Record, seen: Observation, now: float, settings: Settings) -> None:
+    """Notice a restart, and compute that has turned up since the stop was confirmed."""
+    intent, stop = record.intent, record.intent.stop
+    if stop is None or not intent.live:
+        return
+    if instance := stillness.restarted(record, seen):
+        if intent.parked:
+            start_lifetime_again(intent, now, settings)
+        stop.tried, stop.claim = True, None
+        cancel(record, now, SWEEPER, words.restarted(instance))
+        intent.stop_note = ""
+        return
+    stillness.note(record, seen, now)
+    if stop.confirmed_at is None or seen.at <= stop.confirmed_at or not intent.parked:
+        return
+    known = (record.members.get(each) for each in stillness.unrest(record, seen))
+    if turned_up := [m.id for m in known if m and m.stopped_at is None]:
+        if intent.suspect_since is not None:
+            suspicion.clear(record, now, how=f"found to have {turned_up[0]} running")
+        stop.confirmed_at, stop.due_at = None, now
+
+
+def cancel_if_switched(record: Record, control: Control, now: float) -> None:
+    """After a pause, a restore or a change of mode, a stop needs a new warning and a new grace."""
+    stop = record.intent.stop
+    if stop and stop.confirmed_at is None and stop.epoch < control.epoch:
+        cancel(record, now, SWEEPER, words.SWITCHED)

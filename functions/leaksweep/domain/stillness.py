@@ -1,0 +1,103 @@
+"""Says whether a cluster that is to be stopped has come to rest, and whether it was restarted."""
+
+import math
+from collections.abc import Iterator
+
+from leaksweep.domain import controllers
+from leaksweep.domain.intent import Member, Record
+from leaksweep.domain.intent_parts import Stop
+from leaksweep.domain.kinds import BY_NAME, INSTANCE, kind_of
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.resources import DOWN, STOPPED, Resource, has_compute
+
+SPOT_REQUEST = BY_NAME["spot-request"]
+_NOT_OURS = ("stray", "untagged", "abandoned")
+
+
+def instances(record: Record) -> list[Member]:
+    """Return the cluster's instances that still exist, with any that are kept."""
+    ours = (m for m in record.members.values() if m.standing not in _NOT_OURS)
+    return [m for m in ours if m.kind is INSTANCE and m.state not in DOWN]
+
+
+def owner_of(found: Resource) -> str | None:
+    """Name the group, fleet or controller that would take a stopped instance to be broken."""
+    parents = (each for each in found.parents if kind_of(each) is not SPOT_REQUEST)
+    return next(iter(controllers.named_in(found.tags)), None) or next(parents, None)
+
+
+def restarted(record: Record, seen: Observation) -> str | None:
+    """Return an instance that somebody has started or launched since the stop was decided."""
+    stop = record.intent.stop
+    for member in instances(record) if stop else ():
+        found = seen.resources.get(member.id)
+        if stop and found and _was_restarted(stop, member, found, seen.at):
+            return member.id
+    return None
+
+
+def _was_restarted(stop: Stop, member: Member, found: Resource, at: float) -> bool:
+    if found.started is None or found.state in DOWN:
+        return False
+    if member.started is None:  # A group that replaces a node does not show that anyone wants it.
+        return found.started >= math.floor(stop.at) and owner_of(found) is None
+    runs_again = found.running and member.stopped_at is not None and at > member.stopped_at
+    return found.started > member.started or (runs_again and found.started == member.started)
+
+
+def note(record: Record, seen: Observation, now: float) -> None:
+    """Store each instance's LaunchTime when it is first seen, and when it is first seen stopped."""
+    for member in instances(record):
+        if found := seen.resources.get(member.id):
+            member.started = found.started if member.started is None else member.started
+            if member.stopped_at is None and _is_still(member, found):
+                member.stopped_at = now
+
+
+def unrest(record: Record, seen: Observation) -> list[str]:
+    """Return all of the cluster's compute that this look does not show to be at rest.
+
+    A stop for idleness is only about instances, and leaves those with the keep tag to run.
+    """
+    stop, found = record.intent.stop, seen.resources.get
+    nodes = [m.id for m in instances(record) if not _is_still(m, found(m.id))]
+    if stop and stop.cause == "idle":
+        return [each for each in nodes if not ((shown := found(each)) and shown.keep)]
+    return [*nodes, *_other_compute(record, seen)]
+
+
+def _is_still(member: Member, found: Resource | None) -> bool:
+    if found is None or found.started is None:
+        return False
+    return found.state in DOWN or (found.state == STOPPED and found.started == member.started)
+
+
+def _other_compute(record: Record, seen: Observation) -> Iterator[str]:
+    """Yield what runs or launches instances, and is not a recorded instance itself."""
+    if record.intent.enrolment:
+        return
+    for member in record.members.values():
+        ours = member.standing not in _NOT_OURS and member.kind not in (INSTANCE, SPOT_REQUEST)
+        if ours and member.id not in seen.resources and has_compute(member.kind, member.state):
+            yield member.id
+    for found in seen.resources.values():
+        known = record.members.get(found.id)
+        if known and (known.kind is INSTANCE or known.standing in _NOT_OURS):
+            continue
+        ours = found.tag == record.intent.id and has_compute(found.kind, found.state)
+        if ours and not _holds_its_instance(found, seen):
+            yield found.id
+
+
+def _holds_its_instance(found: Resource, seen: Observation) -> bool:
+    """A spot request launches nothing while its instance exists, even stopped."""
+    children = (seen.resources.get(each) for each in found.children)
+    return found.kind is SPOT_REQUEST and any(c and c.state not in DOWN for c in children)
+
+
+def note_restart_after_ending(record: Record, seen: Observation) -> None:
+    """The ending cannot be undone, so remember for good that the cluster is to be spared."""
+    stop = record.intent.stop
+    if stop and not stop.restarted and seen.at >= (record.intent.ended_at or math.inf):
+        shown = (each for each in unrest(record, seen) if each in seen.resources)
+        stop.restarted = next(shown, "")

@@ -1,0 +1,116 @@
+"""A worker's attempts at a stop: claiming one, judging it, and alerting after failures."""
+
+from collections import defaultdict
+
+from leaksweep.domain import safety, stillness
+from leaksweep.domain.attempts import CLAIM, REFILL
+from leaksweep.domain.idleness import Finding
+from leaksweep.domain.intent import WORKER, Intent, Record, ids
+from leaksweep.domain.intent_parts import Stop
+from leaksweep.domain.kinds import INSTANCE, KINDS
+from leaksweep.domain.observations import Place
+from leaksweep.domain.outcomes import Deferred, Outcomes, Refused, Requested
+from leaksweep.domain.safety import Denied, Evidence, Reason
+from leaksweep.domain.settings import Settings
+from leaksweep.domain.teardown import STALLED
+from leaksweep.domain.text import printable, some
+from leaksweep.domain.wording import denials, failures
+from leaksweep.domain.wording import stops as words
+
+# Another attempt would not help, so a person is told at once.
+_LASTING = (Reason.UNSTOPPABLE, Reason.UNTOUCHABLE, Reason.KEEP_TAG)
+
+
+def is_due(intent: Intent, now: float) -> bool:
+    stop = intent.stop
+    return intent.live and stop is not None and stop.due_at is not None and stop.due_at <= now
+
+
+def claim(record: Record, token: str, now: float, settings: Settings) -> None:
+    stop = record.intent.stop
+    if stop is None or stop.claim == token or not is_due(record.intent, now):
+        return
+    if stop.claim is not None:
+        _count_failure(record, stop, failures.WORKER_DIED, now, settings)
+    stop.claim, stop.due_at, stop.tried = token, now + CLAIM, True
+
+
+def finish(evidence: Evidence, outcomes: Outcomes, idle: Finding | None, now: float) -> None:
+    """Judge an attempt by what EC2 showed afterwards, never by what it answered (P5)."""
+    record, settings, stop = evidence.record, evidence.settings, evidence.record.intent.stop
+    if stop is None or stop.claim is None or stop.claim != evidence.claim:
+        return
+    stop.claim = None
+    if asked := [each for each in record.members if isinstance(outcomes.get(each), Requested)]:
+        record.intent.log(now, WORKER, "stopping", some(asked))
+    left, unread = stillness.unrest(record, evidence.seen), _unread(evidence, stop)
+    if not (left or unread):
+        _confirm(record, stop, now)
+        return
+    causes: dict[str, list[str]] = defaultdict(list)
+    lasting = False
+    for each in left:
+        verdict = safety.why_not_stopped(evidence, each, idle)
+        if cause := _cause(evidence, each, outcomes, verdict, now - stop.at):
+            causes[cause].append(each)
+            lasting |= isinstance(verdict, Denied) and verdict.reason in _LASTING
+    if causes or unread:
+        stop.failures = max(stop.failures, lasting * (settings.attempts - 1))
+        _count_failure(record, stop, failures.summary(causes, unread), now, settings)
+    else:
+        deferred = any(isinstance(outcomes.get(each), Deferred) for each in left)
+        stop.due_at = now + (REFILL if deferred else settings.backoff)
+
+
+def _unread(evidence: Evidence, stop: Stop) -> dict[Place, str]:
+    """A termination may follow, so a parked intent must know of all that it would delete."""
+    groups = evidence.record.intent.opening_kinds if stop.cause == "expiry" else ()
+    sources = {INSTANCE.source, *(k.source for k in KINDS if k.holds_gate and k.group in groups)}
+    return {place: why for place, why in evidence.seen.errors.items() if place.source in sources}
+
+
+def _cause(
+    evidence: Evidence, resource_id: str, outcomes: Outcomes, verdict: safety.Verdict, age: float
+) -> str | None:
+    """Say why it is not stopped, or return None if it only needs more time."""
+    outcome, found = outcomes.get(resource_id), evidence.seen.resources.get(resource_id)
+    if found and found.state in ("pending", "stopping"):
+        return words.still(found.state) if age >= INSTANCE.delete_takes else None
+    if isinstance(outcome, Deferred):
+        return None
+    if isinstance(outcome, Refused):
+        return words.refused(outcome)
+    if isinstance(verdict, Denied):
+        return denials.explain_stop(verdict)
+    return words.IGNORED if isinstance(outcome, Requested) else failures.ARRIVED
+
+
+def _confirm(record: Record, stop: Stop, now: float) -> None:
+    intent, stopped = record.intent, ids(stillness.instances(record))
+    stop.confirmed_at, stop.due_at, stop.failures, stop.last_error = now, None, 0, ""
+    intent.noticed_at = now
+    intent.log(now, WORKER, "stopped", some(stopped) or "it has no instance")
+    notifier = record.notifier(now)
+    notifier.resolve("stop_failed", words.ALL_STOPPED)
+    notifier.notice(words.stopped(record, stop))
+
+
+def _count_failure(record: Record, stop: Stop, error: str, now: float, settings: Settings) -> None:
+    error = printable(error)
+    if stop.failures < settings.attempts or error != stop.last_error:
+        record.intent.log(now, WORKER, "stop_attempt_failed", error)
+    stop.failures, stop.last_error = stop.failures + 1, error
+    if stop.failures < settings.attempts:
+        stop.due_at = now + settings.backoff * 2 ** (stop.failures - 1)
+    else:
+        stop.due_at = now + settings.retry
+        record.notifier(now).incident(words.stop_failed(record, error))
+
+
+def announce_delay(record: Record, now: float) -> None:
+    """Remind people of a failed stop, and tell them of one that no worker has taken up."""
+    intent, stop = record.intent, record.intent.stop
+    if stop and is_due(intent, now - STALLED):
+        record.notifier(now).incident(words.stop_failed(record, words.NO_WORKER))
+    elif stop and "stop_failed" in intent.incidents:
+        record.notifier(now).incident(words.stop_failed(record, stop.last_error or words.NO_WORKER))

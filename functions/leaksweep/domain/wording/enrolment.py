@@ -1,0 +1,80 @@
+"""Alerts about enrolment by tag."""
+
+from collections.abc import Mapping, Sequence
+
+from leaksweep.domain.alerts import Draft
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.intent import Intent
+from leaksweep.domain.names import IDLE_TAG, INTENT_TAG, KEEP_TAG
+from leaksweep.domain.resources import DOWN, Resource
+from leaksweep.domain.text import count, quoted, some, utc
+from leaksweep.domain.wording import live
+
+SWITCHED_OFF = "the stack no longer enrols by this tag"
+GONE = "EC2 no longer shows the instance"
+ADOPTED = "the instance was adopted"
+TAGS_READABLE = "Its tags can now be read."
+
+
+def tags(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{key}={quoted(value)}" for key, value in values.items())
+
+
+def misspelt(typed: str, key: str) -> str:
+    return f"its tag {quoted(typed)} must be spelt exactly {key}"
+
+
+def idle_alone(key: str) -> str:
+    return f"the tag {IDLE_TAG} works only beside {key}, which may be forever"
+
+
+def owned(owner: str) -> str:
+    return f"it belongs to {owner}, so set its lifetime there, or adopt its cluster"
+
+
+def name_taken(intent_id: str) -> str:
+    return f"the intent {intent_id} has its id as a name"
+
+
+def enrolled(intent: Intent) -> Draft:
+    when = [f"soon after {utc(intent.expires_at)}"] if intent.expires_at else []
+    if intent.idle:
+        when.append(f"once it has been idle for {format_duration(intent.idle.after)}")
+    plan = f"is due to be stopped {', or '.join(when)}" if when else "has no deadline"
+    reason = (
+        f"By {intent.owner} it {plan}. It is never terminated. "
+        "A new value starts its ttl again, and removing the tag releases it."
+    )
+    return Draft("enrolled", reason, live.keep(intent) if intent.expires_at else "", [intent.name])
+
+
+def partly_read(instance: str, problems: Sequence[str]) -> Draft:
+    reason = f"It is enrolled, but one of its tags is ignored: {'; '.join(problems)}."
+    return Draft("not_enrolled", reason, "", [instance], headline="has a tag that cannot be read")
+
+
+def not_enrolled(problems: Mapping[str, str]) -> Draft:
+    listed = some([f"{instance}: {why}" for instance, why in problems.items()], separator="; ")
+    reason = f"leaksweep will not stop {count(len(problems), 'tagged instance')}. {listed}."
+    return Draft("not_enrolled", reason, "leaksweep sweep", list(problems))
+
+
+def problem_gone(instance: str) -> str:
+    return f"The tags of {instance} no longer have that problem."
+
+
+def why_released(found: Resource, key: str, problems: Sequence[str]) -> str:
+    if found.state in DOWN:
+        return "the instance was terminated"
+    if found.tag is not None or found.keep:
+        return f"the instance now bears the tag {KEEP_TAG if found.keep else INTENT_TAG}"
+    return problems[0] if problems and key in found.tags else f"the tag {key} was removed"
+
+
+def released(reason: str) -> str:
+    return f"It is no longer enrolled, because {reason}."
+
+
+def closed(intent: Intent, reason: str) -> Draft:
+    text = f"{released(reason)} Nothing more is done to it."
+    return Draft("closed", text, f"leaksweep explain {intent.id}", [intent.name], routine=True)

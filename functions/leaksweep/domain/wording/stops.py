@@ -1,0 +1,103 @@
+"""Alerts about a stop: the decision, its progress, and its being called off."""
+
+import math
+from collections.abc import Sequence
+
+from leaksweep.domain import stillness
+from leaksweep.domain.alerts import Draft
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.intent import Intent, Record, ids
+from leaksweep.domain.intent_parts import IdleWatch, Stop
+from leaksweep.domain.outcomes import Refused
+from leaksweep.domain.resources import STOPPED
+from leaksweep.domain.text import count, sentence, utc
+from leaksweep.domain.wording import consequences, live
+
+ALL_STOPPED = "Its instances are now stopped."
+IGNORED = "is still running, though EC2 accepted the call to stop it"
+NO_WORKER = "no worker has taken up the stop"
+SWITCHED = "paused, restored or put in another mode before the stop was confirmed"
+
+
+def still(state: str) -> str:
+    return f"is still {state}"
+
+
+def refused(outcome: Refused) -> str:
+    return f"could not be stopped: {outcome.error}"
+
+
+def restarted(instance: str) -> str:
+    return f"restarted ({instance})"
+
+
+def parked(record: Record, why: str) -> Draft:
+    intent = record.intent
+    reason = f"{sentence(why)} Its instances are being stopped. {consequences.after_stop(intent)}"
+    nodes = ids(record.nodes())
+    return Draft("parked", reason, f"leaksweep status {intent.id}", nodes, routine=True)
+
+
+def stopped(record: Record, stop: Stop) -> Draft:
+    intent = record.intent
+    nodes = [member for member in stillness.instances(record) if member.state == STOPPED]
+    why = "it was idle" if stop.cause == "idle" else live.lapse(intent)
+    reason = (
+        f"It has {count(len(nodes), 'stopped instance')}, because {why}. "
+        "Their EBS volumes are kept, and still bill. "
+    )
+    ends = intent.overdue_at if intent.parked and intent.overdue_at < math.inf else None
+    if ends:
+        reason += (
+            f"Unless one is started again by {utc(ends)}, {consequences.of_termination(intent)}."
+        )
+    else:
+        reason += "This stop leads to no termination."
+    region = nodes[0].region if nodes else ""
+    named = [member.id for member in nodes if member.region == region]
+    command = f"aws ec2 start-instances --region {region} --instance-ids {' '.join(named)}"
+    if not 0 < len(named) == len(nodes) <= 12:
+        command = f"leaksweep status {intent.id}"
+    return Draft("stopped", reason, command, ids(nodes), acts_at=ends)
+
+
+def stop_failed(record: Record, error: str) -> Draft:
+    reason = (
+        f"It is still billing: {error}. leaksweep keeps trying, and never terminates a cluster "
+        "because its stop failed. Stop or remove what is named here yourself."
+    )
+    running = [member for member in stillness.instances(record) if member.state != STOPPED]
+    return Draft("stop_failed", reason, f"leaksweep explain {record.intent.id}", ids(running))
+
+
+def no_longer_to_stop(how: str) -> str:
+    return f"It was {how}, so the stop is called off."
+
+
+def what_was_stopped(stop: Stop) -> str:
+    """Tell a caller who has just rescued the cluster what state it is in."""
+    never = "leaksweep never starts an instance, so start them yourself."
+    if stop.confirmed_at is not None:
+        return f"Its instances were stopped at {utc(stop.confirmed_at)}. {never}"
+    if stop.tried:
+        return (
+            "Some of its instances may have been stopped, or may still be in the next two "
+            f"minutes. {never}"
+        )
+    return "The stop was called off before any instance was stopped."
+
+
+def unparked(intent: Intent, stop: Stop, how: str, nodes: Sequence[str]) -> Draft:
+    was = "parked" if stop.cause == "expiry" else "stopped for idleness"
+    reason = f"It was {how}, so it is no longer {was}."
+    if how != SWITCHED:
+        reason += f" Now {live.wanted(intent, subject='it is ')}."
+    return Draft("unparked", reason, live.keep(intent), nodes, routine=stop.cause == "idle")
+
+
+def idle_unknown(intent: Intent, watch: IdleWatch, nodes: Sequence[str]) -> Draft:
+    reason = (
+        f"For {format_duration(watch.after)} leaksweep could not tell whether it is idle, so it "
+        f"will not be stopped for idleness. {watch.evidence}"
+    )
+    return Draft("idle_unknown", reason, f"leaksweep status {intent.id}", nodes)
