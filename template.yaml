@@ -304,6 +304,8 @@ Conditions:
   DeletesEmr: !And [!Condition Enforces, !Condition NamesEmr]
   DeletesSageMaker: !And [!Condition Enforces, !Condition NamesSageMaker]
   DeletesHosts: !And [!Condition Enforces, !Condition NamesHosts]
+  IsMain: !Equals [!Ref Deployment, main]
+  StopsEnrolled: !And [!Condition Enforces, !Equals [!Ref Enrol, tag]]
   HasMembers: !Not [!Equals [!Ref Accounts, ""]]
   EnforcesInMembers: !And [!Condition Enforces, !Condition HasMembers]
   HasEmail: !Not [!Equals [!Ref AlertEmail, ""]]
@@ -590,12 +592,15 @@ Resources:
               - autoscaling:DescribeTags
               - autoscaling:DescribeWarmPool
               - cloudformation:DescribeStacks
+              - cloudwatch:GetMetricData
+              - cloudwatch:ListMetrics
               - ec2:DescribeAddresses
               - ec2:DescribeCapacityReservations
               - ec2:DescribeFleetInstances
               - ec2:DescribeFleets
               - ec2:DescribeHosts
               - ec2:DescribeInstanceStatus
+              - ec2:DescribeInstanceTypes
               - ec2:DescribeInstances
               - ec2:DescribeKeyPairs
               - ec2:DescribeLaunchTemplateVersions
@@ -790,6 +795,28 @@ Resources:
                   Resource: !GetAtt SweepQueue.Arn
                 - !Ref AWS::NoValue
 
+  # A condition's key cannot hold a function, so this document is text. It only ever stops:
+  # whoever can tag an instance must not gain the power to terminate it.
+  EnrolPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: StopsEnrolled
+    Properties:
+      Description: Lets leaksweep's worker stop the instances that a tag enrols
+      PolicyDocument: !Sub
+        - |
+          {"Version": "2012-10-17", "Statement": [{
+            "Sid": "StopWhatIsEnrolled",
+            "Effect": "Allow",
+            "Action": "ec2:StopInstances",
+            "Resource": "arn:${AWS::Partition}:ec2:*:*:instance/*",
+            "Condition": {"Null": {
+              "aws:ResourceTag/${Tag}": "false",
+              "aws:ResourceTag/leaksweep-intent": "true",
+              "aws:ResourceTag/leaksweep-keep": "true",
+              "aws:ResourceTag/aws:autoscaling:groupName": "true",
+              "ec2:ManagedResourceOperator": "true"}}}]}
+        - Tag: !If [IsMain, leaksweep-ttl, !Sub "leaksweep-ttl-${Deployment}"]
+
   TeardownRole:
     Type: AWS::IAM::Role
     Properties:
@@ -799,7 +826,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      ManagedPolicyArns: [!Ref FunctionPolicy]
+      ManagedPolicyArns: [!Ref FunctionPolicy, !If [StopsEnrolled, !Ref EnrolPolicy, !Ref AWS::NoValue]]
       Policies:
         - PolicyName: teardown
           PolicyDocument:
@@ -839,6 +866,7 @@ Resources:
                     - ec2:ReleaseAddress
                     - ec2:RevokeSecurityGroupEgress
                     - ec2:RevokeSecurityGroupIngress
+                    - ec2:StopInstances
                     - ec2:TerminateInstances
                   Resource: "*"
                   Condition:
@@ -1257,7 +1285,7 @@ Outputs:
     Description: The prefix of intent ids
     Value: !Ref Deployment
   TeardownRole:
-    Description: The only role that can delete
+    Description: The only role that can delete or stop
     Value: !GetAtt TeardownRole.Arn
   ApiFunctionArn:
     Description: For infra/member.yaml

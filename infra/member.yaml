@@ -17,7 +17,7 @@ Parameters:
     Type: String
     Default: report
     AllowedValues: [report, enforce]
-    Description: The hub can delete here only when both this and its own Mode are enforce.
+    Description: The hub can delete or stop here only when both this and its own Mode are enforce.
   Kinds:
     Type: String
     Default: ec2
@@ -74,6 +74,8 @@ Conditions:
   DeletesEmr: !And [!Condition Enforces, !Condition NamesEmr]
   DeletesSageMaker: !And [!Condition Enforces, !Condition NamesSageMaker]
   DeletesHosts: !And [!Condition Enforces, !Condition NamesHosts]
+  IsMain: !Equals [!Ref Deployment, main]
+  StopsEnrolled: !And [!Condition Enforces, !Equals [!Ref Enrol, tag]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryName, ""]]
 
 Resources:
@@ -92,12 +94,15 @@ Resources:
               - autoscaling:DescribeTags
               - autoscaling:DescribeWarmPool
               - cloudformation:DescribeStacks
+              - cloudwatch:GetMetricData
+              - cloudwatch:ListMetrics
               - ec2:DescribeAddresses
               - ec2:DescribeCapacityReservations
               - ec2:DescribeFleetInstances
               - ec2:DescribeFleets
               - ec2:DescribeHosts
               - ec2:DescribeInstanceStatus
+              - ec2:DescribeInstanceTypes
               - ec2:DescribeInstances
               - ec2:DescribeKeyPairs
               - ec2:DescribeLaunchTemplateVersions
@@ -176,6 +181,28 @@ Resources:
             Statement:
               - {Effect: Allow, Action: iam:GetRole, Resource: !GetAtt DeleteRole.Arn}
 
+  # A condition's key cannot hold a function, so this document is text. It only ever stops:
+  # whoever can tag an instance must not gain the power to terminate it.
+  EnrolPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: StopsEnrolled
+    Properties:
+      Description: Lets leaksweep's worker stop the instances that a tag enrols
+      PolicyDocument: !Sub
+        - |
+          {"Version": "2012-10-17", "Statement": [{
+            "Sid": "StopWhatIsEnrolled",
+            "Effect": "Allow",
+            "Action": "ec2:StopInstances",
+            "Resource": "arn:${AWS::Partition}:ec2:*:*:instance/*",
+            "Condition": {"Null": {
+              "aws:ResourceTag/${Tag}": "false",
+              "aws:ResourceTag/leaksweep-intent": "true",
+              "aws:ResourceTag/leaksweep-keep": "true",
+              "aws:ResourceTag/aws:autoscaling:groupName": "true",
+              "ec2:ManagedResourceOperator": "true"}}}]}
+        - Tag: !If [IsMain, leaksweep-ttl, !Sub "leaksweep-ttl-${Deployment}"]
+
   DeleteRole:
     Type: AWS::IAM::Role
     Properties:
@@ -197,7 +224,7 @@ Resources:
                 aws:PrincipalArn: !Sub
                   - arn:${AWS::Partition}:iam::${Hub}:role/leaksweep/${Deployment}/teardown/*
                   - Hub: !Select [4, !Split [":", !Ref ApiFunctionArn]]
-      ManagedPolicyArns: [!Ref ReadPolicy]
+      ManagedPolicyArns: [!Ref ReadPolicy, !If [StopsEnrolled, !Ref EnrolPolicy, !Ref AWS::NoValue]]
       Policies:
         - !If
           - Enforces
@@ -222,6 +249,7 @@ Resources:
                     - ec2:ReleaseAddress
                     - ec2:RevokeSecurityGroupEgress
                     - ec2:RevokeSecurityGroupIngress
+                    - ec2:StopInstances
                     - ec2:TerminateInstances
                   Resource: "*"
                   Condition:

@@ -8,10 +8,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from infra.models import STACK_SERVICES
+from leaksweep.cloud import instance_types, metrics
 from leaksweep.cloud.accounts import DESCRIBE_REGIONS
 from leaksweep.cloud.calls import Delete, Operation, Read
 from leaksweep.cloud.kinds import deletes_of, describer_of, source_named
-from leaksweep.domain.kinds import GROUPS, KINDS, SOURCES
+from leaksweep.cloud.kinds.instance import STOP
+from leaksweep.domain.kinds import EC2, GROUPS, KINDS, SOURCES
 
 ROOT = Path(__file__).resolve().parent.parent
 TEMPLATES = (ROOT / "template.yaml", ROOT / "infra/member.yaml")
@@ -21,11 +23,16 @@ SERVICES = ROOT / "infra/services.txt"
 def reads() -> set[Read]:
     readers = [each.reads for each in map(describer_of, KINDS)]
     readers += [each.reads for each in map(source_named, SOURCES)]
-    return {DESCRIBE_REGIONS}.union(*readers)
+    return {DESCRIBE_REGIONS}.union(*readers, metrics.READS, instance_types.READS)
 
 
 def deletes() -> set[Delete]:
-    return {operation for group in GROUPS for operation in deletes_of(group)}
+    return {operation for group in GROUPS for operation in _deletes_in(group)}
+
+
+def _deletes_in(group: str) -> set[Delete]:
+    """A stop is no step of a teardown, so no driver declares it."""
+    return {*deletes_of(group), *([STOP] if group == EC2 else [])}
 
 
 def generated() -> dict[Path, str]:
@@ -35,7 +42,7 @@ def generated() -> dict[Path, str]:
     for template in TEMPLATES:
         text = _with_actions(template.read_text(encoding="utf-8"), "reads", reads())
         for group in GROUPS:
-            text = _with_actions(text, f"deletes in {group}", deletes_of(group))
+            text = _with_actions(text, f"deletes in {group}", _deletes_in(group))
         files[template] = text
     return files
 

@@ -22,7 +22,7 @@ def stack(tmp_path_factory):
         stack = Stack(scratch, endpoints)
         stack.build()
         timings = {"Lease": "30s", "Grace": "5s", "Recheck": "1s", "Backoff": "1s"}
-        stack.deploy(Mode="enforce", Kinds="network", **timings)
+        stack.deploy(Mode="enforce", Kinds="network", Enrol="tag", **timings)
         yield stack
 
 
@@ -100,6 +100,15 @@ def test_the_drill_passes(stack, drill, alerts):
     assert report["ok"]
     assert states(stack, [report["instance"]]) == {"terminated"}
     assert any(report["instance"] in text for text in alerts())
+
+
+def test_the_worker_has_the_policy_that_the_template_gives_as_text(stack):
+    iam, worker = stack.client("iam"), stack.outputs["TeardownRole"].rpartition("/")[2]
+    attached = iam.list_attached_role_policies(RoleName=worker)["AttachedPolicies"]
+    [arn] = [each["PolicyArn"] for each in attached if "EnrolPolicy" in each["PolicyName"]]
+    version = iam.get_policy_version(PolicyArn=arn, VersionId="v1")["PolicyVersion"]
+    [statement] = version["Document"]["Statement"]
+    assert statement["Condition"]["Null"]["aws:ResourceTag/leaksweep-ttl"] == "false"
 
 
 @pytest.mark.parametrize("url", ["ApiUrl", "OperatorUrl"])

@@ -18,6 +18,7 @@ _IN_EC2 = {
     "ec2:ReleaseAddress": "elastic-ip",
     "ec2:RevokeSecurityGroupEgress": "security-group",
     "ec2:RevokeSecurityGroupIngress": "security-group",
+    "ec2:StopInstances": "instance",
     "ec2:TerminateInstances": "instance",
 }
 # The deletes that need a word in the parameter Kinds.

@@ -1,5 +1,6 @@
 """What a template comes to, once its parameters are given."""
 
+import json
 import re
 from pathlib import Path
 
@@ -68,7 +69,10 @@ class Stack:
         return logical in self._resources
 
     def __getitem__(self, logical):
-        return self._resolve(self._resources[logical]["Properties"])
+        properties = self._resolve(self._resources[logical]["Properties"])
+        if isinstance(properties.get("PolicyDocument"), str):
+            properties["PolicyDocument"] = json.loads(properties["PolicyDocument"])
+        return properties
 
     def of_type(self, type_name):
         return [name for name, resource in self._resources.items() if resource["Type"] == type_name]

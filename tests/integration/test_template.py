@@ -221,10 +221,11 @@ def test_the_most_accounts_fit_in_lambdas_environment_and_iams_policies():
     assert size(stack["MemberAccess"]["PolicyDocument"]) + roots <= 20480
 
 
-def test_member_roles_read_and_delete_what_the_hubs_own_roles_do():
-    hub = Stack(Mode="enforce")
+@pytest.mark.parametrize("enrol", ["off", "tag"])
+def test_member_roles_read_and_delete_what_the_hubs_own_roles_do(enrol):
+    hub = Stack(Mode="enforce", Enrol=enrol)
     statements = [s for policy in hub.policies("TeardownRole") for s in policy["Statement"]]
-    in_cloud = [s for s in statements if re.search("'(ec2|autoscaling):", str(s["Action"]))]
+    in_cloud = [s for s in statements if re.search("(ec2|autoscaling):", str(s["Action"]))]
     member = member_of(hub, "222222222222")
     assert [s for policy in member.policies("DeleteRole") for s in policy["Statement"]] == in_cloud
 
