@@ -43,6 +43,7 @@ class Aws(Hooks):
         self.validate = validate
         self.enabled_regions = list(regions or (REGION, "us-west-2", "eu-west-1"))
         self.missing_roles = set()
+        self.enrol_tag = None  # The tag on which IAM allows a stop, and nothing else.
         self.table = Table(self.clock, self.faults)
         self.sqs = Sqs(self.clock, self.faults)
         self.sns = Sns(self.clock, self.faults)
@@ -122,7 +123,9 @@ class Aws(Hooks):
             return CloudWatch(self.metrics(call.region, call.account))
         if call.service in SERVICES:
             return SERVICES[call.service](region)
-        return Ec2(region, self.enabled_regions) if call.service == "ec2" else AutoScaling(region)
+        if call.service == "ec2":
+            return Ec2(region, self.enabled_regions, self.enrol_tag)
+        return AutoScaling(region)
 
 
 class Client:

@@ -23,11 +23,14 @@ class Faults:
     page_size: int = 1000
     boot: float = 0  # how long an instance is pending
     shutdown: float = 0  # how long an instance is shutting down
+    stopping: float = 0  # how long an instance is stopping
     respawn: float = 0  # how long a group, fleet or spot request takes to replace an instance
     tags_leave_after: float | None = None  # since termination
     forget_after: float = 3600  # since termination; then the id is NotFound
     terminate_denied: float = 0  # chance of UnauthorizedOperation
     terminate_ignored: float = 0  # chance of a 200 that does nothing
+    stop_denied: float = 0  # the same two, for a stop
+    stop_ignored: float = 0
     token_buckets: bool = False  # EC2's documented request rates
 
     # The kinds beyond instances. How long a delete takes is each resource's `delete_takes`.

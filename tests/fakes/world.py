@@ -2,10 +2,12 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 from leaksweep.cloud.parallel import in_turn
 from leaksweep.domain.errors import Unavailable
-from leaksweep.handlers import wiring
+from leaksweep.domain.names import ttl_tag
+from leaksweep.handlers import teardown, wiring
 from leaksweep.service import alerts, costs, launch, sweep
 from leaksweep.service.context import Caller
 from leaksweep.service.teardown import Attempt
@@ -71,6 +73,8 @@ class World:
             parallel=self._parallel,
         )
         self.settings = self.services.settings
+        enrols = self.env.get("LEAKSWEEP_ENROL") == "tag"
+        self.aws.enrol_tag = ttl_tag(self.settings.deployment) if enrols else None
 
     def ec2(self, region=REGION, account=HUB):
         return self.aws.ec2(region, account)
@@ -143,11 +147,19 @@ class World:
             sweep.queued(services, body["account"], self._deadline(SWEEP_TIMEOUT))
         elif "prices" in body:
             costs.look_up(services, body["prices"], self._deadline(WORKER_TIMEOUT))
+        elif "intents" not in body:
+            self._handle(message)
         else:
             deadline = self._deadline(WORKER_TIMEOUT)
             attempt = Attempt(services, body["account"], deadline - _FOR_ALERTS)
             attempt.run(body["intents"], body.get("hops", 0))
             alerts.flush(services, min(deadline, self.clock.now() + _FOR_ALERTS))
+
+    def _handle(self, message):
+        event = {"Records": [{"messageId": message.id, "body": message.body}]}
+        context = SimpleNamespace(get_remaining_time_in_millis=lambda: WORKER_TIMEOUT * 1000)
+        if teardown.handle(self.services, event, context)["batchItemFailures"]:
+            raise Unavailable(f"the worker failed on {message.body}")
 
     def drain(self):
         """Deliver every message that is due now."""

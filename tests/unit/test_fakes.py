@@ -1,11 +1,14 @@
 """The fake AWS misbehaves in the ways that the other tests rely on."""
 
+from datetime import timedelta
+
 import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 
 from tests.fakes import Aws, Crash, Misuse, role_arn
 
 TAGS = {"team": "a*b"}
+MEMBER = {"leaksweep-intent": "main-00000000000000000000"}
 KEY = {"pk": {"S": "p"}, "sk": {"S": "s"}}
 ITEM = {**KEY, "v": {"N": "1"}, "active": {"S": "yes"}, "body": {"S": "text"}}
 IF_NEW = {"ConditionExpression": "attribute_not_exists (pk)"}
@@ -92,6 +95,69 @@ def test_one_unknown_id_spares_the_batch_and_protection_spares_its_zone(aws, ec2
     with refused("OperationNotPermitted"):
         ec2.terminate_instances(InstanceIds=ids)
     assert region.alive() == spared
+
+
+def test_a_stop_takes_time_and_a_start_moves_only_the_launch_time(aws, ec2):
+    def times():
+        (found,) = ec2.describe_instances()["Reservations"][0]["Instances"]
+        return found["LaunchTime"], found["NetworkInterfaces"][0]["Attachment"]["AttachTime"]
+
+    aws.faults.stopping = 60
+    instance = aws.ec2().instance(MEMBER)
+    launched, attached = times()
+    ec2.stop_instances(InstanceIds=[instance.id])
+    assert states(ec2) == ["stopping"]
+    aws.clock.advance(60)
+    assert (states(ec2), times()) == (["stopped"], (launched, attached))
+    aws.ec2().start(instance)
+    assert (states(ec2), times()) == (["running"], (launched + timedelta(seconds=60), attached))
+
+
+@pytest.mark.parametrize(
+    ("make", "code"),
+    [
+        (lambda r: r.instance(MEMBER, lag=30), "InvalidInstanceID.NotFound"),
+        (lambda r: r.instance(MEMBER, state="shutting-down"), "IncorrectInstanceState"),
+        (lambda r: r.instance(), "UnauthorizedOperation"),
+        (lambda r: r.instance({**MEMBER, "leaksweep-keep": ""}), "UnauthorizedOperation"),
+        (lambda r: r.fleet(child_tags=MEMBER).children[0], "UnsupportedOperation"),
+        (
+            lambda r: r.spot_request(type="one-time", child_tags=MEMBER).children[0],
+            "UnsupportedOperation",
+        ),
+    ],
+)
+def test_one_instance_that_cannot_be_stopped_spares_the_batch(aws, ec2, make, code):
+    other = aws.ec2().instance(MEMBER)
+    with refused(code):
+        ec2.stop_instances(InstanceIds=[other.id, make(aws.ec2()).id])
+    assert other.state == "running"
+
+
+def test_stop_protection_refuses_a_stop_and_a_termination(aws, ec2):
+    ids = [aws.ec2().instance(MEMBER, stop_protected=each).id for each in (False, True, False)]
+    with refused("OperationNotPermitted"):
+        ec2.stop_instances(InstanceIds=ids)
+    with refused("OperationNotPermitted"):
+        ec2.terminate_instances(InstanceIds=ids[1:2])
+    assert states(ec2) == ["stopped", "running", "running"]
+
+
+def test_a_group_replaces_a_member_that_was_stopped(aws, ec2):
+    group = aws.ec2().group(child_tags=MEMBER)
+    ec2.stop_instances(InstanceIds=[group.children[0].id])
+    assert states(ec2) == ["terminated", "running"]
+
+
+def test_the_tag_that_enrols_allows_a_stop_and_no_termination(aws, ec2):
+    ids = [aws.ec2().instance({"leaksweep-ttl": "8h"}).id]
+    with refused("UnauthorizedOperation"):
+        ec2.stop_instances(InstanceIds=ids)
+    aws.enrol_tag = "leaksweep-ttl"
+    ec2.stop_instances(InstanceIds=ids)
+    with refused("UnauthorizedOperation"):
+        ec2.terminate_instances(InstanceIds=ids)
+    assert states(ec2) == ["stopped"]
 
 
 @pytest.mark.parametrize("maker", ["group", "fleet", "spot_fleet", "spot_request"])

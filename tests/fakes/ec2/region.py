@@ -145,8 +145,17 @@ class Region:
     def stop(self, instance):
         instance.change(self.now(), state="stopped")
 
+    def stop_slowly(self, instance):
+        """Stop as the API does. A group then replaces the member, unless it is in the warm pool."""
+        instance.change(self.now(), state="stopping")
+        self._after(self.faults.stopping, self._finish_stop, instance)
+
     def start(self, instance):
-        instance.change(self.now(), state="running", started=self.now())
+        """Start it, which moves its LaunchTime and not its interface's AttachTime."""
+        state = "pending" if self.faults.boot else "running"
+        instance.change(self.now(), state=state, started=self.now())
+        if state == "pending":
+            self._after(self.faults.boot, self._finish_boot, instance)
 
     def detach(self, resource):
         instance = resource.attached_to
@@ -225,6 +234,13 @@ class Region:
     def _finish_boot(self, instance):
         if instance.state == "pending":
             instance.change(self.now(), state="running")
+
+    def _finish_stop(self, instance):
+        if instance.state == "stopping":
+            self.stop(instance)
+            group = instance.parent
+            if group and group.type == "group" and instance not in (group.warm or ()):
+                self.terminate(instance)
 
     def _finish_shutdown(self, instance):
         instance.change(self.now(), state="terminated", ended=self.now(), listed_after_end=True)

@@ -59,6 +59,8 @@ class Resource:
     started: float = 0
     protected: bool = False
     ignores_terminate: bool = False
+    stop_protected: bool = False  # refuses a termination too
+    ignores_stop: bool = False
     client_token: str = ""
     reservation: str = ""
     parent: "Resource | None" = None

@@ -10,7 +10,11 @@ _RATES = {
     "run_instances": (5, 2),
     "create_tags": (100, 10),
 }
-_PER_INSTANCE = {"terminate_instances": (1000, 20), "run_instances": (1000, 2)}
+_PER_INSTANCE = {
+    "terminate_instances": (1000, 20),
+    "stop_instances": (1000, 20),
+    "run_instances": (1000, 2),
+}
 _OTHER_WRITES = (50, 5)
 _NARROWED_READS = (100, 20)
 _OTHER_READS = (50, 10)

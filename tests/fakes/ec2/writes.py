@@ -46,7 +46,9 @@ class Writes:
         if faults.strikes(faults.terminate_denied):
             raise aws_error("UnauthorizedOperation", "not authorized to ec2:TerminateInstances")
         instances = [self._deletable("instance", one) for one in InstanceIds]
-        protected = [instance for instance in instances if instance.protected and instance.alive]
+        if any(self._enrol_tag in i.tags and "leaksweep-intent" not in i.tags for i in instances):
+            raise aws_error("UnauthorizedOperation", "the tag that enrols allows only a stop")
+        protected = [i for i in instances if (i.protected or i.stop_protected) and i.alive]
         spared_zones = {instance.zone for instance in protected}
         ignored = faults.strikes(faults.terminate_ignored)
         changes = [
