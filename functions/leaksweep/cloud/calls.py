@@ -38,6 +38,10 @@ class Delete(Operation):
     """An operation that deletes or stops. Only the worker may call it, and only with a permit."""
 
 
+class Stop(Delete):
+    """An operation that stops instances, and the only one that a permit to stop allows."""
+
+
 class OutOfTime(Exception):
     def __init__(self) -> None:
         super().__init__("it did not answer in full in the time available")

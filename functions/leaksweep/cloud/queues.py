@@ -26,6 +26,10 @@ class Queues:
             body = {"account": account, "intents": list(chunk), "hops": hops}
             self._send(self.teardown_url, body, delay)
 
+    def stops(self, account: str, intents: Sequence[str]) -> None:
+        for chunk in chunks(intents, INTENTS_PER_MESSAGE):
+            self._send(self.teardown_url, {"account": account, "stops": list(chunk)})
+
     def prices(self, keys: Sequence[str]) -> None:
         self._send(self.teardown_url, {"prices": list(keys)})
 

@@ -19,12 +19,13 @@ from leaksweep.cloud.calls import (
     Operation,
     OutOfTime,
     Read,
+    Stop,
     chunks,
     filters,
     is_missing,
 )
 from leaksweep.cloud.clock import Clock
-from leaksweep.domain.safety import Permit
+from leaksweep.domain.safety import Permit, StopPermit
 
 T = TypeVar("T")
 
@@ -147,6 +148,13 @@ class Region:
         if not (valid and _names_exactly(params, permits)):
             raise PermissionError(f"{operation.action} in {self.name} has no permit")
         return self._method(operation)(**params)
+
+    def stop(self, operation: Stop, permits: Sequence[StopPermit]) -> None:
+        """Stop exactly the instances that have permits. The stop is never forced."""
+        valid = all(isinstance(p, StopPermit) and p.resource.region == self.name for p in permits)
+        if not (valid and permits and isinstance(operation, Stop)):
+            raise PermissionError(f"{operation.action} in {self.name} has no permit")
+        self._method(operation)(InstanceIds=[each.resource.id for each in permits])
 
     def _method(self, operation: Operation) -> Callable[..., Json]:
         client = self.clients(operation.service, self.name, self.role)

@@ -92,6 +92,15 @@ def instances_with(region: Region, key: str, values: Sequence[str]) -> Tagged:
         yield from _ec2(region, key, *filters({"value": chunk, "resource-type": ["instance"]}))
 
 
+def instance_tags(region: Region, keys: Sequence[str]) -> dict[str, dict[str, str]]:
+    """Return the tags with these keys, by instance."""
+    wanted = filters({"key": keys, "resource-type": ["instance"]})
+    found: dict[str, dict[str, str]] = {}
+    for tag in region.items(EC2_TAGS, "Tags", Filters=wanted, MaxResults=1000):
+        found.setdefault(tag["ResourceId"], {})[tag["Key"]] = tag.get("Value", "")
+    return found
+
+
 def with_values(region: Region, keys: Sequence[str], values: Sequence[str]) -> set[str]:
     """Return whatever in EC2 has one of these tags with one of these values."""
     half = FILTER_VALUES // 2

@@ -1,20 +1,23 @@
-"""What one account's sweeps remember: unreadable regions, strays, bad records, the breaker."""
+"""What one account's sweeps remember: unreadable regions, strays, bad records and bad tags."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from leaksweep.domain.alerts import Incident, Notifier
+from leaksweep.domain.breaker import Counts
 from leaksweep.domain.codec import Storable, stored_as
 from leaksweep.domain.durations import HOUR
+from leaksweep.domain.enrolment import Refusal
 from leaksweep.domain.kinds import EC2, INSTANCE, SERVICES, kind_of
 from leaksweep.domain.observations import Listing, Place, worth_naming
 from leaksweep.domain.settings import Settings
-from leaksweep.domain.summary import Summary
 from leaksweep.domain.text import printable
+from leaksweep.domain.wording import enrolment as enrolment_words
 from leaksweep.domain.wording import stack as words
 
 _SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
 _OTHERS = "others"
+_UNENROLLED = "not_enrolled:"
 _STRAY, _STRAY_ELSEWHERE = "stray:", "stray-elsewhere:"  # In EC2, and in the other services.
 
 
@@ -31,33 +34,20 @@ class Account(Storable):
     records_read_at: float = 0  # When a sweep last read every record, in search of bad ones.
     silent: int = 0
     leased: int = 0
+    due_to_stop: int = 0
+    stoppable: int = 0
+    unenrolled: str = ""  # A digest of the tags that were found to enrol nothing.
     incidents: dict[str, Incident] = field(default_factory=dict)
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(self.silent, self.leased, self.due_to_stop, self.stoppable)
 
 
 def services_are_due(account: Account, now: float, settings: Settings) -> bool:
     """Other services are listed hourly, and once in each grace while late arrivals may come."""
     pause = min(settings.grace, HOUR) if now < account.all_kinds_until else HOUR
     return now - account.services_at >= pause
-
-
-def silence(summaries: Iterable[Summary], enforcing: bool, now: float) -> tuple[int, int]:
-    """Count the intents that are silent, and those that hold a lease.
-
-    While the stack is not enforcing, those that would have been ended by now are left out.
-    """
-    leased = [s for s in summaries if s.silent_at is not None and (enforcing or not s.would_end)]
-    return sum((s.silent_at or 0) <= now and not s.approved for s in leased), len(leased)
-
-
-def trips(silent: int, leased: int, settings: Settings) -> bool:
-    return silent > settings.breaker and 4 * silent > leased
-
-
-def announce_breaker(notifier: Notifier, latched: list[str]) -> None:
-    if latched:
-        notifier.incident(words.breaker_tripped(latched))
-    else:
-        notifier.resolve("breaker_tripped", words.BREAKER_CLEARED)
 
 
 def announce_unreadable(
@@ -156,6 +146,26 @@ def announce_bad_records(
             notifier.resolve(f"record:{key}", words.record_readable(key))
         elif read_all:
             notifier.resolve(f"record:{key}", words.OTHER_RECORDS_READABLE)
+
+
+def announce_unenrolled(
+    notifier: Notifier, refusals: Mapping[str, Refusal], complete: bool
+) -> None:
+    """`refusals` is by instance. If it is `complete`, any instance that it lacks is in order."""
+    groups = _grouped(notifier, _UNENROLLED, refusals)
+    for key, instances in groups.items():
+        draft = enrolment_words.not_enrolled({each: refusals[each].reason for each in instances})
+        to = notifier.within(sorted({refusals[each].region for each in instances}))
+        if key != _OTHERS:
+            to = replace(to, name=key, contact=refusals[key].contact)
+        to.incident(draft, key=_UNENROLLED + key)
+    for key in sorted(_open(notifier, _UNENROLLED) - groups.keys()) if complete else ():
+        instance = "the other instances" if key == _OTHERS else key
+        notifier.resolve(_UNENROLLED + key, enrolment_words.problem_gone(instance))
+
+
+def has_unenrolled(account: Account) -> bool:
+    return any(key.startswith(_UNENROLLED) for key in account.incidents)
 
 
 def bad_records(account: Account) -> list[str]:

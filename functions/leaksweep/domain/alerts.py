@@ -19,6 +19,17 @@ ALERT_KINDS = {
     "overrun": ("warning", "is past its lifetime, and a relaunch keeps it up"),
     "held": ("info", "is held"),
     "released": ("info", "is no longer held"),
+    "still_held": ("info", "is still held"),
+    "lifetime_changed": ("info", "has a new lifetime"),
+    "idle": ("warning", "is idle, and will be stopped"),
+    "idle_unknown": ("warning", "cannot be checked for idleness"),
+    "would_stop": ("warning", "would have been stopped"),
+    "parked": ("info", "is past its lifetime, and is being stopped"),
+    "stopped": ("info", "was stopped"),
+    "stop_failed": ("critical", "could not be stopped"),
+    "unparked": ("info", "is wanted again"),
+    "enrolled": ("info", "was enrolled by its tag"),
+    "not_enrolled": ("warning", "has a tag that does not enrol it"),
     "uncovered": ("warning", "has parts that lack its tag"),
     "surplus_nodes": ("warning", "has more nodes than planned"),
     "no_members": ("warning", "is up, but nothing bears its tag"),
@@ -73,6 +84,7 @@ class Draft:
     routine: bool = False
     acts_at: float | None = None  # When leaksweep will act, unless somebody does first.
     remnants: Sequence[Remnant] = ()
+    headline: str = ""  # In place of its kind's.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -82,6 +94,7 @@ class Alert(Storable):
     severity: str
     time: float
     reason: str
+    headline: str = ""
     command: str = ""
     resources: list[str] = field(default_factory=list)
     resource_count: int = 0
@@ -142,6 +155,7 @@ class Notifier:
             severity=ALERT_KINDS[kind][0],
             time=self.now,
             reason=printable(reason, 5000),
+            headline=draft.headline,
             command=draft.command,
             routine=draft.routine,
             acts_at=draft.acts_at,

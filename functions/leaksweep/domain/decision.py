@@ -1,17 +1,39 @@
 """What a sweep does about a live intent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from leaksweep.domain import lifecycle, owner_warnings, safety
+from leaksweep.domain import (
+    lifecycle,
+    lifetimes,
+    owner_warnings,
+    parking,
+    safety,
+    stillness,
+    suspicion,
+)
 from leaksweep.domain.control import Control
 from leaksweep.domain.durations import format_duration
-from leaksweep.domain.intent import SWEEPER, Intent, Record
+from leaksweep.domain.intent import SWEEPER, Fate, Intent, Record
+from leaksweep.domain.intent_parts import Cause
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.settings import Settings
-from leaksweep.domain.wording.live import overdue, saw, wanted
+from leaksweep.domain.text import some
+from leaksweep.domain.wording.live import saw, wanted, why_due
 
-Action = Literal["nothing", "clear", "suspect", "latch", "wait", "would_end", "end"]
+Action = Literal[
+    "nothing",
+    "clear",
+    "suspect",
+    "latch",
+    "wait",
+    "would_end",
+    "would_stop",
+    "end",
+    "park",
+    "stop_idle",
+]
+_STEPS: dict[Fate, Action] = {"terminate": "end", "stop": "park", "idle": "stop_idle"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +41,7 @@ class Guards:
     control: Control
     breaker_tripped: bool = False
     published: str | None = None  # The key of this intent's warning, if people have been sent it.
+    unconfirmed: str = ""  # What must be seen before a stop, or before a parked intent ends.
 
 
 @dataclass(frozen=True)
@@ -29,10 +52,11 @@ class Decision:
 
 def decide(intent: Intent, guards: Guards, now: float, settings: Settings) -> Decision:
     """What EC2 shows plays no part here: emptiness never ends an intent."""
-    if now < intent.overdue_at:
+    fate = intent.fate(now)
+    if fate is None:
         return Decision("nothing" if intent.suspect_since is None else "clear", wanted(intent))
-    why = overdue(intent)
-    if intent.suspect_since is None:
+    why = why_due(intent, fate)
+    if intent.suspect_since is None or intent.suspect_of != fate:
         return Decision("suspect", why)
     if waiting := _for_an_operator(intent, guards, now):
         return Decision("wait" if intent.latched else "latch", f"{why}, and {waiting}")
@@ -43,7 +67,11 @@ def decide(intent: Intent, guards: Guards, now: float, settings: Settings) -> De
     if (left := grace - guards.control.heard_for(intent.grace_from)) > 0:
         return Decision("wait", f"{why}, and {format_duration(left)} of grace is left")
     why = f"{why}, and nothing changed in {format_duration(grace)} of grace"
-    return Decision("end" if enforcing else "would_end", why)
+    if not enforcing:
+        return Decision("would_end" if fate == "terminate" else "would_stop", why)
+    if guards.unconfirmed:
+        return Decision("wait", f"{why}, but {guards.unconfirmed}")
+    return Decision(_STEPS[fate], why)
 
 
 def _for_an_operator(intent: Intent, guards: Guards, now: float) -> str | None:
@@ -55,6 +83,8 @@ def _for_an_operator(intent: Intent, guards: Guards, now: float) -> str | None:
     silent = intent.silent_at is not None and intent.silent_at <= now
     if guards.breaker_tripped and silent and not intent.approved:
         return "too many others fell silent at once"
+    if guards.breaker_tripped and intent.suspect_of != "terminate" and not intent.approved:
+        return "too many others are due to be stopped at once"
     return None
 
 
@@ -63,33 +93,53 @@ def _was_warned(intent: Intent, guards: Guards) -> bool:
     return warning is not None and warning.key == guards.published
 
 
+def _unconfirmed(record: Record, seen: Observation, now: float) -> str:
+    """A stop needs each instance's LaunchTime, and what follows it needs them all unchanged."""
+    intent = record.intent
+    if intent.fate(now) in ("stop", "idle"):
+        asked = seen.resources.keys() | seen.missing
+        unread = [member.id for member in stillness.instances(record) if member.id not in asked]
+        return f"{some(unread)} could not be read" if unread else ""
+    if intent.parked and (seen.gate_errors or stillness.unrest(record, seen)):
+        return "not all of it could be seen to be stopped"
+    return ""
+
+
 def review(
     record: Record, seen: Observation, guards: Guards, now: float, settings: Settings
 ) -> Decision:
     """Decide, and write the decision into the record."""
     intent, enforcing = record.intent, safety.is_enforcing(guards.control, settings)
+    act = lifecycle.Act(SWEEPER, now, settings)
+    lifetimes.release_if_over(record, act)
+    parking.cancel_if_switched(record, guards.control, now)
     owner_warnings.warn_owner(record, seen, guards.control, now, settings)
     owner_warnings.note_publishing(intent, guards.control, guards.published, now, settings)
+    guards = replace(guards, unconfirmed=_unconfirmed(record, seen, now))
     decision = decide(intent, guards, now, settings)
     detail = f"{decision.reason}; {saw(record, seen)}"
 
     if decision.action == "suspect":
-        intent.suspect_since = now
-        intent.log(now, SWEEPER, "suspect", detail)
+        suspicion.begin(intent, now, detail)
         next_step = decide(intent, guards, now, settings)
         decision = next_step if next_step.action == "latch" else decision
+    would = decision.action in ("would_end", "would_stop")
     if decision.action == "clear":
-        lifecycle.clear_suspicion(record, now)
+        how = "no longer found idle" if intent.suspect_of == "idle" else "renewed"
+        suspicion.clear(record, now, how=how)
     elif decision.action == "latch":
         intent.latched, intent.restored = True, intent.predates(guards.control.restored_at)
         intent.log(now, SWEEPER, "latched", decision.reason)
-    elif decision.action == "would_end" and intent.would_end_at is None:
+    elif would and intent.would_end_at is None:
         intent.would_end_at = now
-        intent.log(now, SWEEPER, "would_end", detail)
+        intent.log(now, SWEEPER, decision.action, detail)
     elif decision.action == "end":
-        lifecycle.end(record, lifecycle.Act(SWEEPER, now, settings), detail, enforcing)
+        lifecycle.end(record, act, detail, enforcing)
+    elif decision.action in ("park", "stop_idle"):
+        cause: Cause = "expiry" if decision.action == "park" else "idle"
+        parking.begin(record, cause, decision.reason, seen, guards.control, now)
 
-    if decision.action == "would_end" and enforcing is not safety.ALLOWED:
+    if would and enforcing is not safety.ALLOWED:
         owner_warnings.warn_would_end(record, decision.reason, enforcing, now)
     else:
         owner_warnings.warn_suspect(record, decision.reason, guards.control, now, settings)

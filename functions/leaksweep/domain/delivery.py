@@ -162,5 +162,5 @@ def _cannot_wait(alert: Alert, shared: Delivery) -> bool:
 
 
 def _rank(alert: Alert) -> int:
-    """A teardown waits for its `suspect` warning, so that goes before other warnings."""
-    return 1 if alert.kind == "suspect" else _SEVERITIES.get(alert.severity, 3)
+    """A teardown or a stop waits for its warning, so that goes before other warnings."""
+    return 1 if alert.kind in ("suspect", "idle") else _SEVERITIES.get(alert.severity, 3)

@@ -5,15 +5,25 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from leaksweep.domain import choices, idle_watch, lifecycle, names, parking, safety, stillness
-from leaksweep.domain import suspicion, terms
+from leaksweep.domain import (
+    choices,
+    idle_watch,
+    lifecycle,
+    names,
+    parking,
+    safety,
+    stillness,
+    suspicion,
+    terms,
+)
 from leaksweep.domain.errors import BadInput
 from leaksweep.domain.intent import SWEEPER, Intent, Member, Record
 from leaksweep.domain.intent_parts import Enrolment
 from leaksweep.domain.names import CONTACT_TAG, IDLE_TAG, KEEP_TAG
-from leaksweep.domain.observations import Observation
+from leaksweep.domain.observations import Listing, Observation
 from leaksweep.domain.resources import ABSENT, DOWN, Resource
 from leaksweep.domain.settings import Settings
+from leaksweep.domain.summary import enrolled_digest
 from leaksweep.domain.wording import enrolment as words
 
 # SkyPilot's label for a cluster's ttl has the same name as our tag, and it sets Ray's tag too.
@@ -28,6 +38,15 @@ class Wishes:
     idle: float | None = None
     contact: str = ""
     problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why an instance's tags do not enrol it, and whom to tell."""
+
+    region: str
+    reason: str
+    contact: str
 
 
 def misspellings(key: str) -> list[str]:
@@ -50,6 +69,13 @@ def keys(key: str) -> list[str]:
 
 def ours(tags: Mapping[str, str], key: str) -> dict[str, str]:
     return {each: tags[each] for each in (key, CONTACT_TAG, IDLE_TAG, KEEP_TAG) if each in tags}
+
+
+def listed_digest(instance: str, listing: Listing, settings: Settings) -> str:
+    """Return what the record's digest is, if the listing has no news of this enrolled instance."""
+    asking = listing.asking.get(instance)
+    tags = ours(asking.tags, names.ttl_tag(settings.deployment)) if asking else {}
+    return enrolled_digest(listing.hint(instance), tags)
 
 
 def asks(tags: Mapping[str, str]) -> bool:

@@ -2,10 +2,14 @@
 
 import math
 
+from leaksweep.domain import idleness, stillness
 from leaksweep.domain.durations import HOUR
 from leaksweep.domain.idleness import Finding
 from leaksweep.domain.intent import Intent, Record, ids
 from leaksweep.domain.intent_parts import IdleWatch
+from leaksweep.domain.kinds import INSTANCE
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.resources import Resource
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import printable
 from leaksweep.domain.wording import stops as words
@@ -24,6 +28,30 @@ def start_again(intent: Intent, now: float) -> None:
 
 def is_due(intent: Intent, now: float) -> bool:
     return intent.idle_check_at <= now
+
+
+def _instances(record: Record) -> list[str]:
+    """A node that lacks the tag cannot be stopped, but its work is the cluster's too."""
+    untagged = (member for member in record.uncovered() if member.kind is INSTANCE)
+    return list(dict.fromkeys(ids([*stillness.instances(record), *untagged])))
+
+
+def nodes(record: Record, seen: Observation) -> list[Resource]:
+    shown = (seen.resources.get(each) for each in _instances(record))
+    return [found for found in shown if found and found.running]
+
+
+def find(record: Record, seen: Observation, now: float) -> Finding | None:
+    """Judge the metrics that came with this look, if any did."""
+    watch, running = record.intent.idle, nodes(record, seen)
+    if watch is None or seen.readings is None:
+        return None
+    unread = [each for each in _instances(record) if each not in seen.resources]
+    if unread or seen.gate_errors:
+        return Finding(None, words.not_all_read(unread or list(map(str, seen.gate_errors))), now)
+    if running and all(found.keep for found in running):
+        return Finding(False, words.ALL_KEPT, now)
+    return idleness.judge(running, seen.readings, watch.after, now, watch.counts_from)
 
 
 def record_finding(record: Record, finding: Finding, now: float, settings: Settings) -> None:

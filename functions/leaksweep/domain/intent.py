@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from leaksweep.domain.alerts import Alert, Incident, Notifier
+from leaksweep.domain.choices import OnExpiry
 from leaksweep.domain.codec import Storable, stored_as
+from leaksweep.domain.intent_parts import Disks, Enrolment, Hold, IdleWatch, Stop
 from leaksweep.domain.kinds import EC2, INSTANCE, Kind, Phase, is_arn, kind_of
 from leaksweep.domain.resources import DOWN, FINAL, GOING, GONE, STOPPED, UNSEEN, Resource
 from leaksweep.domain.settings import Settings
@@ -15,6 +17,8 @@ from leaksweep.domain.text import printable
 
 State = Literal["launching", "up", "tearing_down", "teardown_failed", "closed"]
 Lifetime = Literal["heartbeat", "ttl", "forever"]
+# What a suspect intent is heading for: its ending, a stop at expiry, or a stop for idleness.
+Fate = Literal["terminate", "stop", "idle"]
 # Only a "member" is ever deleted. The others are tracked so that they can be reported.
 Standing = Literal["member", "kept", "left_behind", "stray", "untagged", "abandoned"]
 
@@ -51,6 +55,9 @@ class Member(Storable):
     announced: bool = stored_as("told", False)  # An alert has said what became of it.
     since: float | None = None  # When we began to wait for it to go, or to come free.
     absent_since: float | None = None
+    # Only for an instance that is to be stopped:
+    started: float | None = None  # Its LaunchTime. Any later one is a restart.
+    stopped_at: float | None = None
     # Only for what is not an instance:
     born: float | None = None  # Tells it from a later resource with the same ARN.
     name: str = ""
@@ -111,7 +118,7 @@ class Terms(Storable):
 
 @dataclass(slots=True, kw_only=True)
 class LastWarning(Storable):
-    """The alert that told a suspect intent's owner of the teardown to come."""
+    """The alert that told a suspect intent's owner of the teardown or stop to come."""
 
     key: str  # In the outbox.
     at: float  # When it was raised, or was last found to be still unsent.
@@ -143,13 +150,17 @@ class Intent(Storable):
     requests: list[str] = field(default_factory=list)  # The last extensions, likewise.
 
     expires_at: float | None = None
+    ttl: float | None = None  # The length that a restart gives a parked intent again.
     extended_until: float = 0
     warned: bool = False
+    noticed_at: float = 0  # When its owner was last told of its deadline.
     up_at: float | None = None
     check_at: float | None = None  # When to see whether anything ever bore the tag.
     survey_at: float | None = None  # When to look for parts of the cluster that lack the tag.
     held_by: str | None = None
+    hold: Hold | None = None
     suspect_since: float | None = None
+    suspect_of: Fate = "terminate"
     warning: LastWarning | None = None
     latched: bool = False
     restored: bool = False  # It waits for approval because it comes from a restored table.
@@ -157,6 +168,16 @@ class Intent(Storable):
     vouched_at: float = 0  # When it was last approved, or its ttl extended.
     would_end_at: float | None = None
     false_alarms: int = 0
+
+    on_expiry: OnExpiry = "terminate"
+    keep_stopped: float | None = None  # None keeps it for ever.
+    idle: IdleWatch | None = None
+    enrolment: Enrolment | None = None
+    stop: Stop | None = None
+    was_idle: bool = False
+    stop_note: str = ""  # What a rescue found, kept so that its replay can say it too.
+    stop_note_at: float = 0
+    disks: Disks | None = None
 
     ended_at: float | None = None
     ended_by: str = ""
@@ -237,10 +258,16 @@ class Intent(Storable):
         return max(times) < restored_at
 
     @property
-    def overdue_at(self) -> float:
-        """When a live intent becomes suspect, if nobody acts."""
-        if self.held_by:
-            return math.inf
+    def parked(self) -> bool:
+        return self.live and self.stop is not None and self.stop.cause == "expiry"
+
+    @property
+    def held_until(self) -> float:
+        return math.inf if self.hold is None or self.hold.until is None else self.hold.until
+
+    @property
+    def lapses_at(self) -> float:
+        """When its lifetime is over, whether or not it is held or parked."""
         expiry = math.inf if self.expires_at is None else self.expires_at
         if self.state == "launching":
             return max(min(expiry, self.lock_until), self.extended_until)
@@ -248,14 +275,44 @@ class Intent(Storable):
         return max(expiry, self.lock_until if self.lock else 0, self.extended_until)
 
     @property
+    def overdue_at(self) -> float:
+        """When a live intent becomes suspect, if nobody acts."""
+        if self.held_by:
+            return max(self.held_until, self.lapses_at)
+        if not (self.stop and self.parked):
+            return self.lapses_at
+        if self.stop.confirmed_at is None or self.keep_stopped is None:
+            return math.inf
+        return self.stop.confirmed_at + self.keep_stopped
+
+    @property
+    def idle_check_at(self) -> float:
+        """When its metrics are next read."""
+        if self.idle is None or self.state != "up" or self.held_by or self.stop:
+            return math.inf
+        return self.idle.check_at
+
+    def fate(self, now: float) -> Fate | None:
+        """Say what a live intent is due for, or return None if it is wanted."""
+        if now >= self.overdue_at:
+            stops = self.on_expiry == "stop" or self.was_silenced(now)
+            return "stop" if stops and not self.parked else "terminate"
+        return "idle" if self.idle and self.idle.idle and self.idle_check_at < math.inf else None
+
+    def was_silenced(self, now: float) -> bool:
+        """Our own stop for idleness may be what ended its heartbeats. That must not end it."""
+        return self.was_idle and self.silent_at is not None and self.silent_at <= now
+
+    @property
     def grace_from(self) -> float:
         """Grace restarts with a fresh warning, or if a renewal changes why it is suspect."""
-        return max(self.suspect_since or 0, self.overdue_at, self.warning.at if self.warning else 0)
+        due_at = 0 if self.suspect_of == "idle" else self.overdue_at
+        return max(self.suspect_since or 0, due_at, self.warning.at if self.warning else 0)
 
     @property
     def silent_at(self) -> float | None:
         """When its lease lapses, if it depends on one."""
-        if not self.live or self.held_by:
+        if not self.live or self.held_by or self.parked:
             return None
         if self.lifetime == "heartbeat":
             return self.overdue_at
@@ -289,6 +346,7 @@ class Record:
     intent: Intent
     members: dict[str, Member] = field(default_factory=dict)
     alerts: list[Alert] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # For the caller who made the change.
 
     @property
     def scope(self) -> list[str]:

@@ -8,9 +8,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leaksweep.domain import terms
-from leaksweep.domain.durations import LONGEST, format_duration
-from leaksweep.domain.errors import BadInput, Refused
+from leaksweep.domain import idle_watch, parking, suspicion, terms
+from leaksweep.domain.errors import Refused
 from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
 from leaksweep.domain.members import report
 from leaksweep.domain.resources import ABSENT, UNSEEN
@@ -19,8 +18,6 @@ from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import count, printable, some, timestamp
 from leaksweep.domain.wording import live as live_words
 from leaksweep.domain.wording import teardown as teardown_words
-
-_SUSPICION = ("suspect", "would_tear_down", "stuck_suspect")
 
 
 @dataclass(frozen=True)
@@ -45,6 +42,8 @@ def refuse_open(record: Record, now: float) -> Refused | None:
             f"{intent.name} is blocked by {holders}: {why}. See `leaksweep explain {intent.id}`",
             intent.id,
         )
+    if intent.enrolment:
+        return _enrolled(intent)
     frees = f"`leaksweep down {intent.id}` tears it down and frees the name"
     if intent.state == "launching" or (intent.lock and intent.lock_until > now):
         until = "until" if intent.lock_until > now else "and its lock lapsed at"
@@ -65,7 +64,7 @@ def refuse_open(record: Record, now: float) -> Refused | None:
 def relaunch(
     record: Record, act: Act, token: str, regions: Sequence[str], nodes: int | None
 ) -> None:
-    """Take the lock on an intent that is up. Its lifetime stays."""
+    """Take the lock on an intent that is up. Its lifetime stays, unless it was parked."""
     intent = record.intent
     require_live(intent)
     if token in (intent.lock, intent.released):
@@ -79,7 +78,9 @@ def relaunch(
     intent.regions = list(dict.fromkeys([*intent.regions, *regions]))
     intent.nodes = nodes or intent.nodes
     intent.log(act.now, act.by, "relaunch")
-    _heard(record, act, "relaunched")
+    if intent.parked:
+        parking.start_lifetime_again(intent, act.now, act.settings)
+    rescued(record, act, "relaunched")
 
 
 def renew(record: Record, act: Act, token: str, instances: Sequence[str] = ()) -> None:
@@ -133,59 +134,22 @@ def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
     intent = record.intent
     if not intent.live:
         return
+    refuse_enrolled(intent)
     terms.store(intent, act.now, act.settings)
+    # A caller's own `down` takes a restarted cluster too. The sweeper's ending never does.
+    intent.stop = intent.stop if intent.parked and act.by == SWEEPER else None
     intent.state, intent.ended_at, intent.ended_by = "tearing_down", act.now, act.by
     intent.end_reason = printable(reason, 400)
     intent.due_at = intent.work_added_at = act.now
+    if intent.stop:  # A start just before the ending needs time to show in EC2's reads.
+        intent.due_at += act.settings.recheck
     intent.needs_approval = enforcing is not ALLOWED
-    intent.suspect_since = intent.check_at = intent.survey_at = intent.held_by = None
-    intent.latched, intent.restored, intent.warning = False, False, None
-    for key in (*_SUSPICION, "surplus_nodes", "untagged", "uncovered", "overrun"):
+    intent.check_at = intent.survey_at = intent.held_by = intent.hold = None
+    suspicion.finish(intent)
+    for key in ("surplus_nodes", "untagged", "uncovered", "overrun", "stop_failed"):
         intent.incidents.pop(key, None)
     intent.log(act.now, act.by, "ended", reason)
     record.notifier(act.now).notice(teardown_words.ended(intent, reason, ids(record.nodes())))
-
-
-def extend(record: Record, act: Act, seconds: float, request: str) -> None:
-    intent = record.intent
-    if request in intent.requests:
-        return
-    require_live(intent)
-    if intent.lifetime == "forever" and intent.state == "up":
-        raise Refused(
-            "no_expiry", f"{intent.name} lives until `down`: there is nothing to extend", intent.id
-        )
-    # The extension also covers a lapsed lock, or it would be acknowledged and still lose.
-    until = max(act.now, intent.expires_at or 0, intent.extended_until) + seconds
-    if until > act.now + LONGEST:
-        raise BadInput(f"a lifetime can reach at most {format_duration(LONGEST)} ahead: use `hold`")
-    intent.extended_until = until
-    if intent.lifetime == "ttl":
-        intent.expires_at, intent.warned = intent.extended_until, False
-        intent.vouched_at = act.now
-    intent.requests = [*intent.requests[-4:], request]
-    detail = f"by {format_duration(seconds)}, to {timestamp(intent.extended_until)}"
-    intent.log(act.now, act.by, "extended", detail)
-    _heard(record, act, "extended")
-
-
-def hold(record: Record, act: Act) -> None:
-    intent = record.intent
-    require_live(intent)
-    if not intent.held_by:
-        intent.held_by = act.by
-        intent.log(act.now, act.by, "held")
-        record.notifier(act.now).notice(live_words.held(intent, ids(record.nodes())))
-        _heard(record, act, "held")
-
-
-def release(record: Record, act: Act) -> None:
-    intent = record.intent
-    require_live(intent)
-    if intent.held_by:
-        intent.held_by = None
-        intent.log(act.now, act.by, "released")
-        record.notifier(act.now).notice(live_words.released(intent, act.by, ids(record.nodes())))
 
 
 def awaits_approval(intent: Intent) -> bool:
@@ -252,22 +216,22 @@ def close(intent: Intent, now: float, settings: Settings) -> None:
     intent.failures = 0
 
 
-def clear_suspicion(record: Record, now: float, by: str = SWEEPER, how: str = "renewed") -> None:
+def rescued(record: Record, act: Act, how: str) -> None:
+    """Somebody has said that they want the cluster, so no earlier decision about it stands."""
     intent = record.intent
-    if intent.would_end_at is not None:
-        intent.false_alarms += 1
-        intent.log(now, by, "false_alarm", f"{how} after it would have been torn down")
-    else:
-        intent.log(now, by, "cleared", how)
-    intent.suspect_since = intent.would_end_at = intent.warning = None
-    intent.latched = intent.restored = intent.approved = False
-    for key in _SUSPICION:
-        record.notifier(now).resolve(key, live_words.no_longer_suspect(how, by))
+    parking.cancel(record, act.now, act.by, how)
+    idle_watch.start_again(intent, act.now)
+    if intent.suspect_since is not None and intent.fate(act.now) != intent.suspect_of:
+        suspicion.clear(record, act.now, act.by, how)
 
 
 def _heard(record: Record, act: Act, how: str) -> None:
-    if record.intent.suspect_since is not None and act.now < record.intent.overdue_at:
-        clear_suspicion(record, act.now, act.by, how)
+    """A heartbeat comes from a program, so it adds nothing to a ttl and is no sign of work."""
+    intent = record.intent
+    if intent.parked and act.now < intent.lapses_at:
+        parking.cancel(record, act.now, act.by, how)
+    if intent.suspect_since is not None and intent.fate(act.now) != intent.suspect_of:
+        suspicion.clear(record, act.now, act.by, how)
 
 
 def _renew(intent: Intent, act: Act, token: str) -> None:
@@ -293,6 +257,20 @@ def _wrong_token(intent: Intent) -> Refused:
         "or the lock was released by `up` or taken by another launch",
         intent.id,
     )
+
+
+def _enrolled(intent: Intent) -> Refused:
+    return Refused(
+        "enrolled",
+        f"{intent.name} is enrolled by {intent.owner}, so it is only ever stopped. Change or "
+        "remove that tag, or have an operator run `leaksweep adopt`",
+        intent.id,
+    )
+
+
+def refuse_enrolled(intent: Intent) -> None:
+    if intent.enrolment:
+        raise _enrolled(intent)
 
 
 def require_live(intent: Intent) -> None:

@@ -42,7 +42,9 @@ class Choices:
         return cls(
             math.inf if forever else None if ttl is None else parse_duration(ttl, "ttl"),
             None if on_expiry is None else choices.parse_on_expiry(on_expiry),
-            None if keep_stopped is None else choices.parse_or_forever(keep_stopped, "keep_stopped"),
+            None
+            if keep_stopped is None
+            else choices.parse_or_forever(keep_stopped, "keep_stopped"),
             None if idle is None else choices.parse_idle(idle) or 0,
         )
 
@@ -57,7 +59,9 @@ def choose_end(intent: Intent, wanted: Choices, now: float, settings: Settings) 
     on_expiry, kept_for = wanted.on_expiry or intent.on_expiry, wanted.keep_stopped
     if on_expiry == "terminate":
         if kept_for is not None:
-            raise BadInput("keep_stopped needs on_expiry stop: nothing else keeps a cluster stopped")
+            raise BadInput(
+                "keep_stopped needs on_expiry stop: nothing else keeps a cluster stopped"
+            )
         intent.keep_stopped = None
     elif kept_for is not None or intent.on_expiry != "stop":
         kept_for = kept_for or settings.keep_stopped

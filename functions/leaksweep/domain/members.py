@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from leaksweep.domain import capacity, inventory, membership, safety, terms, uncovered
+from leaksweep.domain import capacity, inventory, membership, safety, stillness, terms, uncovered
 from leaksweep.domain.errors import TooLarge
 from leaksweep.domain.intent import SWEEPER, Intent, Member, Record, Standing, ids, running
 from leaksweep.domain.kinds import INSTANCE, OTHER, UNKNOWN, Phase, is_arn, kind_of
@@ -62,6 +62,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
         _record_absence(record.intent, record.members[resource_id], seen, settings)
     if seen.all_kinds and not record.intent.live:
         _record_other_kinds(record, seen)
+        stillness.note_restart_after_ending(record, seen)
         set_aside(record, seen, settings)
         inventory.price(record.survivors(now), seen)
 
@@ -179,6 +180,7 @@ def set_aside(record: Record, seen: Observation, settings: Settings) -> None:
         return safety.whole_may_go(record, each, seen, spared, settings) if each else safety.ALLOWED
 
     mark("left_behind", lambda m: safety.is_deletable(intent, m.kind, found(m.id), settings))
+    mark("kept", lambda _: safety.was_not_restarted(intent))
     mark("kept", lambda m: safety.is_not_kept(m.id, seen))
     mark("kept", lambda m: safety.is_not_another_intents(intent, found(m.id) if m.parent else None))
     mark("kept", lambda m: safety.is_not_claimed_elsewhere(m.id, seen))

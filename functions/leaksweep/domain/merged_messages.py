@@ -13,6 +13,10 @@ NAMED = 100
 _TEXT_BYTES = 200_000  # SNS takes 256 KiB.
 _CHAT_BYTES = 6_600  # Of the 8,000 characters that a chat notification's description may have.
 _RESOURCES = 10
+_LISTINGS = {
+    **dict.fromkeys(("suspect", "idle"), "--state suspect"),
+    **dict.fromkeys(("would_tear_down", "would_stop"), "--trial"),
+}
 
 
 def text(priced: Sequence[Priced], stack: str) -> str:
@@ -107,7 +111,7 @@ def _rest(first: Alert, more: int, stack: str) -> str:
     """Say how to list the alerts that the message has no room for."""
     if not more:
         return ""
-    which = {"suspect": "--state suspect", "would_tear_down": "--trial"}.get(first.kind, "--all")
+    which = _LISTINGS.get(first.kind, "--all")
     listing = f"status {which} --account {first.account}" if first.intent else "sweep"
     return (
         f"And {more:,} more, each of which has an event on the events topic. To list them:\n"

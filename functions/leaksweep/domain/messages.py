@@ -36,7 +36,7 @@ def headline(alert: Alert, others: int = 0, with_shape: bool = False) -> str:
     lead = f"{others + 1:,} alerts, such as: " if others else ""
     if alert.kind == "resolved":
         return f"{lead}resolved: {what} ({alert.resolves})"
-    return f"{lead}{what} {ALERT_KINDS.get(alert.kind, ('', alert.kind))[1]}"
+    return f"{lead}{what} {alert.headline or ALERT_KINDS.get(alert.kind, ('', alert.kind))[1]}"
 
 
 def subject(alert: Alert, others: int = 0) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from leaksweep.domain.hardware import Hardware
+from leaksweep.domain.idleness import Readings
 from leaksweep.domain.kinds import EC2, INSTANCE, SERVICES, SOURCES, TAGGING, Kind, kind_of
 from leaksweep.domain.prices import PriceCache
 from leaksweep.domain.resources import Resource
@@ -48,6 +50,13 @@ def worth_naming(errors: Mapping[Place, str]) -> dict[Place, str]:
     }
 
 
+class Asking(NamedTuple):
+    """An instance whose tags ask to be enrolled, however they are spelt."""
+
+    region: str
+    tags: dict[str, str]
+
+
 @dataclass
 class Listing:
     """What bears this deployment's tag: resources of all kinds, or instances only."""
@@ -61,6 +70,7 @@ class Listing:
     hints: dict[str, str] = field(default_factory=dict)
     errors: dict[Place, str] = field(default_factory=dict)
     unanswered: set[Place] = field(default_factory=set)  # These gave nothing but an error.
+    asking: dict[str, Asking] = field(default_factory=dict)  # Listed only with enrol=tag.
 
     @cached_property
     def complete_regions(self) -> set[str]:
@@ -94,6 +104,8 @@ class Observation:
     unchecked: set[str] = field(default_factory=set)
     unlisted: set[Place] = field(default_factory=set)  # See `carry_over`.
     prices: PriceCache | None = None
+    hardware: Mapping[str, Hardware] | None = None  # By type, if a notice is to name the disks.
+    readings: Mapping[str, Readings] | None = None  # By instance, if idleness is to be judged.
 
     @classmethod
     def failed(cls, at: float, regions: Collection[str], error: str) -> "Observation":

@@ -16,7 +16,8 @@ def reason(record: Record, now: float) -> str:
     intent = record.intent
     if not intent.live:
         return teardown.progress(intent)
-    return live.wanted(intent) if now < intent.overdue_at else live.overdue(intent)
+    fate = intent.fate(now)
+    return live.why_due(intent, fate) if fate else live.wanted(intent)
 
 
 def next_step(record: Record, control: Control, now: float, settings: Settings) -> Step:
@@ -27,19 +28,39 @@ def next_step(record: Record, control: Control, now: float, settings: Settings) 
 
 
 def _while_live(intent: Intent, control: Control, settings: Settings) -> Step:
-    if intent.overdue_at == math.inf:
-        until = "`leaksweep release`" if intent.held_by else "`leaksweep down`"
-        return f"Nothing, until {until}", None
     if intent.suspect_since is None:
-        return "It becomes suspect unless it is renewed, extended or held", intent.overdue_at
+        return _while_wanted(intent)
+    done = "torn down" if intent.suspect_of == "terminate" else "stopped"
     if intent.latched:
         return "Nothing, until it is renewed or an operator runs `leaksweep approve`", None
     if (verdict := safety.is_enforcing(control, settings)) is not ALLOWED:
-        return f"It is not torn down, because {denials.explain(verdict)}", None
+        return f"It is not {done}, because {denials.explain(verdict)}", None
     if control.good_since is None:
         return "Its grace starts anew when the sweeper can reach the API again", None
     began = max(intent.grace_from, control.good_since, control.switched_at)
-    return "It is torn down unless it is renewed, extended or held", began + intent.grace(settings)
+    return f"It is {done} unless it is {_rescue(intent)}", began + intent.grace(settings)
+
+
+def _while_wanted(intent: Intent) -> Step:
+    if intent.stop and intent.stop.confirmed_at is None:
+        return "The worker makes its next attempt at the stop", intent.stop.due_at
+    if intent.held_by and intent.held_until < math.inf:
+        return "Its hold runs out", intent.held_until
+    if intent.idle_check_at < intent.overdue_at:
+        return "Its metrics are read, to see whether it is idle", intent.idle_check_at
+    if intent.overdue_at < math.inf:
+        return f"It becomes suspect unless it is {_rescue(intent)}", intent.overdue_at
+    if intent.held_by:
+        return "Nothing, until `leaksweep release`", None
+    if intent.stop:
+        return "Nothing, until an instance is started", None
+    return f"Nothing, until {'its tag changes' if intent.enrolment else '`leaksweep down`'}", None
+
+
+def _rescue(intent: Intent) -> str:
+    if intent.suspect_of == "idle":
+        return "used or held"
+    return f"{'started' if intent.parked else 'renewed'}, extended or held"
 
 
 def _once_ended(record: Record, control: Control, now: float, settings: Settings) -> Step:

@@ -1,23 +1,27 @@
 """When the owner of a live intent is warned. Nothing here ends an intent."""
 
+from leaksweep.domain import deadlines, stop_attempts
 from leaksweep.domain.alerts import Incident, outbox_key
 from leaksweep.domain.control import MAX_GAP_PERIODS, Control
+from leaksweep.domain.deadlines import overruns_at, relaunch_lapses_at, warning_at
 from leaksweep.domain.durations import HOUR
 from leaksweep.domain.intent import SWEEPER, Intent, LastWarning, Record, ids
+from leaksweep.domain.intent_parts import Hold
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.resources import UNSEEN
 from leaksweep.domain.safety import ALLOWED, Denied, is_enforcing
 from leaksweep.domain.settings import Settings
-from leaksweep.domain.summary import overruns_at, relaunch_lapses_at, warning_at
+from leaksweep.domain.wording import lifetimes as lifetime_words
 from leaksweep.domain.wording import live as words
+from leaksweep.domain.wording import warnings
 
 
 def warn_would_end(record: Record, reason: str, denied: Denied, now: float) -> None:
     intent = record.intent
     intent.incidents.pop("suspect", None)
     intent.incidents.pop("stuck_suspect", None)
-    draft = words.would_tear_down(intent, reason, denied, ids(record.nodes()))
-    record.notifier(now).incident(draft)
+    draft = warnings.would_act(intent, reason, denied, ids(record.nodes()))
+    record.notifier(now).incident(draft, key="would_tear_down")
 
 
 def standing_warning(intent: Intent, control: Control) -> LastWarning | None:
@@ -40,16 +44,16 @@ def warn_suspect(
     notifier, nodes = record.notifier(now), ids(record.nodes())
     if enforcing is ALLOWED and not standing_warning(intent, control):
         # Whatever was said while the stack was not enforcing was no warning of a teardown.
-        alert = notifier.notice(words.suspect(intent, enforcing, now, settings, nodes))
+        alert = notifier.notice(warnings.suspect(intent, enforcing, now, settings, nodes))
         key = outbox_key(alert, len(record.alerts) - 1)
         intent.warning = LastWarning(key=key, at=now, epoch=control.epoch)
-        intent.incidents["suspect"] = Incident(kind="suspect", since=now, announced_at=now)
-    notifier.incident(words.suspect(intent, enforcing, now, settings, nodes))
+        intent.incidents["suspect"] = Incident(kind=alert.kind, since=now, announced_at=now)
+    notifier.incident(warnings.suspect(intent, enforcing, now, settings, nodes), key="suspect")
 
     patience = max(HOUR, intent.grace(settings) + MAX_GAP_PERIODS * settings.period)
     warned = intent.incidents.get("suspect")
     if warned and not intent.latched and now - warned.since >= patience:
-        notifier.incident(words.stuck_suspect(warned.since, reason, nodes))
+        notifier.incident(warnings.stuck_suspect(warned.since, reason, nodes))
 
 
 def wait_for_publishing(
@@ -75,18 +79,18 @@ def warn_owner(
 ) -> None:
     """Tell the owner of whatever deserves a look."""
     _warn_of_deadlines(record, control, now, settings)
+    _remind_of_hold(record, seen, now)
+    stop_attempts.announce_delay(record, now)
     _warn_if_nothing_is_tagged(record, seen, now)
     _warn_of_nodes(record, now, settings)
 
 
 def _warn_of_deadlines(record: Record, control: Control, now: float, settings: Settings) -> None:
     intent = record.intent
-    if warning_at(intent) <= now:
-        intent.warned = True
+    if min(warning_at(intent), deadlines.notice_at(intent)) <= now:
+        intent.warned, intent.noticed_at = intent.warned or warning_at(intent) <= now, now
         if now < intent.overdue_at:
-            draft = words.expiring(
-                intent, intent.expires_at or now, control, settings, ids(record.nodes())
-            )
+            draft = warnings.expiring(intent, control, settings, ids(record.nodes()))
             record.notifier(now).notice(draft)
     if relaunch_lapses_at(intent) <= now:
         intent.lapse_announced = True
@@ -96,6 +100,16 @@ def _warn_of_deadlines(record: Record, control: Control, now: float, settings: S
         record.notifier(now).incident(words.overrun(intent, since, ids(record.nodes())))
     elif "overrun" in intent.incidents:
         record.notifier(now).resolve("overrun", words.NO_OVERRUN)
+
+
+def _remind_of_hold(record: Record, seen: Observation, now: float) -> None:
+    intent = record.intent
+    if deadlines.reminder_at(intent) <= now:
+        hold = intent.hold = intent.hold or Hold(at=deadlines.held_at(intent))
+        hold.reminded_at = now
+        price = seen.prices.hourly(record.shape()) if seen.prices else None
+        draft = lifetime_words.still_held(intent, hold.at, now, price, ids(record.nodes()))
+        record.notifier(now).notice(draft)
 
 
 def _warn_if_nothing_is_tagged(record: Record, seen: Observation, now: float) -> None:

@@ -1,7 +1,7 @@
-"""Every condition for a delete, and the only maker of the `Permit` that a delete needs.
+"""Every condition for a delete or a stop, and the only maker of the permits that they need.
 
 These functions change nothing and word nothing. Each returns ALLOWED or the reason for a denial.
-`_conditions` lists them, and docs/deleting.md explains them.
+`_conditions` and `_stop_conditions` list them, and docs/deleting.md explains them.
 """
 
 from abc import ABC, abstractmethod
@@ -11,8 +11,9 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Final
 
-from leaksweep.domain import controllers
+from leaksweep.domain import controllers, stillness
 from leaksweep.domain.control import Control
+from leaksweep.domain.idleness import Finding
 from leaksweep.domain.intent import Intent, Member, Record
 from leaksweep.domain.kinds import EKS_CLUSTER, INSTANCE, WITH_NODES, Absence, Kind, Phase
 from leaksweep.domain.observations import Observation, Place
@@ -71,6 +72,14 @@ class Reason(Enum):
     ATTACHED = auto()
     USERS_UNREAD = auto()
     USED_ELSEWHERE = auto()
+    ENROLLED = auto()
+    RESTARTED = auto()
+    NOT_SEEN_STOPPED = auto()
+    NO_STOP = auto()
+    NOT_ENROLLED = auto()
+    UNSTOPPABLE = auto()
+    NOT_RUNNING = auto()
+    NOT_IDLE = auto()
 
 
 @dataclass(frozen=True)
@@ -104,9 +113,26 @@ class _Permit(Permit):
         return self._resource
 
 
+class StopPermit(ABC):
+    """Proof that one instance may be stopped now. It permits no delete. `may_stop` returns one."""
+
+    @property
+    @abstractmethod
+    def resource(self) -> Resource: ...
+
+
+@dataclass(frozen=True)
+class _StopPermit(StopPermit):
+    _resource: Resource
+
+    @property
+    def resource(self) -> Resource:
+        return self._resource
+
+
 @dataclass(frozen=True)
 class Evidence:
-    """All that `may_delete` judges by. Make a new one whenever the record has changed."""
+    """All that a permit is judged by. Make a new one whenever the record has changed."""
 
     record: Record
     seen: Observation  # The worker's own, from this attempt.
@@ -126,6 +152,14 @@ class Evidence:
     @cached_property
     def spared_children(self) -> Mapping[str, str]:
         return spared_children(self.record, self.seen, self.settings)
+
+    @cached_property
+    def unrest(self) -> Sequence[str]:
+        return stillness.unrest(self.record, self.seen)
+
+    @cached_property
+    def restarted(self) -> str | None:
+        return stillness.restarted(self.record, self.seen)
 
 
 def may_delete(
@@ -156,6 +190,9 @@ def _conditions(
     yield has_ended(record.intent)
     yield is_approved(record.intent, evidence.control)
     yield is_claimed(record.intent, evidence.claim)
+    yield is_not_enrolled(record.intent)
+    yield was_not_restarted(record.intent)
+    yield stayed_stopped(evidence)
     yield is_member(member)
     yield was_checked(found, seen)
     yield bears_tag(record.intent, found)
@@ -175,6 +212,105 @@ def _conditions(
     yield has_its_turn(member.kind, evidence)
     yield is_free(found)
     yield has_no_user(member.kind, users)
+
+
+def may_stop(evidence: Evidence, resource_id: str, idle: Finding | None) -> StopPermit | Denied:
+    """Permit the stop only if every condition holds. `idle` is the worker's own finding."""
+    member = evidence.record.members.get(resource_id)
+    found = evidence.seen.resources.get(resource_id)
+    if found is None:
+        return Denied(Reason.NOT_SHOWN)
+    if found.kind is not INSTANCE:
+        return Denied(Reason.UNSTOPPABLE)
+    if member is None:
+        return Denied(Reason.NOT_A_MEMBER)
+    for verdict in _stop_conditions(evidence, member, found, idle):
+        if verdict is not ALLOWED:
+            return verdict
+    return _StopPermit(found)
+
+
+def _stop_conditions(
+    evidence: Evidence, member: Member, found: Resource, idle: Finding | None
+) -> Iterator[Verdict]:
+    intent, seen = evidence.record.intent, evidence.seen
+    yield is_enforcing(evidence.control, evidence.settings)
+    yield is_to_be_stopped(intent, evidence.control, evidence.claim)
+    yield can_be_stopped(found)
+    yield is_member(member)
+    yield was_checked(found, seen)
+    if intent.enrolment:
+        yield is_still_enrolled(intent, found, evidence.settings)
+    else:
+        yield bears_tag(intent, found)
+        yield is_dated(evidence.record, member, found, seen, evidence.settings)
+    yield has_no_keep_tag(found, seen)
+    yield is_not_claimed_elsewhere(found.id, seen)
+    yield runs_as_before(evidence, member, found)
+    yield is_idle_if_that_is_why(intent, idle)
+
+
+# Stops, and what may follow one
+
+
+def is_to_be_stopped(intent: Intent, control: Control, claim: str | None) -> Verdict:
+    """A rescue takes the stop out of the record, and a pause or a change of mode voids it."""
+    stop = intent.stop
+    if stop is None or not intent.live or stop.epoch != control.epoch:
+        return Denied(Reason.NO_STOP)
+    return ALLOWED if claim is not None and stop.claim == claim else Denied(Reason.NOT_CLAIMED)
+
+
+def can_be_stopped(found: Resource) -> Verdict:
+    """A group, fleet or controller takes a stopped instance to be broken, and terminates it."""
+    if found.untouchable:
+        return Denied(Reason.UNTOUCHABLE, found.untouchable)
+    owner = stillness.owner_of(found)
+    return Denied(Reason.UNSTOPPABLE, owner) if owner else ALLOWED
+
+
+def is_still_enrolled(intent: Intent, found: Resource, settings: Settings) -> Verdict:
+    """Its tag must show the value that has run out, and no intent's tag may be beside it."""
+    enrolled = intent.enrolment
+    if enrolled is None or settings.enrol != "tag" or found.tag is not None:
+        return Denied(Reason.NOT_ENROLLED)
+    same = found.id == intent.name and found.tags.get(enrolled.key) == enrolled.tags[enrolled.key]
+    return ALLOWED if same else Denied(Reason.NOT_ENROLLED)
+
+
+def has_no_keep_tag(found: Resource, seen: Observation) -> Verdict:
+    """A stop takes no volume with it, so only the instance's own keep tag spares it."""
+    return Denied(Reason.KEEP_TAG) if found.keep or found.id in seen.kept else ALLOWED
+
+
+def runs_as_before(evidence: Evidence, member: Member, found: Resource) -> Verdict:
+    """A start of any one instance shows that somebody wants the whole cluster."""
+    if evidence.restarted:
+        return Denied(Reason.RESTARTED, evidence.restarted)
+    same_run = found.started is not None and found.started == member.started
+    return ALLOWED if same_run and found.state == "running" else Denied(Reason.NOT_RUNNING)
+
+
+def is_idle_if_that_is_why(intent: Intent, idle: Finding | None) -> Verdict:
+    return ALLOWED if intent.parked or (idle and idle.idle) else Denied(Reason.NOT_IDLE)
+
+
+def is_not_enrolled(intent: Intent) -> Verdict:
+    """The right to tag an instance must never become the right to terminate it."""
+    return Denied(Reason.ENROLLED) if intent.enrolment else ALLOWED
+
+
+def was_not_restarted(intent: Intent) -> Verdict:
+    """Once any of a parked cluster has been seen to run after its ending, all of it stays."""
+    restarted = intent.stop.restarted if intent.stop else ""
+    return Denied(Reason.RESTARTED, restarted) if restarted else ALLOWED
+
+
+def stayed_stopped(evidence: Evidence) -> Verdict:
+    """Every instance of a parked cluster must show as stopped, with the LaunchTime it had then."""
+    if evidence.record.intent.stop and evidence.unrest:
+        return Denied(Reason.NOT_SEEN_STOPPED, evidence.unrest[0])
+    return ALLOWED
 
 
 # The stack and the intent

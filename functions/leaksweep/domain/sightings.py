@@ -1,6 +1,6 @@
 """Writes one observation into a record, whatever sort of intent it has."""
 
-from leaksweep.domain import disks, enrolment, members, parking
+from leaksweep.domain import disks, enrolment, idle_watch, members, parking
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.settings import Settings
@@ -16,9 +16,14 @@ def take_in(record: Record, seen: Observation, now: float, settings: Settings) -
     if record.intent.live:
         parking.watch(record, seen, now, settings)
         disks.note(record, seen)
+    if idle_watch.is_due(record.intent, now) and (finding := idle_watch.find(record, seen, now)):
+        idle_watch.record_finding(record, finding, now, settings)
     return recorded
 
 
 def needs_every_instance(intent: Intent, by: float) -> bool:
     """A listing shows no LaunchTime, so a stop and all that follows it need full descriptions."""
-    return intent.stop is not None or intent.fate(by) in ("stop", "idle")
+    if not intent.live:
+        return False
+    stopping = intent.stop is not None or intent.fate(by) in ("stop", "idle")
+    return stopping or idle_watch.is_due(intent, by) or disks.are_needed(intent, by)

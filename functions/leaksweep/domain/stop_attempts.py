@@ -10,7 +10,7 @@ from leaksweep.domain.intent_parts import Stop
 from leaksweep.domain.kinds import INSTANCE, KINDS
 from leaksweep.domain.observations import Place
 from leaksweep.domain.outcomes import Deferred, Outcomes, Refused, Requested
-from leaksweep.domain.safety import Denied, Evidence, Reason
+from leaksweep.domain.safety import Denied, Evidence, Reason, StopPermit
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.teardown import STALLED
 from leaksweep.domain.text import printable, some
@@ -50,7 +50,7 @@ def finish(evidence: Evidence, outcomes: Outcomes, idle: Finding | None, now: fl
     causes: dict[str, list[str]] = defaultdict(list)
     lasting = False
     for each in left:
-        verdict = safety.why_not_stopped(evidence, each, idle)
+        verdict = safety.may_stop(evidence, each, idle)
         if cause := _cause(evidence, each, outcomes, verdict, now - stop.at):
             causes[cause].append(each)
             lasting |= isinstance(verdict, Denied) and verdict.reason in _LASTING
@@ -70,7 +70,11 @@ def _unread(evidence: Evidence, stop: Stop) -> dict[Place, str]:
 
 
 def _cause(
-    evidence: Evidence, resource_id: str, outcomes: Outcomes, verdict: safety.Verdict, age: float
+    evidence: Evidence,
+    resource_id: str,
+    outcomes: Outcomes,
+    verdict: StopPermit | Denied,
+    age: float,
 ) -> str | None:
     """Say why it is not stopped, or return None if it only needs more time."""
     outcome, found = outcomes.get(resource_id), evidence.seen.resources.get(resource_id)

@@ -5,13 +5,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from leaksweep.domain import deadlines
 from leaksweep.domain.codec import Storable
-from leaksweep.domain.durations import DAY, MINUTE
+from leaksweep.domain.durations import DAY
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.resources import GONE
-
-TTL_WARNING = 15 * MINUTE
 
 
 @dataclass(slots=True, kw_only=True)
@@ -26,6 +25,9 @@ class Summary(Storable):
     latched: bool = False  # By the breaker.
     approved: bool = False
     would_end: bool = False
+    stoppable: bool = False  # A stop may come, and has not been decided yet.
+    stop_at: float | None = None
+    enrolled: str = ""  # The instance.
 
     def due(self, now: float) -> bool:
         return self.wake_at is not None and self.wake_at <= now
@@ -35,7 +37,7 @@ def summarise(intent: Intent) -> Summary | None:
     """Return None for an intent that sweeps need not think of any more."""
     if intent.state == "closed" and not intent.incidents:
         return None
-    wake_at = _wake_at(intent)
+    wake_at, stop_at = _wake_at(intent), _stop_at(intent)
     return Summary(
         wake_at=None if wake_at == math.inf else wake_at,
         digest=intent.digest,
@@ -45,7 +47,21 @@ def summarise(intent: Intent) -> Summary | None:
         latched=intent.latched and not intent.restored,
         approved=intent.approved,
         would_end=intent.would_end_at is not None,
+        stoppable=stop_at is not None,
+        stop_at=None if stop_at == math.inf else stop_at,
+        enrolled=intent.name if intent.enrolment and intent.live else "",
     )
+
+
+def _stop_at(intent: Intent) -> float | None:
+    """Return when it is due for a stop, or None if nothing can lead to one."""
+    if not intent.live or intent.held_by or intent.stop:
+        return None
+    if intent.suspect_of == "idle":
+        return intent.suspect_since
+    if intent.on_expiry == "stop":
+        return intent.overdue_at
+    return math.inf if intent.idle else None
 
 
 def _wake_at(intent: Intent) -> float:
@@ -59,29 +75,16 @@ def _wake_at(intent: Intent) -> float:
         return 0
     times += [
         intent.overdue_at,
-        warning_at(intent),
-        relaunch_lapses_at(intent),
-        overruns_at(intent),
+        intent.held_until,
+        intent.idle_check_at,
+        deadlines.warning_at(intent),
+        deadlines.notice_at(intent),
+        deadlines.reminder_at(intent),
+        deadlines.relaunch_lapses_at(intent),
+        deadlines.overruns_at(intent),
     ]
-    return min([*times, *(at for at in (intent.check_at, intent.survey_at) if at is not None)])
-
-
-def warning_at(intent: Intent) -> float:
-    if intent.lifetime != "ttl" or intent.expires_at is None or intent.warned or intent.held_by:
-        return math.inf
-    return intent.expires_at - TTL_WARNING
-
-
-def relaunch_lapses_at(intent: Intent) -> float:
-    relaunching = intent.state == "up" and intent.lock and not intent.lapse_announced
-    return intent.lock_until if relaunching else math.inf
-
-
-def overruns_at(intent: Intent) -> float:
-    """Return the time from which only a relaunch's lock keeps the intent from being suspect."""
-    if relaunch_lapses_at(intent) == math.inf or intent.expires_at is None or intent.held_by:
-        return math.inf
-    return max(intent.expires_at, intent.extended_until)
+    others = (intent.check_at, intent.survey_at, intent.stop.due_at if intent.stop else None)
+    return min([*times, *(at for at in others if at is not None)])
 
 
 def digest(states: Mapping[str, str]) -> str:
@@ -92,8 +95,18 @@ def digest(states: Mapping[str, str]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def enrolled_digest(state: str, tags: Mapping[str, str]) -> str:
+    """Fingerprint an enrolled instance's state, with the tags that say what its owner wants."""
+    return digest({"": state, **tags})
+
+
 def expected_digest(record: Record) -> str:
     """Return the digest of a listing that would teach us nothing new about this intent."""
+    intent = record.intent
+    if intent.enrolment and intent.live:
+        member = record.members[intent.name]
+        state = member.state if member.absent_since is None else "unconfirmed"
+        return enrolled_digest(state, intent.enrolment.tags)
     return digest(
         {
             m.id: m.state if m.tagged and m.absent_since is None else "unconfirmed"

@@ -1,9 +1,17 @@
-"""The two ways out of suspicion: the intent is wanted again, or leaksweep acts."""
+"""The way into suspicion, and the two ways out: the intent is wanted again, or leaksweep acts."""
 
 from leaksweep.domain.intent import SWEEPER, Intent, Record
 from leaksweep.domain.wording import live as words
 
 _INCIDENTS = ("suspect", "would_tear_down", "stuck_suspect")
+
+
+def begin(intent: Intent, now: float, detail: str) -> None:
+    """A warning of one fate never serves for another, so any earlier suspicion is dropped."""
+    if intent.suspect_since is not None:
+        drop(intent)
+    intent.suspect_since, intent.suspect_of = now, intent.fate(now) or "terminate"
+    intent.log(now, SWEEPER, "suspect", detail)
 
 
 def clear(record: Record, now: float, by: str = SWEEPER, how: str = "renewed") -> None:

@@ -7,7 +7,13 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
 
-class Cluster(Body):
+class Ending(Body):
+    on_expiry: str | None = Field(default=None, description="terminate or stop.")
+    keep_stopped: str | None = Field(default=None, description="A duration, or forever.")
+    idle: str | None = Field(default=None, description="Stop it once idle this long, or off.")
+
+
+class Cluster(Ending):
     name: str
     token: str = Field(
         description="Random, and made by the caller. A replay gives the same intent."
@@ -48,3 +54,14 @@ class Down(Body):
 class Extend(Body):
     duration: str
     token: str = Field(description="Random for each extension, so that a replay adds nothing.")
+
+
+class Hold(Body):
+    duration: str | None = Field(default=None, description="Until it is released, if left out.")
+    reason: str = ""
+
+
+class Lifetime(Ending):
+    token: str = Field(description="Random for each change, so that a replay changes nothing.")
+    ttl: str | None = Field(default=None, description="It counts from now.")
+    forever: bool = False

@@ -7,6 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from leaksweep.domain.errors import NotFound
 from leaksweep.domain.intent import Member
 from leaksweep.domain.kinds import INSTANCE
+from leaksweep.domain.lifetimes import Choices
 from leaksweep.domain.text import quoted
 from leaksweep.domain.unswept import announced
 from leaksweep.handlers import bodies, views
@@ -99,9 +100,19 @@ def _add_changing(app: Api, base: str) -> None:
         return views.full(services, record)
 
     @app.post(f"{base}/intents/<intent_id>/hold", summary="Keep the sweeper from ending it")
-    def hold(intent_id: str) -> IntentView:
+    def hold(intent_id: str, body: bodies.Hold | None = None) -> IntentView:
         services, caller = current()
-        return views.full(services, launch.hold(services, caller, intent_id))
+        body = body or bodies.Hold()
+        record = launch.hold(services, caller, intent_id, body.duration, body.reason)
+        return views.full(services, record)
+
+    @app.post(f"{base}/intents/<intent_id>/lifetime", summary="Change its lifetime, and its end")
+    def lifetime(intent_id: str, body: bodies.Lifetime) -> IntentView:
+        services, caller = current()
+        wanted = Choices.parse(**body.model_dump(exclude={"token"}))
+        return views.full(
+            services, launch.lifetime(services, caller, intent_id, wanted, body.token)
+        )
 
     @app.post(f"{base}/intents/<intent_id>/release", summary="Undo a hold")
     def release(intent_id: str) -> IntentView:

@@ -14,6 +14,7 @@ from leaksweep.cloud.calls import OutOfTime
 from leaksweep.handlers import telemetry, wiring
 from leaksweep.service import alerts, costs
 from leaksweep.service.context import Services
+from leaksweep.service.stopping import StopAttempt
 from leaksweep.service.teardown import Attempt
 
 _FOR_ALERTS = 5
@@ -37,9 +38,12 @@ def handle(services: Services, event: dict[str, Any], context: LambdaContext) ->
         if "prices" in message:
             costs.look_up(services, message["prices"], min(deadline, now + _LEAST_TIME))
             return
-        faults += Attempt(services, message["account"], deadline - _FOR_ALERTS).run(
-            message["intents"], message.get("hops", 0)
-        )
+        account, until = message["account"], deadline - _FOR_ALERTS
+        if "stops" in message:
+            faults += StopAttempt(services, account, until).run(message["stops"])
+        else:
+            attempt = Attempt(services, account, until)
+            faults += attempt.run(message["intents"], message.get("hops", 0))
         faults += alerts.flush(services, min(deadline, services.clock.now() + _FOR_ALERTS))
 
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)

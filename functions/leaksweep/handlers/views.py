@@ -1,12 +1,16 @@
 """The shapes of answers. Times are UTC, in ISO 8601."""
 
+import math
 from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
 from leaksweep.domain import lifecycle, outlook
+from leaksweep.domain.attempts import CLAIM
 from leaksweep.domain.billing import is_confirmed, may_bill, rank
-from leaksweep.domain.intent import Member, Record, ids
+from leaksweep.domain.choices import format_or_forever
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.intent import Intent, Member, Record, ids
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.resources import DOWN
@@ -28,6 +32,23 @@ class ResourceView(TypedDict):
     usd_per_hour: NotRequired[float | None]
     confirmed: NotRequired[bool]
     delete_command: NotRequired[str | None]
+
+
+class StopView(TypedDict):
+    cause: str
+    state: str
+    since: str | None
+    confirmed_at: str | None
+    terminates_at: str | None
+    attempts: int
+    last_error: str | None
+
+
+class IdlenessView(TypedDict):
+    after: str
+    idle: bool | None
+    checked_at: str | None
+    evidence: str | None
 
 
 class IntentView(TypedDict):
@@ -53,6 +74,16 @@ class IntentView(TypedDict):
     locked_by: str | None
     locked_until: str | None
     held_by: str | None
+    held_until: str | None
+    hold_reason: str | None
+    on_expiry: str
+    keep_stopped: str | None
+    enrolled: bool
+    parked: bool
+    stop: StopView | None
+    idleness: IdlenessView | None
+    notes: list[str]
+    suspect_of: str | None
     suspect_since: str | None
     would_end_at: str | None
     false_alarms: int
@@ -82,6 +113,8 @@ def brief(services: Services, record: Record) -> IntentView:
     intent = record.intent
     locked = intent.live and intent.lock is not None
     expiry = intent.expires_at and max(intent.expires_at, intent.extended_until)
+    hold = intent.hold if intent.held_by else None
+    kept = format_or_forever(intent.keep_stopped or math.inf)
     return {
         "id": intent.id,
         "name": intent.name,
@@ -96,7 +129,7 @@ def brief(services: Services, record: Record) -> IntentView:
         "nodes": intent.nodes,
         "delete": intent.delete,
         "kinds": intent.kinds(services.settings),
-        "tags": {INTENT_TAG: intent.id},
+        "tags": {} if intent.enrolment else {INTENT_TAG: intent.id},
         "lifetime": intent.lifetime,
         "lease_seconds": intent.lease(services.settings),
         "grace_seconds": intent.grace(services.settings),
@@ -105,6 +138,16 @@ def brief(services: Services, record: Record) -> IntentView:
         "locked_by": intent.lock_by if locked and not intent.lapse_announced else None,
         "locked_until": when(intent.lock_until) if locked and not intent.lapse_announced else None,
         "held_by": intent.held_by,
+        "held_until": when(hold.until) if hold else None,
+        "hold_reason": (hold.reason or None) if hold else None,
+        "on_expiry": intent.on_expiry,
+        "keep_stopped": kept if intent.on_expiry == "stop" else None,
+        "enrolled": intent.enrolment is not None,
+        "parked": intent.parked,
+        "stop": _stop(services, intent),
+        "idleness": _idleness(intent),
+        "notes": _notes(record, services.clock.now()),
+        "suspect_of": None if intent.suspect_since is None else intent.suspect_of,
         "suspect_since": when(intent.suspect_since),
         "would_end_at": when(intent.would_end_at),
         "false_alarms": intent.false_alarms,
@@ -118,6 +161,41 @@ def brief(services: Services, record: Record) -> IntentView:
         "unverified": intent.unverified,
         "unread_at_closing": intent.unread if intent.state == "closed" else {},
     }
+
+
+def _stop(services: Services, intent: Intent) -> StopView | None:
+    stop = intent.stop
+    if stop is None or not intent.live:
+        return None
+    unconfirmed = "failed" if "stop_failed" in intent.incidents else "stopping"
+    ends = intent.overdue_at + intent.grace(services.settings) if intent.parked else math.inf
+    return {
+        "cause": stop.cause,
+        "state": unconfirmed if stop.confirmed_at is None else "stopped",
+        "since": when(stop.at),
+        "confirmed_at": when(stop.confirmed_at),
+        "terminates_at": when(ends) if ends < math.inf else None,
+        "attempts": stop.failures,
+        "last_error": stop.last_error or None,
+    }
+
+
+def _idleness(intent: Intent) -> IdlenessView | None:
+    if (watch := intent.idle) is None:
+        return None
+    return {
+        "after": format_duration(watch.after),
+        "idle": watch.idle,
+        "checked_at": when(watch.checked_at),
+        "evidence": watch.evidence or None,
+    }
+
+
+def _notes(record: Record, now: float) -> list[str]:
+    """A stop that was called off is mentioned for as long as a worker may still be at it."""
+    intent = record.intent
+    recent = intent.stop_note and not intent.stop and now - intent.stop_note_at < CLAIM
+    return [*([intent.stop_note] if recent else []), *record.notes]
 
 
 def full(services: Services, record: Record, costs: Costs | None = None) -> IntentView:

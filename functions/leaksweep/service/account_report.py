@@ -23,6 +23,7 @@ class AccountReport:
     strays: list[dict[str, Any]] = field(default_factory=list)
     unreadable: list[dict[str, Any]] = field(default_factory=list)
     bad_records: list[dict[str, Any]] = field(default_factory=list)
+    not_enrolled: list[dict[str, Any]] = field(default_factory=list)
 
     def add_action(self, intent: Intent, action: str, reason: str) -> None:
         if len(self.actions) < LISTED:
@@ -31,6 +32,11 @@ class AccountReport:
 
     def add_unreadable(self, region: str, error: str) -> None:
         self.unreadable.append({"account": self.account, "region": region, "error": error})
+
+    def add_refusal(self, instance: str, region: str, reason: str) -> None:
+        if len(self.not_enrolled) < LISTED:
+            found = {"region": region, "instance": instance, "reason": reason}
+            self.not_enrolled.append({"account": self.account, **found})
 
     def add_strays(self, tag: str, resources: list[str], reason: str) -> None:
         self.stray_resources += len(resources)

@@ -6,7 +6,20 @@ from dataclasses import replace
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import OutOfTime, chunks, explain
-from leaksweep.domain import accounts, attempts, owner_warnings, safety, teardown, uncovered
+from leaksweep.domain import (
+    accounts,
+    attempts,
+    breaker,
+    disks,
+    enrolment,
+    idle_watch,
+    owner_warnings,
+    safety,
+    sightings,
+    stop_attempts,
+    teardown,
+    uncovered,
+)
 from leaksweep.domain.accounts import Account
 from leaksweep.domain.alerts import Alert, Notifier
 from leaksweep.domain.control import Control
@@ -15,13 +28,13 @@ from leaksweep.domain.durations import HOUR
 from leaksweep.domain.errors import BadRecord, Unavailable
 from leaksweep.domain.intent import Record, ids
 from leaksweep.domain.kinds import EC2, SERVICES, kind_of
-from leaksweep.domain.members import absorb
 from leaksweep.domain.names import deployment_of
 from leaksweep.domain.observations import Listing, Observation, Place, worth_naming
 from leaksweep.domain.resources import ABSENT, UNSEEN
 from leaksweep.domain.summary import Summary, digest, summarise
+from leaksweep.domain.wording import live as live_words
 from leaksweep.domain.wording.teardown import progress
-from leaksweep.service import strays
+from leaksweep.service import enrolling, measuring, strays
 from leaksweep.service.account_report import LISTED, AccountReport
 from leaksweep.service.context import Services, log
 from leaksweep.service.costs import Costs
@@ -35,6 +48,7 @@ _AUDITED = 5  # Quiet intents that each sweep reads anyway, in turn, to find cor
 _FOR_LISTING = 0.6  # The share of the time after which a silent region counts as unreadable.
 _FOR_LOOKING = 0.7  # Likewise for a batch's descriptions, of the time that is left.
 _FOR_SURVEYS = 0.2
+_FOR_METRICS = 0.4
 
 
 def _has_dear_extras(listing: Listing, intent_id: str) -> bool:
@@ -62,7 +76,8 @@ class AccountSweep:
         self.shapes: set[str] = set()
         self.surveys: dict[str, uncovered.Survey] = {}
         self.reads_all = False
-        self.others: tuple[int, int] | None = None
+        self.others: list[breaker.Counts] | None = None
+        self.enrolled: enrolling.Enrolled | None = None
 
     def run(self, all_kinds: bool) -> AccountReport:
         # The index above only finds candidates. Each record is read after the cloud, so that it
@@ -81,6 +96,7 @@ class AccountSweep:
                 break
         else:
             cursor = ""
+        self._enrol(listing)
         self._finish(listing, cursor)
         Costs(self.services).request(sorted(self.shapes))
         return self.report
@@ -118,9 +134,8 @@ class AccountSweep:
         wanted.update(i for i in accounts.bad_records(self.state) if deployment_of(i))
         quiet = []
         for intent_id, summary in self.summaries.items():
-            instances = listing.instances(intent_id)
-            changed = not self.account_error and digest(instances) != summary.digest
-            closed = summary.state == "closed" and intent_id in listing.tagged
+            changed = not self.account_error and self._digest(intent_id, listing) != summary.digest
+            closed = (summary.state == "closed" or summary.enrolled) and intent_id in listing.tagged
             noteworthy = _has_dear_extras(listing, intent_id)
             if summary.due(now) or changed or closed or noteworthy or self.reads_all:
                 wanted.add(intent_id)
@@ -132,6 +147,11 @@ class AccountSweep:
         start = bisect_right(ordered, self.state.cursor)
         return ordered[start:] + ordered[:start]
 
+    def _digest(self, intent_id: str, listing: Listing) -> str:
+        if instance := self.summaries[intent_id].enrolled:
+            return enrolment.listed_digest(instance, listing, self.settings)
+        return digest(listing.instances(intent_id))
+
     def _sweep(self, batch: Sequence[str], listing: Listing) -> bool:
         """Sweep one batch, and tell whether there was time for all of it."""
         found = self._load(batch, listing)
@@ -142,7 +162,7 @@ class AccountSweep:
         in_time = self._now() < until or not records
         guards = Guards(self.control, self._breaker_tripped())
 
-        due = []
+        due, to_stop = [], []
         for stored, result in self.services.each(
             lambda stored: self._apply(stored, seen[stored.record.intent.id], guards), found
         ):
@@ -151,10 +171,13 @@ class AccountSweep:
                 self._failed(intent_id, result)
             elif self._note(*result):
                 due.append(intent_id)
+            elif stop_attempts.is_due(result[0].intent, self._now()):
+                to_stop.append(intent_id)
         try:
             self.services.queues.teardown(self.account, due)
+            self.services.queues.stops(self.account, to_stop)
         except Exception as error:
-            log.error("teardowns wait for the next sweep: %s", explain(error))
+            log.error("teardowns and stops wait for the next sweep: %s", explain(error))
             self.report.faults += 1
         return in_time and self._now() < self.deadline
 
@@ -174,11 +197,17 @@ class AccountSweep:
                     self.strays[tag] = listing.tagged[tag]
             else:
                 self._summarise(stored.record)
+                self._note_copies(stored.record, listing)
                 if stored.record.intent.state != "closed" or self._has_news(stored.record, listing):
                     found.append(stored)
                 else:
                     self._note_strays(stored.record)
         return found
+
+    def _note_copies(self, record: Record, listing: Listing) -> None:
+        """An enrolment has no members by tag, so whatever bears its id is a stray."""
+        if record.intent.enrolment and record.intent.id in listing.tagged:
+            self.strays[record.intent.id] = listing.tagged[record.intent.id]
 
     def _has_news(self, closed: Record, listing: Listing) -> bool:
         """Tell whether a closed intent shows anything that its record does not explain (P4)."""
@@ -195,7 +224,7 @@ class AccountSweep:
         ends = (
             intent.ended_at + intent.late_window(self.settings) + 2 * intent.grace(self.settings)
             for intent in (record.intent for record in records)
-            if intent.ended_at is not None
+            if intent.ended_at is not None and not intent.enrolment
         )
         until = max(ends, default=0)
         if until > max(self.state.all_kinds_until, self._now()):
@@ -224,28 +253,66 @@ class AccountSweep:
         checked = {
             r.intent.id: SERVICES for r in records if r.intent.live and r.intent.id not in routine
         }
-        seen = observe(self.services, self.access, records, until, checked, listing, instances_only)
+        soon = now + self.settings.period
+        thorough = {r.intent.id for r in records if sightings.needs_every_instance(r.intent, soon)}
+        seen = observe(
+            self.services, self.access, records, until, checked, listing, instances_only, thorough
+        )
         if self._now() < until:
             for observation in seen.values():
                 self.errors = observation.errors | self.errors
         self.surveys = survey(self.services, self.access, due, seen, self._share(_FOR_SURVEYS))
+        self._measure(self.access, [r for r in records if r.intent.id in thorough], seen, now)
         return seen
+
+    def _measure(
+        self, access: Access, records: list[Record], seen: dict[str, Observation], now: float
+    ) -> None:
+        """Read the metrics of those that are due an idle check, and the disks for any notice."""
+        until, soon = self._share(_FOR_METRICS), now + self.settings.period
+        due = [record for record in records if idle_watch.is_due(record.intent, now)]
+        sized = [
+            r
+            for r in records
+            if idle_watch.is_due(r.intent, now) or disks.are_needed(r.intent, soon)
+        ]
+        measuring.add_hardware(self.services, access, sized, seen, until)
+        for each, read in measuring.read_metrics(self.services, access, due, seen, until).items():
+            seen[each].readings = read
 
     def _breaker_tripped(self) -> bool:
         """The breaker watches each account, and the stack as a whole."""
-        silent, leased = self._silence()
-        if not silent or accounts.trips(silent, leased, self.settings):
-            return silent > 0
+        own = self._counts()
+        if not (own.silent or own.due_to_stop):
+            return False
+        if breaker.trips(own, self.settings):
+            return True
         if self.others is None:
             members = set(self.services.clouds.accounts) - {self.account}
             known = self.services.store.accounts.all() if members else {}
-            rest = [state for account, state in known.items() if account in members]
-            self.others = (sum(s.silent for s in rest), sum(s.leased for s in rest))
-        return accounts.trips(silent + self.others[0], leased + self.others[1], self.settings)
+            self.others = [state.counts for account, state in known.items() if account in members]
+        return breaker.trips(breaker.total([own, *self.others]), self.settings)
 
-    def _silence(self) -> tuple[int, int]:
+    def _counts(self) -> breaker.Counts:
         enforcing = safety.is_enforcing(self.control, self.settings) is safety.ALLOWED
-        return accounts.silence(self.summaries.values(), enforcing, self._now())
+        return breaker.count(self.summaries.values(), enforcing, self._now())
+
+    def _enrol(self, listing: Listing) -> None:
+        """Tags that enrol nothing are judged again when they change, and with each full listing."""
+        waiting = enrolling.waiting(listing, {each.enrolled for each in self.summaries.values()})
+        again = listing.all_kinds and (waiting or accounts.has_unenrolled(self.state))
+        if not self.access or not (again or enrolling.digest_of(waiting) != self.state.unenrolled):
+            return
+        done = enrolling.enrol(self.services, self.access, self.account, waiting, self.deadline)
+        self.enrolled, self.errors = done, done.errors | self.errors
+        for record in done.records:
+            self._note(
+                record, "enrol" if record.alerts else "nothing", live_words.wanted(record.intent)
+            )
+        for instance, refusal in done.refusals.items():
+            self.report.add_refusal(instance, refusal.region, refusal.reason)
+        for instance, error in done.failures.items():
+            self._failed(instance, error)
 
     def _apply(self, stored: Stored, seen: Observation, guards: Guards) -> tuple[Record, str, str]:
         """Record what was seen and decided, in one conditional write or none."""
@@ -261,12 +328,15 @@ class AccountSweep:
             now = self._now()
             if found := self.surveys.get(record.intent.id):
                 uncovered.store(record, found, seen, now, self.settings)
-            recorded = absorb(record, seen, now, self.settings)
+            was_live = record.intent.live
+            recorded = sightings.take_in(record, seen, now, self.settings)
             if record.intent.live:
                 decision: Decision = review(record, seen, guards, now, self.settings)
                 action, reason = decision.action, decision.reason
             elif record.intent.state == "closed":
-                action, reason = "nothing", ""
+                action, reason = (
+                    ("release", record.intent.end_reason) if was_live else ("nothing", "")
+                )
             else:
                 teardown.review(record, seen, recorded, self.control, now, self.settings)
                 reason = progress(record.intent)
@@ -274,7 +344,7 @@ class AccountSweep:
 
         record = self.intents.change(stored, apply, epoch=self.control.epoch).record
         self.shapes.update(record.price_keys() if seen.all_kinds else ())
-        if action == "close":
+        if action in ("close", "release"):
             self.intents.expire_name(record.intent)
         return record, action, reason
 
@@ -308,6 +378,12 @@ class AccountSweep:
             log.error("skipped %s: %s", intent_id, explain(error), exc_info=trace)
             self.report.faults += 1
 
+    def _store_refusals(self, state: Account, notifier: Notifier, whole: bool) -> None:
+        if done := self.enrolled:
+            whole = whole and not done.failures
+            state.unenrolled = enrolling.digest_of(done.left) if whole else "unfinished"
+            accounts.announce_unenrolled(notifier, done.refusals, whole)
+
     def _finish(self, listing: Listing, cursor: str) -> None:
         """Fill in the report, and store this sweep's state with its alerts."""
         report, summaries = self.report, self.summaries.values()
@@ -337,14 +413,14 @@ class AccountSweep:
             state.swept_at, state.cursor = listing.at, cursor
             state.unreadable = {str(place): error for place, error in of_ec2.items()}
             state.regions = list(listing.regions) or state.regions
-            state.silent, state.leased = self._silence()
+            state.silent, state.leased, state.due_to_stop, state.stoppable = self._counts()
             if everything:
                 state.all_kinds_at = listing.at
             if self.reads_all:
                 state.records_read_at = listing.at
             notifier = Notifier(state.incidents, alerts, self._now(), account=self.account)
-            latched = sorted(i for i, summary in self.summaries.items() if summary.latched)
-            accounts.announce_breaker(notifier, latched)
+            breaker.announce(notifier, self.summaries)
+            self._store_refusals(state, notifier, whole=not of_ec2)
             accounts.announce_unreadable(notifier, self.account_error, self.errors, listed)
             accounts.announce_bad_records(notifier, self.bad, report.finished, self.reads_all)
             accounts.announce_strays(notifier, in_ec2, read, self.settings)

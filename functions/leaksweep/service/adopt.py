@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import driver_of
-from leaksweep.domain import lifecycle, names
+from leaksweep.domain import enrolment, lifecycle, names
 from leaksweep.domain.errors import BadInput, Refused, Unavailable
 from leaksweep.domain.intent import Intent, Member, Record
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.resources import DOWN, Resource
 from leaksweep.domain.text import count, quoted, some
+from leaksweep.domain.wording.enrolment import ADOPTED
 from leaksweep.service import launch
 from leaksweep.service.context import Caller, Services
 from leaksweep.store.intents import Stored
@@ -43,8 +44,8 @@ def adopt(
     record = Record(intent, {member.id: member for member in members})
 
     def vacate(current: Stored) -> Stored | None:
-        known = current.record.members
-        same = current.record.intent.live and current.record.intent.lifetime == intent.lifetime
+        known, earlier = current.record.members, current.record.intent
+        same = earlier.live and not earlier.enrolment and earlier.lifetime == intent.lifetime
         if same and all(i in known and known[i].adopted for i in ids):
             return current
         if refusal := lifecycle.refuse_open(current.record, services.clock.now()):
@@ -54,10 +55,19 @@ def adopt(
     intents = services.store.intents
     current_id = intents.named(intent.account, intent.name)
     current = intents.find(current_id) if current_id else None
-    repeated = vacate(current) if current else None
+    # An enrolment is named after its instance, and gives that name up to the instance's adoption.
+    enrolled = (
+        current if current and current.record.intent.enrolment and intent.name in ids else None
+    )
+    repeated = vacate(current) if current and not enrolled else None
     _refuse_taken(services, found, intent.account, repeated.record.intent.id if repeated else None)
     if repeated or dry_run:
         return (repeated.record if repeated else record), found
+    if enrolled:
+        now, settings = services.clock.now(), services.settings
+        intents.change(
+            enrolled, lambda it: enrolment.release(it, ADOPTED, now, settings, caller.arn)
+        )
     return intents.open(record, vacate).record, found
 
 

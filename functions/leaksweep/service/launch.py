@@ -1,14 +1,16 @@
 """What launchers and owners ask for. Input is checked in full before anything is written."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from leaksweep.cloud.calls import explain
-from leaksweep.domain import attempts, lifecycle, names, safety, terms
+from leaksweep.domain import attempts, choices, lifecycle, lifetimes, names, safety, terms
 from leaksweep.domain.durations import parse_duration
 from leaksweep.domain.errors import BadInput, Forbidden
 from leaksweep.domain.intent import Intent, Lifetime, Record
 from leaksweep.domain.lifecycle import Act
+from leaksweep.domain.lifetimes import Choices
 from leaksweep.service.context import Caller, Services, log
 from leaksweep.store.intents import Stored
 
@@ -26,6 +28,9 @@ class Request:
     contact: str = ""
     delete: Sequence[str] = ()
     lease: str | None = None
+    on_expiry: str | None = None
+    keep_stopped: str | None = None
+    idle: str | None = None
 
 
 def draft(services: Services, caller: Caller, account: str, request: Request) -> Intent:
@@ -34,13 +39,15 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
     settings = services.settings
     if names.deployment_of(name) == settings.deployment:
         raise BadInput(f"name {name} looks like an intent id: choose another")
-    if request.ttl is not None and request.forever:
-        raise BadInput("give a ttl or forever, not both")
+    wanted = Choices.parse(
+        request.ttl, request.forever, request.on_expiry, request.keep_stopped, request.idle
+    )
     if request.nodes is not None and not 1 <= request.nodes <= names.MAX_NODES:
         raise BadInput(f"nodes must be from 1 to {names.MAX_NODES}")
     own_lease = None if request.lease is None else parse_duration(request.lease, "lease")
     lease = own_lease or settings.lease
-    lasts = lease if request.ttl is None else parse_duration(request.ttl, "ttl")
+    lifetimes.refuse_past(_limit(services, caller), "lease", own_lease)
+    ttl = None if request.forever else wanted.ttl
     contact, delete = names.parse_contact(request.contact), names.parse_delete(request.delete)
     regions = names.parse_regions(request.regions)
     if account not in services.clouds.accounts:
@@ -55,7 +62,7 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
 
     lifetime: Lifetime = "heartbeat" if request.ttl is None else "ttl"
     now = services.clock.now()
-    return Intent(
+    intent = Intent(
         id=names.intent_id_for(settings.deployment, account, name, token),
         name=name,
         account=account,
@@ -69,12 +76,15 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
         lifetime="forever" if request.forever else lifetime,
         opened_at=now,
         survey_at=round(now + settings.grace),
-        expires_at=None if request.forever else now + lasts,
+        expires_at=None if request.forever else now + (ttl or lease),
+        ttl=ttl,
         opener=names.fingerprint(token),
         lock=names.fingerprint(token),
         lock_until=now + lease,
         lock_by=caller.arn,
     )
+    lifetimes.choose_end(intent, wanted, now, settings)
+    return intent
 
 
 def open_intent(
@@ -100,10 +110,32 @@ def open_intent(
             terms.lengthen_lease(record.intent, lease, act.now, act.settings)
         lifecycle.relaunch(record, act, intent.opener, regions, intent.nodes)
 
-    record = services.store.intents.open(Record(intent), vacate).record
+    ttl = math.inf if request.forever else intent.ttl
+    record = _open(services, caller, Record(intent), vacate, ttl, reuse).record
     _authorise(caller, record.intent)
     lifecycle.require_live(record.intent)  # A replay must not launch under an ended intent.
     return record
+
+
+def _open(
+    services: Services,
+    caller: Caller,
+    record: Record,
+    vacate: Callable[[Stored], Stored | None],
+    ttl: float | None,
+    reuse: bool,
+) -> Stored:
+    """Past `max_ttl` only a relaunch goes ahead, since that leaves the lifetime as it is."""
+    intents, intent = services.store.intents, record.intent
+    try:
+        lifetimes.refuse_past(_limit(services, caller), "ttl", ttl)
+    except BadInput:
+        current_id = intents.named(intent.account, intent.name) if reuse else None
+        current = intents.find(current_id) if current_id else None
+        if current and current.record.intent.state == "up" and (joined := vacate(current)):
+            return joined
+        raise
+    return intents.open(record, vacate)
 
 
 def renew(
@@ -163,20 +195,52 @@ def down(
 
 def extend(services: Services, caller: Caller, intent_id: str, duration: str, token: str) -> Record:
     seconds, request = parse_duration(duration), _key(token)[:12]
+    limit = _limit(services, caller)
     return _rescue(
         services,
         caller,
         intent_id,
-        lambda record, act: lifecycle.extend(record, act, seconds, request),
+        lambda record, act: lifetimes.extend(record, act, seconds, request, limit),
     )
 
 
-def hold(services: Services, caller: Caller, intent_id: str) -> Record:
-    return _rescue(services, caller, intent_id, lifecycle.hold)
+def hold(
+    services: Services,
+    caller: Caller,
+    intent_id: str,
+    duration: str | None = None,
+    reason: str = "",
+) -> Record:
+    seconds = math.inf if duration is None else choices.parse_or_forever(duration, "duration")
+    why, limit = choices.parse_reason(reason), _limit(services, caller)
+    return _rescue(
+        services,
+        caller,
+        intent_id,
+        lambda record, act: lifetimes.hold(record, act, seconds, why, limit),
+    )
 
 
 def release(services: Services, caller: Caller, intent_id: str) -> Record:
-    return change(services, caller, intent_id, lifecycle.release)
+    return change(services, caller, intent_id, lifetimes.release)
+
+
+def lifetime(
+    services: Services, caller: Caller, intent_id: str, wanted: Choices, token: str
+) -> Record:
+    if wanted == Choices():
+        raise BadInput("give at least one of ttl, forever, on_expiry, keep_stopped and idle")
+    request, limit = _key(token)[:12], _limit(services, caller)
+    return _rescue(
+        services,
+        caller,
+        intent_id,
+        lambda record, act: lifetimes.change(record, act, wanted, request, limit),
+    )
+
+
+def _limit(services: Services, caller: Caller) -> float:
+    return math.inf if caller.operator else services.settings.max_ttl
 
 
 def _rescue(
@@ -216,7 +280,8 @@ def change(
 
 
 def _authorise(caller: Caller, intent: Intent) -> None:
-    if not caller.operator and (caller.account, caller.owner) != (intent.account, intent.owner):
+    owner = caller.owner if intent.enrolment else intent.owner  # A tag does not say who set it.
+    if not caller.operator and (caller.account, caller.owner) != (intent.account, owner):
         whose = intent.owner if caller.account == intent.account else "another account"
         raise Forbidden(
             f"{intent.id} belongs to {whose}: only its owner or an operator may change it"

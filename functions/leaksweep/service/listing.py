@@ -8,11 +8,14 @@ from leaksweep.cloud import sources
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import instance, source_named
+from leaksweep.cloud.region import Region
+from leaksweep.domain import enrolment
 from leaksweep.domain.intent import Intent
 from leaksweep.domain.kinds import EC2, SOURCES
-from leaksweep.domain.names import is_our_tag
-from leaksweep.domain.observations import Listing, Place, places
+from leaksweep.domain.names import is_our_tag, ttl_tag
+from leaksweep.domain.observations import Asking, Listing, Place, places
 from leaksweep.domain.resources import TERMINATED
+from leaksweep.domain.settings import Settings
 from leaksweep.service.context import Services
 
 
@@ -22,6 +25,7 @@ class Listed:
 
     ids: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # By tag value.
     hints: dict[str, str] = field(default_factory=dict)
+    asking: dict[str, Asking] = field(default_factory=dict)
     error: str | None = None
 
     @classmethod
@@ -49,8 +53,9 @@ def list_deployment(
             if listing.all_kinds
             else sources.tagged_instances(region, values)
         )
-        if listed.ids and place.source == EC2:
-            listed.hints = sources.not_running(region)
+        if place.source == EC2:
+            _add_asking(listed, region, services.settings)
+            listed.hints = sources.not_running(region) if listed.ids or listed.asking else {}
         return listed
 
     wanted = places(listing.regions, SOURCES if listing.services else [EC2])
@@ -60,11 +65,27 @@ def list_deployment(
             if not listed.ids:
                 listing.unanswered.add(place)
         listing.hints.update(listed.hints)
+        listing.asking |= {i: a for i, a in listed.asking.items() if listing.hint(i) != TERMINATED}
         for tag, ids in listed.ids.items():
             present = [each for each in ids if listed.hints.get(each) != TERMINATED]
             if present and is_our_tag(tag, deployment):
                 listing.tagged.setdefault(tag, {}).update(dict.fromkeys(present, place.region))
     return listing
+
+
+def _add_asking(listed: Listed, region: Region, settings: Settings) -> None:
+    """Add the instances that ask to be enrolled. An intent's tag overrules that."""
+    if settings.enrol != "tag" or listed.error is not None:
+        return
+    try:
+        found = sources.instance_tags(region, enrolment.keys(ttl_tag(settings.deployment)))
+    except Exception as error:
+        listed.error = explain(error)
+        return
+    taken = {each for ids in listed.ids.values() for each in ids}
+    for each, tags in found.items():
+        if enrolment.asks(tags) and each not in taken:
+            listed.asking[each] = Asking(region.name, tags)
 
 
 def list_intents(

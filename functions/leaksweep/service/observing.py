@@ -26,11 +26,13 @@ def observe(
     others: Mapping[str, Collection[str]],
     listing: Listing | None = None,
     instances_only: Collection[str] = (),
+    thorough: Collection[str] = (),
 ) -> dict[str, Observation]:
     """Look at each intent.
 
     `others` has the sources besides EC2 to list for each. An intent that may close gets them all.
-    For those in `instances_only`, describe only the changed instances.
+    For those in `instances_only`, describe only the instances that have changed, or all the
+    instances of those that are `thorough` too.
     """
     listing, settings = listing or Listing(services.clock.now(), False, ()), services.settings
     prices = Costs(services)
@@ -47,7 +49,10 @@ def observe(
             watched = services.clouds.watched(record.intent.account, access)
             _discount_unwatched(record, seen[record.intent.id], watched)
 
-    wanted = {r.intent.id: _wanted(r, seen[r.intent.id], listing) for r in records}
+    wanted = {
+        r.intent.id: _wanted(r, seen[r.intent.id], listing, r.intent.id in thorough)
+        for r in records
+    }
     reads: dict[Place, Descriptions] = defaultdict(Descriptions)
     for record in records:
         intent, look = record.intent, seen[record.intent.id]
@@ -140,12 +145,14 @@ def _discount_unwatched(record: Record, seen: Observation, watched: Collection[s
         seen.unwatched = {place: seen.errors.pop(place) for place in unwatched}
 
 
-def _wanted(record: Record, seen: Observation, listing: Listing) -> dict[Place, set[str]]:
+def _wanted(
+    record: Record, seen: Observation, listing: Listing, thorough: bool
+) -> dict[Place, set[str]]:
     """Return the ids to describe, by place."""
     found = [
         (resource_id, region)
         for resource_id, region in seen.listed.items()
-        if _needs_describing(resource_id, record.members.get(resource_id), seen, listing)
+        if _needs_describing(resource_id, record.members.get(resource_id), seen, listing, thorough)
     ]
     listed_regions = {*record.scope, *listing.complete_regions}
     for member in record.members.values():
@@ -175,7 +182,7 @@ def _can_wait(record: Record, member: Member, seen: Observation) -> bool:
 
 
 def _needs_describing(
-    resource_id: str, member: Member | None, seen: Observation, listing: Listing
+    resource_id: str, member: Member | None, seen: Observation, listing: Listing, thorough: bool
 ) -> bool:
     if member and member.state in FINAL:
         return False
@@ -186,4 +193,4 @@ def _needs_describing(
         and member.absent_since is None
         and member.state == listing.hint(resource_id)
     )
-    return seen.all_kinds or (kind_of(resource_id) is INSTANCE and not unchanged)
+    return seen.all_kinds or (kind_of(resource_id) is INSTANCE and (thorough or not unchanged))

@@ -4,11 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
-from leaksweep.domain import names, uncovered
+from leaksweep.domain import names, sightings, uncovered
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Record, State
 from leaksweep.domain.kinds import OTHER, SERVICES, kind_of
-from leaksweep.domain.members import absorb
 from leaksweep.domain.observations import worth_naming
 from leaksweep.domain.text import quoted, some
 from leaksweep.service import observing
@@ -111,8 +110,9 @@ def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record,
 
     def store(latest: Record) -> None:
         now = services.clock.now()
-        uncovered.store(latest, surveys[latest.intent.id], seen, now, services.settings)
-        absorb(latest, seen, now, services.settings)
+        if not latest.intent.enrolment:
+            uncovered.store(latest, surveys[latest.intent.id], seen, now, services.settings)
+        sightings.take_in(latest, seen, now, services.settings)
 
     stored = services.store.intents.change(record.intent.id, store)
     Costs(services).request(sorted(stored.record.price_keys()))

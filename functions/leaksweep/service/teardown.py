@@ -1,52 +1,30 @@
 """The teardown worker's attempt: claim, look, delete kind by kind, look again, and record it."""
 
 import math
-import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
-from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import driver_of
-from leaksweep.domain import attempts, safety, teardown, uncovered
-from leaksweep.domain.errors import BadRecord, NotFound, Unavailable
+from leaksweep.domain import attempts, safety, teardown
 from leaksweep.domain.intent import Intent, Record
-from leaksweep.domain.kinds import EC2, INSTANCE, KINDS, TAGGING, Kind, Phase, in_phases
-from leaksweep.domain.members import absorb
-from leaksweep.domain.observations import Observation
+from leaksweep.domain.kinds import INSTANCE, Kind, Phase, in_phases
 from leaksweep.domain.outcomes import Deferred, Outcome, Refused, Requested, ids_with
 from leaksweep.domain.resources import DOWN
 from leaksweep.domain.safety import ALLOWED, Evidence
-from leaksweep.service import controls, deleting, observing
-from leaksweep.service.context import Services, log
+from leaksweep.service import deleting
+from leaksweep.service.context import log
 from leaksweep.service.deleting import Candidates
 from leaksweep.service.surveying import survey
-from leaksweep.store.intents import Stored
+from leaksweep.service.worker import SECOND_LOOK, Worker
 
-_SECOND_LOOK = 1  # Seconds before looking again at what showed nothing, or no change.
-_FOR_LOOKING = 0.3  # The share of the remaining time that one look may take.
-_FOR_SURVEYS = 0.1
+_FOR_SURVEYS = 0.1  # The share of the remaining time.
 _FOR_DELETING = 0.6
 MAX_HOPS = 10  # Lambda takes a chain of 16 invocations for a loop, and drops its message.
 
 
-class Attempt:
+class Attempt(Worker):
     """One attempt at each of several intents of one account, sharing their EC2 calls."""
-
-    def __init__(self, services: Services, account: str, deadline: float) -> None:
-        self.services, self.settings = services, services.settings
-        self.account, self.deadline = account, deadline
-        self.token = secrets.token_hex(8)
-        self.control = controls.current(services)
-        self.stored: dict[str, Stored] = {}
-        self.seen: dict[str, Observation] = {}
-        self.outcomes: dict[str, Outcome] = {}
-        self.requested: set[str] = set()
-        self.lost: set[str] = set()  # Claims that could not be confirmed.
-        self.reader: Access | None = None
-        self.surveys: dict[str, uncovered.Survey] = {}
-        self.faults = 0
 
     def run(self, intent_ids: Sequence[str], hops: int = 0) -> int:
         """Return the number of faults. Whatever is left undone, a sweep sends again.
@@ -58,29 +36,24 @@ class Attempt:
         unsure = [
             i for i, s in self.stored.items() if not s.record.intent.gate_open and self._unsure(i)
         ]
-        self._look(unsure, after=_SECOND_LOOK, first=True)
+        self._look(unsure, after=SECOND_LOOK, first=True)
         self._survey()
+        # A restart spares a parked cluster, so nothing slow may come between its look and delete.
+        self._look([i for i, s in self.stored.items() if s.record.intent.stop])
 
         self._look(self._delete(Phase.RESPAWNERS, Phase.INSTANCES))
-        self._look([i for i in self.stored if self._unconfirmed(i)], after=_SECOND_LOOK)
+        self._look([i for i in self.stored if self._unconfirmed(i)], after=SECOND_LOOK)
         self._look(self._delete(Phase.LEFTOVERS))
         self._change(list(self.stored), self._finish)
         if hops < MAX_HOPS:
             self._queue_next(hops + 1)
         return self.faults
 
-    def _now(self) -> float:
-        return self.services.clock.now()
-
-    def _share(self, fraction: float) -> float:
-        return self._now() + fraction * (self.deadline - self._now())
+    def _claim_in(self, intent: Intent) -> str | None:
+        return intent.claim
 
     def _allowed(self, intent: Intent) -> bool:
         return safety.may_tear_down(intent, self.control, self.settings) is ALLOWED
-
-    def _evidence(self, record: Record, claim: str | None) -> Evidence:
-        seen, requested = self.seen[record.intent.id], self.requested
-        return Evidence(record, seen, self.control, self.settings, claim, requested)
 
     def _claim(self, intent_ids: Sequence[str]) -> None:
         def claim(record: Record) -> None:
@@ -95,68 +68,12 @@ class Attempt:
             if intent.account != self.account or not (intent.claim == self.token or to_look_at):
                 del self.stored[intent_id]
 
-    def _change(self, intent_ids: Sequence[str], apply: Callable[[Record], object]) -> None:
-        def change(intent_id: str) -> Stored:
-            return self.services.store.intents.change(self.stored.get(intent_id, intent_id), apply)
-
-        for intent_id, result in self.services.each(change, intent_ids):
-            if not isinstance(result, Exception):
-                self.stored[intent_id] = result
-                continue
-            self.stored.pop(intent_id, None)
-            if not isinstance(result, NotFound | BadRecord):  # Sweeps report those.
-                trace = None if isinstance(result, Unavailable) else result
-                log.error("skipped %s: %s", intent_id, explain(result), exc_info=trace)
-                self.faults += 1
-
-    def _look(self, intent_ids: Sequence[str], after: float = 0, first: bool = False) -> None:
-        """Read the tags afresh, and store what shows before anything is done to it.
-
-        Other services are slow to list, so only the `first` looks list them.
-        """
-        records = [self.stored[i].record for i in intent_ids if i in self.stored]
-        if not records:
-            return
-        if after:
-            self.services.clock.sleep(after)
-        try:
-            self.reader = self.services.clouds.reader(self.account)
-            others = {r.intent.id: self._other_sources(r.intent) for r in records if first}
-            until = self._share(_FOR_LOOKING)
-            seen = observing.observe(self.services, self.reader, records, until, others)
-            for intent_id in seen.keys() & self.seen.keys():
-                seen[intent_id].carry_over(self.seen[intent_id])
-            self.seen |= seen
-            self._read_other_intents_claims()
-        except Unavailable as error:
-            for record in records:
-                failed = Observation.failed(self._now(), record.scope, str(error))
-                self.seen[record.intent.id] = failed
-        self._change([record.intent.id for record in records], self._absorb)
-
-    def _other_sources(self, intent: Intent) -> set[str]:
-        """List only the groups that it was opened with. Sweeps find what is only reported."""
-        sources = {k.source for k in KINDS if k.group in intent.opening_kinds} - {EC2, TAGGING}
-        return sources | {TAGGING} if sources else set()
-
     def _survey(self) -> None:
         """Look for untagged parts of each cluster, while its instances still show what they are."""
         records = [s.record for s in self.stored.values() if not s.record.intent.gate_open]
         if self.reader and records:
             until = self._share(_FOR_SURVEYS)
             self.surveys = survey(self.services, self.reader, records, self.seen, until)
-
-    def _read_other_intents_claims(self) -> None:
-        shown = {each for seen in self.seen.values() for each in seen.resources}
-        claimed = self.services.store.intents.claimed(self.account, shown) if shown else {}
-        for seen in self.seen.values():
-            seen.claimed = claimed
-
-    def _absorb(self, record: Record) -> bool:
-        seen, now = self.seen[record.intent.id], self._now()
-        if found := self.surveys.get(record.intent.id):
-            uncovered.store(record, found, seen, now, self.settings)
-        return absorb(record, seen, now, self.settings)
 
     def _unsure(self, intent_id: str) -> bool:
         """EC2 shows new instances late, and another service's failed listing holds no gate."""
@@ -197,15 +114,6 @@ class Attempt:
                 intents.append(Candidates(evidence, []))
             intents[-1].ids.append(member_id)
         return by_region
-
-    def _read_claims_and_controls(self) -> None:
-        """Notice a pause, an `abandon` or another intent's claim that came while we looked."""
-        self._read_other_intents_claims()
-        find = partial(self.services.store.intents.get, members=False)
-        for intent_id, latest in self.services.each(find, list(self.stored)):
-            if isinstance(latest, Exception) or latest.record.intent.claim != self.token:
-                self.lost.add(intent_id)
-        self.control = self.services.store.control.get()
 
     def _delete_kind(self, kind: Kind, by_region: dict[str, list[Candidates]]) -> None:
         clouds, until = self.services.clouds, self._share(_FOR_DELETING)

@@ -100,7 +100,7 @@ class Intents:
         """Apply a change to the latest record, and write it if anything differs.
 
         A `Stored` target saves the first read, and is used up. `apply` may run more than once.
-        With `epoch`, ending the intent is also conditional on the controls being at that epoch.
+        With `epoch`, an ending or a new stop is also conditional on the controls being at it.
         """
         intent_id = target if isinstance(target, str) else target.record.intent.id
         first = [] if isinstance(target, str) else [target]
@@ -108,11 +108,13 @@ class Intents:
         def attempt() -> Stored:
             stored = first.pop() if first else self.get(intent_id, members)
             record = stored.record
-            was_live, record.alerts = record.intent.live, []
+            was_live, stop = record.intent.live, record.intent.stop
+            record.alerts, record.notes = [], []
             apply(record)
             write = Write(alerts=record.alerts)
             after = self._stage(write, stored)
-            if epoch is not None and was_live and not record.intent.live:
+            ends = was_live and not record.intent.live
+            if epoch is not None and (ends or record.intent.stop not in (None, stop)):
                 self._stage_epoch_check(write, epoch)
             if write.updates:
                 self._table.commit(write)
@@ -284,10 +286,15 @@ def _intent(item: IntentItem) -> Intent:
 
 
 def _format_of(record: Record) -> int:
-    """A format 1 release would apply the stack's lease, and take an ARN's member to be gone."""
-    terms = record.intent.terms
+    """Use format 2 for whatever a format 1 release would get wrong.
+
+    It would apply the stack's lease, take an ARN's member to be gone, terminate what is only to be
+    stopped, and never let a timed hold run out.
+    """
+    intent, terms = record.intent, record.intent.terms
     by_arn = any(member_id.startswith("arn:") for member_id in record.members)
-    return FORMAT_2 if by_arn or (terms and terms.own_lease) else FORMAT
+    stops = intent.on_expiry == "stop" or intent.idle or intent.held_until < math.inf
+    return FORMAT_2 if by_arn or stops or (terms and terms.own_lease) else FORMAT
 
 
 def _claims_key(account: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from leaksweep.cloud.calls import FILTER_VALUES, Delete, Json, Read, chunks, filters, tags_of
+from leaksweep.cloud.calls import FILTER_VALUES, Delete, Json, Read, Stop, chunks, filters, tags_of
 from leaksweep.cloud.driver import BatchDriver, resource
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import GROUP_TAG, Tagged
@@ -10,12 +10,12 @@ from leaksweep.domain.kinds import group_id
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.outcomes import Progress, Requested
 from leaksweep.domain.resources import Resource
-from leaksweep.domain.safety import Permit
+from leaksweep.domain.safety import Permit, StopPermit
 
 DESCRIBE = Read("ec2", "DescribeInstances")
 _PLACEMENT_GROUPS = Read("ec2", "DescribePlacementGroups")
 TERMINATE = Delete("ec2", "TerminateInstances")
-STOP = Delete("ec2", "StopInstances")
+STOP = Stop("ec2", "StopInstances")
 _NOT_TERMINATED = ("pending", "running", "shutting-down", "stopping", "stopped")
 
 
@@ -30,6 +30,17 @@ class Instances(BatchDriver):
 
     def advance_batch(self, region: Region, permits: Sequence[Permit]) -> Progress:
         region.delete(TERMINATE, *permits, InstanceIds=[each.resource.id for each in permits])
+        return Requested()
+
+
+class Stopper:
+    """Stops instances, in batches as they are terminated."""
+
+    batch_size = 500
+    allowance = 1000
+
+    def advance_batch(self, region: Region, permits: Sequence[StopPermit]) -> Progress:
+        region.stop(STOP, permits)
         return Requested()
 
 
@@ -121,3 +132,4 @@ def _uses(item: Json, tags: dict[str, str]) -> tuple[str, ...]:
 
 
 DRIVER = Instances()
+STOPPER = Stopper()

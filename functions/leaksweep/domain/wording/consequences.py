@@ -33,8 +33,7 @@ def of_stop(intent: Intent) -> str:
     else:
         return "its instances will be stopped, which erases their memory and no disk"
     return (
-        f"its instances will be stopped, which erases their memory and {lost}. "
-        "EBS volumes are kept"
+        f"its instances will be stopped, which erases their memory and {lost}. EBS volumes are kept"
     )
 
 

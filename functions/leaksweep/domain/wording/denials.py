@@ -1,4 +1,4 @@
-"""Why something is not deleted, in words."""
+"""Why something is not deleted or stopped, in words."""
 
 from leaksweep.domain.intent import Intent
 from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
@@ -53,11 +53,31 @@ _WORDS = {
     Reason.ALREADY_GOING: "seems to be going already, but that is not confirmed",
     Reason.ATTACHED: "is attached to something",
     Reason.USERS_UNREAD: "has not been checked for other users yet",
+    Reason.ENROLLED: "is enrolled by its tag, so it is only ever stopped",
+    Reason.RESTARTED: "is spared, since {} was started after the cluster was stopped",
+    Reason.NOT_SEEN_STOPPED: "waits until {} is seen to be stopped still",
+    Reason.NO_STOP: "is no longer to be stopped",
+    Reason.NOT_ENROLLED: "no longer bears the tag that enrolled it",
+    Reason.UNSTOPPABLE: "belongs to {}, which would terminate and replace it if it were stopped",
+    Reason.NOT_RUNNING: "is not shown with the state and launch time that were expected",
+    Reason.NOT_IDLE: "could not be found idle again",
+}
+_STOP_WORDS = {
+    Reason.REPORT_MODE: "was not stopped, because the stack is in report mode",
+    Reason.PAUSED: "was not stopped, because the stack was paused by {}",
+    Reason.NOT_CLAIMED: "was not stopped, since the worker lost its claim on the stop",
+    Reason.NOT_TAGGED: "does not bear the intent's tag, so leaksweep cannot stop it",
 }
 
 
 def explain(denied: Denied) -> str:
     return _WORDS[denied.reason].format(denied.about)
+
+
+def explain_stop(denied: Denied) -> str:
+    if denied == Denied(Reason.UNSTOPPABLE):
+        return "runs or launches compute, and is of a kind that cannot be stopped"
+    return (_WORDS | _STOP_WORDS)[denied.reason].format(denied.about)
 
 
 def lacks_tag(intent: Intent) -> str:

@@ -1,38 +1,54 @@
 """Alerts about a live intent, and why it is wanted or overdue."""
 
+import math
 from collections.abc import Sequence
 
 from leaksweep.domain.alerts import Draft
-from leaksweep.domain.control import Control
-from leaksweep.domain.intent import Intent, Record
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.intent import Fate, Intent, Record
+from leaksweep.domain.intent_parts import Stop
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.observations import Observation, worth_naming
-from leaksweep.domain.safety import ALLOWED, Denied, Verdict, is_enforcing
-from leaksweep.domain.settings import Settings
-from leaksweep.domain.text import count, sentence, utc
-from leaksweep.domain.wording import denials
+from leaksweep.domain.text import count, utc
 
 NO_SURPLUS = "It has no more nodes than planned."
 ALL_TAGGED = "Every instance that remains bears the tag."
 NO_OVERRUN = "A relaunch no longer keeps it up past its lifetime."
-_BREAKER = "Many other launchers fell silent at once, so the breaker holds it."
-_RESTORED = "Its record is from a restored table, which may lack a later `up`, hold or extension."
 
 
 def wanted(intent: Intent) -> str:
+    """Say why nothing is due for it."""
+    if intent.stop:
+        return _stopped(intent, intent.stop)
     if intent.held_by:
-        return f"held by {intent.held_by}"
+        until = f" until {utc(intent.held_until)}" if intent.held_until < math.inf else ""
+        return f"held by {intent.held_by}{until}"
     if intent.state == "launching":
         return f"being launched, with the lock until {utc(intent.lock_until)}"
     if intent.expires_at is None:
-        return "lives until it is taken down"
+        return "has no deadline" if intent.enrolment else "lives until it is taken down"
     lifetime = "ttl" if intent.lifetime == "ttl" else "lease"
     return f"its {lifetime} runs until {utc(intent.overdue_at)}"
 
 
-def overdue(intent: Intent) -> str:
-    at = utc(intent.overdue_at)
-    if intent.lifetime == "ttl" and (intent.expires_at or 0) <= intent.overdue_at:
+def _stopped(intent: Intent, stop: Stop) -> str:
+    why = "it was idle" if stop.cause == "idle" else lapse(intent)
+    if stop.confirmed_at is not None:
+        return f"stopped at {utc(stop.confirmed_at)}, because {why}"
+    return f"not stopped yet: {stop.last_error}" if stop.failures else f"being stopped: {why}"
+
+
+def why_due(intent: Intent, fate: Fate) -> str:
+    if fate == "idle" and intent.idle:
+        return f"it has been idle for {format_duration(intent.idle.after)}"
+    if intent.parked and intent.keep_stopped:
+        return f"it has stayed stopped for {format_duration(intent.keep_stopped)}"
+    return lapse(intent)
+
+
+def lapse(intent: Intent) -> str:
+    at = utc(intent.lapses_at)
+    if intent.lifetime == "ttl" and (intent.expires_at or 0) <= intent.lapses_at:
         return f"its ttl ran out at {at}"
     if intent.state == "launching":
         return f"its launcher fell silent before it was up (the lock lapsed at {at})"
@@ -45,105 +61,17 @@ def saw(record: Record, seen: Observation) -> str:
     return f"{nodes}, and could not read {unread}" if unread else nodes
 
 
-def suspect(
-    intent: Intent, enforcing: Verdict, now: float, settings: Settings, nodes: Sequence[str]
-) -> Draft:
-    at, why = now + intent.grace(settings), sentence(overdue(intent))
-    if intent.latched:
-        cause = _RESTORED if intent.restored else _BREAKER
-        reason = (
-            f"{why} {cause} If an operator runs `leaksweep approve {intent.id}`, {losses(intent)}."
-        )
-    elif enforcing is ALLOWED:
-        reason = (
-            f"{why} Unless it is renewed, extended or held, it ends at about {utc(at)}. "
-            f"Then {losses(intent)}."
-        )
-        return Draft("suspect", reason, _keep(intent), nodes, acts_at=at)
-    else:
-        reason = (
-            f"{why} It would be torn down at about {utc(at)}, but {denials.explain(enforcing)}."
-        )
-    return Draft("suspect", reason, _keep(intent), nodes)
-
-
-_GROUPS = {
-    "network": "NAT gateways, VPC endpoints, load balancers",
-    "eks": "EKS clusters and node groups",
-    "emr": "EMR clusters",
-    "sagemaker": "SageMaker endpoints",
-    "hosts": "dedicated hosts",
-}
-
-
-def losses(intent: Intent) -> str:
-    """Say what a teardown of this intent destroys."""
-    lost = "its instances will be terminated, and their root disks and local disks erased"
-    groups = intent.terms.kinds if intent.terms else []
-    if also := [*intent.delete, *(_GROUPS[each] for each in groups if each in _GROUPS)]:
-        lost += f", and its tagged {' and '.join(also) if len(also) < 3 else ', '.join(also)}"
-        lost += " will be deleted"
-    if "sagemaker" in groups:
-        lost += ", and its SageMaker training jobs and notebooks stopped"
-    return lost
-
-
-def _keep(intent: Intent) -> str:
+def keep(intent: Intent) -> str:
     """Return the one command that saves the cluster."""
+    if intent.suspect_of == "idle":
+        return f"leaksweep hold {intent.id} --for 2h"
     if intent.lifetime == "ttl" and intent.state == "up":
         return f"leaksweep extend {intent.id} 2h"
     return f"leaksweep hold {intent.id}"
 
 
-def stuck_suspect(since: float, why: str, nodes: Sequence[str]) -> Draft:
-    reason = (
-        f"It has been suspect since {utc(since)} and is still billing, because its grace keeps "
-        f"starting again. {sentence(why)}"
-    )
-    return Draft("stuck_suspect", reason, "leaksweep doctor", nodes)
-
-
-def would_tear_down(intent: Intent, why: str, denied: Denied, nodes: Sequence[str]) -> Draft:
-    reason = (
-        f"It would have been torn down, but {denials.explain(denied)}, so it is still billing. "
-        f"{sentence(why)}"
-    )
-    return Draft("would_tear_down", reason, f"leaksweep down {intent.id}", nodes)
-
-
 def no_longer_suspect(how: str, by: str) -> str:
     return f"It was {how} by {by}, and is no longer suspect."
-
-
-def expiring(
-    intent: Intent, at: float, control: Control, settings: Settings, nodes: Sequence[str]
-) -> Draft:
-    ends = at + intent.grace(settings)
-    reason = f"Its ttl runs out at {utc(at)}."
-    command = f"leaksweep extend {intent.id} 2h"
-    if (verdict := is_enforcing(control, settings)) is not ALLOWED:
-        reason += f" For now it would not be torn down, because {denials.explain(verdict)}."
-        return Draft("expiring", reason, command, nodes)
-    if intent.predates(control.restored_at):
-        reason += f" {_RESTORED} So it will be torn down only if an operator approves."
-        return Draft("expiring", reason, command, nodes)
-    reason += (
-        f" Unless it is extended or held, it ends at about {utc(ends)}. Then {losses(intent)}."
-    )
-    return Draft("expiring", reason, command, nodes, acts_at=ends)
-
-
-def held(intent: Intent, nodes: Sequence[str]) -> Draft:
-    reason = (
-        f"{intent.held_by} put a hold on it. The sweeper will not end it, so it bills until the "
-        "hold is released or it is taken down."
-    )
-    return Draft("held", reason, f"leaksweep release {intent.id}", nodes)
-
-
-def released(intent: Intent, by: str, nodes: Sequence[str]) -> Draft:
-    reason = f"{by} released the hold, so its lifetime counts again."
-    return Draft("released", reason, f"leaksweep hold {intent.id}", nodes, routine=True)
 
 
 def overrun(intent: Intent, since: float, nodes: Sequence[str]) -> Draft:

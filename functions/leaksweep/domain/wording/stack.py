@@ -30,10 +30,13 @@ def probe_failed(since: float, error: str) -> Draft:
     return Draft("probe_failed", reason, "leaksweep doctor")
 
 
-def breaker_tripped(latched: Sequence[str]) -> Draft:
+def breaker_tripped(latched: Sequence[str], stops: bool) -> Draft:
+    what = "fell silent at once, which may be our fault and not theirs. None is ended"
+    if stops:
+        what = "fell silent or became due for a stop at once. None is ended or stopped"
     reason = (
-        f"{count(len(latched), 'intent')} fell silent at once, which may be our fault and not "
-        "theirs. None is ended until it is approved. Check them with `leaksweep status` first."
+        f"{count(len(latched), 'intent')} {what} until it is approved. "
+        "Check them with `leaksweep status` first."
     )
     return Draft("breaker_tripped", reason, "leaksweep approve --all", latched)
 

@@ -10,17 +10,23 @@ from leaksweep.domain.intent import Intent, Record, ids
 from leaksweep.domain.intent_parts import IdleWatch, Stop
 from leaksweep.domain.outcomes import Refused
 from leaksweep.domain.resources import STOPPED
-from leaksweep.domain.text import count, sentence, utc
+from leaksweep.domain.text import count, sentence, some, utc
 from leaksweep.domain.wording import consequences, live
 
 ALL_STOPPED = "Its instances are now stopped."
 IGNORED = "is still running, though EC2 accepted the call to stop it"
+ALL_KEPT = "Every instance that runs bears the keep tag, so there is nothing to stop."
+NOT_IDLE = "no longer found idle"
 NO_WORKER = "no worker has taken up the stop"
 SWITCHED = "paused, restored or put in another mode before the stop was confirmed"
 
 
 def still(state: str) -> str:
     return f"is still {state}"
+
+
+def not_all_read(unread: Sequence[str]) -> str:
+    return f"Not all of it could be read: {some(unread)}."
 
 
 def refused(outcome: Refused) -> str:
@@ -90,8 +96,8 @@ def what_was_stopped(stop: Stop) -> str:
 def unparked(intent: Intent, stop: Stop, how: str, nodes: Sequence[str]) -> Draft:
     was = "parked" if stop.cause == "expiry" else "stopped for idleness"
     reason = f"It was {how}, so it is no longer {was}."
-    if how != SWITCHED:
-        reason += f" Now {live.wanted(intent, subject='it is ')}."
+    if intent.expires_at is not None and intent.lifetime == "ttl" and how != SWITCHED:
+        reason += f" Its ttl runs until {utc(intent.lapses_at)}."
     return Draft("unparked", reason, live.keep(intent), nodes, routine=stop.cause == "idle")
 
 

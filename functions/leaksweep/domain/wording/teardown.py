@@ -12,8 +12,7 @@ from leaksweep.domain.resources import ABSENT
 from leaksweep.domain.safety import Denied, Reason
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import count, some, utc
-from leaksweep.domain.wording import denials
-from leaksweep.domain.wording.live import losses
+from leaksweep.domain.wording import consequences, denials
 
 WORKER_CAME = "A worker has taken up the teardown."
 NOTHING_LEFT = "Nothing is left for leaksweep to tear down."
@@ -29,7 +28,7 @@ def awaiting_approval(intent: Intent, waiting: Sequence[str]) -> Draft:
     when = "before a restore" if intent.restored else "while the stack was not enforcing"
     reason = (
         f"It was ended {when}, because {intent.end_reason}. It bills until an operator approves. "
-        f"Then {losses(intent)}."
+        f"Then {consequences.of_termination(intent)}."
     )
     return Draft("awaiting_approval", reason, f"leaksweep approve {intent.id}", waiting)
 

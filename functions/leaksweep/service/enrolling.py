@@ -1,0 +1,109 @@
+"""Gives an intent to each instance whose tag asks for one, and finds the tags that cannot work."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from leaksweep.cloud.accounts import Access
+from leaksweep.cloud.calls import OutOfTime, explain
+from leaksweep.cloud.kinds import instance
+from leaksweep.domain import enrolment, names
+from leaksweep.domain.enrolment import Refusal
+from leaksweep.domain.errors import Refused
+from leaksweep.domain.intent import Record
+from leaksweep.domain.observations import Asking, Listing, Place
+from leaksweep.domain.resources import Resource
+from leaksweep.domain.summary import digest, enrolled_digest
+from leaksweep.domain.wording import enrolment as words
+from leaksweep.service.context import Services
+from leaksweep.store.intents import Stored
+
+
+@dataclass
+class Enrolled:
+    """What came of one sweep's enrolments."""
+
+    records: list[Record] = field(default_factory=list)
+    refusals: dict[str, Refusal] = field(default_factory=dict)
+    left: dict[str, Asking] = field(default_factory=dict)  # Judged, and found to enrol nothing.
+    errors: dict[Place, str] = field(default_factory=dict)
+    failures: dict[str, Exception] = field(default_factory=dict)
+
+
+def waiting(listing: Listing, enrolled: Collection[str]) -> dict[str, Asking]:
+    return {each: asking for each, asking in listing.asking.items() if each not in enrolled}
+
+
+def digest_of(instances: Mapping[str, Asking]) -> str:
+    return digest({each: enrolled_digest("", asking.tags) for each, asking in instances.items()})
+
+
+def enrol(
+    services: Services,
+    access: Access,
+    account: str,
+    instances: Mapping[str, Asking],
+    deadline: float,
+) -> Enrolled:
+    """Judge each by its own description. A listing of tags only says where to look."""
+    result, key = Enrolled(), names.ttl_tag(services.settings.deployment)
+
+    def one(found: Resource) -> Record | Refusal | None:
+        if services.clock.now() >= deadline:
+            raise OutOfTime
+        wishes = enrolment.read(found, key)
+        problem = "; ".join(wishes.problems)
+        if wishes.ttl is not None:
+            try:
+                return _open(services, account, found, wishes)
+            except Refused as taken:
+                problem = str(taken)
+        return Refusal(found.region, problem, wishes.contact) if problem else None
+
+    described = _describe(services, access, instances, deadline, result.errors)
+    for found, outcome in services.each(one, described):
+        if isinstance(outcome, Exception):
+            result.failures[found.id] = outcome
+        elif isinstance(outcome, Record):
+            result.records.append(outcome)
+        else:
+            result.left[found.id] = instances[found.id]
+            result.refusals |= {found.id: outcome} if outcome else {}
+    return result
+
+
+def _describe(
+    services: Services,
+    access: Access,
+    instances: Mapping[str, Asking],
+    deadline: float,
+    errors: dict[Place, str],
+) -> list[Resource]:
+    by_region = defaultdict(list)
+    for each, asking in sorted(instances.items()):
+        by_region[asking.region].append(each)
+
+    def read(name: str) -> list[Resource]:
+        return list(instance.DRIVER.describe(access.region(name, deadline), by_region[name]))
+
+    results = services.everywhere(read, list(by_region), deadline) if by_region else {}
+    errors |= {Place(name): explain(e) for name, e in results.items() if isinstance(e, Exception)}
+    return [found for each in results.values() if isinstance(each, list) for found in each]
+
+
+def _open(services: Services, account: str, found: Resource, wishes: enrolment.Wishes) -> Record:
+    """The name is the lock: of two sweeps that enrol one instance, the second finds the first's."""
+    settings, token = services.settings, secrets.token_hex(16)
+    record = enrolment.enrol(found, wishes, account, token, services.clock.now(), settings)
+
+    def vacate(current: Stored) -> Stored | None:
+        earlier = current.record.intent
+        if earlier.live and earlier.enrolment:
+            return current
+        if not earlier.name_free:
+            raise Refused("exists", words.name_taken(earlier.id), earlier.id)
+        enrolment.inherit(record.intent, earlier, settings)
+        return None
+
+    return services.store.intents.open(record, vacate).record
