@@ -9,6 +9,7 @@ from typing import NamedTuple
 from botocore import xform_name
 
 from leaksweep.cloud.parallel import in_turn
+from leaksweep.domain.names import ttl_tag
 from leaksweep.handlers import api, operator, sweeper, teardown, wiring
 from tests.fakes import Aws
 from tests.iam.templates import HUB, REGION
@@ -39,6 +40,8 @@ def services_of(stack, function, **stand_ins):
 class Deployment:
     def __init__(self, stack):
         self.stack, self.aws = stack, Aws()
+        # The policies judge each stop afterwards, so the in-memory EC2 need not refuse this tag.
+        self.aws.enrol_tag = ttl_tag(stack.output("Deployment"))
         self.calls = []
         self.requests = []  # (function, method, path)
         self._services = {}

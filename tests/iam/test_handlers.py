@@ -25,6 +25,7 @@ KEY = f"arn:aws:kms:{REGION}:{HUB}:key/0123"
 EVERYTHING = {
     "Mode": "enforce",
     "Kinds": "all",
+    "Enrol": "tag",
     "Regions": "all",
     "Accounts": MEMBER,
     "SlackWorkspaceId": "T1",
@@ -50,8 +51,7 @@ IN_TRANSACTION = {
 def toured(variant):
     deployment = Deployment(Stack(**VARIANTS[variant]))
     accounts = (HUB, MEMBER) if "Accounts" in VARIANTS[variant] else (HUB,)
-    leaked = [made for account in accounts for made in tour(deployment, account)]
-    return deployment, leaked
+    return deployment, {account: tour(deployment, account) for account in accounts}
 
 
 @cache
@@ -181,8 +181,29 @@ def test_no_role_has_a_right_that_goes_unused():
 
 
 def test_the_tour_tears_down_every_kind_when_enforcing_and_nothing_in_report_mode():
-    assert [made for made in toured("everything")[1] if made.alive] == []
-    assert all(made.alive for made in toured("report mode")[1])
+    for account in (HUB, MEMBER):
+        assert [made for made in toured("everything")[1][account].leaked if made.alive] == []
+        assert all(made.alive for made in toured("report mode")[1][account].leaked)
+
+
+@pytest.mark.parametrize(
+    ("variant", "causes"),
+    [
+        ("everything", {"parked", "idle", "enrolled"}),
+        ("one account", {"parked", "idle"}),  # It leaves Enrol off.
+        ("report mode", set()),
+    ],
+)
+def test_the_tour_stops_for_each_cause_that_the_settings_allow(variant, causes):
+    for made in toured(variant)[1].values():
+        states = {cause: instance.state for cause, instance in made.forgotten.items()}
+        assert states == {cause: "stopped" if cause in causes else "running" for cause in states}
+
+
+def test_only_the_worker_stops_and_in_a_member_account_only_with_the_delete_role():
+    stops = {(f, arn) for f, arn, r in needs("everything") if r.action == "ec2:StopInstances"}
+    member = member_of(toured("everything")[0].stack, MEMBER)
+    assert stops == {("TeardownFunction", None), ("TeardownFunction", member.arn("DeleteRole"))}
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
-"""Takes a deployment through every route, and through the teardown of every kind of resource."""
+"""Takes a deployment through every route, every cause of a stop, and the teardown of every kind."""
+
+from typing import NamedTuple
 
 from leaksweep.handlers.operator import BASE as OPERATOR
 from tests.fakes.ec2.resource import KINDS
@@ -8,14 +10,19 @@ TOKEN = "t" * 32
 _PARENTS = ("auto-scaling-group", "fleet", "spot-fleet-request", "spot-instances-request")
 
 
+class Made(NamedTuple):
+    leaked: list  # The resources of a cluster that is to be torn down.
+    forgotten: dict  # The instances that are to be stopped, by cause.
+
+
 def tour(deployment, account):
-    """Return the leaked cluster's resources."""
     deployment.run(1)
     leaked = _whole_cluster(deployment, account)
+    forgotten = _forgotten_machines(deployment, account)
     _launchers_day(deployment, account)
     _operators_day(deployment, account)
     deployment.run(20)
-    return leaked
+    return Made(leaked, forgotten)
 
 
 def _open(deployment, account, name, **options):
@@ -43,6 +50,23 @@ def _whole_cluster(deployment, account):
     for base in ("/v1", OPERATOR):
         deployment.request("POST", f"{base}/intents/{intent['id']}/refresh", account=account)
     return made
+
+
+def _forgotten_machines(deployment, account):
+    ec2 = deployment.aws.ec2("eu-west-1", account)
+
+    def launch(name, **options):
+        intent = _open(deployment, account, name, **options)
+        instance = ec2.instance(intent["tags"], type="g5.xlarge")
+        body = {"token": TOKEN, "instances": [instance.id]}
+        deployment.request("POST", f"/v1/intents/{intent['id']}/up", body, account)
+        return instance
+
+    return {
+        "parked": launch("parked", ttl="5m", on_expiry="stop"),
+        "idle": launch("idle", ttl="8h", idle="10m"),
+        "enrolled": ec2.instance({"leaksweep-ttl": "5m"}),
+    }
 
 
 def _launchers_day(deployment, account):
@@ -91,5 +115,6 @@ def _shared_routes(deployment, account, base, intent, instance):
     request("GET", "explain", subject=instance.id)
     request("GET", f"intents/{intent['id']}")
     request("POST", f"intents/{intent['id']}/extend", {"duration": "1h", "token": TOKEN})
+    request("POST", f"intents/{intent['id']}/lifetime", {"ttl": "2h", "token": "l" * 32})
     for action in ("hold", "release", "down"):
         request("POST", f"intents/{intent['id']}/{action}")
