@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fakes.world import OPERATOR, World
-from tests.integration.protocol.scenes import HOUR, MINUTE, alive, hold, operate
+from tests.integration.protocol.scenes import HOUR, MINUTE, alive, deletes, hold, operate
 
 
 @pytest.fixture
@@ -36,6 +36,31 @@ def test_format_2_record_is_reported_and_its_cluster_left_alone(world, previous)
     assert any(intent in event["reason"] for event in old.events("bad_record"))
     assert (alive(world, nodes), alive(world, leaked)) == (nodes, [])
     assert items_of(world, intent) == stored
+
+
+def test_cluster_that_is_only_to_be_stopped_is_never_terminated(world, previous):
+    world.deploy(enrol="tag")
+    parked, (stopped,) = world.launch("parked", ttl="1m", on_expiry="stop", keep_stopped="10m")
+    world.run(10 * MINUTE)
+    assert (world.intent(parked).parked, stopped.state) == (True, "stopped")
+    expiring, nodes = world.launch("expiring", ttl="5m", on_expiry="stop")
+    nodes += world.ec2().instances(1, {"leaksweep-ttl": "5m"})
+    world.run(MINUTE)
+    (enrolled,) = (event["intent"] for event in world.events("enrolled"))
+    stored = {intent: items_of(world, intent) for intent in (parked, expiring, enrolled)}
+    assert {world.aws.table.item(intent, "intent")["v"]["N"] for intent in stored} == {"2"}
+    earlier = deletes(world)
+
+    old = roll_back(world, previous)
+    old.run(40 * MINUTE)
+
+    reported = " ".join(event["reason"] for event in old.events("bad_record"))
+    assert [intent for intent in stored if intent not in reported] == []
+    assert deletes(world) == earlier
+    assert {intent: items_of(world, intent) for intent in stored} == stored
+
+    World(world.aws, enrol="tag").run(15 * MINUTE)
+    assert [each.state for each in (stopped, *nodes)] == ["terminated", "stopped", "stopped"]
 
 
 def test_format_1_records_are_read_and_handled(world, previous):

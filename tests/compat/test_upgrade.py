@@ -111,3 +111,27 @@ def test_each_intent_goes_on_to_its_right_end(upgrade):
     states = {name: world.intent(intent).state for name, intent in ids.items()}
     assert states == {name: "up" if name in wanted else "closed" for name in ids}
     assert world.events("bad_record") == world.events("table_restored") == []
+
+
+def test_stack_with_no_new_setting_stops_nothing_whatever_the_tags(previous):
+    asking = {"leaksweep-ttl": "1m", "leaksweep-idle": "5m", "leaksweep-contact": "ml-team"}
+    old = previous.World()
+    old.sweep()
+    (member,), (expiring,) = old.launch("kept", forever=True)[1], old.launch("ttl", ttl="5m")[1]
+    alone = old.ec2().instance()
+    for instance in (member, expiring, alone):
+        old.ec2().tag(instance, asking)
+    others = [old.ec2().instance({key: "1m"}) for key in ("leaksweep-ttl-main", "Leaksweep-TTL")]
+    old.run(2 * MINUTE)
+
+    world = World(old.aws)
+    world.run(40 * MINUTE)
+
+    assert world.aws.calls_to("stop_instances") == world.aws.calls_to(service="cloudwatch") == []
+    assert {each.state for each in (member, alone, *others)} == {"running"}
+    assert expiring.state == "terminated"
+    assert world.events("enrolled") == world.events("not_enrolled") == []
+
+    world.deploy(enrol="tag")
+    world.run(10 * MINUTE)
+    assert (alone.state, member.state) == ("stopped", "running")
