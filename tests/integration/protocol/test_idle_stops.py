@@ -1,0 +1,186 @@
+"""An idle cluster is warned and stopped. That never leads to its termination."""
+
+import pytest
+
+from tests.fakes.world import World
+from tests.integration.protocol.machines import (
+    NOTICE,
+    ask,
+    calls,
+    decided,
+    enrolled,
+    launch,
+    reason,
+    run_until,
+    states,
+    view,
+)
+from tests.integration.protocol.scenes import DAY, HOUR, MINUTE, kinds
+
+
+def watched(world, count=1, **request):
+    return launch(world, count=count, **{"forever": True, "idle": "20m", **request})
+
+
+def test_idle_cluster_is_warned_with_its_evidence_and_stopped_for_good(world):
+    intent, nodes = watched(world, count=2, on_expiry="stop", keep_stopped="5m")
+    world.run(20 * MINUTE - 1)
+    assert world.aws.metrics().asked == 0
+
+    run_until(world, lambda: "idle" in kinds(world))
+    evidence = view(world, intent)["idleness"]["evidence"]
+    assert "GPU" in evidence
+    assert evidence in reason(world, "idle")
+    assert "500 GB of local" in reason(world, "idle")
+    world.run(world.settings.grace - MINUTE)
+    assert states(world, nodes) == {"running"}
+
+    world.run(NOTICE)
+    world.clock.advance(30 * DAY)
+    world.run(2 * NOTICE)
+    shown = view(world, intent)
+    assert (shown["state"], shown["parked"], shown["stop"]["cause"]) == ("up", False, "idle")
+    assert states(world, nodes) == {"stopped"}
+
+
+def test_busy_gpu_behind_an_idle_cpu_keeps_every_node_running(world):
+    intent, nodes = watched(world, count=2, type="p5.48xlarge")
+    world.aws.metrics().work(nodes[1], gpu={7: 90})
+    world.run(2 * HOUR)
+    idleness = view(world, intent)["idleness"]
+    assert idleness["idle"] is False
+    assert nodes[1].id in idleness["evidence"]
+    assert (states(world, nodes), kinds(world)) == ({"running"}, [])
+
+
+def test_busy_node_that_lacks_the_tag_keeps_the_cluster_running(world):
+    intent, (head,) = watched(world)
+    worker = world.ec2().instance(reservation=head.reservation)
+    world.aws.metrics().work(worker, cpu=80)
+    world.run(HOUR)
+    assert worker.id in view(world, intent)["idleness"]["evidence"]
+    assert states(world, [head]) == {"running"}
+
+
+def test_node_that_cannot_be_read_makes_idleness_unknown(world):
+    intent, _ = watched(world)
+    ask(world, intent, "renew", instances=["i-" + "0" * 17])
+    world.run(45 * MINUTE)
+    assert view(world, intent)["idleness"]["idle"] is None
+    assert calls(world, "stop_instances") == []
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda world, node: world.aws.metrics().no_agent(node),
+        lambda world, node: world.aws.metrics().gap(node, signal="NetworkIn"),
+        lambda world, _: world.aws.fail("get_metric_data", "AccessDenied", times=None),
+    ],
+)
+def test_missing_data_stops_nothing_and_the_owner_is_told_once(world, spoil):
+    intent, nodes = watched(world)
+    spoil(world, nodes[0])
+    world.run(2 * HOUR)
+    assert view(world, intent)["idleness"]["idle"] is None
+    assert (states(world, nodes), kinds(world)) == ({"running"}, ["idle_unknown"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda world, node: world.aws.metrics().work(node, world.clock.now() - MINUTE, gpu={0: 90}),
+        lambda world, _: world.aws.fail("get_metric_data", "AccessDenied", times=None),
+    ],
+)
+def test_cluster_must_be_found_idle_again_just_before_the_stop(world, change):
+    intent, nodes = watched(world)
+    decided(world, intent)
+    change(world, nodes[0])
+    world.run(NOTICE)
+    assert states(world, nodes) == {"running"}
+    assert view(world, intent)["stop"] is None
+
+
+def test_restart_while_the_metrics_are_read_calls_off_the_stop(world):
+    intent, nodes = watched(world)
+    decided(world, intent)
+    world.aws.on("get_metric_data", lambda _: world.ec2().start(nodes[0]))
+    world.run(NOTICE)
+    assert states(world, nodes) == {"running"}
+
+
+def test_restarted_cluster_is_idle_only_after_the_whole_time_again(world):
+    _, nodes = watched(world)
+    run_until(world, lambda: states(world, nodes) == {"stopped"})
+    world.ec2().start(nodes[0])
+    world.run(20 * MINUTE + world.settings.grace - MINUTE)
+    assert states(world, nodes) == {"running"}
+    run_until(world, lambda: states(world, nodes) == {"stopped"})
+
+
+def test_heartbeats_do_not_save_it_and_their_end_does_not_terminate_it(world):
+    intent, nodes = watched(world, forever=False)
+    while states(world, nodes) == {"running"}:
+        assert len(world.events("idle")) < 2
+        world.run(MINUTE)
+        ask(world, intent, "renew")
+
+    world.run(2 * NOTICE)
+    world.clock.advance(30 * DAY)
+    world.run(2 * NOTICE)
+    assert states(world, nodes) == {"stopped"}
+    assert view(world, intent)["keep_stopped"] == "forever"
+
+
+def test_ttl_still_ends_a_cluster_that_was_stopped_for_idleness(world):
+    _, nodes = watched(world, forever=False, ttl="1h")
+    world.run(HOUR)
+    assert states(world, nodes) == {"stopped"}
+    world.run(NOTICE)
+    assert states(world, nodes) == {"terminated"}
+
+
+def test_warning_of_idleness_does_not_serve_for_a_termination(world):
+    intent, nodes = watched(world, forever=False, ttl="8h")
+    run_until(world, lambda: "idle" in kinds(world))
+    world.run(2 * MINUTE)
+    record = world.services.store.intents.get(intent)
+    expiry = world.clock.now() + MINUTE
+    world.services.store.intents.change(record, lambda it: setattr(it.intent, "expires_at", expiry))
+    world.run(NOTICE + MINUTE)
+    (warning,) = world.events("suspect")
+    assert "will be terminated" in warning["reason"]
+    assert states(world, nodes) == {"terminated"}
+
+
+@pytest.mark.parametrize(
+    ("verb", "body"), [("hold", {}), ("lifetime", {"idle": " OFF"}), ("lifetime", {"idle": "2h"})]
+)
+def test_owner_can_call_off_a_stop_for_idleness(world, verb, body):
+    intent, nodes = watched(world)
+    run_until(world, lambda: "idle" in kinds(world))
+    assert not ask(world, intent, verb, **body)["suspect"]
+    asked = world.aws.metrics().asked
+    world.run(HOUR)
+    assert states(world, nodes) == {"running"}
+    assert world.aws.metrics().asked == asked
+
+
+def test_report_mode_shows_that_an_idle_cluster_would_have_been_stopped():
+    world = World(mode="report")
+    _, nodes = watched(world)
+    world.run(HOUR)
+    assert "idle for 20m" in reason(world, "would_stop")
+    assert states(world, nodes) == {"running"}
+
+    world.aws.metrics().work(nodes[0], cpu=80)
+    world.run(15 * MINUTE)
+    assert world.events("resolved")[-1]["resolves"] == "would_stop"
+
+
+def test_idle_tag_works_beside_a_ttl_of_forever():
+    world = World(enrol="tag")
+    _, node = enrolled(world, "forever", **{"leaksweep-idle": "20 min"})
+    world.run(45 * MINUTE)
+    assert states(world, [node]) == {"stopped"}
