@@ -4,10 +4,21 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.mutants import delivery, drill, drivers, honesty, services, simulated, verdicts
+from tests.mutants import (
+    delivery,
+    drill,
+    drivers,
+    honesty,
+    idleness,
+    services,
+    simulated,
+    stops,
+    verdicts,
+)
 
 ROOT = Path(__file__).parents[2]
-TESTS = (ROOT / "tests/integration/protocol", ROOT / "tests/unit/test_safety.py")
+UNITS = ("test_safety.py", "test_stop_safety.py", "test_idleness.py")
+TESTS = (ROOT / "tests/integration/protocol", *(ROOT / "tests/unit" / name for name in UNITS))
 SAFETY = "domain/safety.py"
 
 
@@ -49,9 +60,9 @@ GUARDS = [
     ),
     Guard(
         "shortcut: accept a hold on an ended intent",
-        "domain/lifecycle.py",
-        "    require_live(intent)\n    if not intent.held_by:",
-        "    if not intent.held_by:",
+        "domain/lifetimes.py",
+        "    require_live(intent)\n    until, known =",
+        "    until, known =",
         "test_rescue_of_an_ended_intent_is_too_late",
     ),
     Guard(
@@ -71,8 +82,8 @@ GUARDS = [
     Guard(
         "shortcut: end intents in report mode",
         "domain/decision.py",
-        '"end" if enforcing else "would_end"',
-        '"end"',
+        "    if not enforcing:",
+        "    if False:",
         "test_report_mode_ends_nothing_and_counts_false_alarms",
     ),
     Guard(
@@ -141,7 +152,7 @@ GUARDS = [
     Guard(
         "hold",
         "domain/intent.py",
-        "        if self.held_by:\n            return math.inf\n",
+        "        if self.held_by:\n            return max(self.held_until, self.lapses_at)\n",
         "",
         "test_held_intent_is_never_ended_and_release_starts_grace_anew",
     ),
@@ -162,8 +173,8 @@ GUARDS = [
     Guard(
         "breaker",
         "domain/decision.py",
-        "if guards.breaker_tripped and",
-        "if False and",
+        "if guards.breaker_tripped and silent",
+        "if False and silent",
         "test_breaker_latches_a_mass_silence_until_it_is_approved",
     ),
     Guard(
@@ -176,8 +187,8 @@ GUARDS = [
     Guard(
         "breaker across accounts",
         "service/account_sweep.py",
-        "silent + self.others[0]",
-        "silent",
+        "[own, *self.others]",
+        "[own]",
         "test_breaker_counts_across_accounts",
     ),
     Guard(
@@ -210,7 +221,7 @@ GUARDS = [
     ),
     Guard(
         "pause during an attempt",
-        "service/teardown.py",
+        "service/worker.py",
         "        self.control = self.services.store.control.get()\n",
         "",
         "test_pause_that_lands_during_an_attempt_stops_it_and_counts_no_failure",
@@ -373,7 +384,7 @@ GUARDS = [
     Guard(
         "second look",
         "service/teardown.py",
-        "        self._look(unsure, after=_SECOND_LOOK, first=True)\n",
+        "        self._look(unsure, after=SECOND_LOOK, first=True)\n",
         "",
         "test_gate_looks_again_after_a_second_when_nothing_shows",
     ),
@@ -456,7 +467,7 @@ GUARDS = [
     ),
     Guard(
         "abandon during an attempt",
-        "service/teardown.py",
+        "service/worker.py",
         "self.lost.add(intent_id)",
         "pass",
         "test_abandon_that_lands_while_the_worker_looks_stops_its_deletes",
@@ -491,13 +502,17 @@ GUARDS = [
     ),
 ]
 
-for topic in (delivery, drill, drivers, honesty, services, simulated, verdicts):
+for topic in (delivery, drill, drivers, honesty, idleness, services, simulated, stops, verdicts):
     GUARDS += [Guard(*guard) for guard in topic.GUARDS]
 
-# Each condition of `may_delete` must matter by itself, even where another guard backs it up.
-GUARDS += [
-    Guard(f"may_delete: {name}", SAFETY, line, "", "test_delete_is_denied_and_nothing_changes")
-    for line, name in re.findall(
-        r"(    yield (\w+)\(.*\n)", (ROOT / "functions/leaksweep" / SAFETY).read_text()
-    )
-]
+
+def conditions(permit, function, test):
+    """Each condition must matter by itself, even where another guard backs it up."""
+    source = (ROOT / "functions/leaksweep" / SAFETY).read_text()
+    body = re.search(rf"^def {function}\(.*?\n\n\n", source, re.MULTILINE | re.DOTALL)[0]
+    for line, name in re.findall(r"(yield (\w+)\(.*)", body):
+        yield Guard(f"{permit}: {name}", SAFETY, body, body.replace(line, "pass"), test)
+
+
+GUARDS += conditions("may_delete", "_conditions", "test_delete_is_denied_and_nothing_changes")
+GUARDS += conditions("may_stop", "_stop_conditions", "test_stop_is_denied_and_nothing_changes")

@@ -117,7 +117,7 @@ GUARDS = [
     ),
     (
         "claims are read before each delete",
-        "service/teardown.py",
+        "service/worker.py",
         'looked."""\n        self._read_other_intents_claims()\n',
         'looked."""\n',
         "test_claim_that_lands_while_the_worker_looks_saves_the_instance",

@@ -38,6 +38,7 @@ def misuse(region: Region, found: Resource, evidence: Evidence) -> None:
     region.delete(volume.DELETE, VolumeId=found.id)  # call-arg
     region.read(volume.DELETE, VolumeId=found.id)  # arg-type
     region.items(volume.DELETE, "Volumes")  # arg-type
+    region.stop(instance.STOP, [found])  # list-item
     if isinstance(verdict, Permit):
         driver.advance(region, verdict)
 """
@@ -64,7 +65,7 @@ def test_mypy_rejects_every_delete_that_has_no_permit(tmp_path):
 
 
 def test_only_the_safety_module_makes_a_permit():
-    makers = re.compile(r"_Permit\b|class \w+\(.*\bPermit\b")
+    makers = re.compile(r"_(Stop)?Permit\b|class \w+\(.*\b(Stop)?Permit\b")
     assert [path.name for path in SOURCES if makers.search(path.read_text())] == ["safety.py"]
     with pytest.raises(TypeError, match="abstract"):
         Permit()

@@ -40,13 +40,9 @@ def finish(evidence: Evidence, outcomes: Outcomes, idle: Finding | None, now: fl
     record, settings, stop = evidence.record, evidence.settings, evidence.record.intent.stop
     if stop is None or stop.claim is None or stop.claim != evidence.claim:
         return
-    stop.claim = None
     if asked := [each for each in record.members if isinstance(outcomes.get(each), Requested)]:
         record.intent.log(now, WORKER, "stopping", some(asked))
     left, unread = stillness.unrest(record, evidence.seen), _unread(evidence, stop)
-    if not (left or unread):
-        _confirm(record, stop, now)
-        return
     causes: dict[str, list[str]] = defaultdict(list)
     lasting = False
     for each in left:
@@ -54,7 +50,10 @@ def finish(evidence: Evidence, outcomes: Outcomes, idle: Finding | None, now: fl
         if cause := _cause(evidence, each, outcomes, verdict, now - stop.at):
             causes[cause].append(each)
             lasting |= isinstance(verdict, Denied) and verdict.reason in _LASTING
-    if causes or unread:
+    stop.claim = None
+    if not (left or unread):
+        _confirm(record, stop, now)
+    elif causes or unread:
         stop.failures = max(stop.failures, lasting * (settings.attempts - 1))
         _count_failure(record, stop, failures.summary(causes, unread), now, settings)
     else:

@@ -1,5 +1,7 @@
 """The way into suspicion, and the two ways out: the intent is wanted again, or leaksweep acts."""
 
+import math
+
 from leaksweep.domain.intent import SWEEPER, Intent, Record
 from leaksweep.domain.wording import live as words
 
@@ -12,6 +14,8 @@ def begin(intent: Intent, now: float, detail: str) -> None:
         drop(intent)
     intent.suspect_since, intent.suspect_of = now, intent.fate(now) or "terminate"
     intent.log(now, SWEEPER, "suspect", detail)
+    if intent.suspect_of == "idle" and not intent.enrolment:
+        intent.survey_at = math.floor(now)  # A node that lacks the tag may be doing the work.
 
 
 def clear(record: Record, now: float, by: str = SWEEPER, how: str = "renewed") -> None:

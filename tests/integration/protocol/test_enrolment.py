@@ -31,7 +31,7 @@ def test_enrolled_instance_is_stopped_and_never_terminated_or_tagged(world):
     assert (shown["name"], shown["enrolled"], shown["tags"]) == (node.id, True, {})
     assert world.events("enrolled")[0]["contact"] == "ml-team"
 
-    world.run(9 * MINUTE + world.settings.grace)
+    world.run(9 * MINUTE + world.settings.grace - 1)
     assert states(world, [node]) == {"running"}
     world.run(NOTICE)
     world.clock.advance(100 * DAY)
@@ -43,7 +43,12 @@ def test_enrolled_instance_is_stopped_and_never_terminated_or_tagged(world):
 
 def test_stack_that_was_not_asked_to_enrol_stops_nothing_whatever_the_tags():
     world = World()
-    tags = [{TTL: "1m"}, {TTL: "1m", "leaksweep-idle": "5m"}, {TTL: "soon"}, {"leaksweep-idle": "5m"}]
+    tags = [
+        {TTL: "1m"},
+        {TTL: "1m", "leaksweep-idle": "5m"},
+        {TTL: "soon"},
+        {"leaksweep-idle": "5m"},
+    ]
     nodes = [world.ec2().instance(each) for each in tags]
     intent, members = world.launch(forever=True)
     world.ec2().tag(members[0], tags[1])
@@ -91,7 +96,7 @@ RELEASES = {
     "bears the tag leaksweep-intent": lambda world, node: world.ec2().tag(
         node, {"leaksweep-intent": "other-" + "a" * 20}
     ),
-    '"tomorrow"': lambda world, node: world.ec2().tag(node, {TTL: "tomorrow"}),
+    "'tomorrow'": lambda world, node: world.ec2().tag(node, {TTL: "tomorrow"}),
     "no longer enrols": lambda world, _: world.deploy(enrol="off"),
 }
 
@@ -137,7 +142,7 @@ def test_value_is_read_as_people_type_it(world, typed):
     [
         ({TTL: "8"}, "unit"),
         ({TTL: ""}, "must be a duration"),
-        ({TTL: "<b>friday</b>"}, '"<b>friday</b>"'),
+        ({TTL: "<b>friday</b>"}, "'<b>friday</b>'"),
         ({"Leaksweep_TTL": "1m"}, "must be spelt exactly leaksweep-ttl"),
         ({"leaksweep-ttl ": "1m"}, "must be spelt exactly leaksweep-ttl"),
         ({"leaksweep-idle": "1h"}, "works only beside"),
@@ -189,7 +194,7 @@ def test_no_caller_can_turn_an_enrolment_into_a_termination(world):
         ask(world, intent, "lifetime", on_expiry="terminate", status=409),
         call(world, "intents", {"name": node.id, "token": "t" * 32, "reuse": True}, status=409),
     ]
-    assert {each["error"] for each in refusals} == {"enrolled"}
+    assert {each["error"]["code"] for each in refusals} == {"enrolled"}
 
 
 def test_copy_of_an_enrolments_id_is_a_stray(world):

@@ -55,9 +55,11 @@ def test_busy_gpu_behind_an_idle_cpu_keeps_every_node_running(world):
 
 def test_busy_node_that_lacks_the_tag_keeps_the_cluster_running(world):
     intent, (head,) = watched(world)
-    worker = world.ec2().instance(reservation=head.reservation)
+    world.ec2().tag(head, {"ray-cluster-name": "train"})
+    world.run(10 * MINUTE)  # The routine surveys are over for an hour.
+    worker = world.ec2().instance({"ray-cluster-name": "train"})
     world.aws.metrics().work(worker, cpu=80)
-    world.run(HOUR)
+    world.run(30 * MINUTE)
     assert worker.id in view(world, intent)["idleness"]["evidence"]
     assert states(world, [head]) == {"running"}
 
@@ -142,16 +144,12 @@ def test_ttl_still_ends_a_cluster_that_was_stopped_for_idleness(world):
 
 
 def test_warning_of_idleness_does_not_serve_for_a_termination(world):
-    intent, nodes = watched(world, forever=False, ttl="8h")
-    run_until(world, lambda: "idle" in kinds(world))
-    world.run(2 * MINUTE)
-    record = world.services.store.intents.get(intent)
-    expiry = world.clock.now() + MINUTE
-    world.services.store.intents.change(record, lambda it: setattr(it.intent, "expires_at", expiry))
-    world.run(NOTICE + MINUTE)
-    (warning,) = world.events("suspect")
-    assert "will be terminated" in warning["reason"]
-    assert states(world, nodes) == {"terminated"}
+    intent, nodes = watched(world, forever=False, ttl="23m")
+    world.run(23 * MINUTE - 1)
+    assert view(world, intent)["suspect_of"] == "idle"
+    world.run(world.settings.grace)
+    assert "will be terminated" in reason(world, "suspect")
+    assert states(world, nodes) == {"running"}
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_shorter_hold_does_not_cut_the_one_in_force(world):
 
 
 def test_endless_hold_is_reminded_weekly_with_its_cost(world):
-    world.aws.pricing.instances["g5.xlarge"] = 1.0
+    world.aws.pricing.hourly["g5.xlarge"] = 1.0
     intent, _ = launch(world, count=2, ttl="5m")
     world.run(2 * MINUTE)
     ask(world, intent, "hold", reason="demo")
@@ -129,7 +129,7 @@ def test_refused_lifetime_changes_nothing(world, body, by, status):
 def test_max_ttl_refuses_a_longer_opening(fields):
     world = World(max_ttl="8h")
     body = {"name": "train", "token": world.new_token(), **fields}
-    assert "max_ttl" in call(world, "intents", body, status=400)["message"]
+    assert "max_ttl" in call(world, "intents", body, status=400)["error"]["message"]
     assert call(world, "intents")["intents"] == []
 
 

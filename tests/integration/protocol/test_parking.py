@@ -27,7 +27,7 @@ def test_expired_cluster_is_warned_stopped_warned_again_and_terminated(world):
     world.faults.stopping = 45
     intent, nodes = expiring(world, count=2)
 
-    world.run(10 * MINUTE + world.settings.grace)
+    world.run(10 * MINUTE + world.settings.grace - 1)
     assert states(world, nodes) == {"running"}
     assert "500 GB of local (instance store) disks" in reason(world, "suspect")
     assert "within 20m of the stop" in reason(world, "suspect")
@@ -353,7 +353,9 @@ def test_breaker_holds_many_stops_at_once_however_many_leases_are_healthy(leased
     (intent, nodes), *_ = clusters
     operate(world, "approve", intent)
     world.run(2 * MINUTE, renewing=healthy)
-    assert [each.params["InstanceIds"] for each in calls(world, "stop_instances")] == [[nodes[0].id]]
+    assert [each.params["InstanceIds"] for each in calls(world, "stop_instances")] == [
+        [nodes[0].id]
+    ]
 
 
 def test_only_members_are_stopped(world):
@@ -378,5 +380,5 @@ def test_only_members_are_stopped(world):
 )
 def test_bad_choice_is_refused_and_opens_nothing(world, fields, named):
     body = {"name": "train", "token": world.new_token(), "regions": [REGION], **fields}
-    assert named in call(world, "intents", body, status=400)["message"]
+    assert named in call(world, "intents", body, status=400)["error"]["message"]
     assert call(world, "intents")["intents"] == []
