@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import os
 import sys
 from pathlib import Path
@@ -77,6 +78,8 @@ def main():
         after, before = builds.of_working_tree(), builds.of_commit(arguments.against)
         history = History(output, before, after)
     go_offline()
+    # The scenarios that run in this process would log a line for each cluster.
+    logging.getLogger("leaksweep").setLevel(logging.ERROR)
     if not arguments.no_run:
         if arguments.against:
             runner.turn_about(names, before, after, arguments.repeat, history)

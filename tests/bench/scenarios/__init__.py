@@ -7,6 +7,7 @@ from tests.bench.scenarios import (
     cold_start,
     cost,
     faults,
+    forgotten,
     out_of_time,
     parsing,
     scale,
@@ -27,9 +28,12 @@ SCENARIOS = {
     "faults": faults.run,
     "parsing": parsing.run,
     "alert-burst": alert_burst.run,
+    "enrolment": forgotten.enrolment,
+    "idleness": forgotten.idleness,
 }
 # `parsing` imports a module of the artifact by name, which another commit may not have.
-# `alert-burst` runs the working tree's code, whichever artifact it is given.
-COMPARED = [name for name in SCENARIOS if name not in ("parsing", "alert-burst")]
+# The others here run the working tree's code, whichever artifact they are given.
+_NOT_COMPARED = ("parsing", "alert-burst", "enrolment", "idleness")
+COMPARED = [name for name in SCENARIOS if name not in _NOT_COMPARED]
 # Their compared figures are outcomes and not timings, so --repeat runs them once.
 UNTIMED = ("out-of-time", "faults")
