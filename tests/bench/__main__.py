@@ -36,7 +36,7 @@ def parse():
     parser.add_argument(
         "--write-docs",
         action="store_true",
-        help="then write docs/performance.md's tables, from each scenario's last full result",
+        help="then write the measured tables in docs/, from each scenario's last full result",
     )
     parser.add_argument(
         "--no-run", action="store_true", help="with --write-docs or --against: use stored results"
@@ -64,7 +64,7 @@ def write_docs(output):
     if missing := [path.stem for path in stored if not path.exists()]:
         sys.exit(f"The page also needs a full run of {', '.join(missing)}")
     page.write([json.loads(path.read_text()) for path in stored])
-    print(f"Wrote {page.PAGE}")
+    print("Wrote", *page.PAGES)
 
 
 def main():

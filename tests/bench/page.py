@@ -1,11 +1,11 @@
-"""Writes the tables of docs/performance.md, between its markers."""
+"""Writes the measured tables into the docs, between their markers."""
 
 import re
 
 from tests.bench.endpoints import ROOT
 from tests.bench.results import markdown
 
-PAGE = ROOT / "docs/performance.md"
+PAGES = (ROOT / "docs/performance.md", ROOT / "docs/idleness.md")
 _BLOCK = re.compile(r"<!-- bench:([\w-]+) -->\n.*?<!-- /bench -->", re.DOTALL)
 
 
@@ -22,11 +22,12 @@ def write(results):
         for name in results[0]["machine"]
     }
     tables |= {"targets": targets(results), "machine": [["", "measured on"], *machine.items()]}
-    text = PAGE.read_text()
-    if unmatched := tables.keys() ^ set(_BLOCK.findall(text)):
-        raise SystemExit(f"{PAGE} and the bench disagree on these tables: {sorted(unmatched)}")
+    texts = {page: page.read_text() for page in PAGES}
+    if unmatched := tables.keys() ^ set(_BLOCK.findall("".join(texts.values()))):
+        raise SystemExit(f"The docs and the bench disagree on these tables: {sorted(unmatched)}")
 
     def fill(block):
         return f"<!-- bench:{block[1]} -->\n\n{markdown(tables[block[1]])}\n\n<!-- /bench -->"
 
-    PAGE.write_text(_BLOCK.sub(fill, text))
+    for page, text in texts.items():
+        page.write_text(_BLOCK.sub(fill, text))

@@ -66,12 +66,7 @@ def enrolment(rig):
 def idleness(rig):
     count, result = rig.size(1000, 20), Result()
     columns = {str(case): _watching(case, count) for case in _WATCHED}
-    result.raw = columns
-    names = next(iter(columns.values()))
-    result.tables["idleness"] = [
-        [f"{count:,} instances, for a month", *columns],
-        *([name, *(_cell(name, each[name]) for each in columns.values())] for name in names),
-    ]
+    result.raw, result.tables = columns, _idleness_tables(columns, count)
     work = (
         "CloudWatch calls in six hours, for 1,000 instances whose intents did not ask for idleness"
     )
@@ -102,8 +97,16 @@ def _cells(metered):
     return [*map(number, (metered.read_units, metered.write_units, *calls))]
 
 
-def _cell(name, value):
-    return f"{value:,.2f}" if "dollars" in name else number(value)
+def _idleness_tables(months, count):
+    names = next(iter(months.values()))
+    usage = [name for name in names if "dollars" not in name]
+    dollars = [name for name in names if "dollars" in name]
+
+    def table(columns, cell):
+        rows = ([case, *(cell(month[c]) for c in columns)] for case, month in months.items())
+        return [[f"{count:,} instances, for a month", *columns], *rows]
+
+    return {"idleness": table(usage, number), "idleness-cost": table(dollars, "{:,.2f}".format)}
 
 
 def _unasked(count):
