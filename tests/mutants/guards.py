@@ -398,7 +398,7 @@ GUARDS = [
     Guard(
         "late arrival",
         "service/account_sweep.py",
-        " or self._has_news(stored.record, listing)",
+        " or candidates.has_news(stored.record, listing, self._now())",
         "",
         "test_instances_that_appear_after_closing_are_torn_down_and_the_name_is_untouched",
     ),
@@ -481,8 +481,8 @@ GUARDS = [
     ),
     Guard(
         "no starving",
-        "service/account_sweep.py",
-        "bisect_right(ordered, self.state.cursor)",
+        "domain/candidates.py",
+        "bisect_right(ordered, state.cursor)",
         "0",
         "test_sweeps_that_run_out_of_time_starve_nothing",
     ),

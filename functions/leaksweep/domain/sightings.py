@@ -22,8 +22,6 @@ def take_in(record: Record, seen: Observation, now: float, settings: Settings) -
 
 
 def needs_every_instance(intent: Intent, by: float) -> bool:
-    """A listing shows no LaunchTime, so a stop and all that follows it need full descriptions."""
-    if not intent.live:
-        return False
+    """A listing shows no LaunchTime or disks, so a stop and its notices need descriptions."""
     stopping = intent.stop is not None or intent.fate(by) in ("stop", "idle")
     return stopping or idle_watch.is_due(intent, by) or disks.are_needed(intent, by)

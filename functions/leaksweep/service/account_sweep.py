@@ -1,6 +1,5 @@
 """One sweep of one account."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,9 +9,7 @@ from leaksweep.domain import (
     accounts,
     attempts,
     breaker,
-    disks,
-    enrolment,
-    idle_watch,
+    candidates,
     owner_warnings,
     safety,
     sightings,
@@ -27,34 +24,22 @@ from leaksweep.domain.decision import Decision, Guards, review
 from leaksweep.domain.durations import HOUR
 from leaksweep.domain.errors import BadRecord, Unavailable
 from leaksweep.domain.intent import Record, ids
-from leaksweep.domain.kinds import EC2, SERVICES, kind_of
+from leaksweep.domain.kinds import SERVICES
 from leaksweep.domain.names import deployment_of
 from leaksweep.domain.observations import Listing, Observation, Place, worth_naming
-from leaksweep.domain.resources import ABSENT, UNSEEN
-from leaksweep.domain.summary import Summary, digest, summarise
+from leaksweep.domain.summary import Summary, summarise
 from leaksweep.domain.wording import live as live_words
 from leaksweep.domain.wording.teardown import progress
-from leaksweep.service import enrolling, measuring, strays
+from leaksweep.service import enrolling, strays, sweep_looks
 from leaksweep.service.account_report import LISTED, AccountReport
 from leaksweep.service.context import Services, log
 from leaksweep.service.costs import Costs
 from leaksweep.service.listing import list_deployment
-from leaksweep.service.observing import observe
-from leaksweep.service.surveying import survey
 from leaksweep.store.intents import Stored, Switched
 
 _BATCH = 200
-_AUDITED = 5  # Quiet intents that each sweep reads anyway, in turn, to find corrupt ones.
 _FOR_LISTING = 0.6  # The share of the time after which a silent region counts as unreadable.
 _FOR_LOOKING = 0.7  # Likewise for a batch's descriptions, of the time that is left.
-_FOR_SURVEYS = 0.2
-_FOR_METRICS = 0.4
-
-
-def _has_dear_extras(listing: Listing, intent_id: str) -> bool:
-    """Tell whether the other services were listed, and it has more than a plain EC2 cluster has."""
-    kinds = map(kind_of, listing.tagged.get(intent_id, ()) if listing.services else ())
-    return any(kind.source != EC2 or kind.group != EC2 for kind in kinds)
 
 
 class AccountSweep:
@@ -86,7 +71,16 @@ class AccountSweep:
         if accounts.has_unnamed_bad_records(self.state):
             self.reads_all = all_kinds or self._now() - self.state.records_read_at >= HOUR
         cursor = ""
-        for number, batch in enumerate(chunks(self._candidates(listing), _BATCH)):
+        wanted = candidates.choose(
+            self.summaries,
+            listing,
+            self.state,
+            self._now(),
+            self.settings,
+            listed=not self.account_error,
+            read_all=self.reads_all,
+        )
+        for number, batch in enumerate(chunks(wanted, _BATCH)):
             in_time = self._now() < self.deadline and self._sweep(batch, listing)
             # The first batch had all the time there is, so coming back to it would not help.
             if in_time or (number == 0 and self._now() > listing.at):
@@ -126,31 +120,6 @@ class AccountSweep:
         listing = list_deployment(self.services, self.access, wanted, self._share(_FOR_LISTING))
         self.errors.update(listing.errors)
         return listing
-
-    def _candidates(self, listing: Listing) -> list[str]:
-        """Return the intents to read, starting where the last sweep ran out of time."""
-        now = self._now()
-        wanted = {tag for tag in listing.tagged if tag not in self.summaries}
-        wanted.update(i for i in accounts.bad_records(self.state) if deployment_of(i))
-        quiet = []
-        for intent_id, summary in self.summaries.items():
-            changed = not self.account_error and self._digest(intent_id, listing) != summary.digest
-            closed = (summary.state == "closed" or summary.enrolled) and intent_id in listing.tagged
-            noteworthy = _has_dear_extras(listing, intent_id)
-            if summary.due(now) or changed or closed or noteworthy or self.reads_all:
-                wanted.add(intent_id)
-            else:
-                quiet.append(intent_id)
-        turn = int(now / self.settings.period) * _AUDITED
-        wanted.update(quiet[(turn + n) % len(quiet)] for n in range(_AUDITED) if quiet)
-        ordered = sorted(wanted)
-        start = bisect_right(ordered, self.state.cursor)
-        return ordered[start:] + ordered[:start]
-
-    def _digest(self, intent_id: str, listing: Listing) -> str:
-        if instance := self.summaries[intent_id].enrolled:
-            return enrolment.listed_digest(instance, listing, self.settings)
-        return digest(listing.instances(intent_id))
 
     def _sweep(self, batch: Sequence[str], listing: Listing) -> bool:
         """Sweep one batch, and tell whether there was time for all of it."""
@@ -198,7 +167,8 @@ class AccountSweep:
             else:
                 self._summarise(stored.record)
                 self._note_copies(stored.record, listing)
-                if stored.record.intent.state != "closed" or self._has_news(stored.record, listing):
+                closed = stored.record.intent.state == "closed"
+                if not closed or candidates.has_news(stored.record, listing, self._now()):
                     found.append(stored)
                 else:
                     self._note_strays(stored.record)
@@ -208,16 +178,6 @@ class AccountSweep:
         """An enrolment has no members by tag, so whatever bears its id is a stray."""
         if record.intent.enrolment and record.intent.id in listing.tagged:
             self.strays[record.intent.id] = listing.tagged[record.intent.id]
-
-    def _has_news(self, closed: Record, listing: Listing) -> bool:
-        """Tell whether a closed intent shows anything that its record does not explain (P4)."""
-        intent, summary = closed.intent, summarise(closed.intent)
-        known = (closed.members.get(each) for each in listing.tagged.get(intent.id, ()))
-        return (
-            any(m is None or m.state in (ABSENT, UNSEEN) or m.standing == "untagged" for m in known)
-            or (summary is not None and summary.due(self._now()))
-            or digest(listing.instances(intent.id)) != intent.digest
-        )
 
     def _watch_for_late_arrivals(self, records: list[Record]) -> None:
         """Before any intent can close, have listings cover every kind for its late window."""
@@ -238,47 +198,12 @@ class AccountSweep:
     def _observe(
         self, records: list[Record], listing: Listing, until: float
     ) -> dict[str, Observation]:
-        now = self._now()
         if self.access is None:
-            error = self.account_error or ""
+            now, error = self._now(), self.account_error or ""
             return {r.intent.id: Observation.failed(now, r.scope, error) for r in records}
-        due = [record for record in records if uncovered.is_due(record.intent, now)]
-        routine = {
-            intent.id
-            for intent in (record.intent for record in records)
-            if intent.live and (intent.check_at is None or now < intent.check_at)
-        }
-        instances_only = routine - {record.intent.id for record in due}
-        instances_only -= {each for each in routine if _has_dear_extras(listing, each)}
-        checked = {
-            r.intent.id: SERVICES for r in records if r.intent.live and r.intent.id not in routine
-        }
-        soon = now + self.settings.period
-        thorough = {r.intent.id for r in records if sightings.needs_every_instance(r.intent, soon)}
-        seen = observe(
-            self.services, self.access, records, until, checked, listing, instances_only, thorough
-        )
-        if self._now() < until:
-            for observation in seen.values():
-                self.errors = observation.errors | self.errors
-        self.surveys = survey(self.services, self.access, due, seen, self._share(_FOR_SURVEYS))
-        self._measure(self.access, [r for r in records if r.intent.id in thorough], seen, now)
-        return seen
-
-    def _measure(
-        self, access: Access, records: list[Record], seen: dict[str, Observation], now: float
-    ) -> None:
-        """Read the metrics of those that are due an idle check, and the disks for any notice."""
-        until, soon = self._share(_FOR_METRICS), now + self.settings.period
-        due = [record for record in records if idle_watch.is_due(record.intent, now)]
-        sized = [
-            r
-            for r in records
-            if idle_watch.is_due(r.intent, now) or disks.are_needed(r.intent, soon)
-        ]
-        measuring.add_hardware(self.services, access, sized, seen, until)
-        for each, read in measuring.read_metrics(self.services, access, due, seen, until).items():
-            seen[each].readings = read
+        looks = sweep_looks.look(self.services, self.access, records, listing, until, self.deadline)
+        self.errors, self.surveys = looks.errors | self.errors, looks.surveys
+        return looks.seen
 
     def _breaker_tripped(self) -> bool:
         """The breaker watches each account, and the stack as a whole."""

@@ -1,0 +1,62 @@
+"""A sweep's look at one batch of intents. Each gets only the reads that it is due."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leaksweep.cloud.accounts import Access
+from leaksweep.domain import disks, idle_watch, sightings, uncovered
+from leaksweep.domain.candidates import has_dear_extras
+from leaksweep.domain.intent import Record
+from leaksweep.domain.kinds import SERVICES
+from leaksweep.domain.observations import Listing, Observation, Place
+from leaksweep.service import measuring
+from leaksweep.service.context import Services
+from leaksweep.service.observing import observe
+from leaksweep.service.surveying import survey
+
+_FOR_SURVEYS = 0.2  # The share of the time that is left.
+_FOR_METRICS = 0.4
+
+
+@dataclass(frozen=True)
+class Looks:
+    seen: dict[str, Observation]
+    surveys: dict[str, uncovered.Survey]
+    errors: dict[Place, str]  # Empty if the look ran out of time, which is no fault of a region.
+
+
+def look(
+    services: Services,
+    access: Access,
+    records: Sequence[Record],
+    listing: Listing,
+    until: float,
+    deadline: float,
+) -> Looks:
+    """Describe until `until`. Surveys and metrics get shares of the time up to `deadline`."""
+    clock, now = services.clock, services.clock.now()
+    soon = now + services.settings.period
+
+    def share(fraction: float) -> float:
+        return clock.now() + fraction * (deadline - clock.now())
+
+    due = [record for record in records if uncovered.is_due(record.intent, now)]
+    live = [record.intent for record in records if record.intent.live]
+    routine = {intent.id for intent in live if intent.check_at is None or now < intent.check_at}
+    instances_only = routine - {record.intent.id for record in due}
+    instances_only -= {each for each in routine if has_dear_extras(listing, each)}
+    checked = {intent.id: SERVICES for intent in live if intent.id not in routine}
+    thorough = {intent.id for intent in live if sightings.needs_every_instance(intent, soon)}
+    seen = observe(services, access, records, until, checked, listing, instances_only, thorough)
+    errors: dict[Place, str] = {}
+    for observation in seen.values() if clock.now() < until else ():
+        errors = observation.errors | errors
+    surveys = survey(services, access, due, seen, share(_FOR_SURVEYS))
+
+    described, until = [r for r in records if r.intent.id in thorough], share(_FOR_METRICS)
+    watched = [r for r in described if idle_watch.is_due(r.intent, now)]
+    sized = [r for r in described if disks.are_needed(r.intent, soon)]
+    measuring.add_hardware(services, access, watched + sized, seen, until)
+    for each, readings in measuring.read_metrics(services, access, watched, seen, until).items():
+        seen[each].readings = readings
+    return Looks(seen, surveys, errors)
