@@ -69,4 +69,5 @@ def record_finding(record: Record, finding: Finding, now: float, settings: Setti
         record.notifier(now).notice(words.idle_unknown(intent, watch, ids(record.nodes())))
     # Checks fall on shared times, so that they share calls and the breaker sees them together.
     step = min(HOUR, max(settings.period, HOUR if watch.unknown_told else watch.after / 4))
-    watch.check_at = (math.floor(max(now, finding.not_before) / step) + 1) * step
+    earliest = max(now, finding.not_before) if record.shape() else now + watch.after
+    watch.check_at = (math.floor(earliest / step) + 1) * step

@@ -61,6 +61,7 @@ class AccountSweep:
         self.shapes: set[str] = set()
         self.surveys: dict[str, uncovered.Survey] = {}
         self.reads_all = False
+        self.measured = False  # Some idle checks were made, so postponing others starves none.
         self.others: list[breaker.Counts] | None = None
         self.enrolled: enrolling.Enrolled | None = None
 
@@ -201,7 +202,10 @@ class AccountSweep:
         if self.access is None:
             now, error = self._now(), self.account_error or ""
             return {r.intent.id: Observation.failed(now, r.scope, error) for r in records}
-        looks = sweep_looks.look(self.services, self.access, records, listing, until, self.deadline)
+        looks = sweep_looks.look(
+            self.services, self.access, records, listing, until, self.deadline, self.measured
+        )
+        self.measured |= any(each.readings is not None for each in looks.seen.values())
         self.errors, self.surveys = looks.errors | self.errors, looks.surveys
         return looks.seen
 

@@ -32,8 +32,12 @@ def look(
     listing: Listing,
     until: float,
     deadline: float,
+    may_postpone: bool,
 ) -> Looks:
-    """Describe until `until`. Surveys and metrics get shares of the time up to `deadline`."""
+    """Describe until `until`. Surveys and metrics get shares of the time up to `deadline`.
+
+    With `may_postpone`, idle checks that run out of time stay due, and do not end as unknown.
+    """
     clock, now = services.clock, services.clock.now()
     soon = now + services.settings.period
 
@@ -57,6 +61,7 @@ def look(
     watched = [r for r in described if idle_watch.is_due(r.intent, now)]
     sized = [r for r in described if disks.are_needed(r.intent, soon)]
     measuring.add_hardware(services, access, watched + sized, seen, until)
-    for each, readings in measuring.read_metrics(services, access, watched, seen, until).items():
-        seen[each].readings = readings
+    readings = measuring.read_metrics(services, access, watched, seen, until)
+    for each in () if may_postpone and clock.now() >= until else readings:
+        seen[each].readings = readings[each]
     return Looks(seen, surveys, errors)

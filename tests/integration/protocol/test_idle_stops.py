@@ -2,6 +2,8 @@
 
 import pytest
 
+from leaksweep.domain.text import utc
+from leaksweep.service import account_sweep
 from tests.fakes.world import World
 from tests.integration.protocol.machines import (
     NOTICE,
@@ -182,3 +184,35 @@ def test_idle_tag_works_beside_a_ttl_of_forever():
     _, node = enrolled(world, "forever", **{"leaksweep-idle": "20 min"})
     world.run(45 * MINUTE)
     assert states(world, [node]) == {"stopped"}
+
+
+@pytest.mark.parametrize(
+    ("on_expiry", "then"), [("terminate", "it is terminated"), ("stop", "it is parked")]
+)
+def test_alerts_say_that_the_ttl_runs_on(world, on_expiry, then):
+    _, nodes = watched(world, forever=False, ttl="8h", on_expiry=on_expiry)
+    ends = utc(world.clock.now() + 8 * HOUR)
+    run_until(world, lambda: states(world, nodes) == {"stopped"})
+    for kind in ("idle", "stopped"):
+        assert f"until {ends}, and then {then}" in reason(world, kind)
+
+
+def test_checks_that_one_sweep_has_no_time_for_are_made_by_the_next(world, monkeypatch):
+    monkeypatch.setattr(account_sweep, "_BATCH", 1)
+    intents = [launch(world, f"box-{n}", forever=True, idle="20m")[0] for n in range(5)]
+    world.aws.on("describe_instance_types", lambda _: world.clock.advance(7), times=None)
+    run_until(world, lambda: any(world.intent(each).idle.checked_at for each in intents))
+    assert not all(world.intent(each).idle.checked_at for each in intents)
+    world.run(4 * MINUTE)
+    assert {world.intent(each).idle.idle for each in intents} == {True}
+
+
+def test_cluster_that_its_owner_has_stopped_is_checked_once_in_each_idle_time(world):
+    intent, nodes = watched(world)
+    world.ec2().stop(nodes[0])
+    checks = set()
+    for _ in range(12):
+        world.run(5 * MINUTE)
+        checks.add(world.intent(intent).idle.checked_at)
+    assert len(checks - {None}) == 2
+    assert world.events() == []

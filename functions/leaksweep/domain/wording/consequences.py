@@ -2,7 +2,7 @@
 
 from leaksweep.domain.durations import format_duration
 from leaksweep.domain.intent import Intent
-from leaksweep.domain.text import count, some
+from leaksweep.domain.text import count, some, utc
 
 _GROUPS = {
     "network": "NAT gateways, VPC endpoints, load balancers",
@@ -39,11 +39,28 @@ def of_stop(intent: Intent) -> str:
 
 def after_stop(intent: Intent, for_good: bool = False) -> str:
     if intent.keep_stopped is None or for_good:
-        return "Nothing will be terminated, and starting an instance starts its lifetime again."
+        return f"Nothing will be terminated. {of_restart(intent)}"
     return (
         f"If none is started within {format_duration(intent.keep_stopped)} of the stop, they are "
         "terminated, after another warning."
     )
+
+
+def of_restart(intent: Intent) -> str:
+    if intent.lifetime == "ttl":
+        return "Starting an instance starts its ttl again."
+    return (
+        "Extend or hold it before you start an instance, or it is stopped again within minutes "
+        "unless its heartbeats resume."
+    )
+
+
+def after_idle_stop(intent: Intent) -> str:
+    """The stop itself starts no clock, but the one that the intent had runs on."""
+    if intent.lifetime != "ttl" or (intent.on_expiry == "stop" and intent.keep_stopped is None):
+        return "This stop leads to no termination."
+    then = "parked" if intent.on_expiry == "stop" else "terminated"
+    return f"Its ttl runs on until {utc(intent.lapses_at)}, and then it is {then}, as it would be."
 
 
 def disks_of_termination(intent: Intent) -> str:

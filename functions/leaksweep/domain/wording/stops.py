@@ -57,8 +57,11 @@ def stopped(record: Record, stop: Stop) -> Draft:
         reason += (
             f"Unless one is started again by {utc(ends)}, {consequences.of_termination(intent)}."
         )
+        reason += f" {consequences.of_restart(intent)}"
+    elif intent.parked:
+        reason += consequences.after_stop(intent)
     else:
-        reason += "This stop leads to no termination."
+        reason += consequences.after_idle_stop(intent)
     region = nodes[0].region if nodes else ""
     named = [member.id for member in nodes if member.region == region]
     command = f"aws ec2 start-instances --region {region} --instance-ids {' '.join(named)}"

@@ -96,5 +96,5 @@ def _consequences(intent: Intent, fate: Fate, for_good: bool) -> str:
     if fate == "terminate":
         return f"{consequences.of_termination(intent)}.{consequences.disks_of_termination(intent)}"
     if fate == "idle":
-        return f"{consequences.of_stop(intent)}. This stop leads to no termination."
+        return f"{consequences.of_stop(intent)}. {consequences.after_idle_stop(intent)}"
     return f"{consequences.of_stop(intent)}. {consequences.after_stop(intent, for_good)}"
