@@ -101,3 +101,20 @@ def test_todays_client_works_on_the_previous_stack_and_explains_that_it_has_no_l
         with pytest.raises(InvalidInput, match="too old to give an intent its own lease"):
             client.open("patient", lease="1h")
         assert client.find("patient") is None
+
+
+def test_previous_stack_is_never_asked_for_a_stop_that_it_would_ignore(previous):
+    old = previous.World()
+    with serving(previous.Gateway(old.services)) as url:
+        client = Client(url=url)
+        client.open("train", ttl="1h")
+        for ask in (
+            lambda: client.open("parks", ttl="1h", on_expiry="stop", idle="1h"),
+            lambda: client.hold("train", "1h"),
+            lambda: client.lifetime("train", ttl="2h"),
+            lambda: client.subscribe("ops@example.com"),
+        ):
+            with pytest.raises(InvalidInput, match="this stack is too old"):
+                ask()
+        assert [(each["name"], each["held_by"]) for each in client.list()] == [("train", None)]
+        assert client.hold("train")["held_by"]

@@ -62,6 +62,8 @@ def test_python_examples(stack, client):
         ("train-8", ["running"] * 2),
         ("train-8", ["terminated"] * 2),
     ]
+    notebook = client.status("notebook")
+    assert (notebook["keep_stopped"], notebook["hold_reason"]) == ("3d", "paper deadline")
 
 
 def test_aws_cli_under_run(stack, client):

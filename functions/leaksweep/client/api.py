@@ -3,75 +3,34 @@
 import builtins
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from leaksweep.client import inputs
-from leaksweep.client.endpoints import Endpoints
-from leaksweep.client.errors import (
-    AccessDenied,
-    InvalidInput,
-    LeaksweepError,
-    NotFound,
-    Refused,
-    TeardownFailed,
-    Unreachable,
-)
+from leaksweep.client.connection import SLOW, newer_fields, too_old
+from leaksweep.client.connection import View as View
+from leaksweep.client.errors import InvalidInput, NotFound, Refused, TeardownFailed, Unreachable
+from leaksweep.client.gate import gate_unknown as gate_unknown
+from leaksweep.client.gate import raise_if_wait_is_over
 from leaksweep.client.inputs import Duration
-from leaksweep.domain.durations import format_duration
-from leaksweep.domain.resources import DOWN
-from leaksweep.domain.text import printable, quoted, some
+from leaksweep.client.operator_api import OperatorApi
+from leaksweep.domain.text import printable, quoted
 
-T = TypeVar("T")
-View = dict[str, Any]
 Query = Mapping[str, str | None]
 
 GATE_TIMEOUT = 600.0
 PATIENCE = 30.0
-_SLOW = 120.0  # Seconds to wait for a route that reads every region.
 
 
-class Api:
+class Api(OperatorApi):
     """The single steps of the protocol. `Client` adds `with` blocks that take them in order.
 
     An argument called `cluster` is a cluster's name or an intent id. A duration is text with a
     unit, such as "8h", or a `timedelta`. `timeout` and `patience` are in seconds. Unless it says
-    otherwise, a method returns the intent as a dict.
+    otherwise, a method returns the intent as a dict. If that has `notes`, show them to the user.
+
+    The stack's `MaxTtl` limits `open`, `extend`, `hold` and `lifetime`. An operator is exempt in
+    the last three with `as_operator=True`, which sends the request to the operator API.
     """
-
-    def __init__(
-        self,
-        stack: str | None = None,
-        url: str | None = None,
-        operator_url: str | None = None,
-        profile: str | None = None,
-        region: str | None = None,
-        session: Any = None,
-    ) -> None:
-        """Choose the stack and the credentials. Nothing is sent until the first call.
-
-        With neither `url` nor `stack`, the client uses $LEAKSWEEP_URL and $LEAKSWEEP_OPERATOR_URL,
-        or else the stack named by $LEAKSWEEP_STACK, or else the stack named leaksweep.
-
-        Args:
-            stack: The CloudFormation stack whose outputs give the URLs.
-            url: The URL of the launcher API. It takes precedence over `stack`.
-            operator_url: The URL of the operator API.
-            profile: The AWS profile to sign with. Give this or `session`, not both.
-            region: The region of the stack, which need not be that of the cluster.
-            session: The boto3 or botocore session to sign with.
-        """
-        self._endpoints = Endpoints(stack, url, operator_url, profile, region, session)
-        self._operator: bool | None = None
-
-    @property
-    def session(self) -> Any:
-        """The botocore session that signs the requests."""
-        return self._endpoints.session
-
-    @property
-    def address(self) -> tuple[str, str | None]:
-        """The URL of the launcher API, and the stack's region if that is known."""
-        return self._endpoints.launcher.url, self._endpoints.region
 
     # The steps of a launch. All but `open` need the token that `open` returned.
 
@@ -87,6 +46,9 @@ class Api:
         contact: str = "",
         delete: Iterable[str] = (),
         lease: Duration | None = None,
+        on_expiry: str | None = None,
+        keep_stopped: Duration | None = None,
+        idle: Duration | None = None,
     ) -> View:
         """Record an intent and take its lock. Call this before you launch anything.
 
@@ -104,21 +66,19 @@ class Api:
             contact: Whom its alerts are for.
             delete: What a teardown also deletes: "volumes", "addresses" or both.
             lease: How long each heartbeat lasts. The default is the stack's `Lease`.
+            on_expiry: "terminate", the default, or "stop" to park the cluster when its lifetime is
+                over: its instances are stopped, and terminated only after `keep_stopped`.
+            keep_stopped: How long a parked cluster is kept, or "forever". The default is the
+                stack's `KeepStopped`.
+            idle: Stop the cluster once it has been idle for this long.
         """
         body = inputs.cluster(name, regions, ttl, forever, nodes, contact, delete)
+        body |= inputs.stopping(on_expiry, keep_stopped, idle)
         body["reuse"] = bool(reuse)
         if lease is not None:  # A stack refuses a field that it does not know, even if it is null.
             body["lease"] = inputs.duration(lease, "lease")
-        try:
+        with newer_fields():
             return self._as_launcher("POST", "/intents", body)
-        except InvalidInput as error:
-            if "lease: Extra inputs" not in str(error):
-                raise
-            raise InvalidInput(
-                "this stack is too old to give an intent its own lease: upgrade the stack, or "
-                "leave the lease out to use the stack's Lease",
-                error.code,
-            ) from error
 
     def renew(
         self, id: str, token: str, instances: Iterable[str] = (), *, patience: float = PATIENCE
@@ -198,14 +158,14 @@ class Api:
             else:
                 if view["gate"] == "open":
                     return view
-                _raise_if_wait_is_over(id, view, deadline, timeout)
+                raise_if_wait_is_over(id, view, deadline, timeout)
             time.sleep(pause)
             pause = min(pause * 1.4, 2)
 
     def status(self, cluster: str, refresh: bool = False) -> View:
         """Return the intent. With `refresh`, first ask EC2 about it, which never ends it."""
         if refresh:
-            return self._change(cluster, "refresh", patience=_SLOW)
+            return self._change(cluster, "refresh", patience=SLOW)
         return self._shared("GET", "/lookup", query={"cluster": inputs.name(cluster)})
 
     def find(self, cluster: str) -> View | None:
@@ -244,17 +204,52 @@ class Api:
                     on_bad_record(problem)
         return [*found.values()]
 
-    def extend(self, cluster: str, duration: Duration) -> View:
+    def extend(self, cluster: str, duration: Duration, *, as_operator: bool = False) -> View:
         """Add `duration` to the cluster's ttl, counting from now if it has already run out.
 
         A cluster that lives on heartbeats can go without them for that much longer.
         """
         body = {"duration": inputs.duration(duration), "token": inputs.new_token()}
-        return self._change(cluster, "extend", body)
+        return self._prolong(self.status(cluster), "extend", body, as_operator)
 
-    def hold(self, cluster: str) -> View:
-        """Keep the sweeper from ending the intent, until `release` is called."""
-        return self._change(cluster, "hold")
+    def hold(
+        self,
+        cluster: str,
+        duration: Duration | None = None,
+        reason: str = "",
+        *,
+        as_operator: bool = False,
+    ) -> View:
+        """Keep the sweeper from ending or stopping the cluster, for `duration` or until `release`.
+
+        A hold that is in force is never shortened. `reason` is shown with the hold.
+        """
+        body, view = inputs.hold(duration, reason), self.status(cluster)
+        if body and "held_until" not in view:  # It would ignore the body, and hold without end.
+            raise too_old("give a hold a duration or a reason", "leave them out")
+        return self._prolong(view, "hold", body, as_operator)
+
+    def lifetime(
+        self,
+        cluster: str,
+        *,
+        ttl: Duration | None = None,
+        forever: bool = False,
+        on_expiry: str | None = None,
+        keep_stopped: Duration | None = None,
+        idle: Duration | None = None,
+        as_operator: bool = False,
+    ) -> View:
+        """Change a live intent's lifetime, or what happens at its end. What is not given stays.
+
+        `ttl` counts from now, and may be shorter than what was left. `idle="off"` stops looking at
+        idleness. `open` describes the arguments.
+        """
+        body = inputs.lifetime(ttl, forever, on_expiry, keep_stopped, idle)
+        view = self.status(cluster)
+        if "on_expiry" not in view:
+            raise too_old("change a lifetime", "use `extend` or `hold`")
+        return self._prolong(view, "lifetime", body, as_operator)
 
     def release(self, cluster: str) -> View:
         """Remove a hold. A cluster whose lifetime is over gets a new grace period."""
@@ -279,162 +274,17 @@ class Api:
         """Return the stack's settings, and who the caller is."""
         return self._shared("GET", "/info")
 
-    # These need the stack's operator policy.
-
-    def sweep(self) -> View:
-        """Run a sweep now, and return its report."""
-        return self._operate("POST", "/sweep", patience=3 * _SLOW)
-
-    def pause(self) -> View:
-        """Stop the stack from ending intents and deleting. Return its mode and who paused it."""
-        return self._operate("POST", "/pause")
-
-    def resume(self) -> View:
-        """Undo `pause`, and return the stack's mode. Suspect clusters get a new grace period."""
-        return self._operate("POST", "/resume")
-
-    def approve(self, cluster: str) -> View:
-        """Allow a teardown that is waiting for an operator's approval.
-
-        A teardown waits if the breaker has paused it, or if its intent was ended while the stack
-        was paused or in report mode.
-        """
-        return self._operate_on(cluster, "approve")
-
-    def retry(self, cluster: str) -> View:
-        """Queue another attempt at a teardown, and return without waiting for it."""
-        return self._operate_on(cluster, "retry")
-
-    def abandon(self, cluster: str) -> View:
-        """Give up on a teardown and free the name. AWS keeps billing for whatever is left."""
-        return self._operate_on(cluster, "abandon")
-
-    def adopt(
-        self,
-        name: str,
-        instances: Iterable[str],
-        *,
-        ttl: Duration | None = None,
-        forever: bool = False,
-        regions: Iterable[str] = (),
-        contact: str = "",
-        account: str | None = None,
-        dry_run: bool = False,
-    ) -> View:
-        """Record an intent for instances that already exist. Give `ttl` or `forever=True`.
-
-        This does not tag the instances. You must then put the result's `tags` on them, or they
-        cannot be deleted. With `dry_run`, nothing is recorded.
-        """
-        body = inputs.cluster(name, regions, ttl, forever, contact=contact)
-        ids = inputs.instances(instances)
-        if not ids:
-            raise InvalidInput("give at least one instance to adopt")
-        if ttl is None and not forever:
-            raise InvalidInput(
-                "give a ttl or forever: nothing sends heartbeats for an adopted cluster"
-            )
-        body |= {"instances": ids, "account": inputs.account(account), "dry_run": dry_run}
-        return self._operate("POST", "/adopt", body, patience=_SLOW)
-
-    def health(self) -> View:
-        """Return the results of the stack's checks of itself, which `leaksweep doctor` shows."""
-        return self._operate("GET", "/health", patience=_SLOW)
-
-    def unsent_alerts(self, id: str) -> builtins.list[View]:
-        """Return the intent's alerts that have been raised, and that some topic still lacks."""
-        return [*self._operate("GET", f"/intents/{inputs.intent_id(id)}/unsent")["alerts"]]
-
-    def test_alert(self) -> View:
-        """Publish a test alert, and return a dict with its `id`."""
-        return self._operate("POST", "/test-alert")
-
-    # These choose between the launcher API and the operator API.
-
     def _step(self, id: str, step: str, body: View, patience: float = PATIENCE) -> View:
         path = f"/intents/{inputs.intent_id(id)}/{step}"
         return self._as_launcher("POST", path, body, patience=patience)
 
+    def _prolong(self, view: View, verb: str, body: View, as_operator: bool) -> View:
+        send = self._operate if as_operator else self._shared
+        return send("POST", f"/intents/{view['id']}/{verb}", body)
+
     def _change(self, cluster: str, verb: str, body: View | None = None, **how: Any) -> View:
         path = f"/intents/{self.status(cluster)['id']}/{verb}"
         return self._shared("POST", path, body or {}, **how)
-
-    def _operate_on(self, cluster: str, verb: str) -> View:
-        view = self._operate("GET", "/lookup", query={"cluster": inputs.name(cluster)})
-        return self._operate("POST", f"/intents/{view['id']}/{verb}")
-
-    def _as_launcher(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
-        return self._endpoints.launcher.call(method, f"/v1{path}", body, **how)
-
-    def _as_operator(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
-        return self._endpoints.operator.call(method, f"/v1/operator{path}", body, **how)
-
-    def _shared(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
-        return self._either(lambda send: send(method, path, body, **how))
-
-    def _either(self, ask: Callable[[Callable[..., View]], T]) -> T:
-        """Ask the launcher API. If it denies access or finds nothing, try as an operator."""
-        try:
-            return ask(self._as_launcher)
-        except (AccessDenied, NotFound) as refusal:
-            try:
-                operator = self._is_operator()
-            except Unreachable:
-                raise refusal from None
-            if not operator:
-                raise
-        return ask(self._as_operator)
-
-    def _operate(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
-        try:
-            return self._as_operator(method, path, body, **how)
-        except NotFound:
-            if self._endpoints.one_url and not self._is_operator():
-                raise AccessDenied(
-                    f"{self._endpoints.operator.url} is not the operator API: "
-                    "set LEAKSWEEP_OPERATOR_URL to the stack's output OperatorUrl",
-                    "no_operator_url",
-                ) from None
-            raise
-
-    def _is_operator(self) -> bool:
-        if self._operator is None:
-            try:
-                self._as_operator("GET", "/info", patience=10)
-                self._operator = True
-            except (AccessDenied, NotFound) as error:
-                if error.code == "credentials":
-                    raise
-                self._operator = False
-        return self._operator
-
-
-def gate_unknown(intent_id: str, error: LeaksweepError) -> TeardownFailed:
-    message = f"the teardown of {intent_id} could not be confirmed, so it may still run: {error}"
-    return TeardownFailed(message, "gate_unknown", intent_id)
-
-
-def _raise_if_wait_is_over(id: str, view: View, deadline: float, timeout: float) -> None:
-    """Given a gate that is not open, raise unless it is worth asking again."""
-    if view["gate"] is None:
-        raise Refused(f"{view['name']} has not ended, so it has no gate", "live", id)
-    if view["gate"] == "shut" or time.monotonic() >= deadline:
-        why = view["last_error"] or view["reason"]
-        raise _not_open(view, why, timeout) from LeaksweepError(why, "teardown", id)
-
-
-def _not_open(view: View, why: str, timeout: float) -> TeardownFailed:
-    members = view.get("instances", [])
-    left = tuple(m["id"] for m in members if m["standing"] == "member" and m["state"] not in DOWN)
-    shut = view["gate"] == "shut"
-    outcome = "was not torn down" if shut else f"is not down after {format_duration(timeout)}"
-    running = f", and {some(left)} may still be running" if left else ""
-    return TeardownFailed(
-        f"{view['name']} {outcome}{running}: {why}. See `leaksweep explain {view['id']}`",
-        "gate_shut" if shut else "gate_timeout",
-        view["id"],
-        left,
-    )
 
 
 def _pages(send: Callable[..., View], path: str, query: Query) -> Iterator[View]:

@@ -34,6 +34,9 @@ class Client(Api):
         contact: str = "",
         delete: Iterable[str] = (),
         lease: Duration | None = None,
+        on_expiry: str | None = None,
+        keep_stopped: Duration | None = None,
+        idle: Duration | None = None,
     ) -> Iterator[Launch]:
         """Open an intent for a cluster that stays up after the `with` block.
 
@@ -43,7 +46,7 @@ class Client(Api):
         If the block exits cleanly, the cluster is recorded as up. If it raises, the cluster is torn
         down and the exception is raised again. If that teardown cannot be confirmed,
         `TeardownFailed` is raised instead. A cluster that `reuse` found already up is never torn
-        down by the block.
+        down by the block, and neither is one that leaksweep stopped meanwhile.
         """
         if ttl is None and not forever:
             raise InvalidInput(
@@ -59,6 +62,9 @@ class Client(Api):
             contact=contact,
             delete=delete,
             lease=lease,
+            on_expiry=on_expiry,
+            keep_stopped=keep_stopped,
+            idle=idle,
         )
         with Launch(self, opened) as launch:
             yield launch
@@ -74,11 +80,15 @@ class Client(Api):
         contact: str = "",
         delete: Iterable[str] = (),
         lease: Duration | None = None,
+        on_expiry: str | None = None,
+        keep_stopped: Duration | None = None,
+        idle: Duration | None = None,
     ) -> Iterator[Launch]:
         """Open an intent for a cluster that is torn down when the `with` block ends.
 
         If the process dies, its heartbeats stop and the sweeper tears the cluster down. The cluster
-        stays up if it is held, or if `reuse` found it already up. `open` describes the arguments.
+        stays if it is held, if `reuse` found it already up, or if leaksweep stopped it meanwhile.
+        `open` describes the arguments.
 
         If the teardown cannot be confirmed, the block raises `TeardownFailed`.
         """
@@ -90,6 +100,9 @@ class Client(Api):
             contact=contact,
             delete=delete,
             lease=lease,
+            on_expiry=on_expiry,
+            keep_stopped=keep_stopped,
+            idle=idle,
         )
         with Launch(self, opened) as launch:
             yield launch
@@ -107,6 +120,9 @@ class Client(Api):
         delete: Iterable[str] = (),
         retry_on: type[Exception] | tuple[type[Exception], ...] = Exception,
         lease: Duration | None = None,
+        on_expiry: str | None = None,
+        keep_stopped: Duration | None = None,
+        idle: Duration | None = None,
     ) -> T:
         """Try regions or zones in turn, and return the first result of `provision`.
 
@@ -115,8 +131,9 @@ class Client(Api):
         instances are torn down, and the next candidate is tried only once they are all shutting
         down or terminated.
 
-        Any other exception, and any `LeaksweepError`, is raised at once. If every candidate fails,
-        the last error is raised, with the earlier ones added as notes.
+        Any other exception, and any `LeaksweepError`, is raised at once. So is an error after
+        leaksweep has stopped the cluster, since that is kept. If every candidate fails, the last
+        error is raised, with the earlier ones added as notes.
         """
         left = [(each.strip().lower(), inputs.region_of(each)) for each in inputs.words(candidates)]
         if not left:
@@ -125,6 +142,7 @@ class Client(Api):
         earlier: list[str] = []
         while True:
             candidate, region = left.pop(0)
+            launch = None
             try:
                 with self.launch(
                     name,
@@ -135,12 +153,16 @@ class Client(Api):
                     contact=contact,
                     delete=delete,
                     lease=lease,
+                    on_expiry=on_expiry,
+                    keep_stopped=keep_stopped,
+                    idle=idle,
                 ) as launch:
                     return provision(launch, candidate)
             except Exception as error:
                 # Never go on after a LeaksweepError. It may mean that instances still run, that
                 # the name is taken, or that a successful launch was not recorded.
-                if isinstance(error, LeaksweepError) or not (left and isinstance(error, retry_on)):
+                final = isinstance(error, LeaksweepError) or (launch and launch.spared)
+                if final or not (left and isinstance(error, retry_on)):
                     for note in earlier:
                         error.add_note(note)
                     raise

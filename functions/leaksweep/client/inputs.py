@@ -8,11 +8,11 @@ from datetime import timedelta
 from typing import Any, get_args
 
 from leaksweep.client.errors import InvalidInput
-from leaksweep.domain import names
+from leaksweep.domain import choices, names, subscription_filter
 from leaksweep.domain.durations import parse_duration
 from leaksweep.domain.errors import BadInput
 from leaksweep.domain.intent import State
-from leaksweep.domain.text import quoted
+from leaksweep.domain.text import printable, quoted
 
 Duration = str | timedelta
 
@@ -38,9 +38,12 @@ def words(values: Iterable[str]) -> list[str]:
 
 @checking()
 def duration(value: Duration, what: str = "duration") -> str:
-    text = f"{value.total_seconds():f}s" if isinstance(value, timedelta) else str(value)
-    parse_duration(text, what)
+    parse_duration(text := _text(value), what)
     return text
+
+
+def _text(value: Duration) -> str:
+    return f"{value.total_seconds():f}s" if isinstance(value, timedelta) else str(value)
 
 
 @checking()
@@ -98,6 +101,72 @@ def cluster(
         "contact": names.parse_contact(contact),
         "delete": list(names.parse_delete(words(delete))),
     }
+
+
+@checking()
+def stopping(
+    on_expiry: str | None,
+    keep_stopped: Duration | None,
+    idle: Duration | None,
+    otherwise: choices.OnExpiry | None = "terminate",
+) -> dict[str, Any]:
+    """Return only the fields that were given, since an older stack refuses them even as null.
+
+    `otherwise` is what holds without `on_expiry`, or None if only the stack knows.
+    """
+    body: dict[str, Any] = {}
+    if on_expiry is not None:
+        body["on_expiry"] = choices.parse_on_expiry(str(on_expiry))
+    if keep_stopped is not None:
+        body["keep_stopped"] = _text(keep_stopped)
+        choices.parse_or_forever(body["keep_stopped"], "keep_stopped")
+        if body.get("on_expiry", otherwise) == "terminate":
+            raise BadInput(
+                "keep_stopped applies only to a cluster that is stopped when it expires: "
+                "set on_expiry to stop as well, or leave keep_stopped out"
+            )
+    if idle is not None:
+        body["idle"] = _text(idle)
+        choices.parse_idle(body["idle"])
+    return body
+
+
+@checking()
+def lifetime(
+    ttl: Duration | None,
+    forever: bool,
+    on_expiry: str | None,
+    keep_stopped: Duration | None,
+    idle: Duration | None,
+) -> dict[str, Any]:
+    if ttl is not None and forever:
+        raise BadInput("give a ttl or forever, not both")
+    body = stopping(on_expiry, keep_stopped, idle, otherwise=None)
+    if ttl is not None:
+        body["ttl"] = duration(ttl, "ttl")
+    if forever:
+        body["forever"] = True
+    if not body:
+        raise BadInput("say what to change: give a ttl, forever, on_expiry, keep_stopped or idle")
+    return body | {"token": new_token()}
+
+
+@checking()
+def hold(lasts: Duration | None, reason: str) -> dict[str, Any]:
+    body = {} if lasts is None else {"duration": duration(lasts)}
+    if reason := choices.parse_reason(reason or ""):
+        body["reason"] = printable(reason, choices.MAX_REASON)
+    return body
+
+
+@checking()
+def subscription(email: str, contact: str | None) -> dict[str, Any]:
+    address = subscription_filter.parse_email(email)
+    if contact is None:
+        return {"email": address}
+    if not contact.strip():  # An unset shell variable must not subscribe someone to everything.
+        raise BadInput("the contact is empty: name one, or leave it out to get every alert")
+    return {"email": address, "contact": subscription_filter.parse_filter_contact(contact)}
 
 
 def state(text: str | None) -> str | None:

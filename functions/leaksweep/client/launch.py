@@ -9,7 +9,7 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
-from leaksweep.client import attach, inputs, tagging
+from leaksweep.client import attach, inputs, stops, tagging
 from leaksweep.client.api import Api, View, gate_unknown
 from leaksweep.client.errors import (
     InvalidInput,
@@ -39,6 +39,7 @@ class Launch:
     | has a ttl, or is forever | recorded as up        | torn down, even if held      |
     | lives on heartbeats      | torn down unless held | torn down unless held        |
     | was already up           | lock released         | lock released, owner alerted |
+    | was stopped by leaksweep | kept, with a warning  | kept, with a warning         |
 
     After starting a teardown, the block waits until every known instance is shutting down or
     terminated, and raises `TeardownFailed` if that cannot be confirmed.
@@ -51,6 +52,7 @@ class Launch:
         client_token: A `ClientToken` for one RunInstances call and its retries.
         joined: Whether `reuse` found the cluster already up.
         lost: The refusal, if the intent was ended or its lock was taken while the block ran.
+        spared: Whether the block left out its teardown, because leaksweep had stopped the cluster.
         view: The intent as a dict: as it was opened, and later as the block left it.
         active: Whether the block is running.
     """
@@ -73,9 +75,11 @@ class Launch:
         self.joined: bool = opened["joined"]
         self.client_token = inputs.new_token()
         self.lost: Refused | None = None
+        self.spared = False
         self.view = opened
         self.active = False
         self._api, self._token, self._warn = api, opened["token"], harmless(warn)
+        self._stops = stops.StopWatch(opened, self._warn)
         self._attached = False
         self._leased = opened["lifetime"] == "heartbeat" and not self.joined
         self._is_up = False
@@ -132,6 +136,7 @@ class Launch:
 
     def __enter__(self) -> Self:
         self.active = True
+        self._stops.read(self.view)
         if self.joined and self.view["expires_at"]:
             self._warn(
                 f"joined {self.name}, whose {self.view['lifetime']} lifetime stays and runs until "
@@ -165,7 +170,7 @@ class Launch:
         self._deliver()
         # A `lease` block ends in a teardown, never in `up`, so send `up` at its first instance.
         if self._leased and not self._is_up and self._has_instances():
-            self._heartbeat.lease = self._api.up(self.id, self._token)["lease_seconds"]
+            self._heard(self._api.up(self.id, self._token))
             self._is_up = True
 
     def _has_instances(self) -> bool:
@@ -180,9 +185,13 @@ class Launch:
                 raise
             # Too many ids. Send the heartbeat without them: their tag still identifies them.
             view = self._api.renew(self.id, self._token, patience=patience)
-        self._heartbeat.lease = view["lease_seconds"]
+        self._heard(view)
         with self._guard:
             self._delivered.update(dict.fromkeys(ids, True))
+
+    def _heard(self, view: View) -> None:
+        self._heartbeat.lease = view["lease_seconds"]
+        self._stops.read(view, heartbeat=True)
 
     def _undelivered(self) -> list[str]:
         with self._guard:
@@ -205,6 +214,7 @@ class Launch:
                 error.code,
                 self.id,
             ) from error
+        self._stops.read(self.view)
 
     def _insist_on_up(self) -> View:
         """Retry `up` for half a lease, since a launch that is never recorded is torn down."""
@@ -229,7 +239,9 @@ class Launch:
     def _tear_down(self, error: BaseException | None) -> None:
         try:
             try:
-                if error is None or self._leased:
+                if stopped := self._stopped(failed=error is not None):
+                    self._spare(stopped, error)
+                elif error is None or self._leased:
                     self.view = self._down(error)
                 else:
                     self.view = self._fail(error, wait=True)
@@ -244,6 +256,28 @@ class Launch:
                 if failure.__cause__ and failure.__cause__.__context__ is None:
                     failure.__cause__.__context__ = error  # So that a traceback shows both.
             raise
+
+    def _stopped(self, failed: bool) -> View | None:
+        """Return the intent if its cluster was stopped, which may be what ended the job."""
+        if "stop" not in self.view:
+            return None  # An older stack stops nothing.
+        try:
+            view = self._api.find(self.id)
+        except LeaksweepError:
+            if self._stops.possible:
+                raise  # Without an answer, a teardown could delete disks that were to be kept.
+            return None
+        if view is None or view["ended_at"]:
+            return None
+        return view if stops.is_stopped(view) or (failed and self._stops.happened) else None
+
+    def _spare(self, view: View, error: BaseException | None) -> None:
+        """Write nothing. Once the heartbeats have ended, the sweeper keeps the cluster parked."""
+        self.view, self.spared = view, True
+        self._stops.read(view)
+        self._warn(stops.left_alone(view))
+        if error is not None:
+            error.add_note(stops.left_alone(view))
 
     def _down(self, error: BaseException | None) -> View:
         if self._undelivered():

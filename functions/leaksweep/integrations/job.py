@@ -87,7 +87,8 @@ def _run_under(
             warn(f"the command exited with {code}")
         if code != 0 or failure.code != "gate_unknown" or strict:
             raise
-        warn(f"WARNING: {failure}. The sweeper tears it down once its lease has lapsed")
+        fate = "stops it" if launch.view.get("on_expiry") == "stop" else "tears it down"
+        warn(f"WARNING: {failure}. The sweeper {fate} once its lease has lapsed")
         return 0
     if stopped_by:
         raise Refused(f"the command was stopped: {stopped_by}", stopped_by.code, launch.id)

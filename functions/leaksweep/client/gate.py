@@ -1,0 +1,37 @@
+"""The errors for a teardown that was not confirmed."""
+
+import time
+
+from leaksweep.client.connection import View
+from leaksweep.client.errors import LeaksweepError, Refused, TeardownFailed
+from leaksweep.domain.durations import format_duration
+from leaksweep.domain.resources import DOWN
+from leaksweep.domain.text import some
+
+
+def gate_unknown(intent_id: str, error: LeaksweepError) -> TeardownFailed:
+    message = f"the teardown of {intent_id} could not be confirmed, so it may still run: {error}"
+    return TeardownFailed(message, "gate_unknown", intent_id)
+
+
+def raise_if_wait_is_over(id: str, view: View, deadline: float, timeout: float) -> None:
+    """Given a gate that is not open, raise unless it is worth asking again."""
+    if view["gate"] is None:
+        raise Refused(f"{view['name']} has not ended, so it has no gate", "live", id)
+    if view["gate"] == "shut" or time.monotonic() >= deadline:
+        why = view["last_error"] or view["reason"]
+        raise _not_open(view, why, timeout) from LeaksweepError(why, "teardown", id)
+
+
+def _not_open(view: View, why: str, timeout: float) -> TeardownFailed:
+    members = view.get("instances", [])
+    left = tuple(m["id"] for m in members if m["standing"] == "member" and m["state"] not in DOWN)
+    shut = view["gate"] == "shut"
+    outcome = "was not torn down" if shut else f"is not down after {format_duration(timeout)}"
+    running = f", and {some(left)} may still be running" if left else ""
+    return TeardownFailed(
+        f"{view['name']} {outcome}{running}: {why}. See `leaksweep explain {view['id']}`",
+        "gate_shut" if shut else "gate_timeout",
+        view["id"],
+        left,
+    )

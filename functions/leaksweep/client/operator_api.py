@@ -1,0 +1,101 @@
+"""The methods that need the stack's operator policy."""
+
+from collections.abc import Iterable
+
+from leaksweep.client import inputs
+from leaksweep.client.connection import SLOW, Connection, View, newer_fields, too_old
+from leaksweep.client.errors import InvalidInput, NotFound
+from leaksweep.client.inputs import Duration
+
+
+class OperatorApi(Connection):
+    """The part of `Api` that only an operator may call."""
+
+    def sweep(self) -> View:
+        """Run a sweep now, and return its report."""
+        return self._operate("POST", "/sweep", patience=3 * SLOW)
+
+    def pause(self) -> View:
+        """Keep the stack from ending, deleting and stopping. Return its mode and who paused it."""
+        return self._operate("POST", "/pause")
+
+    def resume(self) -> View:
+        """Undo `pause`, and return the stack's mode. Suspect clusters get a new grace period."""
+        return self._operate("POST", "/resume")
+
+    def approve(self, cluster: str) -> View:
+        """Allow a teardown or a stop that is waiting for an operator's approval.
+
+        A teardown waits if the breaker has paused it, or if its intent was ended while the stack
+        was paused or in report mode.
+        """
+        return self._operate_on(cluster, "approve")
+
+    def retry(self, cluster: str) -> View:
+        """Queue another attempt at a teardown, and return without waiting for it."""
+        return self._operate_on(cluster, "retry")
+
+    def abandon(self, cluster: str) -> View:
+        """Give up on a teardown and free the name. AWS keeps billing for whatever is left."""
+        return self._operate_on(cluster, "abandon")
+
+    def adopt(
+        self,
+        name: str,
+        instances: Iterable[str],
+        *,
+        ttl: Duration | None = None,
+        forever: bool = False,
+        regions: Iterable[str] = (),
+        contact: str = "",
+        account: str | None = None,
+        dry_run: bool = False,
+        on_expiry: str | None = None,
+        keep_stopped: Duration | None = None,
+        idle: Duration | None = None,
+    ) -> View:
+        """Record an intent for instances that already exist. Give `ttl` or `forever=True`.
+
+        This does not tag the instances. You must then put the result's `tags` on them, or they
+        cannot be deleted. With `dry_run`, nothing is recorded. `open` describes the other
+        arguments.
+        """
+        body = inputs.cluster(name, regions, ttl, forever, contact=contact)
+        body |= inputs.stopping(on_expiry, keep_stopped, idle)
+        ids = inputs.instances(instances)
+        if not ids:
+            raise InvalidInput("give at least one instance to adopt")
+        if ttl is None and not forever:
+            raise InvalidInput(
+                "give a ttl or forever: nothing sends heartbeats for an adopted cluster"
+            )
+        body |= {"instances": ids, "account": inputs.account(account), "dry_run": dry_run}
+        with newer_fields():
+            return self._operate("POST", "/adopt", body, patience=SLOW)
+
+    def health(self) -> View:
+        """Return the results of the stack's checks of itself, which `leaksweep doctor` shows."""
+        return self._operate("GET", "/health", patience=SLOW)
+
+    def unsent_alerts(self, id: str) -> list[View]:
+        """Return the intent's alerts that have been raised, and that some topic still lacks."""
+        return [*self._operate("GET", f"/intents/{inputs.intent_id(id)}/unsent")["alerts"]]
+
+    def test_alert(self) -> View:
+        """Publish a test alert, and return a dict with its `id`."""
+        return self._operate("POST", "/test-alert")
+
+    def subscribe(self, email: str, contact: str | None = None) -> View:
+        """Subscribe an address to every alert, or only to those for `contact`.
+
+        The result has `email`, `contact`, `notes` and `state`, which is "pending" until the link in
+        the first email from AWS has been followed, and then "confirmed".
+        """
+        try:
+            return self._operate("POST", "/subscribe", inputs.subscription(email, contact))
+        except NotFound as error:
+            raise too_old("subscribe an address", "subscribe it to its AlertsTopic") from error
+
+    def _operate_on(self, cluster: str, verb: str) -> View:
+        view = self._operate("GET", "/lookup", query={"cluster": inputs.name(cluster)})
+        return self._operate("POST", f"/intents/{view['id']}/{verb}")
