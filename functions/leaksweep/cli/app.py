@@ -29,12 +29,14 @@ SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
         (status.status, "status --state suspect --watch"),
         (owner.explain, "explain i-0123456789abcdef0"),
         (owner.extend, "extend train-7 2h"),
-        (owner.hold, "hold train-7"),
+        (owner.lifetime, "lifetime train-7 --ttl 2d --on-expiry stop"),
+        (owner.hold, 'hold train-7 --for 3d --reason "paper deadline"'),
         (owner.release, "release train-7"),
         (owner.down, "down train-7 --yes"),
     ],
     "For operators": [
         (adopt.adopt, "adopt train-7 --instance i-0123456789abcdef0 --ttl 2d"),
+        (operator.subscribe, "subscribe vision@example.com --contact vision"),
         (doctor.doctor, "doctor --test-alert"),
         (drill.drill, "drill --subnet subnet-0123456789abcdef0"),
         (operator.sweep, "sweep --json"),
@@ -56,6 +58,10 @@ Terms:
   suspect    A cluster is suspect once its heartbeats stop or it expires.
   grace      A suspect cluster is torn down after a grace period, by default
              5 minutes, unless it is renewed, extended or held.
+  parked     A cluster is parked when it expires with --on-expiry stop. Its
+             instances are stopped, and by default terminated 7 days later.
+  enrolled   An instance is enrolled by its leaksweep-ttl tag, if the stack
+             allows that. It is only ever stopped.
   ended      An intent has ended once its teardown is decided, for good.
   closed     An intent is closed once its teardown is over.
   mode       A stack deletes in enforce mode, and never in report mode.
@@ -77,7 +83,7 @@ class _Sections(TyperGroup):
         for title in SECTIONS:
             commands = self.commands.items()
             rows = [
-                (f"{name:<7}", command.get_short_help_str(100))
+                (f"{name:<9}", command.get_short_help_str(100))
                 for name, command in commands
                 if isinstance(command, TyperCommand) and command.rich_help_panel == title
             ]

@@ -68,7 +68,7 @@ Regions = Annotated[
     typer.Option(
         "--region",
         metavar="REGION",
-        help="Name a region that the cluster may use, such as us-east-1. Repeat the option, or "
+        help="Name a region for the cluster, such as us-east-1. Repeat the option, or "
         "separate values with commas. The default is every region that the stack watches.",
     ),
 ]
@@ -78,7 +78,7 @@ Ttl = Annotated[
         "--ttl",
         metavar="DURATION",
         help="Set the cluster's time to live, counted from now, such as 8h or 2d. Once that and a "
-        "grace period have passed, the cluster is torn down.",
+        "grace period have passed, the cluster is torn down, or stopped with --on-expiry stop.",
     ),
 ]
 Forever = Annotated[
@@ -86,6 +86,36 @@ Forever = Annotated[
     typer.Option(
         "--forever",
         help="Give the cluster no expiry. Once it is up, only `leaksweep down` ends it.",
+    ),
+]
+OnExpiry = Annotated[
+    str | None,
+    typer.Option(
+        "--on-expiry",
+        metavar="ACTION",
+        help="Say what happens when the cluster's lifetime is over: terminate or stop. A new "
+        "cluster's default is terminate. With stop, the cluster is parked: its instances are "
+        "stopped, which keeps their EBS volumes and erases their local disks.",
+        autocompletion=lambda: ["stop", "terminate"],
+    ),
+]
+KeepStopped = Annotated[
+    str | None,
+    typer.Option(
+        "--keep-stopped",
+        metavar="DURATION",
+        help="Say how long a parked cluster is kept before it is terminated, such as 3d, or "
+        "forever. A new cluster's default is the stack's KeepStopped.",
+    ),
+]
+Idle = Annotated[
+    str | None,
+    typer.Option(
+        "--idle",
+        metavar="DURATION",
+        help="Stop the cluster, after a warning, once its CPU, network, disks and GPUs have all "
+        "been idle for this long, such as 2h. Give off to never look at idleness, which is a new "
+        "cluster's default.",
     ),
 ]
 Lease = Annotated[

@@ -31,6 +31,9 @@ def run(
     regions: options.Regions = None,
     ttl: options.Ttl = None,
     forever: options.Forever = False,
+    on_expiry: options.OnExpiry = None,
+    keep_stopped: options.KeepStopped = None,
+    idle: options.Idle = None,
     lease: options.Lease = None,
     nodes: options.Nodes = None,
     reuse: options.Reuse = False,
@@ -49,7 +52,8 @@ def run(
       leaksweep-intent=$LEAKSWEEP_INTENT
 
     By default, the cluster is torn down when your command exits, unless it is held. With --ttl or
-    --forever, the cluster stays up if your command succeeds, and is torn down if it fails.
+    --forever, the cluster stays up if your command succeeds, and is torn down if it fails. If
+    leaksweep has stopped the cluster meanwhile, because of --on-expiry stop or --idle, it is kept.
 
     The exit code is that of your command. It is 3 instead if the teardown failed, or if the intent
     was ended while your command ran.
@@ -65,6 +69,9 @@ def run(
             regions=regions or (),
             ttl=ttl,
             forever=forever,
+            on_expiry=on_expiry,
+            keep_stopped=keep_stopped,
+            idle=idle,
             lease=lease,
             nodes=nodes,
             reuse=reuse,

@@ -57,6 +57,9 @@ def adopt(
     instances: Instances,
     ttl: options.Ttl = None,
     forever: options.Forever = False,
+    on_expiry: options.OnExpiry = None,
+    keep_stopped: options.KeepStopped = None,
+    idle: options.Idle = None,
     regions: Regions = None,
     contact: options.Contact = "",
     account: Account = None,
@@ -85,6 +88,9 @@ def adopt(
         instances,
         ttl=ttl,
         forever=forever,
+        on_expiry=on_expiry,
+        keep_stopped=keep_stopped,
+        idle=idle,
         regions=regions or (),
         contact=contact,
         account=account,
@@ -124,4 +130,4 @@ def adopt(
     view["tagged"] = [each["id"] for each in untagged]
     # Each request for a new intent gets a new id, so equal ids mean that it existed already.
     view["repeated"] = view["id"] == plan["id"]
-    terminal.result(view, as_json, adoption.done)
+    terminal.answer(view, as_json, adoption.done)

@@ -45,6 +45,9 @@ def open_intent(
     regions: options.Regions = None,
     ttl: options.Ttl = None,
     forever: options.Forever = False,
+    on_expiry: options.OnExpiry = None,
+    keep_stopped: options.KeepStopped = None,
+    idle: options.Idle = None,
     lease: options.Lease = None,
     nodes: options.Nodes = None,
     reuse: options.Reuse = False,
@@ -69,13 +72,16 @@ def open_intent(
         regions=regions or (),
         ttl=ttl,
         forever=forever,
+        on_expiry=on_expiry,
+        keep_stopped=keep_stopped,
+        idle=idle,
         lease=lease,
         nodes=nodes,
         reuse=reuse,
         contact=contact,
         delete=delete or (),
     )
-    terminal.result(view, as_json, intent.opened)
+    terminal.answer(view, as_json, intent.opened)
 
 
 def renew(
@@ -96,7 +102,7 @@ def renew(
     The same token works before and after `leaksweep up`.
     """
     view = options.make_client(stack, profile).renew(intent_id, token, instances or ())
-    terminal.result(view, as_json, intent.outcome)
+    terminal.answer(view, as_json, intent.outcome)
 
 
 def up(
@@ -113,7 +119,7 @@ def up(
     --forever needs no more heartbeats. Any other cluster still needs `leaksweep renew`.
     """
     view = options.make_client(stack, profile).up(intent_id, token, instances or ())
-    terminal.result(view, as_json, intent.outcome)
+    terminal.answer(view, as_json, intent.outcome)
 
 
 def fail(

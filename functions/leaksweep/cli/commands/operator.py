@@ -1,4 +1,4 @@
-"""`sweep`, `pause`, `resume`, `approve`, `retry` and `abandon`: the operator's commands."""
+"""The operator's commands that take one request, such as `sweep`, `pause` and `approve`."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from leaksweep.cli import failures, options, terminal
-from leaksweep.cli.screens import intent, listing
+from leaksweep.cli.screens import intent, listing, stops
 from leaksweep.cli.screens import stack as reports
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.domain.text import count
@@ -19,8 +19,37 @@ Clusters = Annotated[
     ),
 ]
 All = Annotated[
-    bool, typer.Option("--all", help="Approve every teardown that is waiting for approval.")
+    bool,
+    typer.Option("--all", help="Approve every teardown and stop that is waiting for approval."),
 ]
+Email = Annotated[
+    str, typer.Argument(metavar="EMAIL", help="Give the address, such as team@example.com.")
+]
+Contact = Annotated[
+    str | None,
+    typer.Option(
+        "--contact",
+        metavar="TEXT",
+        help="Send only the alerts about clusters that have this contact, in upper or lower case. "
+        "The default is every alert.",
+    ),
+]
+
+
+def subscribe(
+    email: Email,
+    contact: Contact = None,
+    as_json: options.Json = False,
+    stack: options.Stack = None,
+    profile: options.Profile = None,
+) -> None:
+    """Send the alerts, or one contact's alerts, to an email address.
+
+    AWS first sends the address a link. No alert arrives until someone has followed it. A cluster's
+    contact comes from --contact, or from the leaksweep-contact tag of an enrolled instance.
+    """
+    found = options.make_client(stack, profile).subscribe(email, contact)
+    terminal.result(found, as_json, reports.subscription)
 
 
 def sweep(
@@ -50,10 +79,10 @@ def sweep(
 def pause(
     as_json: options.Json = False, stack: options.Stack = None, profile: options.Profile = None
 ) -> None:
-    """Stop all teardowns at once, until someone resumes them.
+    """Halt all teardowns and stops, until someone resumes them.
 
-    While the stack is paused, sweeps end no intent and nothing is deleted, in any account. Sweeps
-    and alerts continue. Run `leaksweep resume` to undo this.
+    While the stack is paused, sweeps end no intent and nothing is deleted or stopped, in any
+    account. Sweeps and alerts continue. Run `leaksweep resume` to undo this.
     """
     terminal.result(options.make_client(stack, profile).pause(), as_json, reports.switches)
 
@@ -64,7 +93,7 @@ def resume(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Allow teardowns again after a pause.
+    """Allow teardowns and stops again after a pause.
 
     Each cluster whose ttl has run out or whose heartbeats have stopped gets a new grace period,
     which is 5 minutes by default, before it is torn down. An intent that someone ended during the
@@ -85,11 +114,11 @@ def approve(
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Allow a teardown that is waiting for an operator's approval.
+    """Allow a teardown or a stop that is waiting for an operator.
 
     A teardown waits for approval in two cases. In the first, the breaker has paused it. The breaker
     is a safety check that trips when many clusters stop sending heartbeats at once, since that may
-    be an outage and not a leak.
+    be an outage and not a leak. It also trips when many are due to be stopped at once.
 
     In the second, someone ended the intent while the stack was paused or in report mode. You can
     approve that only once the stack is in enforce mode.
@@ -102,7 +131,7 @@ def approve(
     else:
         waiting = [v for v in client.list(on_bad_record=unread.append) if v["needs_approval"]]
     if waiting:
-        question = f"Let {count(len(waiting), 'cluster')} be torn down?"
+        question = f"Let {count(len(waiting), 'cluster')} be {stops.fates(waiting)}?"
         terminal.confirm(question, yes, partial(listing.table, views=waiting))
 
     results: list[dict[str, Any]] = []

@@ -1,4 +1,4 @@
-"""`down`, `extend`, `hold`, `release` and `explain`: the commands for one cluster."""
+"""`down`, `extend`, `lifetime`, `hold`, `release` and `explain`: the commands for one cluster."""
 
 from functools import partial
 from typing import Annotated
@@ -29,6 +29,31 @@ Duration = Annotated[
     str,
     typer.Argument(
         metavar="DURATION", help="Say how much time to add, with a unit, such as 90m, 2h or 7d."
+    ),
+]
+For = Annotated[
+    str | None,
+    typer.Option(
+        "--for",
+        metavar="DURATION",
+        help="End the hold by itself after this long, such as 3d. A hold that is already in force "
+        "is never shortened.",
+    ),
+]
+HoldReason = Annotated[
+    str,
+    typer.Option(
+        "--reason",
+        metavar="TEXT",
+        help="Say why you are holding the cluster, in up to 300 characters. Its status shows this.",
+    ),
+]
+AsOperator = Annotated[
+    bool,
+    typer.Option(
+        "--as-operator",
+        help="Ask as an operator, whom the stack's MaxTtl does not limit. This needs the stack's "
+        "operator policy.",
     ),
 ]
 Subject = Annotated[
@@ -65,7 +90,7 @@ def down(
     client = options.make_client(stack, profile)
     # Another intent may take the name while the prompt waits, so use only the id from here on.
     shown = client.status(cluster)
-    if not shown["ended_at"]:
+    if not (shown["ended_at"] or shown.get("enrolled")):  # The stack refuses an enrolled one.
         question = f"Tear down {shown['name']}? This cannot be undone."
         terminal.confirm(question, yes, partial(intent.details, view=shown))
     with terminal.waiting(f"Tearing down {shown['name']}"):
@@ -76,11 +101,12 @@ def down(
 def extend(
     cluster: options.Cluster,
     duration: Duration,
+    as_operator: AsOperator = False,
     as_json: options.Json = False,
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Give a cluster more time before it is torn down.
+    """Give a cluster more time before it is torn down or stopped.
 
     If the cluster has a ttl (time to live), the time is added to its expiry, or counted from now if
     it has already expired. If the cluster lives on heartbeats, it can go without them for that much
@@ -88,25 +114,65 @@ def extend(
 
     The exit code is 3 if the intent has already ended, or if the cluster is up and has no expiry.
     """
-    view = options.make_client(stack, profile).extend(cluster, duration)
-    terminal.result(view, as_json, intent.outcome)
+    view = options.make_client(stack, profile).extend(cluster, duration, as_operator=as_operator)
+    terminal.answer(view, as_json, intent.outcome)
 
 
-def hold(
+def lifetime(
     cluster: options.Cluster,
+    ttl: options.Ttl = None,
+    forever: options.Forever = False,
+    on_expiry: options.OnExpiry = None,
+    keep_stopped: options.KeepStopped = None,
+    idle: options.Idle = None,
+    as_operator: AsOperator = False,
     as_json: options.Json = False,
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
-    """Protect a cluster from automatic teardown until you release it.
+    """Change how long a cluster lives, and what happens then.
 
-    A held cluster stays up even if its ttl runs out or its heartbeats stop. `leaksweep down` and
-    `leaksweep fail` can still end it, and `leaksweep release` removes the hold. Only the cluster's
-    owner (the role or user that opened it) or an operator may do this.
+    Whatever you do not give stays as it is. A new ttl counts from now, so it can also shorten the
+    cluster's life. A parked cluster is unparked, but you must start its instances yourself. Only
+    the cluster's owner (the role or user that opened it) or an operator may do this.
+
+    The exit code is 2 if the lifetime is longer than the stack's MaxTtl. It is 3 if the intent has
+    already ended, or if it is an enrolled instance's: change that instance's tags instead.
+    """
+    view = options.make_client(stack, profile).lifetime(
+        cluster,
+        ttl=ttl,
+        forever=forever,
+        on_expiry=on_expiry,
+        keep_stopped=keep_stopped,
+        idle=idle,
+        as_operator=as_operator,
+    )
+    terminal.answer(view, as_json, intent.new_lifetime)
+
+
+def hold(
+    cluster: options.Cluster,
+    duration: For = None,
+    reason: HoldReason = "",
+    as_operator: AsOperator = False,
+    as_json: options.Json = False,
+    stack: options.Stack = None,
+    profile: options.Profile = None,
+) -> None:
+    """Protect a cluster from being torn down or stopped automatically.
+
+    A held cluster stays up even if its ttl runs out, its heartbeats stop or it is idle. The hold
+    lasts until `leaksweep release`, unless you give --for. `leaksweep down` and `leaksweep fail`
+    can still end the cluster. Only its owner (the role or user that opened it) or an operator may
+    do this.
 
     The exit code is 3 if it is too late, because the intent has already ended.
     """
-    terminal.result(options.make_client(stack, profile).hold(cluster), as_json, intent.outcome)
+    view = options.make_client(stack, profile).hold(
+        cluster, duration, reason, as_operator=as_operator
+    )
+    terminal.answer(view, as_json, intent.outcome)
 
 
 def release(
@@ -117,9 +183,9 @@ def release(
 ) -> None:
     """Remove the hold on a cluster, so that it can expire again.
 
-    If the cluster's ttl has run out or its heartbeats have stopped, it is torn down after a new
-    grace period, which is 5 minutes by default. Only the cluster's owner (the role or user that
-    opened it) or an operator may do this.
+    If the cluster's ttl has run out or its heartbeats have stopped, it is torn down or stopped
+    after a new grace period, which is 5 minutes by default. Only the cluster's owner (the role or
+    user that opened it) or an operator may do this.
     """
     terminal.result(options.make_client(stack, profile).release(cluster), as_json, intent.outcome)
 

@@ -76,8 +76,8 @@ Trial = Annotated[
     bool,
     typer.Option(
         "--trial",
-        help="List only the clusters that would have been torn down if the stack had not been "
-        "paused or in report mode. Closed clusters are included.",
+        help="List only the clusters that would have been torn down or stopped if the stack had "
+        "not been paused or in report mode. Closed clusters are included.",
     ),
 ]
 Watch = Annotated[

@@ -46,7 +46,14 @@ def plan(page: Page, view: View) -> None:
     page.gap()
     expiry = words.moment(view["expires_at"], now)
     ends = f"Its ttl runs out at {expiry}" if expiry else "Only `leaksweep down` ends it"
-    page.line(f"{ends}. An enforcing stack then terminates these instances.")
+    if expiry and view.get("on_expiry") == "stop":
+        kept = view["keep_stopped"]
+        later = "" if kept == "forever" else f", and terminates them {kept} later"
+        page.line(f"{ends}. An enforcing stack then stops these instances{later}.")
+    else:
+        page.line(f"{ends}. An enforcing stack then terminates these instances.")
+    if idleness := view.get("idleness"):
+        page.line(f"It is stopped once it has been idle for {idleness['after']}.")
 
 
 def rehearsed(page: Page, view: View) -> None:

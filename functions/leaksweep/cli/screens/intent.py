@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.options import command
+from leaksweep.cli.screens import stops
 from leaksweep.domain.durations import format_duration
 from leaksweep.domain.resources import DOWN
 from leaksweep.domain.text import count
@@ -34,8 +35,9 @@ _MEMBERS = (
 
 def state(view: View) -> Cell:
     marks = {"suspect": view["suspect"], "held": view["held_by"], "unverified": view["unverified"]}
-    text = ",".join([view["state"], *(mark for mark, applies in marks.items() if applies)])
-    return text, "yellow" if view["suspect"] else _STYLES.get(view["state"], "")
+    found = [view["state"], *stops.marks(view), *(mark for mark, on in marks.items() if on)]
+    style = "yellow" if view["suspect"] else stops.style(view) or _STYLES.get(view["state"], "")
+    return ",".join(found), style
 
 
 def nodes(view: View) -> str:
@@ -75,6 +77,14 @@ def outcome(page: Page, view: View) -> None:
     advice(page, view)
 
 
+def new_lifetime(page: Page, view: View) -> None:
+    now = time.time()
+    headline(page, view)
+    page.gap()
+    page.fields([("Lifetime", _lifetime(view, now)), *stops.fields(view, now)])
+    advice(page, view)
+
+
 def opened(page: Page, view: View) -> None:
     headline(page, view)
     page.gap()
@@ -92,6 +102,10 @@ def opened(page: Page, view: View) -> None:
 
 def gate_open(page: Page, view: View, permit: str = "") -> None:
     """Draw a confirmed teardown: the instances' states, and whatever was not deleted."""
+    if view.get("enrolled"):
+        headline(page, view)
+        page.line("Nothing was torn down: leaksweep never terminates an enrolled instance.")
+        return
     members = [each for each in view["instances"] if each["standing"] == "member"]
     seen = _tally(members) if members else "EC2 showed no instance of it"
     page.line((view["name"], "bold"), f" ({view['id']}) has ended: {seen}. {permit}")
@@ -132,9 +146,13 @@ def details(page: Page, view: View, everything: bool = False) -> None:
     advice(page, view)
 
 
+def _lifetime(view: View, now: float) -> str:
+    expiry = "" if view["ended_at"] else words.moment(view["expires_at"], now)
+    return f"{view['lifetime']}, until {expiry}" if expiry else str(view["lifetime"])
+
+
 def facts(page: Page, view: View) -> None:
-    now, live = time.time(), not view["ended_at"]
-    expiry = live and view["expires_at"] and f", until {words.moment(view['expires_at'], now)}"
+    now = time.time()
     holder = words.principal(view["locked_by"] or "")
     lock = f"{holder}, until {words.moment(view['locked_until'], now)}"
     ended = f"{words.moment(view['ended_at'], now)} by {words.principal(view['ended_by'] or '')}"
@@ -145,10 +163,11 @@ def facts(page: Page, view: View) -> None:
             ("Contact", view["contact"]),
             ("Where", f"account {view['account']}, {', '.join(view['regions'])}"),
             ("Opened", words.moment(view["opened_at"], now)),
-            ("Lifetime", f"{view['lifetime']}{expiry or ''}"),
+            ("Lifetime", _lifetime(view, now)),
+            *stops.fields(view, now),
             ("Lock", view["locked_by"] and lock),
             ("Suspect since", words.moment(view["suspect_since"], now)),
-            ("Would have ended", words.moment(view["would_end_at"], now)),
+            (f"Would have {stops.would_have(view)}", words.moment(view["would_end_at"], now)),
             ("False alarms", view["false_alarms"] and str(view["false_alarms"])),
             ("Ended", view["ended_at"] and ended),
             ("Because", view["end_reason"]),
@@ -181,11 +200,14 @@ def members(page: Page, view: View, everything: bool = False, first: str = "") -
 
 
 def advice(page: Page, view: View) -> None:
+    stops.advice(page, view)
     if view["suspect"]:
         page.heading("To keep it:")
         page.command(command("hold", view["id"]))
     if view["needs_approval"]:
-        page.heading("Its teardown waits for an operator:")
+        page.heading(
+            f"Its {'stop' if stops.only_stops(view) else 'teardown'} waits for an operator:"
+        )
         page.command(command("approve", view["id"]))
     elif view["state"] == "teardown_failed":
         page.heading("Once the cause is fixed:")

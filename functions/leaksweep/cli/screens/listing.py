@@ -1,4 +1,4 @@
-"""Draws a list of intents, and those that enforce mode would have torn down."""
+"""Draws a list of intents, and those that enforce mode would have torn down or stopped."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
-from leaksweep.cli.screens import intent
+from leaksweep.cli.screens import intent, stops
 from leaksweep.domain.text import count
 
 if TYPE_CHECKING:
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _TRIAL = (
     Column("NAME", shrinks=True),
-    Column("WOULD HAVE ENDED"),
+    Column("WOULD HAVE"),
+    Column("AT"),
     Column("FALSE ALARMS", right=True),
     Column("ID", needs=120),
     Column("SINCE THEN"),
@@ -26,9 +27,9 @@ _TRIAL = (
 def mode(switches: View) -> Cell:
     if switches["paused_by"]:
         by = words.principal(switches["paused_by"])
-        return f"paused by {by}: nothing is ended or deleted", "yellow"
+        return f"paused by {by}: nothing is ended, deleted or stopped", "yellow"
     if switches["mode"] != "enforce":
-        return "in report mode: nothing is deleted", "yellow"
+        return "in report mode: nothing is deleted or stopped", "yellow"
     return "enforcing", "green"
 
 
@@ -102,7 +103,7 @@ def approved(page: Page, results: list[View]) -> None:
 
 
 def _trial(page: Page, views: list[View]) -> None:
-    page.heading("Trial: what enforcing would have torn down")
+    page.heading("Trial: what enforcing would have torn down or stopped")
     if not views:
         page.line("Nothing so far.")
         return
@@ -111,6 +112,7 @@ def _trial(page: Page, views: list[View]) -> None:
         (
             (
                 (v["name"], "bold"),
+                stops.would_have(v),
                 v["would_end_at"] or "-",
                 str(v["false_alarms"]),
                 v["id"],
@@ -122,7 +124,10 @@ def _trial(page: Page, views: list[View]) -> None:
     due = [view for view in views if view["would_end_at"] and not view["ended_at"]]
     cost = _total(due)
     page.gap()
-    page.line(f"{count(len(due), 'live cluster')} would have been torn down.")
+    stopped = sum(map(stops.only_stops, due))
+    page.line(f"{count(len(due) - stopped, 'live cluster')} would have been torn down.")
+    if stopped:
+        page.line(f"{count(stopped, 'live cluster')} would have been stopped.")
     if due:
         page.line(f"Their estimated cost: {cost}.")
     alarms = sum(view["false_alarms"] for view in views)

@@ -1,4 +1,4 @@
-"""Draws the stack's mode, a sweep's report and the checks of `leaksweep doctor`."""
+"""Draws the stack's mode, a subscription, a sweep's report and the checks of `leaksweep doctor`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _ACTIONS = (Column("NAME", shrinks=True), Column("ACTION"), Column("ID"), Column("REASON"))
 _STRAYS = (Column("ACCOUNT"), Column("TAG", shrinks=True), Column("RESOURCES"))
+_NOT_ENROLLED = (Column("ACCOUNT"), Column("REGION"), Column("INSTANCE"), Column("REASON"))
 _UNREAD = (Column("ACCOUNT"), Column("REGION"), Column("ERROR"))
 _RECORDS = (Column("ID"), Column("ERROR"))
 _CHECKS = (Column("RESULT"), Column("CHECK"), Column("DETAIL"))
@@ -26,6 +27,14 @@ _RESULTS: dict[bool | None, Cell] = {
 
 def switches(page: Page, found: View) -> None:
     page.line("The stack is ", listing.mode(found), ".")
+
+
+def subscription(page: Page, found: View) -> None:
+    """Only the notes can say what the address gets, since it keeps what it had before."""
+    state = ("confirmed", "green") if found["state"] == "confirmed" else ("pending", "yellow")
+    page.line("The subscription of ", (found["email"], "bold"), " is ", state, ".")
+    for note in found["notes"]:
+        page.line(note)
 
 
 def sweep(page: Page, report: View) -> None:
@@ -46,10 +55,18 @@ def sweep(page: Page, report: View) -> None:
     if actions := report["actions"]:
         page.gap()
         page.table(_ACTIONS, ((a["name"], a["action"], a["intent"], a["reason"]) for a in actions))
+    _left_alone(page, report)
+
+
+def _left_alone(page: Page, report: View) -> None:
     if strays := report["strays"]:
         page.heading("Strays, which are never deleted")
         rows = ((s["account"], s["tag"], f"{some(s['resources'])}: {s['reason']}") for s in strays)
         page.table(_STRAYS, rows)
+    if refused := report.get("not_enrolled"):
+        page.heading("Tagged but not enrolled, so nothing will stop them")
+        keys = ("account", "region", "instance", "reason")
+        page.table(_NOT_ENROLLED, ([each[key] for key in keys] for each in refused))
     if unread := report["unreadable"]:
         page.heading("Unknown, because it could not be read")
         page.table(_UNREAD, ((u["account"], u["region"], u["error"]) for u in unread))

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from leaksweep.client.api import View
 
 _TIMELINE = (Column("TIME"), Column("EVENT"), Column("BY", shrinks=True), Column("DETAIL"))
-_STYLES = {"suspect": "yellow", "would_end": "yellow", "ended": "red", "attempt_failed": "red"}
+_STYLES = {
+    **dict.fromkeys(("suspect", "would_end", "would_stop", "idle", "parked"), "yellow"),
+    **dict.fromkeys(("ended", "attempt_failed", "stop_failed"), "red"),
+}
 
 
 def stories(page: Page, found: list[View], subject: str) -> None:

@@ -1,0 +1,150 @@
+"""Words what an intent says about stopping: parking, idleness, enrolment and holds.
+
+An older stack gives none of these fields, and then nothing is shown.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from leaksweep.cli import words
+from leaksweep.cli.cells import Cell
+from leaksweep.cli.options import command
+from leaksweep.domain.text import count
+
+if TYPE_CHECKING:
+    from leaksweep.cli.page import Page
+    from leaksweep.client.api import View
+
+Field = tuple[str, Cell | None]
+
+_IDLENESS = {True: "Idle", False: "Not idle", None: "Unknown"}
+
+
+def _stop(view: View) -> View:
+    """Return the stop that is in force, or an empty dict."""
+    return {} if view["ended_at"] else view.get("stop") or {}
+
+
+def marks(view: View) -> list[str]:
+    """Return the words that follow the state, as in "up,parked,stopping"."""
+    stop = _stop(view)
+    found = {
+        "enrolled": view.get("enrolled"),
+        "parked": view.get("parked") and not view["ended_at"],
+        "idle": stop.get("cause") == "idle" or view.get("suspect_of") == "idle",
+        "stopping": stop.get("state") == "stopping",
+        "stopped": stop.get("state") == "stopped" and not view.get("parked"),
+        "stop_failed": stop.get("state") == "failed",
+    }
+    return [mark for mark, applies in found.items() if applies]
+
+
+def style(view: View) -> str:
+    styles = {"failed": "bold red", "stopping": "yellow", "stopped": "blue"}
+    return styles.get(_stop(view).get("state", ""), "")
+
+
+def only_stops(view: View) -> bool:
+    """Tell whether the sweeper's next step is a stop, and not a teardown."""
+    if follows := view.get("suspect_of"):
+        return bool(follows != "terminate")
+    return view.get("on_expiry") == "stop" and not view["ended_at"]
+
+
+def would_have(view: View) -> str:
+    """Say what enforcing would have done. An intent that has ended since no longer records it."""
+    if view.get("suspect_of"):
+        return "stopped" if only_stops(view) else "ended"
+    if view.get("on_expiry") == "stop":
+        return "stopped"
+    return "ended or stopped" if view.get("idleness") else "ended"
+
+
+def fates(views: list[View]) -> str:
+    found = {"stopped" if only_stops(view) else "torn down" for view in views}
+    return " or ".join(sorted(found, reverse=True))
+
+
+def _on_expiry(view: View) -> str | None:
+    if view.get("enrolled"):
+        return "stop, and never terminate, since it is enrolled by its tag"
+    if view.get("on_expiry") != "stop":
+        return view.get("on_expiry")
+    if view.get("keep_stopped") in (None, "forever"):
+        return "stop, and keep it stopped until someone takes it down"
+    return f"stop, and terminate {view['keep_stopped']} later"
+
+
+def fields(view: View, now: float) -> list[Field]:
+    if view["ended_at"]:
+        return []
+    return [
+        ("On expiry", _on_expiry(view)),
+        *_hold(view, now),
+        *_stop_fields(view, now),
+        *_idleness(view, now),
+    ]
+
+
+def _hold(view: View, now: float) -> list[Field]:
+    if not view["held_by"]:
+        return []
+    until = words.moment(view.get("held_until"), now) or "it is released"
+    return [
+        ("Held", f"by {words.principal(view['held_by'])}, until {until}"),
+        ("Held because", view.get("hold_reason")),
+    ]
+
+
+def _stop_fields(view: View, now: float) -> list[Field]:
+    if not (stop := _stop(view)):
+        return []
+    progress: dict[str, str] = {
+        "stopping": "not confirmed yet, so its instances may still run",
+        "stopped": f"confirmed at {words.moment(stop['confirmed_at'], now)}",
+        "failed": f"failed after {count(stop['attempts'], 'attempt')}, so it may still be billing",
+    }
+    ends = words.moment(stop["terminates_at"], now)
+    return [
+        (
+            "Idle stop began" if stop["cause"] == "idle" else "Parked",
+            words.moment(stop["since"], now),
+        ),
+        ("Stop", (progress.get(stop["state"]) or stop["state"], style(view))),
+        ("Stop error", stop["last_error"]),
+        ("Terminates", ends and (f"{ends}, with its disks", "yellow")),
+    ]
+
+
+def _idleness(view: View, now: float) -> list[Field]:
+    if not (idleness := view.get("idleness")):
+        return []
+    checked = words.moment(idleness["checked_at"], now)
+    found = f"{_IDLENESS[idleness['idle']]} at {checked}" if checked else "Not checked yet"
+    return [
+        ("Idleness", f"stop after {idleness['after']} idle. {found}"),
+        ("Evidence", idleness["evidence"]),
+    ]
+
+
+def advice(page: Page, view: View) -> None:
+    stop = _stop(view)
+    if stop.get("state") == "stopped":
+        page.heading("To use it again, start its instances. leaksweep never starts one.")
+        stopped: dict[str, list[str]] = {}
+        for each in view.get("instances", ()):
+            if each["state"] == "stopped" and each["standing"] == "member" and each["region"]:
+                stopped.setdefault(each["region"], []).append(each["id"])
+        for region, ids in stopped.items():
+            page.command(
+                f"aws ec2 start-instances --region {region} --instance-ids {' '.join(ids)}"
+            )
+        if stop["terminates_at"] and not view["suspect"]:
+            page.heading("To keep its disks for longer:")
+            page.command(command("hold", view["id"], "--for", "7d"))
+    elif stop.get("state") == "failed":
+        page.heading("leaksweep keeps trying to stop it, and never terminates it instead.")
+        if not view.get("enrolled"):
+            page.line("To tear it down, with its disks:")
+            page.command(command("down", view["id"]))
