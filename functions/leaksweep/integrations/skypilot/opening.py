@@ -10,21 +10,23 @@ from leaksweep.integrations.skypilot.fence import Fence, note_ended
 
 def choose(
     api: Api, screen: Fence, current: View | None, region: str, tags: set[str]
-) -> Literal["open", "join", "leave"]:
+) -> Literal["open", "join", "leave", "taken"]:
     """Decide whether to open a new intent, join the current one, or leave the cluster alone.
 
     `current` is the intent that has the cluster's name, if any. `tags` holds the value of the
     intent tag on each of the cluster's instances, with "" for an untagged one.
 
     A cluster that was made without leaksweep is left alone, since a new intent would cover only the
-    instances that this launch adds. For a busy or blocked name the answer is "open", so that
-    `Api.open` refuses it with its usual message.
+    instances that this launch adds. For a busy or blocked name the answer is "taken", and
+    `Api.open` will refuse it with its usual message.
     """
     if current is None or current["gate"] == "open":
         if current:
             note_ended(current["id"])
         return "open" if all(screen.has_ended(tag) for tag in tags) else "leave"
-    if current["state"] != "up" or (not tags and _retire(api, current)):
+    if current["state"] != "up":
+        return "taken"
+    if not tags and _retire(api, current):
         return "open"
     if region not in current["regions"]:
         raise Refused(

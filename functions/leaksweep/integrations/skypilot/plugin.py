@@ -25,9 +25,13 @@ class Plugin(plugins.BasePlugin):  # type: ignore[misc]
         ttl: str | None = None,
         contact: str = "",
         strict: bool = False,
+        on_expiry: str | None = None,
+        keep_stopped: str | None = None,
+        idle: str | None = None,
     ) -> None:
         connect = partial(Client, stack=stack, url=url, region=region)
-        self._provisioner = Provisioner(connect, lifetime.parse(ttl), contact, strict)
+        default = lifetime.parse(ttl, on_expiry, keep_stopped, idle)
+        self._provisioner = Provisioner(connect, default, contact, strict)
 
     def install(self, extension_context: object) -> None:
         provision.register_provisioner("aws", self._provisioner)

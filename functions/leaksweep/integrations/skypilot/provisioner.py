@@ -3,11 +3,12 @@
 # mypy: disable-error-code="import-not-found"
 
 import dataclasses
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from botocore.exceptions import BotoCoreError, ClientError, WaiterError
 from sky import exceptions, sky_logging
@@ -19,11 +20,21 @@ from sky.utils.status_lib import ClusterStatus
 from leaksweep.client import attach, tagging
 from leaksweep.client.api import View
 from leaksweep.client.client import Client
-from leaksweep.client.errors import InvalidInput, LeaksweepError, TeardownFailed, Unreachable
+from leaksweep.client.errors import (
+    InvalidInput,
+    LeaksweepError,
+    Refused,
+    TeardownFailed,
+    Unreachable,
+)
 from leaksweep.client.launch import Launch
+from leaksweep.domain.choices import parse_max_ttl
 from leaksweep.integrations import outage
 from leaksweep.integrations.skypilot import fence, lifetime, opening
 from leaksweep.integrations.skypilot.fence import Fence
+from leaksweep.integrations.skypilot.lifetime import Lifetime
+
+T = TypeVar("T")
 
 _log = sky_logging.init_logger("sky.leaksweep")
 _ALIVE = ["pending", "running", "stopping", "stopped"]
@@ -39,11 +50,20 @@ class LaunchStopped(common.StopFailoverError, exceptions.NoClusterLaunchedError)
     """
 
 
+@dataclasses.dataclass(frozen=True)
+class _Cluster:
+    name: str  # Its name on the cloud.
+    region: str
+    nodes: int
+    is_controller: bool
+
+
 class Provisioner:
     def __init__(
-        self, connect: Callable[..., Client], ttl: str | None, contact: str, strict: bool
+        self, connect: Callable[..., Client], default: Lifetime, contact: str, strict: bool
     ) -> None:
-        self._connect, self._ttl, self._contact, self._strict = connect, ttl, contact, strict
+        self._connect, self._default = connect, default
+        self._contact, self._strict = contact, strict
 
     def run_instances(
         self, region: str, cluster_name: str, cluster_name_on_cloud: str, config: Any
@@ -51,8 +71,9 @@ class Provisioner:
         client, name = self._client(), cluster_name_on_cloud
         screen = Fence(client)
         try:
-            ttl = lifetime.of(cluster_name, config.node_config, self._ttl)
-            opened = self._open(client, screen, name, region, ttl, config.count)
+            asked = lifetime.of(cluster_name, config.node_config, self._default)
+            cluster = _Cluster(name, region, config.count, lifetime.is_controller(cluster_name))
+            opened = self._open(client, screen, cluster, asked)
             if opened is None:
                 with fence.after("DescribeInstances", screen.hide):
                     return builtin.run_instances(region, cluster_name, name, config)
@@ -105,29 +126,25 @@ class Provisioner:
         """Make a new client each time, since credentials expire and workspaces have their own."""
         return self._connect(profile=aws.get_workspace_profile())
 
+    def _ask(self, ask: Callable[[], T], too_late: Callable[[T], object] = lambda _: None) -> T:
+        return ask() if self._strict else outage.briefly(ask, too_late)
+
     def _find(self, client: Client, name: str) -> View | None:
-        return client.find(name) if self._strict else outage.briefly(partial(client.find, name))
+        return self._ask(partial(client.find, name))
 
     def _open(
-        self, client: Client, screen: Fence, name: str, region: str, ttl: str | None, nodes: int
+        self, client: Client, screen: Fence, cluster: _Cluster, asked: Lifetime
     ) -> View | None:
-        def open_intent(reuse: bool) -> View:
-            ask = partial(
-                client.open,
-                name,
-                regions=[region],
-                ttl=ttl,
-                forever=ttl is None,
-                nodes=nodes,
-                reuse=reuse,
-                contact=self._contact,
-            )
-            return ask() if self._strict else outage.briefly(ask, partial(outage.withdraw, client))
-
+        """Return the cluster's intent, or warn and return None if it is to have none."""
+        name, region = cluster.name, cluster.region
         try:
             current = self._find(client, name)
             way = opening.choose(client, screen, current, region, _tags(name, region))
-            opened = None if way == "leave" else open_intent(reuse=way == "join")
+            if way == "leave":
+                advice = "" if cluster.is_controller else ": see `leaksweep adopt`"
+                _warn(f"{name} was made without leaksweep, and is not covered{advice}")
+                return None
+            return self._open_within_limit(client, cluster, asked, way)
         except Unreachable as error:
             if self._strict:
                 raise
@@ -138,8 +155,38 @@ class Provisioner:
             # Most likely a region that is not watched, so SkyPilot may try its next one.
             _warn(str(error))
             raise exceptions.NoClusterLaunchedError(f"leaksweep: {error}") from error
-        if opened is None:
-            _warn(f"{name} was made without leaksweep, and is not covered: see `leaksweep adopt`")
+
+    def _open_within_limit(
+        self, client: Client, cluster: _Cluster, asked: Lifetime, way: str
+    ) -> View | None:
+        name = cluster.name
+        most = self._ask(client.info)["settings"].get("max_ttl", "none")  # An older stack has none.
+        limit = parse_max_ttl(most)
+        exempt = cluster.is_controller and limit < math.inf
+        if exempt and way == "open":
+            _warn(
+                f"{name} is a controller, which must never expire, and the stack's MaxTtl is "
+                f"{most}. It gets no intent, so nothing will tear it down if it leaks"
+            )
+            return None
+        chosen = lifetime.within(limit, name, asked, joining=way == "join")
+        ask = partial(
+            client.open,
+            name,
+            regions=[cluster.region],
+            nodes=cluster.nodes,
+            reuse=way == "join",
+            contact=self._contact,
+            **chosen.arguments(),
+        )
+        opened: View = self._ask(ask, partial(outage.withdraw, client))
+        if opened["joined"]:
+            return opened
+        if exempt:  # The name came free since it was looked up.
+            client.fail(opened["id"], opened["token"], error="a controller gets no ttl", wait=False)
+            raise Refused(f"the intent of {name} has just ended: launch it again", "ended")
+        if chosen != asked:
+            _warn(lifetime.defaulted(opened, limit))
         return opened
 
     def _end(self, name: str, region: str) -> bool:
