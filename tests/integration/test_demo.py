@@ -52,9 +52,9 @@ def events(scene):
     return [entry["event"] for entry in scene["timeline"] if entry["event"]]
 
 
-def test_only_the_wanted_instance_outlives_the_demo(report):
+def test_only_the_wanted_instance_still_runs_after_the_demo(report):
     assert report["ok"] and report["leaked"] == []
-    assert sorted(report["instances"].values()) == ["running"] + ["terminated"] * 5
+    assert sorted(report["instances"].values()) == ["running", "stopped"] + ["terminated"] * 5
 
 
 def test_instances_that_show_after_the_intent_closed_are_torn_down(report):
@@ -81,6 +81,13 @@ def test_previews_network_goes_and_its_database_is_reported(report):
     assert found == ["terminated", "deleted", "0", "available", "1"]
     [closed] = [event for event in events(scene) if event["kind"] == "closed"]
     assert "Still billing: arn:aws:rds:" in closed["reason"]
+
+
+def test_forgotten_machine_is_enrolled_warned_of_and_only_stopped(report):
+    scene = report["scenes"][3]
+    kinds = {event["kind"] for event in events(scene)}
+    assert kinds >= {"enrolled", "suspect", "stopped"} and "ended" not in kinds
+    assert [check["found"] for check in scene["checks"]] == ["stopped", "1", "ana"]
 
 
 def test_a_leak_is_named_and_fails_the_demo(demos):

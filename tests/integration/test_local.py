@@ -12,7 +12,8 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
-from leaksweep.local import environment, server
+from leaksweep.domain.settings import Settings
+from leaksweep.local import environment, serve, server
 from leaksweep.local.aws import EmbeddedAws
 from leaksweep.local.faults import FaultyEc2
 from leaksweep.local.triggers import Triggers
@@ -83,6 +84,12 @@ def test_probes_go_on_and_sigterm_stops_it_while_ec2_hangs(aws):
             assert "Traceback" not in stack.stderr
         finally:
             released.set()
+
+
+def test_settings_for_stopping_are_read_as_people_type_them():
+    typed = serve.parse_settings(["enrol=Tag", "keep-stopped = forever", "MAX_TTL=2 days"])
+    found = Settings.parse(typed).as_text()
+    assert (found["enrol"], found["keep_stopped"], found["max_ttl"]) == ("tag", "forever", "2d")
 
 
 def test_the_schedule_overlaps_runs_up_to_its_bound():

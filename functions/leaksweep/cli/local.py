@@ -36,8 +36,8 @@ def local(
         str | None,
         typer.Option(
             metavar="URL",
-            help="Send the calls to EC2, and to every other service that is swept, to your own "
-            "emulator, such as http://127.0.0.1:5000. It must be on a loopback address.",
+            help="Send the calls to EC2, CloudWatch and every other service that is swept to your "
+            "own emulator, such as http://127.0.0.1:5000. It must be on a loopback address.",
         ),
     ] = None,
     events: Annotated[
@@ -71,11 +71,12 @@ def local(
 
 
 def demo(as_json: options.Json = False) -> None:
-    """Watch leaksweep clean up two leaks on an AWS emulator.
+    """Watch leaksweep deal with four leaks on an AWS emulator.
 
     You need no AWS account. In the first leak, a launcher is killed just after it has started its
-    instances. In the second, a launch fails and EC2 at first refuses to terminate its instance.
-    Clusters that are still wanted run alongside, and must survive.
+    instances. In the second, a launch fails and EC2 at first refuses to terminate its instance. In
+    the third, a launcher leaves its network and a database behind. The fourth is a machine that was
+    launched by hand and forgotten. Clusters that are still wanted run alongside, and must survive.
 
     The exit code is 1 if an instance leaked or a check failed.
     """

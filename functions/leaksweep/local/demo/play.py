@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from leaksweep.local.demo import preview, scenes
+from leaksweep.local.demo import forgotten, preview, scenes
 from leaksweep.local.demo.stage import Stage, staged
 from leaksweep.local.demo.timeline import Timeline
 
@@ -30,6 +30,7 @@ def play(watch: Callable[[Timeline], object]) -> Outcome:
             _begin(stage, "The vanishing launch", scenes.vanishing_launch),
             _begin(stage, "The failed failover", scenes.failed_failover),
             _begin(stage, "The preview environment", preview.abandoned_preview),
+            _begin(stage, "The forgotten machine", forgotten.forgotten_machine),
         ]
 
         def failures_end() -> None:
@@ -42,8 +43,8 @@ def play(watch: Callable[[Timeline], object]) -> Outcome:
             watch(line)
             line.wait_until_over()
         instances = stage.instances()
-    alive = (each for each, state in instances.items() if state != "terminated")
-    return Outcome(lines, instances, [each for each in alive if each not in stage.wanted])
+    leaked = [each for each, state in instances.items() if stage.has_leaked(each, state)]
+    return Outcome(lines, instances, leaked)
 
 
 def _begin(stage: Stage, title: str, scene: Callable[[Stage, Timeline], None]) -> Timeline:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from leaksweep.local.demo.play import Outcome
 
 _WIDEST = 110
-_ACTORS = {"launcher": "cyan", "refresh": "cyan", "EC2": "yellow", "SNS": "magenta"}
+_ACTORS = {"launcher": "cyan", "refresh": "cyan", "Ana": "cyan", "EC2": "yellow", "SNS": "magenta"}
 _SEVERITIES = {"info": "bold", "warning": "bold yellow", "critical": "bold red"}
 
 
@@ -71,10 +71,12 @@ def _row(first: Text, actor: Text, text: Text) -> Table:
 
 def _conclude(console: Console, outcome: "Outcome") -> None:
     console.print()
-    states = list(outcome.instances.values())
-    terminated = states.count("terminated")
-    wanted = len(states) - terminated - len(outcome.leaked)
-    tally = f"EC2 has {count(len(states), 'instance')}: {terminated} terminated, {wanted} wanted"
+    states = [state for each, state in outcome.instances.items() if each not in outcome.leaked]
+    terminated, stopped = states.count("terminated"), states.count("stopped")
+    tally = (
+        f"EC2 has {count(len(outcome.instances), 'instance')}: {terminated} terminated, "
+        f"{stopped} stopped, {len(states) - terminated - stopped} wanted"
+    )
     if outcome.leaked:
         console.print(f"LEAKED: {some(outcome.leaked)}. {tally}.", style="bold red")
     elif outcome.ok:

@@ -16,6 +16,7 @@ REGIONS = ("us-east-1", "us-east-2", "us-west-2")
 SETTINGS = {
     "mode": "enforce",
     "kinds": "network",
+    "enrol": "tag",
     "regions": ",".join(REGIONS),
     "period": "1s",
     "lease": "2s",
@@ -29,7 +30,8 @@ SETTINGS = {
 class Stage:
     def __init__(self, stack: Stack, faults: FaultyEc2, true_url: str) -> None:
         self.url, self.faults = stack.url, faults
-        self.wanted: set[str] = set()  # Any other instance that outlives the demo has leaked.
+        self.wanted: set[str] = set()  # These may outlive the demo.
+        self.forgotten: set[str] = set()  # So may these, if they are stopped.
         self._clients = stack.services.clouds.clients
         self._truth = {
             r: stack.session.create_client("ec2", r, endpoint_url=true_url) for r in REGIONS
@@ -51,6 +53,10 @@ class Stage:
             for reservation in self._truth[region].describe_instances()["Reservations"]
             for instance in reservation["Instances"]
         }
+
+    def has_leaked(self, instance: str, state: str) -> bool:
+        at_rest = state == "terminated" or (state == "stopped" and instance in self.forgotten)
+        return not (at_rest or instance in self.wanted)
 
     def listen(self, name: str, timeline: Timeline) -> None:
         """Send the events about a cluster to a timeline."""
