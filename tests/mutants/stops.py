@@ -27,8 +27,8 @@ GUARDS = [
     (
         "stops: a restart gives a fresh lifetime",
         "domain/parking.py",
-        "        if intent.parked:\n            start_lifetime_again(intent, now, settings)\n",
-        "",
+        'if intent.parked or intent.fate(now) == "stop":',
+        "if False:",
         "test_restart_gives_the_original_lifetime_again",
     ),
     (
@@ -174,7 +174,7 @@ GUARDS = [
     (
         "stops: a look follows the metrics",
         "service/stopping.py",
-        "            self._look(self._ours(), first=True)\n            self._change(",
+        "            self._look(self._ours())\n            self._change(",
         "            self._change(",
         "test_restart_while_the_metrics_are_read_calls_off_the_stop",
     ),
@@ -214,11 +214,11 @@ GUARDS = [
         "test_new_value_starts_the_ttl_again",
     ),
     (
-        "stops: a hold outlasts a moment's release",
+        "stops: a hold outlasts a release",
         "service/enrolling.py",
-        "        enrolment.inherit(record.intent, earlier, settings)\n",
+        "        enrolment.inherit(record, earlier)\n",
         "",
-        "test_anyone_in_the_account_can_hold_it_and_a_moments_release_keeps_the_hold",
+        "test_anyone_in_the_account_can_hold_it_and_a_mistyped_tag_keeps_the_hold",
     ),
     (
         "stops: a hold is never shortened",
@@ -233,5 +233,40 @@ GUARDS = [
         "max(current, min(current + seconds, act.now + limit))",
         "min(current + seconds, act.now + limit)",
         "test_new_max_ttl_ends_and_shortens_nothing_that_exists",
+    ),
+    (
+        "stops: unmeasured compute is not idle",
+        "domain/idle_watch.py",
+        "if running and (others :=",
+        "if False and (others :=",
+        "test_quiet_head_of_other_compute_is_not_idle",
+    ),
+    (
+        "stops: the worker looks for other services' work",
+        "service/stopping.py",
+        "else set(SERVICES)",
+        "else set()",
+        "test_quiet_head_of_other_compute_is_not_idle",
+    ),
+    (
+        "stops: a node that has gone may have been busy",
+        "domain/sightings.py",
+        "if not record.intent.stop and ran - idle_watch.running_ids(record):",
+        "if False:",
+        "test_idle_time_starts_again_when_a_node_goes",
+    ),
+    (
+        "stops: a relaunch is not idle",
+        "domain/intent.py",
+        "max(self.idle.check_at, self.lock_until)",
+        "self.idle.check_at",
+        "test_cluster_is_not_idle_while_it_is_being_relaunched",
+    ),
+    (
+        "stops: a restart voids a warning",
+        "domain/parking.py",
+        "not None:\n            suspicion.clear(record, now, how=words.r",
+        "...:\n            suspicion.clear(record, now, how=words.r",
+        "test_restart_of_an_idle_cluster_whose_ttl_has_run_out",
     ),
 ]

@@ -13,7 +13,7 @@ WEEK = 7 * DAY
 def warning_at(intent: Intent) -> float:
     if intent.lifetime != "ttl" or intent.expires_at is None or intent.warned or intent.held_by:
         return math.inf
-    return math.inf if intent.parked else intent.expires_at - TTL_WARNING
+    return math.inf if intent.parked else deadline(intent) - TTL_WARNING
 
 
 def deadline(intent: Intent) -> float:

@@ -21,10 +21,11 @@ from leaksweep.domain.intent import SWEEPER, Intent, Member, Record
 from leaksweep.domain.intent_parts import Enrolment
 from leaksweep.domain.names import CONTACT_TAG, IDLE_TAG, KEEP_TAG
 from leaksweep.domain.observations import Listing, Observation
-from leaksweep.domain.resources import ABSENT, DOWN, Resource
+from leaksweep.domain.resources import ABSENT, DOWN, STOPPED, Resource
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.summary import enrolled_digest
 from leaksweep.domain.wording import enrolment as words
+from leaksweep.domain.wording import lifetimes as lifetime_words
 
 # SkyPilot's label for a cluster's ttl has the same name as our tag, and it sets Ray's tag too.
 _LAUNCHERS = {"skypilot-cluster-name": "SkyPilot", "ray-cluster-name": "Ray"}
@@ -134,7 +135,9 @@ def enrol(
         opener=names.fingerprint(token),
         terms=terms.at_opening(settings),
         on_expiry="stop",
-        enrolment=Enrolment(key=key, tags=ours(found.tags, key), seen_at=now),
+        enrolment=Enrolment(
+            key=key, tags=ours(found.tags, key), seen_at=now, stopped=found.state == STOPPED
+        ),
         contact=wishes.contact,
     )
     member = Member(id=found.id, tagged=True, adopted=True)
@@ -148,11 +151,15 @@ def enrol(
     return record
 
 
-def inherit(intent: Intent, earlier: Intent, settings: Settings) -> None:
-    """A stale read can release an instance for a moment, which must not cost it a hold (P2)."""
-    if earlier.enrolment and intent.opened_at - (earlier.closed_at or 0) < settings.late_window:
+def inherit(record: Record, earlier: Intent) -> None:
+    """A stale read or a mistyped tag releases an instance, which must not cost it a hold (P2)."""
+    intent = record.intent
+    if not earlier.enrolment:
+        return
+    intent.extended_until = earlier.extended_until
+    if earlier.held_by and earlier.held_until > intent.opened_at and not intent.held_by:
         intent.held_by, intent.hold = earlier.held_by, earlier.hold
-        intent.extended_until = earlier.extended_until
+        record.notifier(intent.opened_at).notice(lifetime_words.held(intent, [intent.name]))
 
 
 def _start_ttl(intent: Intent, ttl: float, now: float) -> None:
@@ -176,7 +183,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
         return  # A later look has been recorded already.
     elif found:
         member.take_facts(found)
-        wishes = read(found, enrolled.key)
+        enrolled.stopped, wishes = found.state == STOPPED, read(found, enrolled.key)
         if wishes.ttl is None:
             release(record, words.why_released(found, enrolled.key, wishes.problems), now, settings)
         else:

@@ -36,6 +36,11 @@ def _instances(record: Record) -> list[str]:
     return list(dict.fromkeys(ids([*stillness.instances(record), *untagged])))
 
 
+def running_ids(record: Record) -> set[str]:
+    watched = _instances(record) if record.intent.idle else ()
+    return {each for each in watched if record.members[each].state in ("pending", "running")}
+
+
 def nodes(record: Record, seen: Observation) -> list[Resource]:
     shown = (seen.resources.get(each) for each in _instances(record))
     return [found for found in shown if found and found.running]
@@ -49,6 +54,8 @@ def find(record: Record, seen: Observation, now: float) -> Finding | None:
     unread = [each for each in _instances(record) if each not in seen.resources]
     if unread or seen.gate_errors:
         return Finding(None, words.not_all_read(unread or list(map(str, seen.gate_errors))), now)
+    if running and (others := list(stillness.other_compute(record, seen))):
+        return Finding(None, words.other_compute(others), now)
     if running and all(found.keep for found in running):
         return Finding(False, words.ALL_KEPT, now)
     return idleness.judge(running, seen.readings, watch.after, now, watch.counts_from)

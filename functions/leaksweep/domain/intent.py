@@ -290,7 +290,7 @@ class Intent(Storable):
         """When its metrics are next read."""
         if self.idle is None or self.state != "up" or self.held_by or self.stop:
             return math.inf
-        return self.idle.check_at
+        return max(self.idle.check_at, self.lock_until) if self.lock else self.idle.check_at
 
     def fate(self, now: float) -> Fate | None:
         """Say what a live intent is due for, or return None if it is wanted."""

@@ -45,7 +45,9 @@ def refuse_open(record: Record, now: float) -> Refused | None:
     if intent.enrolment:
         return _enrolled(intent)
     frees = f"`leaksweep down {intent.id}` tears it down and frees the name"
-    if intent.state == "launching" or (intent.lock and intent.lock_until > now):
+    if (intent.state == "launching" and not intent.parked) or (
+        intent.lock and intent.lock_until > now
+    ):
         until = "until" if intent.lock_until > now else "and its lock lapsed at"
         return Refused(
             "busy",
@@ -78,7 +80,8 @@ def relaunch(
     intent.regions = list(dict.fromkeys([*intent.regions, *regions]))
     intent.nodes = nodes or intent.nodes
     intent.log(act.now, act.by, "relaunch")
-    if intent.parked:
+    if intent.parked:  # Even if its first launch died: a failed relaunch must not end it.
+        intent.state, intent.up_at = "up", intent.up_at or act.now
         parking.start_lifetime_again(intent, act.now, act.settings)
     rescued(record, act, "relaunched")
 
@@ -90,6 +93,8 @@ def renew(record: Record, act: Act, token: str, instances: Sequence[str] = ()) -
     require_live(intent)
     report(record, instances, act.now)
     _renew(intent, act, token)
+    if token == intent.lock:
+        _not_idle(record, act, "still being launched")
     _heard(record, act, "renewed")
 
 
@@ -108,6 +113,7 @@ def up(record: Record, act: Act, token: str, instances: Sequence[str]) -> None:
             intent.check_at = act.now + intent.grace(act.settings)
     intent.lock, intent.released, intent.survey_at = None, token, math.floor(act.now)
     intent.log(act.now, act.by, "up", f"reported {count(len(instances), 'instance')}")
+    _not_idle(record, act, "marked up")
     _heard(record, act, "marked up")
 
 
@@ -223,6 +229,13 @@ def rescued(record: Record, act: Act, how: str) -> None:
     idle_watch.start_again(intent, act.now)
     if intent.suspect_since is not None and intent.fate(act.now) != intent.suspect_of:
         suspicion.clear(record, act.now, act.by, how)
+
+
+def _not_idle(record: Record, act: Act, how: str) -> None:
+    """A cluster may do nothing while its launcher works on it, such as while it waits for nodes."""
+    if not record.intent.parked:
+        parking.cancel(record, act.now, act.by, how)
+        idle_watch.start_again(record.intent, math.ceil(act.now))
 
 
 def _heard(record: Record, act: Act, how: str) -> None:

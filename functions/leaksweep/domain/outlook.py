@@ -59,7 +59,7 @@ def _while_wanted(intent: Intent) -> Step:
 
 def _rescue(intent: Intent) -> str:
     if intent.suspect_of == "idle":
-        return "used or held"
+        return "held, or its metrics show work"
     return f"{'started' if intent.parked else 'renewed'}, extended or held"
 
 

@@ -2,9 +2,10 @@
 
 from leaksweep.domain import idle_watch, stillness, suspicion
 from leaksweep.domain.control import Control
-from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
+from leaksweep.domain.intent import SWEEPER, Intent, Record
 from leaksweep.domain.intent_parts import Cause, Stop
 from leaksweep.domain.observations import Observation
+from leaksweep.domain.resources import STOPPED
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.wording import stops as words
 
@@ -40,7 +41,7 @@ def cancel(record: Record, now: float, by: str, how: str) -> None:
     intent.log(now, by, "unparked" if stop.cause == "expiry" else "stop_cancelled", how)
     notifier = record.notifier(now)
     notifier.resolve("stop_failed", words.no_longer_to_stop(how))
-    notifier.notice(words.unparked(intent, stop, how, ids(record.nodes())))
+    notifier.notice(words.unparked(record, stop, how, now))
 
 
 def start_lifetime_again(intent: Intent, now: float, settings: Settings) -> None:
@@ -48,8 +49,21 @@ def start_lifetime_again(intent: Intent, now: float, settings: Settings) -> None
     if intent.lifetime == "ttl" and intent.expires_at is not None:
         intent.ttl = intent.ttl or intent.expires_at - intent.opened_at
         intent.expires_at, intent.warned = max(intent.expires_at, now + intent.ttl), False
-    length = (intent.lifetime == "ttl" and intent.ttl) or intent.lease(settings)
-    intent.extended_until = max(intent.extended_until, now + length)
+    if intent.lifetime != "ttl" or intent.state == "launching":
+        length = (intent.lifetime == "ttl" and intent.ttl) or intent.lease(settings)
+        intent.extended_until = max(intent.extended_until, now + length)
+
+
+def park_if_stopped(record: Record, seen: Observation, now: float) -> None:
+    """An enrolled instance that its owner has stopped needs neither a warning nor a worker."""
+    intent, found = record.intent, seen.resources.get(record.intent.name)
+    if intent.fate(now) == "stop" and found and found.state == STOPPED and found.started:
+        if intent.suspect_since is not None:
+            suspicion.clear(record, now, how="found stopped")
+        intent.stop = Stop(cause="expiry", at=now, epoch=0, confirmed_at=now)
+        member = record.members[found.id]
+        member.started, member.stopped_at = found.started, now
+        intent.log(now, SWEEPER, "parked", words.STOPPED_ALREADY)
 
 
 def watch(record: Record, seen: Observation, now: float, settings: Settings) -> None:
@@ -58,19 +72,28 @@ def watch(record: Record, seen: Observation, now: float, settings: Settings) -> 
     if stop is None or not intent.live:
         return
     if instance := stillness.restarted(record, seen):
-        if intent.parked:
+        if intent.parked or intent.fate(now) == "stop":
             start_lifetime_again(intent, now, settings)
+        if intent.suspect_since is not None:
+            suspicion.clear(record, now, how=words.restarted(instance))
         stop.tried, stop.claim = True, None
         cancel(record, now, SWEEPER, words.restarted(instance))
         intent.stop_note = ""
         return
     stillness.note(record, seen, now)
-    if stop.confirmed_at is None or seen.at <= stop.confirmed_at or not intent.parked:
-        return
+    if stop.confirmed_at is not None and seen.at > stop.confirmed_at:
+        _notice_arrivals(record, stop, seen, now)
+
+
+def _notice_arrivals(record: Record, stop: Stop, seen: Observation, now: float) -> None:
     known = (record.members.get(each) for each in stillness.unrest(record, seen))
-    if turned_up := [m.id for m in known if m and m.stopped_at is None]:
-        if intent.suspect_since is not None:
-            suspicion.clear(record, now, how=f"found to have {turned_up[0]} running")
+    turned_up = [m.id for m in known if m and m.stopped_at is None]
+    if not record.intent.parked:
+        if running := [each for each in turned_up if each in seen.resources]:
+            cancel(record, now, SWEEPER, words.found_running(running[0]))
+    elif turned_up:
+        if record.intent.suspect_since is not None:
+            suspicion.clear(record, now, how=words.found_running(turned_up[0]))
         stop.confirmed_at, stop.due_at = None, now
 
 

@@ -8,7 +8,7 @@ from leaksweep.domain.settings import Settings
 
 def take_in(record: Record, seen: Observation, now: float, settings: Settings) -> bool:
     """Return False if a member that holds the gate found no room."""
-    recorded = True
+    recorded, ran = True, idle_watch.running_ids(record)
     if record.intent.enrolment:
         enrolment.absorb(record, seen, now, settings)
     else:
@@ -16,6 +16,10 @@ def take_in(record: Record, seen: Observation, now: float, settings: Settings) -
     if record.intent.live:
         parking.watch(record, seen, now, settings)
         disks.note(record, seen)
+        if record.intent.enrolment:
+            parking.park_if_stopped(record, seen, now)
+    if not record.intent.stop and ran - idle_watch.running_ids(record):
+        idle_watch.start_again(record.intent, now)  # The node that has gone may have been busy.
     if idle_watch.is_due(record.intent, now) and (finding := idle_watch.find(record, seen, now)):
         idle_watch.record_finding(record, finding, now, settings)
     return recorded

@@ -63,7 +63,7 @@ def unrest(record: Record, seen: Observation) -> list[str]:
     nodes = [m.id for m in instances(record) if not _is_still(m, found(m.id))]
     if stop and stop.cause == "idle":
         return [each for each in nodes if not ((shown := found(each)) and shown.keep)]
-    return [*nodes, *_other_compute(record, seen)]
+    return [*nodes, *other_compute(record, seen)]
 
 
 def _is_still(member: Member, found: Resource | None) -> bool:
@@ -72,7 +72,7 @@ def _is_still(member: Member, found: Resource | None) -> bool:
     return found.state in DOWN or (found.state == STOPPED and found.started == member.started)
 
 
-def _other_compute(record: Record, seen: Observation) -> Iterator[str]:
+def other_compute(record: Record, seen: Observation) -> Iterator[str]:
     """Yield what runs or launches instances, and is not a recorded instance itself."""
     if record.intent.enrolment:
         return
@@ -93,6 +93,12 @@ def _holds_its_instance(found: Resource, seen: Observation) -> bool:
     """A spot request launches nothing while its instance exists, even stopped."""
     children = (seen.resources.get(each) for each in found.children)
     return found.kind is SPOT_REQUEST and any(c and c.state not in DOWN for c in children)
+
+
+def notes_compute(record: Record) -> bool:
+    """Tell whether the record has compute besides instances, which a routine look skips."""
+    others = (m for m in record.members.values() if m.kind is not INSTANCE)
+    return any(has_compute(member.kind, member.state) for member in others)
 
 
 def note_restart_after_ending(record: Record, seen: Observation) -> None:

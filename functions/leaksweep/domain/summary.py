@@ -55,7 +55,8 @@ def summarise(intent: Intent) -> Summary | None:
 
 def _stop_at(intent: Intent) -> float | None:
     """Return when it is due for a stop, or None if nothing can lead to one."""
-    if not intent.live or intent.held_by or intent.stop:
+    at_rest = intent.stop or (intent.enrolment and intent.enrolment.stopped)
+    if not intent.live or intent.held_by or at_rest:
         return None
     if intent.suspect_of == "idle":
         return intent.suspect_since

@@ -103,7 +103,7 @@ def _open(services: Services, account: str, found: Resource, wishes: enrolment.W
             return current
         if not earlier.name_free:
             raise Refused("exists", words.name_taken(earlier.id), earlier.id)
-        enrolment.inherit(record.intent, earlier, settings)
+        enrolment.inherit(record, earlier)
         return None
 
     return services.store.intents.open(record, vacate).record

@@ -95,7 +95,7 @@ def open_intent(
     intent.log(intent.opened_at, caller.arn, "opened", detail)
 
     def vacate(current: Stored) -> Stored | None:
-        if reuse and current.record.intent.state == "up":
+        if reuse and _can_be_joined(current.record.intent):
             _authorise(caller, current.record.intent)
             return services.store.intents.change(current, relaunch)
         if refusal := lifecycle.refuse_open(current.record, services.clock.now()):
@@ -117,6 +117,10 @@ def open_intent(
     return record
 
 
+def _can_be_joined(intent: Intent) -> bool:
+    return intent.state == "up" or intent.parked
+
+
 def _open(
     services: Services,
     caller: Caller,
@@ -132,7 +136,7 @@ def _open(
     except BadInput:
         current_id = intents.named(intent.account, intent.name) if reuse else None
         current = intents.find(current_id) if current_id else None
-        if current and current.record.intent.state == "up" and (joined := vacate(current)):
+        if current and _can_be_joined(current.record.intent) and (joined := vacate(current)):
             return joined
         raise
     return intents.open(record, vacate)

@@ -9,7 +9,7 @@ from leaksweep.cloud.kinds import instance
 from leaksweep.domain import idle_watch, parking, safety, stillness, stop_attempts
 from leaksweep.domain.idleness import Finding, Readings
 from leaksweep.domain.intent import WORKER, Intent, Record
-from leaksweep.domain.kinds import EC2, TAGGING
+from leaksweep.domain.kinds import EC2, SERVICES, TAGGING
 from leaksweep.domain.outcomes import Outcome, Refused
 from leaksweep.domain.safety import StopPermit
 from leaksweep.domain.wording import stops as words
@@ -34,7 +34,7 @@ class StopAttempt(Worker):
         self._change(intent_ids, self._claim)
         self._look(self._ours(), first=True)
         self._check_idleness()
-        self._look(self._stop(), after=SECOND_LOOK, first=True)
+        self._look(self._stop(), after=SECOND_LOOK)
         self._change(self._ours(), self._finish)
         for stored in self.stored.values():
             if stored.record.intent.enrolment and not stored.record.intent.live:
@@ -54,9 +54,9 @@ class StopAttempt(Worker):
                 stop_attempts.claim(record, self.token, self._now(), self.settings)
 
     def _other_sources(self, intent: Intent) -> set[str]:
-        """Compute in another service keeps a parked intent from ending, even if only reported."""
+        """Compute in another service counts, even if it is of a kind that is only reported."""
         if not intent.parked or intent.enrolment:
-            return set()
+            return set() if intent.enrolment else set(SERVICES)
         members = self.stored[intent.id].record.members.values()
         known = {member.kind.source for member in members if member.kind.holds_gate}
         return super()._other_sources(intent) | (known - {EC2, TAGGING})
@@ -71,7 +71,7 @@ class StopAttempt(Worker):
             self.readings = measuring.read_metrics(
                 self.services, self.reader, idle, self.seen, until
             )
-            self._look(self._ours(), first=True)
+            self._look(self._ours())
             self._change([i for i in self._ours() if i in self.readings], self._cancel_unless_idle)
 
     def _finding(self, record: Record) -> Finding | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leaksweep.cloud.accounts import Access
-from leaksweep.domain import disks, idle_watch, sightings, uncovered
+from leaksweep.domain import disks, idle_watch, sightings, stillness, uncovered
 from leaksweep.domain.candidates import has_dear_extras
 from leaksweep.domain.intent import Record
 from leaksweep.domain.kinds import SERVICES
@@ -47,6 +47,8 @@ def look(
     due = [record for record in records if uncovered.is_due(record.intent, now)]
     live = [record.intent for record in records if record.intent.live]
     routine = {intent.id for intent in live if intent.check_at is None or now < intent.check_at}
+    checks = (record for record in records if idle_watch.is_due(record.intent, now))
+    routine -= {record.intent.id for record in checks if stillness.notes_compute(record)}
     instances_only = routine - {record.intent.id for record in due}
     instances_only -= {each for each in routine if has_dear_extras(listing, each)}
     checked = {intent.id: SERVICES for intent in live if intent.id not in routine}

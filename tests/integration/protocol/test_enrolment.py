@@ -205,11 +205,12 @@ def test_copy_of_an_enrolments_id_is_a_stray(world):
     assert copy.id in world.events("stray")[0]["resources"]
 
 
-def test_anyone_in_the_account_can_hold_it_and_a_moments_release_keeps_the_hold(world):
+def test_anyone_in_the_account_can_hold_it_and_a_mistyped_tag_keeps_the_hold(world):
     intent, node = enrolled(world)
     ask(world, intent, "hold", by="bob")
-    world.ec2().untag(node, TTL)
+    world.ec2().tag(node, {TTL: "8"})
     world.run(2 * MINUTE)
+    world.clock.advance(DAY)
     world.ec2().tag(node, {TTL: "10m"})
     world.run(10 * MINUTE + 2 * NOTICE)
     assert enrolment_of(world, node) != intent
@@ -243,3 +244,29 @@ def test_shared_template_cannot_stop_a_fleet_unapproved(world):
     world.run(3 * NOTICE)
     assert deletes(world) == []
     assert "due for a stop" in reason(world, "breaker_tripped")
+
+
+def test_shorter_value_counts_after_a_restart(world):
+    _, node = enrolled(world, "7d")
+    world.clock.advance(7 * DAY)
+    run_until(world, lambda: states(world, [node]) == {"stopped"})
+    world.ec2().start(node)
+    world.run(2 * MINUTE)
+    world.ec2().tag(node, {TTL: "10m"})
+    world.run(10 * MINUTE + NOTICE)
+    assert states(world, [node]) == {"stopped"}
+
+
+def test_instances_that_are_stopped_already_raise_no_warning_and_trip_no_breaker(world):
+    running, *stopped = world.ec2().instances(world.settings.breaker + 2, {TTL: "20m"})
+    for node in stopped:
+        world.ec2().stop(node)
+    world.run(20 * MINUTE + NOTICE)
+    assert states(world, [running]) == {"stopped"}
+    assert {event["name"] for event in world.events() if event["kind"] != "enrolled"} == {
+        running.id
+    }
+
+    world.ec2().start(stopped[0])
+    world.run(20 * MINUTE)
+    assert states(world, stopped[:1]) == {"running"}

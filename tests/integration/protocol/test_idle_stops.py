@@ -4,10 +4,12 @@ import pytest
 
 from leaksweep.domain.text import utc
 from leaksweep.service import account_sweep
+from tests.fakes.services.make import sagemaker
 from tests.fakes.world import World
 from tests.integration.protocol.machines import (
     NOTICE,
     ask,
+    call,
     calls,
     decided,
     enrolled,
@@ -33,6 +35,7 @@ def test_idle_cluster_is_warned_with_its_evidence_and_stopped_for_good(world):
     evidence = view(world, intent)["idleness"]["evidence"]
     assert "GPU" in evidence
     assert evidence in reason(world, "idle")
+    assert "hold it if you need it" in reason(world, "idle")
     assert "500 GB of local" in reason(world, "idle")
     world.run(world.settings.grace - MINUTE)
     assert states(world, nodes) == {"running"}
@@ -216,3 +219,77 @@ def test_cluster_that_its_owner_has_stopped_is_checked_once_in_each_idle_time(wo
         checks.add(world.intent(intent).idle.checked_at)
     assert len(checks - {None}) == 2
     assert world.events() == []
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda world, tags: world.ec2().group(tags, size=2),
+        lambda world, tags: world.ec2().fleet(tags, size=2),
+        lambda world, tags: sagemaker(world.ec2(), "training-job", tags),
+    ],
+)
+def test_quiet_head_of_other_compute_is_not_idle(world, make):
+    intent, nodes = watched(world)
+    world.run(10 * MINUTE)
+    workers = make(world, world.tags(intent))
+    world.run(45 * MINUTE)
+    assert states(world, nodes) == {"running"}
+    assert workers.id in view(world, intent)["idleness"]["evidence"]
+
+
+def test_head_is_idle_once_its_group_has_gone(world):
+    intent, nodes = watched(world)
+    group = world.ec2().group(world.tags(intent))
+    world.run(30 * MINUTE)
+    world.ec2().remove_group(group)
+    run_until(world, lambda: states(world, nodes) == {"stopped"}, within=30 * MINUTE)
+
+
+def test_idle_time_starts_again_when_a_node_goes(world):
+    _, (head, worker) = watched(world, count=2)
+    world.aws.metrics().work(worker, gpu={0: 99})
+    world.run(40 * MINUTE)
+    world.ec2().terminate(worker)
+    world.run(20 * MINUTE)
+    assert world.events("idle") == []
+    run_until(world, lambda: states(world, [head]) == {"stopped"})
+
+
+def test_cluster_is_not_idle_while_it_is_being_relaunched(world):
+    intent, nodes = watched(world)
+    body = {"name": "train", "token": world.new_token(), "reuse": True, "lease": "1h"}
+    call(world, "intents", body)
+    world.run(50 * MINUTE)
+    ask(world, intent, "up", token=body["token"])
+    world.run(19 * MINUTE)
+    assert (states(world, nodes), world.events("idle")) == ({"running"}, [])
+
+
+@pytest.mark.parametrize(("on_expiry", "lasts"), [("stop", 40 * MINUTE), ("terminate", 5 * MINUTE)])
+def test_restart_of_an_idle_cluster_whose_ttl_has_run_out(world, on_expiry, lasts):
+    """It gets its ttl again if it was to be parked, and otherwise a new warning and grace."""
+    _, nodes = watched(world, forever=False, ttl="40m", on_expiry=on_expiry)
+    world.run(43 * MINUTE)
+    assert states(world, nodes) == {"stopped"}
+    world.ec2().start(nodes[0])
+    world.aws.metrics().work(nodes[0], cpu=80)
+    world.run(lasts)
+    assert states(world, nodes) == {"running"}
+    assert ("runs until" in reason(world, "unparked")) == (on_expiry == "stop")
+
+
+def test_node_that_a_controller_adds_after_the_stop_is_watched(world):
+    intent, nodes = watched(world)
+    run_until(world, lambda: states(world, nodes) == {"stopped"})
+    world.ec2().instance(world.tags(intent) | {"karpenter.sh/nodepool": "gpu"})
+    world.run(2 * MINUTE)
+    assert view(world, intent)["stop"] is None
+
+
+def test_notice_of_a_holds_end_names_the_stop_that_follows_an_idle_one(world):
+    intent, nodes = watched(world, forever=False, lease="1h")
+    run_until(world, lambda: states(world, nodes) == {"stopped"})
+    ask(world, intent, "hold", duration="80m")
+    world.run(21 * MINUTE)
+    assert "Nothing will be terminated" in reason(world, "expiring")

@@ -383,3 +383,20 @@ def test_bad_choice_is_refused_and_opens_nothing(world, fields, named):
     body = {"name": "train", "token": world.new_token(), "regions": [REGION], **fields}
     assert named in call(world, "intents", body, status=400)["error"]["message"]
     assert call(world, "intents")["intents"] == []
+
+
+def test_alert_of_the_stop_names_what_still_bills(world):
+    intent, _ = expiring(world)
+    gateway = world.ec2().create("natgateway", world.tags(intent))
+    run_until(world, lambda: "stopped" in kinds(world))
+    assert f"Still billing: {gateway.id}." in reason(world, "stopped")
+
+
+def test_launch_that_died_can_be_relaunched_once_it_is_parked(world):
+    intent = opened(world, ttl="8h", on_expiry="stop")
+    run_until(world, lambda: "stopped" in kinds(world))
+    assert "no instance to stop" in reason(world, "stopped")
+
+    body = {"name": "train", "token": world.new_token(), "reuse": True}
+    assert call(world, "intents", body)["id"] == intent
+    assert ask(world, intent, "fail", token=body["token"])["state"] == "up"

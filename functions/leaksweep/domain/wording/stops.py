@@ -5,17 +5,19 @@ from collections.abc import Sequence
 
 from leaksweep.domain import stillness
 from leaksweep.domain.alerts import Draft
+from leaksweep.domain.billing import dearest_first, may_bill
 from leaksweep.domain.durations import format_duration
 from leaksweep.domain.intent import Intent, Record, ids
 from leaksweep.domain.intent_parts import IdleWatch, Stop
 from leaksweep.domain.outcomes import Refused
-from leaksweep.domain.resources import STOPPED
+from leaksweep.domain.resources import DOWN, STOPPED
 from leaksweep.domain.text import count, sentence, some, utc
 from leaksweep.domain.wording import consequences, live
 
 ALL_STOPPED = "Its instances are now stopped."
 IGNORED = "is still running, though EC2 accepted the call to stop it"
 ALL_KEPT = "Every instance that runs bears the keep tag, so there is nothing to stop."
+STOPPED_ALREADY = "its ttl ran out while it was stopped"
 NOT_IDLE = "no longer found idle"
 NO_WORKER = "no worker has taken up the stop"
 SWITCHED = "paused, restored or put in another mode before the stop was confirmed"
@@ -27,6 +29,14 @@ def still(state: str) -> str:
 
 def not_all_read(unread: Sequence[str]) -> str:
     return f"Not all of it could be read: {some(unread)}."
+
+
+def other_compute(others: Sequence[str]) -> str:
+    return f"It also has {some(others)}, which leaksweep can neither measure nor stop."
+
+
+def found_running(resource_id: str) -> str:
+    return f"found to have {resource_id} running"
 
 
 def refused(outcome: Refused) -> str:
@@ -48,10 +58,15 @@ def stopped(record: Record, stop: Stop) -> Draft:
     intent = record.intent
     nodes = [member for member in stillness.instances(record) if member.state == STOPPED]
     why = "it was idle" if stop.cause == "idle" else live.lapse(intent)
-    reason = (
-        f"It has {count(len(nodes), 'stopped instance')}, because {why}. "
-        "Their EBS volumes are kept, and still bill. "
-    )
+    reason = f"It has no instance to stop, and keeps its name. It was due because {why}. "
+    if nodes:
+        reason = (
+            f"It has {count(len(nodes), 'stopped instance')}, because {why}. "
+            "Their EBS volumes are kept, and still bill. "
+        )
+    others = (m for m in record.members.values() if m.state not in (*DOWN, STOPPED) and may_bill(m))
+    if billing := ids(dearest_first(others)):
+        reason += f"Still billing: {some(billing)}. "
     ends = intent.overdue_at if intent.parked and intent.overdue_at < math.inf else None
     if ends:
         reason += (
@@ -96,10 +111,11 @@ def what_was_stopped(stop: Stop) -> str:
     return "The stop was called off before any instance was stopped."
 
 
-def unparked(intent: Intent, stop: Stop, how: str, nodes: Sequence[str]) -> Draft:
+def unparked(record: Record, stop: Stop, how: str, now: float) -> Draft:
+    intent, nodes = record.intent, ids(record.nodes())
     was = "parked" if stop.cause == "expiry" else "stopped for idleness"
     reason = f"It was {how}, so it is no longer {was}."
-    if intent.expires_at is not None and intent.lifetime == "ttl" and how != SWITCHED:
+    if intent.lifetime == "ttl" and now < intent.lapses_at:
         reason += f" Its ttl runs until {utc(intent.lapses_at)}."
     return Draft("unparked", reason, live.keep(intent), nodes, routine=stop.cause == "idle")
 

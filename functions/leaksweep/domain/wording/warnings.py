@@ -1,6 +1,7 @@
 """The alerts that come before leaksweep stops or terminates a cluster."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from leaksweep.domain import deadlines
 from leaksweep.domain.alerts import Draft
@@ -13,6 +14,7 @@ from leaksweep.domain.wording import consequences, denials, live
 
 _BREAKER = "Many other launchers fell silent at once, so the breaker holds it."
 _STOP_BREAKER = "Many other clusters are due at the same time, so the breaker holds it."
+_HOLD_IT = "Work that starts now may not show in the metrics in time, so hold it if you need it."
 _RESTORED = "Its record is from a restored table, which may lack a later `up`, hold or extension."
 
 
@@ -27,9 +29,10 @@ def suspect(
         cause = _RESTORED if intent.restored else breaker
         reason = f"{why} {cause} If an operator runs `leaksweep approve {intent.id}`, {then}"
     elif enforcing is ALLOWED:
-        rescue = "used or held" if fate == "idle" else "renewed, extended or held"
+        rescue = "held" if fate == "idle" else "renewed, extended or held"
         rescue = "started, extended or held" if intent.parked else rescue
         reason, acts_at = f"{why} Unless it is {rescue}, {_step(fate, at)}. Then {then}", at
+        reason += f" {_HOLD_IT}" if fate == "idle" else ""
     else:
         reason = (
             f"{why} It would be {_done(fate)} at about {utc(at)}, but {denials.explain(enforcing)}."
@@ -49,9 +52,10 @@ def stuck_suspect(since: float, why: str, nodes: Sequence[str]) -> Draft:
 
 
 def would_act(intent: Intent, why: str, denied: Denied, nodes: Sequence[str]) -> Draft:
+    so = "" if intent.parked or intent.suspect_of == "stop" else ", so it is still billing"
     reason = (
-        f"It would have been {_done(intent.suspect_of)}, but {denials.explain(denied)}, so it is "
-        f"still billing. {sentence(why)}{_evidence(intent)}"
+        f"It would have been {_done(intent.suspect_of)}, but {denials.explain(denied)}{so}. "
+        f"{sentence(why)}{_evidence(intent)}"
     )
     if intent.suspect_of == "terminate":
         return Draft("would_tear_down", reason, f"leaksweep down {intent.id}", nodes)
@@ -60,7 +64,8 @@ def would_act(intent: Intent, why: str, denied: Denied, nodes: Sequence[str]) ->
 
 def expiring(intent: Intent, control: Control, settings: Settings, nodes: Sequence[str]) -> Draft:
     at, acts_at, rescue = deadlines.deadline(intent), None, "extended or held"
-    fate = intent.fate(at) or "terminate"
+    unheld = replace(intent, held_by=None, hold=None)
+    fate = unheld.fate(at) or "terminate"
     if intent.parked:
         reason, headline = f"It is kept stopped until {utc(at)}.", "is soon to be terminated"
         rescue = "started, extended or held"
@@ -75,7 +80,7 @@ def expiring(intent: Intent, control: Control, settings: Settings, nodes: Sequen
         reason += f" {_RESTORED} So it will be {_done(fate)} only if an operator approves."
     else:
         acts_at = at + intent.grace(settings)
-        then = _consequences(intent, fate, for_good=False)
+        then = _consequences(intent, fate, unheld.was_silenced(at))
         reason += f" Unless it is {rescue}, {_step(fate, acts_at)}. Then {then}"
     return Draft("expiring", reason, live.keep(intent), nodes, acts_at=acts_at, headline=headline)
 
