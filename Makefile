@@ -67,8 +67,9 @@ skypilot: $(DEV) $(SKYPILOT) ## The plugin inside the real SkyPilot
 terraform: $(DEV) $(TERRAFORM) ## Kill the real Terraform mid-apply (needs micromamba)
 	$(PYTEST) tests/terraform
 
-soak: $(DEV) ## 10,000 simulated histories under faults
+soak: $(DEV) ## 10,000 simulated histories of each family, under faults
 	$(BIN)/python -m tests.simulation --histories 10000
+	$(BIN)/python -m tests.simulation --histories 10000 --family forgotten
 
 compare: $(DEV) ## Play 500 histories on COMMIT and on the working tree, and list what differs
 	$(BIN)/python -m tests.simulation.compare $(COMMIT)

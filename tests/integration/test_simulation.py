@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from leaksweep.cloud.tagging import TaggingApi
-from leaksweep.domain import accounts, attempts, lifecycle, safety
+from leaksweep.domain import accounts, attempts, idleness, lifetimes, safety, stillness
 from leaksweep.domain.control import Control
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.service import alerts
@@ -17,8 +17,10 @@ from leaksweep.store.table import Write
 from tests.fakes import REGION
 from tests.fakes.ec2.resource import KINDS
 from tests.simulation.admin import TIMINGS
-from tests.simulation.history import play
+from tests.simulation.forgotten.history import Forgotten
+from tests.simulation.history import History, play
 
+DENIED = safety.Denied(safety.Reason.NOT_RUNNING)
 SLICE = 120
 MUST_HAPPEN = (
     *(f"deleted: {kind}" for kind in KINDS),
@@ -53,16 +55,40 @@ MUST_HAPPEN = (
     "switched off: earlier table",
 )
 
+FORGOTTEN_SLICE = 30
+MUST_HAPPEN_TO_THE_FORGOTTEN = (
+    *(f"events: {kind}" for kind in ("parked", "unparked", "stop_failed", "idle_unknown")),
+    *(f"stopped: {cause}" for cause in ("expired", "enrolled", "idle")),
+    "acts between two calls",
+    "crashes",
+    "events: not_enrolled",
+    "metrics: gaps",
+    "requests: lifetime ok",
+    "restarts of a stopped instance",
+    "switched off: report mode",
+    "terminated: after parking",
+    "work: nvidia_smi_utilization_gpu",
+)
 
-def test_no_history_breaks_a_promise():
-    outcomes = [play(seed, validate=seed < 10) for seed in range(SLICE)]
+
+@pytest.mark.parametrize(
+    ("family", "histories", "must_happen"),
+    [
+        pytest.param(History, SLICE, MUST_HAPPEN, id="teardowns"),
+        pytest.param(Forgotten, FORGOTTEN_SLICE, MUST_HAPPEN_TO_THE_FORGOTTEN, id="forgotten"),
+    ],
+)
+def test_no_history_breaks_a_promise(family, histories, must_happen):
+    outcomes = [play(seed, validate=seed < 10, family=family) for seed in range(histories)]
     assert {outcome.seed: outcome.violation for outcome in outcomes if outcome.violation} == {}
     counts = sum((outcome.counts for outcome in outcomes), Counter())
-    assert [what for what in MUST_HAPPEN if not counts[what]] == []
+    assert [what for what in must_happen if not counts[what]] == []
 
 
-def test_a_seed_replays_the_same_history():
-    assert play(1, detail=1).trace == play(1, detail=1).trace != play(2, detail=1).trace
+@pytest.mark.parametrize("family", [History, Forgotten])
+def test_a_seed_replays_the_same_history(family):
+    first, again, other = (play(seed, detail=1, family=family).trace for seed in (1, 1, 2))
+    assert first == again != other
 
 
 def unconditional(write, item, was, **values):
@@ -84,7 +110,7 @@ def hopeful(notifier, account_error, errors, listed, announce=accounts.announce_
     ("owner", "name", "broken", "complaint"),
     [
         pytest.param(Write, "replace", unconditional, "was wanted", id="conditional writes"),
-        pytest.param(lifecycle, "hold", lambda record, act: None, "was wanted", id="hold"),
+        pytest.param(lifetimes, "hold", lambda *_, **__: None, "was wanted", id="hold"),
         pytest.param(Control, "heard_for", lambda *_: math.inf, "was wanted", id="grace"),
         pytest.param(safety, "is_enforcing", lambda *_: safety.ALLOWED, "switched off", id="pause"),
         pytest.param(safety, "is_not_kept", lambda *_: safety.ALLOWED, "to be spared", id="keep"),
@@ -105,3 +131,18 @@ def hopeful(notifier, account_error, errors, listed, announce=accounts.announce_
 def test_the_oracle_notices_a_broken_guard(monkeypatch, owner, name, broken, complaint):
     monkeypatch.setattr(owner, name, broken)
     assert any(complaint in (play(seed).violation or "") for seed in range(500))
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "broken", "complaint"),
+    [
+        pytest.param(stillness, "restarted", lambda *_: None, "was restarted", id="restart"),
+        pytest.param(idleness, "_missing", lambda *_: None, "whole window", id="missing metrics"),
+        pytest.param(safety, "runs_as_before", lambda *_: DENIED, "never stopped", id="stopping"),
+    ],
+)
+def test_the_oracle_notices_a_broken_stop(monkeypatch, owner, name, broken, complaint):
+    """`make mutants` plants many more, which take longer to find."""
+    monkeypatch.setattr(owner, name, broken)
+    outcomes = (play(seed, family=Forgotten) for seed in range(500))
+    assert any(complaint in (outcome.violation or "") for outcome in outcomes)

@@ -34,10 +34,10 @@ class Outcome:
     trace: list
 
 
-def play(seed, detail=0, validate=False):
+def play(seed, detail=0, validate=False, family=None):
     random.seed(seed)  # The store draws its jitter from the global generator.
     logging.disable(logging.ERROR)
-    history = History(seed, detail, validate)
+    history = (family or History)(seed, detail, validate)
     violation = None
     try:
         history.run()

@@ -9,7 +9,7 @@ def aim(stack, oracle, until):
     def before(call):
         if not call.writes or not clock.current.name.startswith("sweep") or clock.now() > until:
             return
-        for intent_id in _keys(call.params):
+        for intent_id in keys(call.params):
             cluster = oracle.clusters.get(intent_id)
             if cluster is None or cluster.given_up:
                 continue
@@ -26,6 +26,6 @@ def aim(stack, oracle, until):
     stack.aws.before.insert(0, before)
 
 
-def _keys(params):
+def keys(params):
     writes = [write for each in params.get("TransactItems", ()) for write in each.values()]
     return [write["Key"]["pk"]["S"] for write in writes or [params] if "Key" in write]

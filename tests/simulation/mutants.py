@@ -1,6 +1,7 @@
-"""Takes the fix for a known fault out of a copy of the code, and plays histories until one fails.
+"""Plants a fault in a copy of the code, and plays histories until one fails.
 
-Run `python -m tests.simulation.mutants [WORD]`, where a word picks the faults that mention it.
+Run `python -m tests.simulation.mutants [WORD]`, where a word picks the faults that mention it,
+or all those of a family of histories.
 """
 
 import os
@@ -11,18 +12,13 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 from tests.mutants.guards import ROOT, SAFETY, Guard
+from tests.simulation.faults import Fault
+from tests.simulation.forgotten import mutants as forgotten
 
 MOST_HISTORIES = 1000
 INTENT, MEMBERSHIP, DECISION = "domain/intent.py", "domain/membership.py", "domain/decision.py"
-
-
-class Fault(NamedTuple):
-    name: str
-    complaint: str  # What the oracle must say.
-    edits: tuple  # Of (file, code, its replacement). Guards that back each other up all go.
 
 
 _JUDGE_STRAYS_AGAIN = (
@@ -86,6 +82,7 @@ FAULTS = (
             ("domain/owner_warnings.py", "not standing_warning(intent, control)", "False"),
         ),
     ),
+    *forgotten.FAULTS,
 )
 
 
@@ -96,7 +93,7 @@ def first_violation(source, complaint, *arguments):
     finished = False
     with subprocess.Popen(command, env=env, cwd=ROOT, stdout=subprocess.PIPE, text=True) as run:
         for line in run.stdout:
-            found = re.match(r"VIOLATION, replay with --seed (\d+): (.*)", line)
+            found = re.match(r"VIOLATION, replay with --family \w+ --seed (\d+): (.*)", line)
             if found and re.search(complaint, found[2]):
                 run.terminate()
                 return int(found[1]), found[2]
@@ -108,23 +105,24 @@ def first_violation(source, complaint, *arguments):
 
 def hunt(fault):
     """Return whether the simulation found the fault, and the words that say how."""
+    family = "--family", fault.family
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(ROOT / "functions" / "leaksweep", Path(scratch, "leaksweep"))
         for edit in fault.edits:
             guard = Guard(fault.name, *edit, test="")
             path = Path(scratch, "leaksweep", guard.file)
             path.write_text(guard.taken_out(path.read_text()))
-        found = first_violation(scratch, fault.complaint, "--histories", MOST_HISTORIES)
+        found = first_violation(scratch, fault.complaint, *family, "--histories", MOST_HISTORIES)
     if found is None:
         return False, f"not in {MOST_HISTORIES:,} histories"
     seed, complaint = found
-    if first_violation(ROOT / "functions", "", "--seed", seed):
+    if first_violation(ROOT / "functions", "", *family, "--seed", seed):
         return False, f"seed {seed} fails even with the fix in place"
     return True, f"in {seed + 1:,} histories: {complaint}"
 
 
 def main(word=""):
-    faults = [fault for fault in FAULTS if word in fault.name]
+    faults = [fault for fault in FAULTS if word in fault.name or word == fault.family]
     if not faults:
         sys.exit("no fault matches")
     missed = 0

@@ -20,7 +20,7 @@ COMPUTE = (
     "sagemaker-notebook-instance",
     "sagemaker-training-job",
 )
-_UNNOTICED_PERIODS = 2.5  # A shorter outage may fall between two probes.
+UNNOTICED_PERIODS = 2.5  # A shorter outage may fall between two probes.
 
 
 class Violation(BaseException):
@@ -46,7 +46,7 @@ class Oracle:
         self.inbox.readers.append(self._note_strays)
 
     def deaf(self, start, end):
-        if end - start > _UNNOTICED_PERIODS * self.stack.settings.period:
+        if end - start > UNNOTICED_PERIODS * self.stack.settings.period:
             self._deaf.append((start, end))
 
     def switched_off(self):

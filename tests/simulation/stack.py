@@ -5,14 +5,14 @@ from itertools import pairwise
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from leaksweep.cloud.calls import OutOfTime
+from leaksweep.cloud.calls import CallFailed, OutOfTime
 from leaksweep.cloud.parallel import in_turn
 from leaksweep.domain.errors import BadInput, Forbidden, NotFound, Refused, Unavailable
 from leaksweep.store.intents import Switched
 from tests.fakes import Crash, aws_error, role_arn
 from tests.fakes.world import API_TIMEOUT, SWEEP_TIMEOUT, WORKER_TIMEOUT, World
 
-_EXPECTED = (Unavailable, ClientError, BotoCoreError, OutOfTime, Switched)
+EXPECTED = (Unavailable, ClientError, BotoCoreError, CallFailed, OutOfTime, Switched)
 _REFUSALS = (Refused, BadInput, Forbidden, NotFound)
 _RECEIVES = 5
 # The teardown queue's visibility timeout, and a copy of the message that comes sooner than that.
@@ -145,7 +145,7 @@ class Stack(World):
             if timeout != API_TIMEOUT:
                 raise Bug(repr(refusal)) from refusal
             return refusal
-        except (Crash, *_EXPECTED):
+        except (Crash, *EXPECTED):
             return None
         finally:
             process.deadline = math.inf
@@ -154,7 +154,7 @@ class Stack(World):
         """The services log a job's error and go on. A programming error must not hide there."""
         results = in_turn(jobs, threads, timeout)
         # A message may name an intent that a restore has lost.
-        expected = (*_EXPECTED, NotFound) if self._table else _EXPECTED
+        expected = (*EXPECTED, NotFound) if self._table else EXPECTED
         for result in results:
             if isinstance(result, Exception) and not isinstance(result, expected):
                 raise Bug(repr(result)) from result

@@ -3,7 +3,7 @@
 from tests.fakes import HUB
 
 # Each fault, with the values that it may take when a history has it.
-_FAULTS = {
+FAULTS = {
     "throttled": (0.01, 0.05),
     "lost_replies": (0.01, 0.05),
     "lag": (3, 40, 150, 400),
@@ -48,6 +48,10 @@ _OUTAGES = (
 
 
 class Weather:
+    faults = FAULTS
+    longest_outage = 600
+    services = ("eks", "elbv2", "emr", "resourcegroupstaggingapi", "sagemaker")
+
     def __init__(self, stack, oracle, regions):
         self.stack, self.oracle, self.regions = stack, oracle, regions
         self.rng, self.clock, self.journal = stack.rng, stack.clock, stack.journal
@@ -55,7 +59,7 @@ class Weather:
     def storm(self, seconds):
         rng, stack = self.rng, self.stack
         severity = rng.choice((0.1, 0.3, 0.6))
-        for target, choices in ((stack.faults, _FAULTS), (stack, _MISHAPS)):
+        for target, choices in ((stack.faults, self.faults), (stack, _MISHAPS)):
             for name, values in choices.items():
                 if rng.random() < severity:
                     setattr(target, name, rng.choice(values))
@@ -64,7 +68,7 @@ class Weather:
         for trouble, chance in ((self._outage, 0.4), (self._blind_spot, 0.25), (self._deny, 0.2)):
             if rng.random() < chance:
                 start = rng.uniform(0, seconds - 60)
-                length = min(rng.uniform(20, 600), seconds - start)
+                length = min(rng.uniform(20, self.longest_outage), seconds - start)
                 self.clock.spawn("weather", trouble, length, after=start)
         self.clock.spawn("weather", self._calm, after=seconds)
 
@@ -85,7 +89,7 @@ class Weather:
             self.stack.remove_role(region.account, self.rng.choice(("read", "delete")), seconds)
 
     def _deny(self, seconds):
-        service = self.rng.choice(("eks", "elbv2", "emr", "resourcegroupstaggingapi", "sagemaker"))
+        service = self.rng.choice(self.services)
         self.stack.deny_service(self.rng.choice(self.regions), service, seconds)
 
     def _calm(self):

@@ -36,6 +36,7 @@ class Region:
         self.hides_managed_tags = False  # AWS does not say whether that setting covers tags.
         self.resources = {}
         self.watchers = []  # called with each resource as it stops being alive
+        self.viewed_as_of = 0  # The moment that the last read showed.
         self.client_tokens = {}
         self.pages = Pages(faults)
         self.buckets = Buckets(clock, faults)
@@ -291,6 +292,7 @@ class Region:
         if faults.strikes(faults.empty_reads):
             return []
         time = self.now() - faults.stale_age * faults.strikes(faults.stale_reads)
+        self.viewed_as_of = time
         versions = (r.as_of(time) for r in self.resources.values() if kind in (r.kind, None))
         return [version for version in versions if self._shows(version, time)]
 

@@ -1,0 +1,1 @@
+"""Histories of forgotten machines: parking, restarts, enrolment by tag and idleness."""
