@@ -742,10 +742,14 @@ Resources:
                 Resource: !Ref AlertsTopic
                 Condition:
                   StringEquals: {sns:Protocol: email}
-              # SNS authorises these against the subscription's topic.
+              # SNS authorises this against the subscription's topic.
               - Effect: Allow
-                Action: [sns:GetSubscriptionAttributes, sns:SetSubscriptionAttributes]
+                Action: sns:SetSubscriptionAttributes
                 Resource: !Ref AlertsTopic
+              # Sources differ on which resource this read names, and `doctor` depends on it.
+              - Effect: Allow
+                Action: sns:GetSubscriptionAttributes
+                Resource: "*"
               - Effect: Allow
                 Action: iam:SimulatePrincipalPolicy
                 Resource: !GetAtt TeardownRole.Arn
