@@ -49,7 +49,8 @@ class Debts:
         running = [node for node in nodes if node.state != "stopped"]
         if any(map(self.workload.stays_busy, running)):
             return None
-        if not any(map(self.workload.stays_unknown, running)):
+        # What a group or fleet is about to launch cannot be measured.
+        if not any(has_owner(node) or self.workload.stays_unknown(node) for node in running):
             return self._a_stop(machine, [node for node in nodes if KEEP_TAG not in node.tags])
         if not self.mail.times(machine, "idle_unknown", "stop_failed"):
             return f"nobody was told that the idleness of {machine.name} is unknown"

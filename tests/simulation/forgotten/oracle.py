@@ -6,7 +6,6 @@ what speaks against an act, or None. An event's time is cut to the second, hence
 
 import math
 from dataclasses import replace
-from itertools import pairwise
 
 from tests.fakes.clock import START
 from tests.fakes.metrics import PERIOD
@@ -132,7 +131,7 @@ class Oracle:
         return self._against_its_warnings(act, machine, "suspect", until)
 
     def _against_idleness(self, act, machine, length):
-        held_until = self._wanted_until(act, machine, "hold")
+        held_until = self._wanted_until(act, machine, "hold", "relaunch", "sign of use")
         if act.at < held_until:
             return " while it was held"
         running = {
@@ -239,19 +238,17 @@ class Oracle:
                 return node
         return None
 
-    def _wanted_until(self, act, machine, source=None):
+    def _wanted_until(self, act, machine, *sources):
         promises = (*machine.promises, *self._fresh_lifetimes(machine))
         known = (p for p in promises if p.known_at <= act.read_at(p.via))
-        return max((p.until for p in known if source in (None, p.source)), default=0)
+        return max((p.until for p in known if not sources or p.source in sources), default=0)
 
     def _fresh_lifetimes(self, machine):
         """Yield what each restart of a parked machine was announced to have earned it."""
-        for first, then in pairwise(self.mail.events(machine, "parked", "unparked", "closed")):
-            if first["kind"] == "parked" and "restarted" in then["reason"] and machine.lengths:
-                at = raised_at(then)
-                yield Promise(
-                    "restart", at + min(machine.lengths), at + SWEEP_TIMEOUT, then["intent"]
-                )
+        for event in self.mail.events(machine, "unparked") if machine.lengths else ():
+            if "restarted" in event["reason"] and "no longer parked" in event["reason"]:
+                at, length = raised_at(event), min(machine.lengths)
+                yield Promise("restart", at + length, at + SWEEP_TIMEOUT, event["intent"])
 
     def _against_its_warnings(self, act, machine, kind, since):
         """It needs a warning from after `since` that still stands, and a grace after that."""

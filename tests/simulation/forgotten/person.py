@@ -57,6 +57,7 @@ class Person:
         token = self.scene.stack.new_token()
         if answer := self.send("extend", duration=f"{seconds}s", token=token):
             self.promise("extension", max(sent + seconds, moment(answer["expires_at"])), answer)
+            self.promise("sign of use", sent, answer)
 
     def hold(self):
         sent, seconds = self.clock.now(), self.rng.choice((math.inf, 300, 1200))

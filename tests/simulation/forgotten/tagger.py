@@ -48,7 +48,7 @@ class Tagger(Person):
         self.clock.spawn("owner", self._release_what_was_inherited)
 
     def _release_what_was_inherited(self):
-        """A later enrolment takes over the hold of one that a stale read has ended."""
+        """A later enrolment takes over the hold of an earlier one."""
         while self.has_held:
             self.clock.sleep(1200)
             self.release()
@@ -60,7 +60,6 @@ class Tagger(Person):
         return found and found["id"]
 
     def requests(self):
-        """Tags change only between requests, since losing the tag gives back what they promised."""
         rare = (self.adopt, self.terminate) if self.rng.random() < 0.6 else ()
         return (*super().requests(), self.retag, self.retag, self.mistype, self.untag, *rare)
 
@@ -97,7 +96,7 @@ class Tagger(Person):
         if has_owner(instance) or KEEP_TAG in instance.tags:
             lifetime = None
         if lifetime is None:
-            self.machine.cut(now, "tag", "hold", "extension")
+            self.machine.cut(now, "tag")
         self.machine.terms.append(Terms(now, now, instance.id, lifetime, idle=idle))
 
     def adopt(self):
