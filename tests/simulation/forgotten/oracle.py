@@ -17,7 +17,6 @@ from tests.simulation.inbox import raised_at
 from tests.simulation.oracle import UNNOTICED_PERIODS, Violation
 
 ROUNDING = 1
-MOMENT = 0.001
 STALEST = 150  # The most that a read of EC2 lags by.
 
 
@@ -47,7 +46,7 @@ class Oracle:
             if complaint:
                 what = f"{act.target.id} was {act.verb} at {act.at - START:.2f} s"
                 raise Violation(f"{what}{complaint}")
-            run = act.target.id, act.target.as_of(act.at - MOMENT).started
+            run = act.target.id, act.target.as_of(act.just_before).started
             counted.add((f"{act.verb}: {cause}", run))
             if excuse := self._excuse(act):
                 counted.add((f"limit: {act.verb} {excuse}", run))
@@ -67,7 +66,7 @@ class Oracle:
 
     def _check_that_rescuers_were_told(self, act):
         """A rescue that comes too late for the worker must say that instances may yet stop."""
-        machine = self._machine_of(act.target, act.target.as_of(act.at).tags)
+        machine = self._machine_of(act.target, act.target.as_of(act.just_before).tags)
         late = [
             promise
             for promise in (machine.promises if machine else ())
@@ -291,7 +290,7 @@ class Oracle:
 
 def _having_read(act, times):
     """Return the act as if its reads had shown these times, and the rest that of the call."""
-    shown = {key: times.get(key, act.at) for key in act.reads.shown}
+    shown = {key: times.get(key, act.just_before) for key in act.reads.shown}
     return replace(act, reads=replace(act.reads, shown=shown))
 
 
@@ -307,4 +306,4 @@ def _stopped_at(node, version):
 
 
 def _rests(node, since, act):
-    return node.started < since and node.as_of(act.at - MOMENT).state != "running"
+    return node.started < since and node.as_of(act.just_before).state != "running"

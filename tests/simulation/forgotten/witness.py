@@ -33,9 +33,14 @@ class Act:
     target: Resource
     reads: Reads
 
+    @property
+    def just_before(self):
+        """At `at` itself, an instance already shows what the call did to it."""
+        return self.at - 1e-5
+
     def read_at(self, key):
         """What it never read is held against it as of the call."""
-        return self.reads.shown.get(key, self.at)
+        return self.reads.shown.get(key, self.just_before)
 
 
 class Witness:
