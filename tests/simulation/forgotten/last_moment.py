@@ -8,13 +8,40 @@ _ANSWERS = {
     "idle": (0.25, 900),
     "parked": (0.15, 5),
     "stopped": (0.15, 1200),
-    "ended": (0.5, 300),
+    "ended": (0.2, 300),
 }
 
 
 def aim(scene, operator):
     _between_calls(scene, operator)
     _after_alerts(scene)
+    _around_the_end(scene)
+
+
+def _around_the_end(scene):
+    """A parked cluster mostly ends after the storm, so these restarts go on in the calm."""
+    rng, clock = scene.rng, scene.clock
+    ending = []
+
+    def read(event):
+        person = _person_of(scene, event)
+        if event["kind"] == "ended" and person and scene.mail.times(person.machine, "parked"):
+            if rng.random() < 0.2:
+                clock.spawn("owner", person.restart, after=rng.uniform(0, 200))
+            elif rng.random() < 0.4:
+                ending.append(person)
+
+    def before(call):
+        if ending and clock.current.name == "teardown queue" and rng.random() < 0.1:
+            scene.journal.tally("restarts during the teardown of a parked cluster")
+            ending.pop().restart()
+
+    scene.mail.readers.append(read)
+    scene.stack.aws.before.insert(0, before)
+
+
+def _person_of(scene, event):
+    return next((each for each in scene.people if each.machine.name == event["name"]), None)
 
 
 def _after_alerts(scene):
@@ -22,7 +49,7 @@ def _after_alerts(scene):
 
     def read(event):
         chance, within = _ANSWERS.get(event["kind"], (0, 0))
-        person = next((p for p in scene.people if p.machine.name == event["name"]), None)
+        person = _person_of(scene, event)
         if person and scene.clock.now() < scene.until and rng.random() < chance:
             scene.journal.tally("acts in answer to an alert")
             action = rng.choice((person.restart, person.act))
@@ -60,7 +87,7 @@ def _chance(process, call):
         return 0.06
     of_a_record = any(key.startswith("main-") for key in keys(call.params))
     if in_worker and (of_a_record or call.operation == "describe_instances"):
-        return 0.03
+        return 0.08 if call.operation == "get_item" else 0.03
     return 0.02 if call.writes and of_a_record else 0.001
 
 
