@@ -45,7 +45,7 @@ class Person:
         self.rng.choice((self.ask, self.rng.choice(self.deeds())))()
 
     def ask(self):
-        if not self.busy:
+        if not self.busy and self.clock.now() < self.scene.until:
             self.busy = True
             self.rng.choice(self.requests())()
             self.busy = False
