@@ -4,6 +4,7 @@ import pytest
 
 from tests.fakes.aws import REGION
 from tests.fakes.errors import Crash
+from tests.fakes.services.make import sagemaker
 from tests.fakes.world import World
 from tests.integration.protocol.machines import (
     NOTICE,
@@ -21,6 +22,7 @@ from tests.integration.protocol.machines import (
     view,
 )
 from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, kinds, operate, paged
+from tests.integration.protocol.test_restores import restore
 
 
 def test_expired_cluster_is_warned_stopped_warned_again_and_terminated(world):
@@ -140,10 +142,10 @@ def test_restart_during_the_workers_survey_spares_the_cluster(world):
 
 def test_parked_intent_does_not_end_while_its_instances_cannot_be_read(world):
     intent, _ = parked(world)
-    restore = world.aws.fail("describe_instances", "UnauthorizedOperation", times=None)
+    repair = world.aws.fail("describe_instances", "UnauthorizedOperation", times=None)
     world.run(20 * MINUTE + 2 * NOTICE)
     assert world.intent(intent).live
-    restore()
+    repair()
     world.run(2 * MINUTE)
     assert not world.intent(intent).live
 
@@ -400,3 +402,44 @@ def test_launch_that_died_can_be_relaunched_once_it_is_parked(world):
     body = {"name": "train", "token": world.new_token(), "reuse": True}
     assert call(world, "intents", body)["id"] == intent
     assert ask(world, intent, "fail", token=body["token"])["state"] == "up"
+
+
+@pytest.mark.parametrize("left_as", ["running", "stopped"])
+def test_restored_table_that_lacks_a_hold_stops_and_terminates_nothing_unapproved(world, left_as):
+    intent, nodes = expiring(world, keep_stopped="5m")
+    decided(world, intent)
+    if left_as == "stopped":
+        world.drain()
+    backup = world.aws.table.items()
+    ask(world, intent, "hold")
+
+    restore(world, backup)
+    world.run(5 * MINUTE + 2 * NOTICE)
+
+    assert states(world, nodes) == {left_as}
+    assert view(world, intent)["needs_approval"]
+
+
+def test_stop_is_not_confirmed_while_one_of_its_regions_cannot_be_read():
+    world = World(regions=f"{REGION},us-west-2")
+    intent, near = expiring(world, regions=[REGION, "us-west-2"], keep_stopped="1m")
+    decided(world, intent)
+    (far,) = world.instances(intent, region="us-west-2", born=world.clock.now() - MINUTE)
+    repair = world.aws.fail(None, "UnauthorizedOperation", times=None, region="us-west-2")
+    world.run(2 * NOTICE)
+    assert (states(world, near), far.state) == ({"stopped"}, "running")
+    assert "us-west-2 could not be read" in reason(world, "stop_failed")
+
+    repair()
+    run_until(world, lambda: "stopped" in kinds(world))
+    assert world.ec2("us-west-2").state(far.id) == "stopped"
+
+
+@pytest.mark.parametrize("enabled", ["ec2", "ec2,sagemaker"])
+def test_endpoint_keeps_a_parked_intent_from_ending(enabled):
+    world = World(kinds=enabled)
+    intent, nodes = expiring(world, keep_stopped="1m")
+    endpoint = sagemaker(world.ec2(), "endpoint", world.tags(intent))
+    world.run(10 * MINUTE + 3 * NOTICE)
+    assert (states(world, nodes), endpoint.alive) == ({"stopped"}, True)
+    assert endpoint.id in reason(world, "stop_failed")
