@@ -55,4 +55,7 @@ def outcomes(options):
 
 
 if __name__ == "__main__":
+    # The order of a set decides the order of some calls, so a seed replays only with this fixed.
+    if "PYTHONHASHSEED" not in os.environ:
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONHASHSEED": "0"})
     sys.exit(main())

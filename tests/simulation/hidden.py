@@ -42,6 +42,13 @@ def was_hidden(aws, region, instance):
     return any(list(_shown(reads, instance)).count(False) >= 2 for reads in (by_id, listings))
 
 
+def was_denied(aws, fleet):
+    """Tell whether EC2 has twice answered that this spot fleet does not exist."""
+    calls = aws.calls_to("describe_spot_fleet_requests")
+    errors = [str(c.error) for c in calls if c.error and c.time >= fleet.visible_at]
+    return sum("NotFound" in error and fleet.id in error for error in errors) >= 2
+
+
 def _shown(calls, instance):
     """Yield for each read, with all of its pages, whether it showed the instance."""
     so_far = {}  # By the token of the next page.

@@ -43,7 +43,10 @@ class Honesty:
         kind, known = event["kind"], cluster.surviving.known_while_live
         gone = event["resources"] if kind == "torn_down" else known
         if not cluster.maybe_abandoned and (running := cluster.running(gone)):
-            self._note(f"{kind} {cluster.id} was announced while {running} ran")
+            if self.stack.hides and all(hidden.was_denied(self.stack.aws, r) for r in running):
+                self.oracle.excuse("survivor taken for gone after EC2 twice hid it")
+            else:
+                self._note(f"{kind} {cluster.id} was announced while {running} ran")
         if kind == "closed" and "Every member is gone" in event["reason"]:
             named = cluster.surviving.named | (set() if cluster.maybe_abandoned else known)
             others = (c for c in self.oracle.clusters.values() if c is not cluster)

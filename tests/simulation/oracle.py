@@ -72,7 +72,8 @@ class Oracle:
     # Deletes
 
     def _dies(self, resource):
-        if self._by_hand or resource in self._doomed:
+        # A node group that AWS is deleting also ends a node that it launched after the call.
+        if self._by_hand or resource in self._doomed or resource.parent in self._doomed:
             return
         if resource.id.startswith("arn:"):
             groups = resource.children
