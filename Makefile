@@ -14,6 +14,7 @@ INSTALL_SELF = $(UV) pip install --quiet --no-deps --build-constraints $(PINS)/b
 PYTEST = $(BIN)/python -m pytest $(PYTEST_ARGS)
 
 DEV := .venv/.ready
+ACTIONLINT := .tools/actionlint/.ready
 AWSCLI := .tools/awscli/.ready
 CUSTODIAN := .tools/custodian/.ready
 MINISTACK := .tools/ministack/.ready
@@ -26,6 +27,7 @@ SIMULATOR := tests/iam/node_modules/.package-lock.json
 unexport PYTHONDONTWRITEBYTECODE
 
 # Tests find their tools through these.
+export ACTIONLINT_CLI ?= $(TOOLS)/actionlint/bin/actionlint
 export AWS_CLI ?= $(TOOLS)/awscli/bin/aws
 export CUSTODIAN_PYTHON ?= $(TOOLS)/custodian/bin/python
 export MINISTACK_PYTHON ?= $(TOOLS)/ministack/bin/python
@@ -33,7 +35,7 @@ export SAM_CLI ?= $(TOOLS)/sam/bin/sam
 export SKYPILOT_PYTHON ?= $(TOOLS)/skypilot/bin/python
 export TERRAFORM_PREFIX ?= $(TOOLS)/terraform
 
-.PHONY: help demo test lint compat e2e iam skypilot terraform soak compare mutants bench policies artifact setup pins clean
+.PHONY: help demo test lint action compat e2e iam skypilot terraform soak compare mutants bench policies artifact setup pins clean
 .DELETE_ON_ERROR:
 
 help: ## List these targets
@@ -51,6 +53,9 @@ lint: $(DEV) ## ruff, mypy, import-linter and cfn-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/cfn-lint --include-checks I --template template.yaml infra/member.yaml
+
+action: $(DEV) $(AWSCLI) $(ACTIONLINT) ## The GitHub Action's steps (needs Node.js and micromamba)
+	$(PYTEST) tests/action
 
 compat: $(DEV) ## Run the previous release's table, client and sweeper against this one (needs git)
 	$(PYTEST) -rs tests/compat
@@ -132,6 +137,11 @@ $(MINISTACK): $(PINS)/ministack.txt | $(UV)
 	python=$$($(PYTHON) -m infra.runtime --uv $(UV) --prefix $(TOOLS)/python) && \
 		$(UV) venv --quiet --allow-existing --python "$$python" $(@D)
 	$(SYNC) --python $(@D) $<
+	@touch $@
+
+$(ACTIONLINT):
+	micromamba create --yes --quiet --prefix $(TOOLS)/actionlint --override-channels \
+		--channel conda-forge actionlint=1.7.12
 	@touch $@
 
 $(TERRAFORM):
