@@ -18,6 +18,7 @@ ACTIONLINT := .tools/actionlint/.ready
 AWSCLI := .tools/awscli/.ready
 CUSTODIAN := .tools/custodian/.ready
 MINISTACK := .tools/ministack/.ready
+OLDBOTO := .tools/oldboto/.ready
 SAM := .tools/sam/.ready
 SKYPILOT := .tools/skypilot/.ready
 TERRAFORM := .tools/terraform/.ready
@@ -31,6 +32,7 @@ export ACTIONLINT_CLI ?= $(TOOLS)/actionlint/bin/actionlint
 export AWS_CLI ?= $(TOOLS)/awscli/bin/aws
 export CUSTODIAN_PYTHON ?= $(TOOLS)/custodian/bin/python
 export MINISTACK_PYTHON ?= $(TOOLS)/ministack/bin/python
+export OLDBOTO_PYTHON ?= $(TOOLS)/oldboto/bin/python
 export SAM_CLI ?= $(TOOLS)/sam/bin/sam
 export SKYPILOT_PYTHON ?= $(TOOLS)/skypilot/bin/python
 export TERRAFORM_PREFIX ?= $(TOOLS)/terraform
@@ -44,7 +46,7 @@ help: ## List these targets
 demo: $(DEV) ## Play launches that go wrong against the real handlers, on an embedded AWS
 	@$(BIN)/leaksweep demo
 
-test: $(DEV) $(AWSCLI) ## Unit and integration tests
+test: $(DEV) $(AWSCLI) $(OLDBOTO) ## Unit and integration tests
 	$(PYTEST) --numprocesses auto --dist worksteal tests/unit tests/integration
 
 lint: $(DEV) ## ruff, mypy, import-linter and cfn-lint
@@ -93,7 +95,7 @@ artifact: $(UV) ## Build the functions' code in build/artifact
 	rm -rf build/artifact
 	$(PYTHON) -m infra.artifact --uv $(UV) build/artifact
 
-setup: $(DEV) $(AWSCLI) $(SAM) $(MINISTACK) $(SKYPILOT) $(SIMULATOR) ## Install all that CI uses
+setup: $(DEV) $(ACTIONLINT) $(AWSCLI) $(OLDBOTO) $(SAM) $(MINISTACK) $(SKYPILOT) $(SIMULATOR) ## Install all that CI uses
 
 # `sam build` calls these, one for each function in template.yaml.
 build-ApiFunction build-OperatorFunction build-SweeperFunction build-TeardownFunction: $(UV)
@@ -106,7 +108,7 @@ pins: $(UV) ## Rewrite infra/requirements/*.txt; UPGRADE=--upgrade takes newer r
 	$(COMPILE) --universal --python-version 3.13 $(PINS)/ministack.in -o $(PINS)/ministack.txt
 	$(COMPILE) --universal --python-version 3.11 --extra local pyproject.toml $(PINS)/dev.in -o $(PINS)/dev.txt
 	$(COMPILE) --universal --python-version 3.11 pyproject.toml $(PINS)/skypilot.in -o $(PINS)/skypilot.txt
-	for name in awscli build custodian sam uv; do \
+	for name in awscli build custodian oldboto sam uv; do \
 		$(COMPILE) --universal --python-version 3.11 $(PINS)/$$name.in -o $(PINS)/$$name.txt || exit; \
 	done
 
