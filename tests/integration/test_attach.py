@@ -1,19 +1,19 @@
 """`attach`, on real boto3 clients against `leaksweep local`."""
 
 import copy
+import os
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 
 import boto3
 import pytest
 from botocore.awsrequest import AWSResponse
 from botocore.config import Config
 from botocore.exceptions import ClientError, ReadTimeoutError
-from botocore.validate import validate_parameters
 
 from leaksweep import Client, InvalidInput, Refused
-from leaksweep.client import tagging
 from tests.support.local import IMAGE, eventually, local_stack
 
 ONE = {"ImageId": IMAGE, "MinCount": 1, "MaxCount": 1}
@@ -153,46 +153,6 @@ def test_nothing_is_launched_outside_the_regions_or_under_an_ended_intent(stack,
             start(launch.attach(ec2))
 
 
-def types_in(params):
-    return [each["ResourceType"] for each in params["TagSpecifications"]]
-
-
-@pytest.mark.parametrize(
-    ("operation", "params", "types"),
-    [
-        ("CreateFleet", {}, ["fleet"]),
-        ("CreateFleet", {"Type": "instant"}, ["fleet", "instance"]),
-        (
-            "RunInstances",
-            {"NetworkInterfaces": [{"NetworkInterfaceId": "eni-1"}]},
-            ["instance", "volume"],
-        ),
-        (
-            "RunInstances",
-            {"InstanceMarketOptions": {"MarketType": "spot"}},
-            ["instance", "volume", "network-interface", "spot-instances-request"],
-        ),
-    ],
-)
-def test_only_what_the_call_creates_is_tagged(operation, params, types):
-    assert types_in(tagging.additions(operation, params, {TAG: "id"})) == types
-
-
-@pytest.mark.parametrize("event", tagging.OPERATIONS)
-def test_each_operation_takes_its_tag_as_botocore_describes(client, event):
-    service, operation = event.split(".")
-    model = client.session.get_service_model(service.replace("-", ""))
-    shape = model.operation_model(operation).input_shape
-    added = tagging.additions(operation, {}, {TAG: "id"})
-    assert (model.service_id.hyphenize(), tagging.intents_named(added)) == (service, {"id"})
-    if config := added.get("SpotFleetRequestConfig"):
-        shape, added = shape.members["SpotFleetRequestConfig"], config
-    ((name, value),) = added.items()
-    validate_parameters(value, shape.members[name])
-    if service == "ec2":
-        assert set(types_in(added)) <= set(model.shape_for("ResourceType").enum)
-
-
 def test_client_of_an_attached_session_launches_nothing_for_a_second_block(stack, client):
     session = boto3.Session("local", "local", region_name="us-east-1")
     with client.lease("job") as outer:
@@ -216,3 +176,136 @@ def test_block_whose_client_was_made_before_attaching_warns(stack, client, caplo
         start(ec2)
 
     assert "only the clients made after it was attached" in caplog.text
+
+
+def own_session(stack, service="ec2", region="us-east-1"):
+    return boto3.Session().client(service, region, endpoint_url=stack.ec2.meta.endpoint_url)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_instance_of_a_session_that_is_not_attached_is_named(stack, client, ec2, caplog, fails):
+    with suppress(ZeroDivisionError), client.lease(f"own-session-{fails}") as lease:
+        covered, missed = start(lease.attach(ec2)), start(own_session(stack))
+        1 / (not fails)
+
+    assert stack.states([covered, missed]) == ["terminated", "running"]
+    assert f"instance {missed} in us-east-1 did not get the tag" in caplog.text
+    assert covered not in caplog.text
+
+
+def test_no_argument_covers_clients_old_and_new_until_the_block_ends(stack, client, ec2, caplog):
+    with client.lease("everything") as lease:
+        assert lease.attach() is None
+        ids = [start(ec2), start(own_session(stack))]
+    later = start(ec2)
+
+    assert lease.instances == ids
+    assert stack.states([*ids, later]) == ["terminated", "terminated", "running"]
+    assert (tags_of(stack, later), caplog.text) == ({}, "")
+
+
+def test_another_intents_tag_and_an_attached_client_come_before_the_process(stack, client, ec2):
+    with client.lease("wide") as wide, client.launch("narrow", ttl="1h") as narrow:
+        wide.attach()
+        with pytest.raises(InvalidInput, match="whole process is attached to wide already"):
+            narrow.attach()
+        with pytest.raises(InvalidInput, match="cannot attach to a NoneType"):
+            narrow.attach(None)
+        by_tag = start(own_session(stack), TagSpecifications=narrow.tag_specifications())
+        by_client, other = start(narrow.attach(ec2)), start(own_session(stack))
+
+    assert stack.states([by_tag, by_client, other]) == ["running", "running", "terminated"]
+    assert wide.instances == [other]
+
+
+def test_process_launches_outside_the_regions_with_a_warning_but_not_once_ended(
+    stack, client, ec2, caplog
+):
+    far = own_session(stack, region="eu-west-1")
+    with client.lease("far") as lease:
+        lease.attach()
+        instance = start(far)
+        client.down("far", wait=False)
+        eventually(lambda: lease.lost)
+        with pytest.raises(Refused, match="too late"):
+            start(ec2)
+
+    assert f"{instance} in eu-west-1 has the tag, but that is outside the regions" in caplog.text
+    assert lease.instances == []
+
+
+def test_instance_of_another_account_is_named_and_does_not_hold_the_gate(client, ec2, caplog):
+    ec2.meta.events.register(
+        "after-call.ec2.RunInstances", lambda parsed, **_: parsed.update(OwnerId="2" * 12)
+    )
+    with client.launch("elsewhere", ttl="1h") as launch:
+        launch.attach()
+        instance = start(ec2)
+
+    assert f"{instance} in us-east-1 has the tag, but it is in account 2222" in caplog.text
+    assert launch.instances == []
+
+
+@pytest.mark.parametrize(
+    ("target", "kinds", "tagged"),
+    [
+        (True, None, False),
+        (True, " Network, eks", True),
+        (True, ["all"], True),
+        (True, ["eks"], False),
+        (False, None, False),  # The stack's setting is the default, `ec2`.
+        (False, ["network"], True),
+    ],
+)
+def test_kinds_beyond_ec2_are_tagged_only_when_asked(
+    stack, client, ec2, caplog, target, kinds, tagged
+):
+    subnet = ec2.describe_subnets()["Subnets"][0]["SubnetId"]
+    with client.launch(f"kinds-{os.urandom(4).hex()}", ttl="1h") as launch:
+        launch.attach(*[ec2] * target, kinds=kinds)
+        gateway = ec2.create_nat_gateway(SubnetId=subnet)["NatGateway"]["NatGatewayId"]
+        instance = start(ec2)
+
+    assert (TAG in tags_of(stack, gateway), TAG in tags_of(stack, instance)) == (tagged, True)
+    assert (f"nat-gateway {gateway} in us-east-1 did not get" in caplog.text) == (not tagged)
+
+
+def test_unknown_kind_is_refused(client, ec2):
+    with client.lease("typo") as lease, pytest.raises(InvalidInput, match=r"netwrok.*network"):
+        lease.attach(ec2, kinds="netwrok")
+
+
+FORKS = f"""
+import os, boto3, leaksweep
+
+def start(label):
+    reply = boto3.client("ec2").run_instances(ImageId="{IMAGE}", MinCount=1, MaxCount=1)
+    print(label, reply["Instances"][0]["InstanceId"], flush=True)
+
+def fork(work):
+    child = os.fork()
+    if not child:
+        work()
+        os._exit(0)
+    return child
+
+reading, writing = os.pipe()
+with leaksweep.Client().launch("forks", ttl="1h") as launch:
+    launch.attach()
+    os.waitpid(fork(lambda: start("worker")), 0)
+    os.waitpid(fork(lambda: (os.setsid(), start("daemon"))), 0)
+    late = fork(lambda: (os.read(reading, 1), start("late")))
+os.write(writing, b"x")
+os.waitpid(late, 0)
+"""
+
+
+def test_forked_child_tags_only_in_the_session_and_while_the_block_runs(stack):
+    done = subprocess.run(
+        [sys.executable, "-c", FORKS], env=stack.env, text=True, capture_output=True, check=True
+    )
+    ids = dict(line.split() for line in done.stdout.splitlines())
+
+    tagged = {label: TAG in tags_of(stack, each) for label, each in ids.items()}
+    assert tagged == {"worker": True, "daemon": False, "late": False}
+    assert f"{ids['daemon']} in us-east-1 did not get the tag" in done.stderr

@@ -23,6 +23,15 @@ Strict = Annotated[
         "Terraform, which can replace live nodes when their tag changes.",
     ),
 ]
+AutoTag = Annotated[
+    bool,
+    typer.Option(
+        "--auto-tag",
+        help="Tag what your command's Python and AWS CLI processes create, so that the command "
+        "needs no change. All of it then goes with the cluster, including a security group or key "
+        "pair that you meant to keep. Whatever they create without the tag is named in a warning.",
+    ),
+]
 
 
 def run(
@@ -40,13 +49,14 @@ def run(
     contact: options.Contact = "",
     delete: options.Delete = None,
     strict: Strict = False,
+    auto_tag: AutoTag = False,
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
     """Run a command, and tear down the cluster that it leaves behind.
 
     leaksweep records an intent (its record that the cluster is wanted) and sends heartbeats while
-    your command runs. Your command must put this tag on everything that it creates:
+    your command runs. Give --auto-tag, or have your command put this tag on all that it creates:
 
     \b
       leaksweep-intent=$LEAKSWEEP_INTENT
@@ -79,4 +89,5 @@ def run(
             delete=delete or (),
         )
 
-    raise typer.Exit(run_job(client, name, open_intent, command, strict, terminal.warn, reuse))
+    code = run_job(client, name, open_intent, command, strict, terminal.warn, reuse, auto_tag)
+    raise typer.Exit(code)

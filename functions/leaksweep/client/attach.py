@@ -1,111 +1,170 @@
-"""Tags and records what unchanged boto3 code creates, by hooking into botocore's events."""
+"""Decides which running `with` block, if any, an AWS call of this process belongs to.
 
-import json
+In order: the intent that the call's own tags name, the block that its client or session is attached
+to, and the block that is attached to the whole process.
+"""
+
+import sys
 import threading
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
-from leaksweep.client import inputs, tagging
 from leaksweep.client.errors import InvalidInput, Refused
-from leaksweep.client.tagging import Params
+from leaksweep.client.lifeline import Lifeline
+from leaksweep.client.tokens import Tokens
+from leaksweep.domain.kinds import EC2
+from leaksweep.tagger import claims, clients, hook, imports, tags
+from leaksweep.tagger.claims import Call, Claim
+from leaksweep.tagger.operations import INSTANCE
 
-_CALL = "leaksweep"  # The key under which a `_Call` is stored in botocore's request context.
+_OF_SESSION = "_leaksweep_attachment"  # A session's clients get its attachment under this name.
+_UNATTACHED = (
+    "its client is not attached. A session covers only the clients made after it was attached, "
+    "and attach() with no argument covers them all"
+)
 
 
-class Intent(Protocol):
-    """What the hooks need to know about the intent that they tag resources for."""
-
-    id: str
-    name: str
-    tags: dict[str, str]
-    regions: list[str]
+class Intent(claims.Intent, Protocol):
     active: bool  # True while the intent's `with` block runs.
     lost: Refused | None  # Set once leaksweep has refused a heartbeat for good.
 
-    def record(self, instances: Iterable[str]) -> None:
-        """Report the ids of instances that were launched."""
+
+@dataclass
+class _Attachment:
+    """Whom a client or session serves. It is reused, since a session's clients keep hold of it."""
+
+    intent: Intent
+    groups: Sequence[str]
+    tokens: Tokens = field(default_factory=Tokens)
+
+    def give_to_client(self, class_attributes: dict[str, Any], **_: Any) -> None:
+        class_attributes[_OF_SESSION] = self
 
 
 @dataclass
-class _Call:
-    """One AWS call that was tagged and has not been answered yet."""
-
+class _Block:
     intent: Intent
-    # The client tokens of identical calls that failed. A failed call may still have launched
-    # instances, so its repeat must use the same token.
-    retries: list[str] = field(default_factory=list)
-    token: str | None = None
+    lifeline: Lifeline = field(default_factory=Lifeline)
+    has_targets: bool = False
+    everywhere: Sequence[str] = ()  # The groups that it tags for every client of the process.
 
 
-class _Hooks:
-    """The event handlers on one client or session. They do nothing between launches.
-
-    They are reused and never unregistered. A client copies its session's handlers when it is
-    made, and those copies cannot be found again.
-    """
-
-    def __init__(self, events: Any, intent: Intent) -> None:
-        self.serve(intent)
-        for operation in tagging.OPERATIONS:
-            events.register(f"before-parameter-build.{operation}", self._before)
-            events.register(f"after-call.{operation}", _answered)
-            events.register(f"after-call-error.{operation}", _unanswered)
-
-    def serve(self, intent: Intent) -> None:
-        self.intent = intent
-        self._retries: dict[str, list[str]] = defaultdict(list)
-
-    def _before(self, params: Params, model: Any, context: Params, **_: Any) -> None:
-        intent = self.intent
-        if not intent.active:
-            return
-        # A client also runs its session's hooks. If the two serve different intents, refuse the
-        # call, or whichever ran first would claim the instances.
-        if _CALL in context and context[_CALL].intent is not intent:
-            raise _taken(context[_CALL].intent)
-        if _CALL in context or tagging.intents_named(params) - {intent.id}:
-            return
-        if intent.lost:
-            raise Refused(str(intent.lost), intent.lost.code, intent.id)
-        region = context["client_region"]
-        if region not in intent.regions:
-            raise InvalidInput(
-                f"{model.name} in {region} is outside the regions of {intent.name} "
-                f"({', '.join(intent.regions)}), so a leak there could be missed"
-            )
-        call = context[_CALL] = _Call(intent)
-        params.update(tagging.additions(model.name, params, intent.tags))
-        holder = params.get("SpotFleetRequestConfig", params)
-        takes_token = holder is not params or "ClientToken" in model.input_shape.members
-        if takes_token and "ClientToken" not in holder:
-            request = json.dumps([region, model.name, params], sort_keys=True, default=repr)
-            with _lock:
-                call.retries = self._retries[request]
-                call.token = call.retries.pop() if call.retries else inputs.new_token()
-            holder["ClientToken"] = call.token
+_lock = threading.RLock()
+_blocks: dict[Intent, _Block] = {}
+_attachments: WeakKeyDictionary[Any, _Attachment] = WeakKeyDictionary()
 
 
-_lock = threading.Lock()
-_hooks: WeakKeyDictionary[Any, _Hooks] = WeakKeyDictionary()
-
-
-def attach(intent: Intent, target: Any) -> None:
+def to_target(intent: Intent, target: Any, groups: Sequence[str]) -> None:
     """Make a boto3 client, resource or session tag what it creates, while `intent` is active."""
+    key, is_session = _resolve(target)
+    with _lock:
+        block = _block_of(intent)
+        found = _attachments.get(key)
+        if found is None:
+            found = _attachments[key] = _Attachment(intent, groups)
+            if is_session:
+                key.register("creating-client-class", found.give_to_client)
+        elif not found.intent.active:
+            found.intent, found.tokens = intent, Tokens()
+        elif found.intent is not intent:
+            raise _taken(found.intent)
+        found.groups, block.has_targets = groups, True
+
+
+def to_process(intent: Intent, groups: Sequence[str]) -> None:
+    """Make every client of the process tag what it creates, while `intent` is active."""
+    with _lock:
+        block = _block_of(intent)
+        for other in _blocks.values():
+            if other.everywhere and other is not block and other.lifeline.holds():
+                raise InvalidInput(
+                    f"the whole process is attached to {other.intent.name} already: attach each "
+                    "launch that runs at the same time to a client of its own"
+                )
+        block.everywhere = groups
+
+
+def watch(intent: Intent) -> None:
+    """Correct each RunInstances that the program itself tags for `intent`, while that is active."""
+    with _lock:
+        if intent.active:
+            _block_of(intent)
+
+
+def detach(intent: Intent) -> None:
+    with _lock:
+        if block := _blocks.pop(intent, None):
+            block.lifeline.cut()
+
+
+def _block_of(intent: Intent) -> _Block:
     if not intent.active:
         raise InvalidInput(f"the block of {intent.name} is over: attach inside it")
-    events = _events_of(target)
-    with _lock:
-        hooks = _hooks.get(events)
-        if hooks is None:
-            _hooks[events] = _Hooks(events, intent)
-        elif not hooks.intent.active:
-            hooks.serve(intent)
-        elif hooks.intent is not intent:
-            raise _taken(hooks.intent)
+    imports.on_client_modules(lambda module: clients.cover(module, _claim))
+    if intent not in _blocks:
+        _blocks[intent] = _Block(intent)
+    return _blocks[intent]
+
+
+def _claim(call: Call) -> Claim | None:
+    blocks = [block for block in list(_blocks.values()) if block.lifeline.holds()]
+    if not blocks:
+        return None
+    named = tags.intents_named(call.params)
+    attached = _attached(call.client, [block.intent for block in blocks], named)
+    if attached:
+        return _of_target(call, attached)
+    for block in blocks:
+        if block.everywhere and named <= {block.intent.id}:
+            return _of_process(call, block, bool(named))
+    return _of_nobody(call, blocks, named)
+
+
+def _attached(client: Any, running: Sequence[Intent], named: set[str]) -> _Attachment | None:
+    candidates = (getattr(client, _OF_SESSION, None), _attachments.get(client))
+    found = [a for a in candidates if a and a.intent in running and named <= {a.intent.id}]
+    if found and found[0].intent is not found[-1].intent:
+        raise _taken(found[0].intent)
+    return found[-1] if found else None
+
+
+def _of_target(call: Call, attachment: _Attachment) -> Claim:
+    intent = attachment.intent
+    if call.creation.group in attachment.groups:
+        _refuse_if_lost(intent)
+        if call.region not in intent.regions:
+            raise InvalidInput(
+                f"{call.operation} in {call.region} is outside the regions of {intent.name} "
+                f"({', '.join(intent.regions)}), so a leak there could be missed"
+            )
+    return replace(claims.everything(intent, attachment.groups), tokens=attachment.tokens)
+
+
+def _of_process(call: Call, block: _Block, tagged: bool) -> Claim | None:
+    if not block.lifeline.in_session():
+        return None if tagged else claims.outside_the_session(block.intent)
+    if call.creation.group in block.everywhere:
+        _refuse_if_lost(block.intent)
+    return claims.everything(block.intent, block.everywhere)
+
+
+def _of_nobody(call: Call, blocks: Sequence[_Block], named: set[str]) -> Claim | None:
+    by_hand = call.creation.kind == INSTANCE and INSTANCE in tags.types_tagged(call.params)
+    for block in reversed(blocks):
+        if named == {block.intent.id} and by_hand:
+            return Claim(block.intent, [EC2], "", by_hand=True)
+        # Under `run --auto-tag`, a call that no block tags is the run's.
+        if not named and block.has_targets and hook.PACKAGE not in sys.modules:
+            return Claim(block.intent, (), _UNATTACHED)
+    return None
+
+
+def _refuse_if_lost(intent: Intent) -> None:
+    if intent.lost:
+        raise Refused(str(intent.lost), intent.lost.code, intent.id)
 
 
 def _taken(holder: Intent) -> InvalidInput:
@@ -115,40 +174,20 @@ def _taken(holder: Intent) -> InvalidInput:
     )
 
 
-def launched(reply: Params) -> list[str]:
-    """Return the instance ids in the reply to RunInstances or CreateFleet."""
-    return [
-        each
-        for entry in reply.get("Instances", ())
-        for each in ([entry["InstanceId"]] if "InstanceId" in entry else entry["InstanceIds"])
-    ]
-
-
-def _answered(parsed: Params, context: Params, **_: Any) -> None:
-    if "Error" not in parsed:
-        if (call := context.pop(_CALL, None)) and (ids := launched(parsed)):
-            call.intent.record(ids)
-    elif not parsed["Error"].get("Code", "").startswith("Idempotent"):
-        _unanswered(context)
-
-
-def _unanswered(context: Params, **_: Any) -> None:
-    if (call := context.pop(_CALL, None)) and call.token:
-        call.retries.append(call.token)
-
-
-def _events_of(target: Any) -> Any:
+def _resolve(target: Any) -> tuple[Any, bool]:
+    """Return the client or the session's events behind `target`, and whether it is a session."""
     if isinstance(target, ModuleType) and target.__name__ == "boto3":
         if target.DEFAULT_SESSION is None:
             target.setup_default_session()
         target = target.DEFAULT_SESSION
     target = getattr(getattr(target, "meta", None), "client", target)  # A resource.
     if hasattr(target, "get_component"):  # A botocore session.
-        return target.get_component("event_emitter")
-    events = getattr(getattr(target, "meta", target), "events", None)
-    if events is None:
-        raise InvalidInput(
-            f"cannot attach to a {type(target).__name__}: "
-            "give a boto3 client, resource or session, or boto3 itself"
-        )
-    return events
+        return target.get_component("event_emitter"), True
+    if hasattr(getattr(target, "meta", None), "events"):
+        return target, False
+    if hasattr(target, "events"):
+        return target.events, True
+    raise InvalidInput(
+        f"cannot attach to a {type(target).__name__}: "
+        "give a boto3 client, resource or session, boto3 itself, or no argument"
+    )

@@ -52,6 +52,11 @@ def instances(values: Iterable[str]) -> list[str]:
 
 
 @checking()
+def kinds(values: Iterable[str]) -> list[str]:
+    return list(names.parse_kinds(",".join(words(values))))
+
+
+@checking()
 def intent_id(text: str) -> str:
     return names.parse_intent_id(text)
 

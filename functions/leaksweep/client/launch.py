@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, overload
 
-from leaksweep.client import attach, inputs, stops, tagging
+from leaksweep.client import attach, inputs, stops
 from leaksweep.client.api import Api, View, gate_unknown
 from leaksweep.client.errors import (
     InvalidInput,
@@ -20,12 +20,16 @@ from leaksweep.client.errors import (
 )
 from leaksweep.client.heartbeat import Heartbeat, patience_for
 from leaksweep.client.standby import Standby
+from leaksweep.domain.kinds import EC2
 from leaksweep.domain.names import INTENT_TAG, MAX_NODES
 from leaksweep.domain.text import printable
+from leaksweep.tagger import operations, tags
 
 T = TypeVar("T")
 
 _log = logging.getLogger("leaksweep")
+# Stands for a missing argument. A client that is None by mistake must not attach everything.
+_PROCESS = object()
 
 
 class Launch:
@@ -47,7 +51,9 @@ class Launch:
     Attributes:
         id: The intent id.
         name: The cluster's name.
+        account: The AWS account that the cluster is in.
         regions: The regions that the cluster may use.
+        kinds: The groups of kinds that the intent has enabled.
         tags: The tag to put on everything that you create, as a dict.
         client_token: A `ClientToken` for one RunInstances call and its retries.
         joined: Whether `reuse` found the cluster already up.
@@ -72,6 +78,8 @@ class Launch:
         self.name: str = opened["name"]
         self.tags: dict[str, str] = dict(opened["tags"])
         self.regions: list[str] = list(opened["regions"])
+        self.account: str = opened["account"]
+        self.kinds: list[str] = list(opened.get("kinds", [EC2]))  # An older stack does not say.
         self.joined: bool = opened["joined"]
         self.client_token = inputs.new_token()
         self.lost: Refused | None = None
@@ -80,7 +88,7 @@ class Launch:
         self.active = False
         self._api, self._token, self._warn = api, opened["token"], harmless(warn)
         self._stops = stops.StopWatch(opened, self._warn)
-        self._attached = False
+        self._advice_if_unused: str | None = None
         self._leased = opened["lifetime"] == "heartbeat" and not self.joined
         self._is_up = False
         self._delivered: dict[str, bool] = {}
@@ -104,9 +112,13 @@ class Launch:
         """Return the `TagSpecifications` argument for RunInstances.
 
         It tags the instances, their volumes and their network interfaces. With `spot`, it also tags
-        the spot request.
+        the spot request. While the block runs, a boto3 call that uses them is corrected to tag
+        only what it really creates, and what your role may tag.
         """
-        return tagging.merged([], tagging.launched_types(spot=spot), self.tags)
+        attach.watch(self)
+        types = [operations.INSTANCE, operations.VOLUME, operations.INTERFACE]
+        types += [operations.SPOT_REQUEST] if spot else []
+        return list(tags.specified({}, types, self.id)["TagSpecifications"])
 
     def record(self, instances: Iterable[str]) -> None:
         """Report instance ids, so that a teardown waits for them even before EC2 lists them."""
@@ -115,14 +127,31 @@ class Launch:
             self._delivered.update((each, False) for each in ids if each not in self._delivered)
         self._heartbeat.hurry()
 
-    def attach(self, target: T) -> T:
+    def warn(self, message: str) -> None:
+        """Give a warning in the way that the block gives its own."""
+        self._warn(printable(message, 100_000))
+
+    @overload
+    def attach(self, *, kinds: Iterable[str] | None = None) -> None: ...
+    @overload
+    def attach(self, target: T, kinds: Iterable[str] | None = None) -> T: ...
+    def attach(self, target: Any = _PROCESS, kinds: Iterable[str] | None = None) -> Any:
         """Tag and record what `target` creates until the block ends, and return `target`.
 
         `target` is a boto3 client, resource or session, or the `boto3` module for its default
         session. A session covers only the clients that are made after it was first attached.
+        Without `target`, every botocore and aiobotocore client of the process is covered.
+
+        `kinds` names the groups of kinds to tag, as the stack's setting does. The default is `ec2`
+        for a target, and every group that the intent has enabled for the whole process.
         """
-        attach.attach(self, target)
-        self._attached = True
+        groups = None if kinds is None else inputs.kinds(kinds)
+        if target is _PROCESS:
+            attach.to_process(self, groups or self.kinds)
+            self._advice_if_unused = "attach() does not cover the programs that this one starts"
+            return None
+        attach.to_target(self, target, groups or [EC2])
+        self._advice_if_unused = "A session covers only the clients made after it was attached"
         return target
 
     def warn_if_unused(self, advice: str) -> None:
@@ -156,6 +185,7 @@ class Launch:
         if isinstance(error, SystemExit) and error.code in (0, None):
             error = None
         self.active = False
+        attach.detach(self)
         self._heartbeat.stop()
         if error is None and not self._leased:
             self._up()
@@ -163,8 +193,8 @@ class Launch:
             self._give_back(error)
         else:
             self._tear_down(error)
-        if error is None and self._attached and not self.instances:
-            self.warn_if_unused("A session covers only the clients made after it was attached")
+        if error is None and self._advice_if_unused and not self.instances:
+            self.warn_if_unused(self._advice_if_unused)
 
     def _renew(self) -> None:
         self._deliver()

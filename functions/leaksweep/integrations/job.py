@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
 
 from leaksweep.client.api import Api, View
@@ -18,8 +18,14 @@ from leaksweep.client.launch import Launch, harmless
 from leaksweep.domain.names import INTENT_TAG
 from leaksweep.domain.text import quoted
 from leaksweep.integrations import outage, process
+from leaksweep.integrations.auto_tag import UNUSED, Journal, open_journal
+from leaksweep.tagger import hook
 
 _VARIABLES = ("LEAKSWEEP_INTENT", "TF_VAR_leaksweep_intent")
+_UNUSED = (
+    f"Whatever the command launched is not covered unless it sets {INTENT_TAG} to "
+    "$LEAKSWEEP_INTENT, or you give --auto-tag"
+)
 
 
 class CommandFailed(Exception):
@@ -34,11 +40,13 @@ def run_job(
     strict: bool,
     warn: Callable[[str], object],
     reuse: bool = False,
+    auto_tag: bool = False,
 ) -> int:
     """Run the command under an intent, and return its exit code.
 
     If leaksweep cannot be reached, the command runs without an intent, unless `strict` is set.
-    `reuse` says that the cluster may be up already.
+    `reuse` says that the cluster may be up already. `auto_tag` has the command's Python processes
+    tag what they create.
     """
     if not command or not shutil.which(command[0]):
         program = quoted(command[0] if command else "")
@@ -49,26 +57,27 @@ def run_job(
     # Fetch credentials first, so that a slow sign-in is not mistaken for an outage of leaksweep.
     with suppress(Exception):  # `open` will hit the same error, and explain it.
         api.session.get_credentials().get_frozen_credentials()
-    try:
-        withdraw = partial(outage.withdraw, api)
-        opened = open_intent() if strict else outage.briefly(open_intent, withdraw)
-    except Unreachable as error:
-        if strict:
-            raise
-        warn(outage.unprotected(name, error))
-        if reuse:
-            warn(outage.tag_changes(name))
-        # Set the variables to "", so that a script with `set -u` still works and the intent of an
-        # enclosing `leaksweep run` is not inherited.
-        return _execute(command, "", lambda: False)
-    # The command has a process of its own, so it cannot hold up this one's heartbeat thread.
-    return _run_under(Launch(api, opened, warn, standby=False), command, strict, warn)
+    with open_journal() if auto_tag else nullcontext() as journal:
+        try:
+            withdraw = partial(outage.withdraw, api)
+            opened = open_intent() if strict else outage.briefly(open_intent, withdraw)
+        except Unreachable as error:
+            if strict:
+                raise
+            warn(outage.unprotected(name, error))
+            if reuse:
+                warn(outage.tag_changes(name))
+            # Set the variables to "", so that a script with `set -u` still works and the intent of
+            # an enclosing `leaksweep run` is not inherited.
+            return _execute(command, _environment(""), lambda: False)
+        # The command has a process of its own, so it cannot hold up this one's heartbeat thread.
+        return _run_under(Launch(api, opened, warn, standby=False), command, strict, journal)
 
 
 def _run_under(
-    launch: Launch, command: Sequence[str], strict: bool, warn: Callable[[str], object]
+    launch: Launch, command: Sequence[str], strict: bool, journal: Journal | None
 ) -> int:
-    code, stopped_by = None, None
+    code, stopped_by, warn = None, None, launch.warn
 
     def must_stop() -> bool:
         nonlocal stopped_by
@@ -77,7 +86,7 @@ def _run_under(
 
     try:
         with launch:
-            code = _execute(command, launch.id, must_stop)
+            code = _execute_for(launch, command, journal, must_stop)
             if code:
                 raise CommandFailed(f"the command exited with {code}")
     except CommandFailed:
@@ -92,15 +101,36 @@ def _run_under(
         return 0
     if stopped_by:
         raise Refused(f"the command was stopped: {stopped_by}", stopped_by.code, launch.id)
-    launch.warn_if_unused(
-        f"Whatever the command launched is not covered unless it sets {INTENT_TAG} to "
-        "$LEAKSWEEP_INTENT"
-    )
+    launch.warn_if_unused(UNUSED if journal else _UNUSED)
     return code or 0
 
 
-def _execute(command: Sequence[str], intent_id: str, must_stop: Callable[[], bool]) -> int:
+def _execute_for(
+    launch: Launch, command: Sequence[str], journal: Journal | None, must_stop: Callable[[], bool]
+) -> int:
+    env = _environment(launch.id)
+    if journal is None:
+        return _execute(command, env, must_stop)
+
+    def poll() -> bool:
+        journal.pass_on(launch)
+        return must_stop()
+
     try:
-        return process.run(command, os.environ | dict.fromkeys(_VARIABLES, intent_id), must_stop)
+        return _execute(command, env | journal.environment(launch, env), poll)
+    finally:
+        journal.end()
+        journal.pass_on(launch)
+
+
+def _environment(intent_id: str) -> dict[str, str]:
+    """Leave out the hook of an enclosing run, which must not tag this run's cluster."""
+    inherited = {name: value for name, value in os.environ.items() if name != hook.VARIABLE}
+    return inherited | dict.fromkeys(_VARIABLES, intent_id)
+
+
+def _execute(command: Sequence[str], env: Mapping[str, str], must_stop: Callable[[], bool]) -> int:
+    try:
+        return process.run(command, env, must_stop)
     except OSError as error:
         raise LeaksweepError(f"cannot run {quoted(command[0])}: {error.strerror}") from error

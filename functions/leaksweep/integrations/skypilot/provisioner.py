@@ -17,7 +17,6 @@ from sky.provision import aws as builtin
 from sky.provision import common, constants
 from sky.utils.status_lib import ClusterStatus
 
-from leaksweep.client import attach, tagging
 from leaksweep.client.api import View
 from leaksweep.client.client import Client
 from leaksweep.client.errors import (
@@ -33,6 +32,7 @@ from leaksweep.integrations import outage
 from leaksweep.integrations.skypilot import fence, lifetime, opening
 from leaksweep.integrations.skypilot.fence import Fence
 from leaksweep.integrations.skypilot.lifetime import Lifetime
+from leaksweep.tagger import operations, tags
 
 T = TypeVar("T")
 
@@ -210,14 +210,11 @@ def _provision(launch: Launch, screen: Fence, region: str, cluster_name: str, co
     """Launch, and wait until EC2 shows the nodes: until then SkyPilot could lose track of them."""
     # The tag goes in TagSpecifications, because putting it in config.tags breaks a restart.
     # Network interfaces are left untagged, because SkyPilot's role may not tag them.
-    theirs = config.node_config.get("TagSpecifications")
-    tags = tagging.merged(theirs, ["instance", "volume"], launch.tags)
-    config = dataclasses.replace(
-        config, node_config=config.node_config | {"TagSpecifications": tags}
-    )
+    tagged = tags.specified(config.node_config, ["instance", "volume"], launch.id)
+    config = dataclasses.replace(config, node_config=tagged)
 
     def record(parsed: dict[str, Any], **_: object) -> None:
-        launch.record(attach.launched(parsed))
+        launch.record(operations.launched(parsed))
 
     with fence.after("DescribeInstances", screen.hide), fence.after("RunInstances", record):
         result = builtin.run_instances(region, cluster_name, launch.name, config)

@@ -1,0 +1,57 @@
+"""What `attach` or the run decides about one call: whose it is, and how much of it to tag."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from .operations import Creation
+from .tags import Params
+
+
+class Intent(Protocol):
+    id: str
+    name: str
+    account: str
+    regions: list[str]
+
+    def record(self, instances: Iterable[str]) -> None:
+        """Report the ids of instances that were launched."""
+
+    def warn(self, message: str) -> None:
+        """Tell the user. This never fails."""
+
+
+class Tokens(Protocol):
+    def lend(self, region: str, model: Any, params: Params) -> Callable[[], None]:
+        """Put a client token in `params`. Return a function that keeps it for a repeat."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call that creates something, as the program made it."""
+
+    client: Any
+    operation: str
+    creation: Creation
+    params: Params
+    region: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    intent: Intent
+    groups: Collection[str]  # The groups of kinds to tag. Anything else is named in a warning.
+    why_not: str  # The reason that such a warning gives.
+    tokens: Tokens | None = None
+    by_hand: bool = False  # The program tagged the call itself, so its tags are only corrected.
+
+
+def everything(intent: Intent, groups: Collection[str]) -> Claim:
+    return Claim(intent, groups, f"only these kinds are tagged: {', '.join(groups)}")
+
+
+def outside_the_session(intent: Intent) -> Claim:
+    """A daemon may serve other people, whose clusters must not get this intent's tag."""
+    return Claim(intent, (), "a process in another session created it, as a daemon does")

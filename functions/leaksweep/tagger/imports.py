@@ -1,0 +1,62 @@
+"""Waits for a program to import the modules that define AWS clients.
+
+Every Python process under `--auto-tag` loads this module, so it imports almost nothing.
+"""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+# The AWS CLI carries its own botocore.
+_CLIENT_MODULES = ("botocore.client", "awscli.botocore.client", "aiobotocore.client")
+
+
+def on_client_modules(act: Callable[[ModuleType], None]) -> None:
+    """Call `act` with each such module that is loaded now, and with each that is loaded later."""
+    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Finder(act))
+    for name in _CLIENT_MODULES:
+        if name in sys.modules:
+            __import__(name)  # This waits if another thread is still importing it.
+            act(sys.modules[name])
+
+
+class _Finder:
+    """Lets the other finders find the module, and adds a step to its loading."""
+
+    def __init__(self, act: Callable[[ModuleType], None]) -> None:
+        self._act = act
+        self._finding: set[str] = set()
+
+    def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if fullname not in _CLIENT_MODULES or fullname in self._finding:
+            return None
+        from importlib.util import find_spec
+
+        self._finding.add(fullname)
+        try:
+            spec = None if fullname in sys.modules else find_spec(fullname)
+        finally:
+            self._finding.discard(fullname)
+        if spec and hasattr(spec.loader, "exec_module"):
+            spec.loader = _Loader(spec.loader, self._act)  # type: ignore[assignment]
+        return spec
+
+
+class _Loader:
+    def __init__(self, loader: Any, act: Callable[[ModuleType], None]) -> None:
+        self._loader, self._act = loader, act
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._loader.exec_module(module)
+        self._act(module)

@@ -1,0 +1,129 @@
+"""The table of AWS calls that create something that leaksweep knows, and how each takes a tag."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from . import tags
+from .tags import Params
+
+INSTANCE, VOLUME = "instance", "volume"
+INTERFACE, SPOT_REQUEST = "network-interface", "spot-instances-request"
+
+
+def _in_list(params: Params, types: Sequence[str], intent_id: str) -> Params:
+    return {**params, "Tags": tags.listed(params.get("Tags"), intent_id)}
+
+
+def _in_map(params: Params, types: Sequence[str], intent_id: str) -> Params:
+    return {**params, "tags": {**params.get("tags", {}), tags.INTENT_TAG: intent_id}}
+
+
+def _in_group(params: Params, types: Sequence[str], intent_id: str) -> Params:
+    return {**params, "Tags": tags.listed(params.get("Tags"), intent_id, PropagateAtLaunch=True)}
+
+
+def _in_spot_fleet(params: Params, types: Sequence[str], intent_id: str) -> Params:
+    config = tags.specified(params.get("SpotFleetRequestConfig", {}), types[:1], intent_id)
+    if INSTANCE in types and (launches := config.get("LaunchSpecifications")):
+        config["LaunchSpecifications"] = [
+            tags.specified(each, [INSTANCE], intent_id) for each in launches
+        ]
+    return {**params, "SpotFleetRequestConfig": config}
+
+
+@dataclass(frozen=True)
+class Creation:
+    """One row of the table."""
+
+    kind: str  # The name of its row in leaksweep.domain.kinds.
+    group: str | None  # Its word in the setting `kinds`, or None if it is never deleted.
+    ids: str  # A JMESPath expression that finds what was created, in the reply or the request.
+    type: str = ""  # Its `ResourceType`, where that differs from the kind's name.
+    add_tag: Callable[[Params, Sequence[str], str], Params] = tags.specified
+
+    def types(self, params: Params) -> list[str]:
+        """Return what the call can tag, with the thing that was asked for first."""
+        # Only an instant fleet can tag its instances. In any other fleet, the instances are
+        # members because the fleet is.
+        instant = self.kind == "fleet" and params.get("Type") == "instant"
+        more = [INSTANCE] if instant or self.kind == "spot-fleet" else []
+        return [self.type or self.kind, *more]
+
+
+def _listed(kind: str, group: str, ids: str) -> Creation:
+    return Creation(kind, group, ids, add_tag=_in_list)
+
+
+def _eks(kind: str, ids: str) -> Creation:
+    return Creation(kind, "eks", ids, add_tag=_in_map)
+
+
+_KEY_PAIR = Creation("key-pair", "ec2", "KeyPairId || KeyName")
+
+# By botocore's name for the service, and the operation. Images and snapshots are left out on
+# purpose: they are a job's results, not its cluster.
+# fmt: off
+CREATIONS = {
+    "ec2.RunInstances": Creation(INSTANCE, "ec2", "Instances[].InstanceId"),
+    "ec2.CreateFleet": Creation("fleet", "ec2", "[FleetId, Instances[].InstanceIds[]][]"),
+    "ec2.RequestSpotFleet": Creation(
+        "spot-fleet", "ec2", "SpotFleetRequestId", "spot-fleet-request", _in_spot_fleet),
+    "ec2.RequestSpotInstances": Creation(
+        "spot-request", "ec2", "SpotInstanceRequests[].SpotInstanceRequestId", SPOT_REQUEST),
+    "autoscaling.CreateAutoScalingGroup": Creation(
+        "auto-scaling-group", "ec2", "AutoScalingGroupName", add_tag=_in_group),
+    "ec2.CreateCapacityReservation": Creation(
+        "capacity-reservation", "ec2", "CapacityReservation.CapacityReservationId"),
+    "ec2.CreateVolume": Creation(VOLUME, "ec2", "VolumeId"),
+    "ec2.AllocateAddress": Creation("address", "ec2", "AllocationId", "elastic-ip"),
+    "ec2.CreateNetworkInterface": Creation(
+        INTERFACE, "ec2", "NetworkInterface.NetworkInterfaceId"),
+    "ec2.CreateSecurityGroup": Creation("security-group", "ec2", "GroupId"),
+    "ec2.CreatePlacementGroup": Creation(
+        "placement-group", "ec2", "PlacementGroup.GroupId || GroupName"),
+    "ec2.CreateLaunchTemplate": Creation(
+        "launch-template", "ec2", "LaunchTemplate.LaunchTemplateId"),
+    "ec2.CreateKeyPair": _KEY_PAIR,
+    "ec2.ImportKeyPair": _KEY_PAIR,
+
+    "ec2.CreateNatGateway": Creation(
+        "nat-gateway", "network", "NatGateway.NatGatewayId", "natgateway"),
+    "ec2.CreateVpcEndpoint": Creation("vpc-endpoint", "network", "VpcEndpoint.VpcEndpointId"),
+    "elbv2.CreateLoadBalancer": _listed(
+        "load-balancer", "network", "LoadBalancers[].LoadBalancerArn"),
+    "elbv2.CreateTargetGroup": _listed("target-group", "network", "TargetGroups[].TargetGroupArn"),
+    "elb.CreateLoadBalancer": _listed("classic-load-balancer", "network", "LoadBalancerName"),
+    "eks.CreateCluster": _eks("eks-cluster", "cluster.arn"),
+    "eks.CreateNodegroup": _eks("eks-node-group", "nodegroup.nodegroupArn"),
+    "eks.CreateFargateProfile": _eks("eks-fargate-profile", "fargateProfile.fargateProfileArn"),
+    "emr.RunJobFlow": _listed("emr-cluster", "emr", "ClusterArn || JobFlowId"),
+    "sagemaker.CreateEndpoint": _listed("sagemaker-endpoint", "sagemaker", "EndpointArn"),
+    "sagemaker.CreateInferenceComponent": _listed(
+        "sagemaker-component", "sagemaker", "InferenceComponentArn"),
+    "sagemaker.CreateTrainingJob": _listed("sagemaker-training-job", "sagemaker", "TrainingJobArn"),
+    "sagemaker.CreateNotebookInstance": _listed(
+        "sagemaker-notebook", "sagemaker", "NotebookInstanceArn"),
+    "ec2.AllocateHosts": Creation("host", "hosts", "HostIds", "dedicated-host"),
+
+    # These are only named in a warning. A tag on some of them would spread to what they launch.
+    "sagemaker.CreateCluster": Creation("hyperpod-cluster", None, "ClusterArn"),
+    "rds.CreateDBInstance": Creation("rds-instance", None, "DBInstance.DBInstanceArn"),
+    "rds.CreateDBCluster": Creation("rds-cluster", None, "DBCluster.DBClusterArn"),
+    "efs.CreateFileSystem": Creation("efs-file-system", None, "FileSystemArn"),
+    "fsx.CreateFileSystem": Creation("fsx-file-system", None, "FileSystem.ResourceARN"),
+    "ecs.CreateService": Creation("ecs-service", None, "service.serviceArn"),
+    "ecs.RunTask": Creation("ecs-task", None, "tasks[].taskArn"),
+    "cloudformation.CreateStack": Creation("cloudformation-stack", None, "StackId"),
+}
+# fmt: on
+
+
+def launched(reply: Params) -> list[str]:
+    """Return the instance ids in the reply to RunInstances or CreateFleet."""
+    return [
+        each
+        for entry in reply.get("Instances", ())
+        for each in ([entry["InstanceId"]] if "InstanceId" in entry else entry["InstanceIds"])
+    ]

@@ -1,0 +1,55 @@
+"""The run, as one of its command's processes sees it.
+
+The run keeps a lock on a file, its journal, for as long as the command runs. A process tags only
+while that lock is held, and tells the run things by adding lines to the file.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from . import claims, tags
+from .claims import Call, Claim
+
+
+class Run:
+    def __init__(self, description: str) -> None:
+        run = json.loads(description)
+        self.id: str = run["id"]
+        self.name: str = run["name"]
+        self.account: str = run["account"]
+        self.regions: list[str] = run["regions"]
+        self._kinds, self._session, self._journal = run["kinds"], run["session"], run["journal"]
+
+    def claim(self, call: Call) -> Claim | None:
+        named = tags.intents_named(call.params)
+        if named - {self.id} or not self._is_running():
+            return None
+        if os.getsid(0) != self._session:
+            return None if named else claims.outside_the_session(self)
+        return claims.everything(self, self._kinds)
+
+    def record(self, instances: Iterable[str]) -> None:
+        self._write({"instances": list(instances)})
+
+    def warn(self, message: str) -> None:
+        self._write({"warning": message})
+
+    def _is_running(self) -> bool:
+        """The system releases the lock however the run ends, even by SIGKILL."""
+        try:
+            with open(self._journal, "rb") as journal:
+                fcntl.flock(journal, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def _write(self, entry: dict[str, object]) -> None:
+        with suppress(OSError):
+            descriptor = os.open(self._journal, os.O_WRONLY | os.O_APPEND)
+            with open(descriptor, "wb", buffering=0) as journal:
+                journal.write(json.dumps(entry).encode() + b"\n")

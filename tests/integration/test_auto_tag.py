@@ -1,0 +1,237 @@
+"""`leaksweep run --auto-tag`, as real processes against `leaksweep local`."""
+
+import contextlib
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import leaksweep
+from tests.support.local import FAST, IMAGE, LEAKSWEEP, PATIENCE, eventually, local_stack
+
+TOOLS = Path(__file__).parents[2] / ".tools"
+OLD_PYTHON = os.environ.get("OLDBOTO_PYTHON", str(TOOLS / "oldboto/bin/python"))
+AWS_CLI = os.environ.get("AWS_CLI", str(TOOLS / "awscli/bin/aws"))
+EVERY_WAY = str(Path(__file__).with_name("unchanged") / "every_way.py")
+WAYS = {"client", "resource", "session", "botocore", "thread", "fork", "spawn", "grandchild"}
+ONE = [sys.executable, EVERY_WAY, "one"]
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with local_stack(**FAST | {"lease": "15s"}) as running:
+        yield running
+
+
+def launched(stdout):
+    return dict(line.split() for line in stdout.splitlines())
+
+
+def intent_of(stack, instance):
+    filters = [{"Name": "resource-id", "Values": [instance]}]
+    tags = {tag["Key"]: tag["Value"] for tag in stack.ec2.describe_tags(Filters=filters)["Tags"]}
+    return tags.get("leaksweep-intent")
+
+
+def needs(tool):
+    if not Path(tool).exists():
+        pytest.skip("`make test` installs this tool")
+    return tool
+
+
+@pytest.mark.parametrize("old", [False, True], ids=["current boto3", "boto3 of 2024"])
+def test_unchanged_script_leaks_nothing(stack, old):
+    python = needs(OLD_PYTHON) if old else sys.executable
+    command = ["env", "-C", "/", python, EVERY_WAY]
+    if old:
+        assert subprocess.run([python, "-I", "-c", "import leaksweep"], stderr=-3).returncode
+    done = stack.run("run", f"every-way-{old}", "--auto-tag", "--", *command)
+
+    ids = launched(done.stdout)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert ids.keys() >= WAYS | ({"aiobotocore"} if old else set())
+    assert set(stack.states(list(ids.values()))) == {"terminated"}
+
+
+def test_attach_covers_aiobotocore_that_is_imported_later(stack):
+    script = (
+        "import asyncio, every_way\n"
+        "from leaksweep import Client\n"
+        "with Client().lease('async') as lease:\n"
+        "    lease.attach()\n"
+        "    asyncio.run(every_way.start_with_aiobotocore())\n"
+    )
+    path = [Path(leaksweep.__file__).parents[1], Path(EVERY_WAY).parent]
+    env = stack.env | {"PYTHONPATH": os.pathsep.join(map(str, path))}
+
+    printed = subprocess.check_output([needs(OLD_PYTHON), "-c", script], env=env, text=True)
+
+    assert stack.states([launched(printed)["aiobotocore"]]) == ["terminated"]
+
+
+def test_aws_cli_is_covered(stack):
+    command = [needs(AWS_CLI), "ec2", "run-instances", "--image-id", IMAGE]
+    done = stack.run("run", "cli", "--auto-tag", "--", *command)
+    assert stack.states([json.loads(done.stdout)["Instances"][0]["InstanceId"]]) == ["terminated"]
+
+
+def test_without_the_flag_nothing_is_tagged_and_the_environment_has_no_hook(stack):
+    script = f'echo "path ${{PYTHONPATH-unset}}"; {shlex.join(ONE)}'
+    done = stack.run("run", "plain", "--", "sh", "-c", script)
+
+    printed = launched(done.stdout)
+    assert printed["path"] == os.environ.get("PYTHONPATH", "unset")
+    assert (stack.states([printed["one"]]), intent_of(stack, printed["one"])) == (["running"], None)
+    assert "or you give --auto-tag" in done.stderr
+
+
+def test_instances_are_reported_so_that_the_gate_waits_for_them(stack):
+    done = stack.run("run", "reported", "--auto-tag", "--ttl", "1h", "--", *ONE)
+    intent = json.loads(stack.run("status", "reported", "--json").stdout)["id"]
+
+    instance = launched(done.stdout)["one"]
+    stored = [json.dumps(each, default=repr) for each in stack.items() if intent in repr(each)]
+    assert intent_of(stack, instance) == intent
+    assert any(instance in each for each in stored)
+
+
+@pytest.mark.parametrize("kinds", ["ec2", "all"])
+def test_every_enabled_kind_goes_and_the_rest_is_named_even_if_the_command_fails(kinds):
+    script = shlex.join([sys.executable, str(Path(EVERY_WAY).with_name("every_kind.py"))])
+    with local_stack(**FAST | {"lease": "15s"}, kinds=kinds) as stack:
+        done = stack.run("run", "kinds", "--auto-tag", "--", "sh", "-c", f"{script} && exit 7")
+        stack.wait_for_event("closed", name="kinds")
+        aws, ec2 = stack.aws, stack.ec2
+        notebook = aws("sagemaker").describe_notebook_instance(NotebookInstanceName="every-kind")
+        bills = {
+            "auto-scaling-group": aws("autoscaling").describe_auto_scaling_groups()[
+                "AutoScalingGroups"
+            ],
+            "nat-gateway": ec2.describe_nat_gateways()["NatGateways"][0]["State"] != "deleted",
+            "host": ec2.describe_hosts()["Hosts"][0]["State"] != "released",
+            "load-balancer": aws("elbv2").describe_load_balancers()["LoadBalancers"],
+            "eks-cluster": aws("eks").list_clusters()["clusters"],
+            "emr-cluster": aws("emr").list_clusters(ClusterStates=["WAITING"])["Clusters"],
+            "sagemaker-notebook": notebook["NotebookInstanceStatus"] != "Stopped",
+            "rds-instance": aws("rds").describe_db_instances()["DBInstances"],
+        }
+
+    left = {kind for kind, found in bills.items() if found}
+    named = {line.split()[2] for line in done.stderr.splitlines() if "did not get the tag" in line}
+    assert done.returncode == 7
+    assert left == named
+    assert left == ({"rds-instance"} if kinds == "all" else bills.keys() - {"auto-scaling-group"})
+
+
+def test_daemon_in_a_session_of_its_own_tags_nothing_and_is_named(stack):
+    done = stack.run("run", "daemon", "--auto-tag", "--", "setsid", "--wait", *ONE)
+
+    instance = launched(done.stdout)["one"]
+    assert (stack.states([instance]), intent_of(stack, instance)) == (["running"], None)
+    assert f"instance {instance} in us-east-1 did not get the tag" in done.stderr
+
+
+# Launches once during the run. Then it waits for a line, and launches with the same client.
+OUTLIVES = f"""
+import os, sys, boto3
+ec2 = boto3.client("ec2")
+def start():
+    reply = ec2.run_instances(ImageId="{IMAGE}", MinCount=1, MaxCount=1)
+    print(reply["Instances"][0]["InstanceId"], flush=True)
+start()
+if sys.argv[1] == "ends" and os.fork():
+    sys.exit()
+input()
+start()
+"""
+
+
+@pytest.mark.parametrize("how", ["ends", "is-killed"])
+def test_process_that_outlives_the_run_tags_nothing(stack, tmp_path, how):
+    command = [*LEAKSWEEP, "run", f"run-{how}", "--auto-tag", "--ttl=1h", "--"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    run = subprocess.Popen(
+        [*command, sys.executable, "-c", OUTLIVES, how],
+        env=stack.env | {"TMPDIR": str(tmp_path)},
+        start_new_session=True,
+        **pipes,
+    )
+    try:
+        during = run.stdout.readline().strip()
+        if how == "is-killed":
+            run.kill()
+        run.wait(PATIENCE)
+        after = run.communicate("\n", PATIENCE)[0].strip()
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(run.pid, signal.SIGKILL)
+
+    assert (bool(intent_of(stack, during)), intent_of(stack, after)) == (True, None)
+    if how == "ends":
+        assert list(tmp_path.iterdir()) == []
+    else:
+        eventually(lambda: stack.states([during, after]) == ["terminated", "running"])
+
+
+def test_inner_run_never_gets_the_outer_runs_tag(stack):
+    inner = [*LEAKSWEEP, "run", "inner", "--ttl=1h"]
+    script = f"{shlex.join([*inner, '--', *ONE[:-1], 'plain'])};"
+    script += shlex.join([*inner, "--reuse", "--auto-tag", "--", *ONE[:-1], "auto"])
+
+    ids = launched(stack.run("run", "outer", "--auto-tag", "--", "sh", "-c", script).stdout)
+
+    intent = json.loads(stack.run("status", "inner", "--json").stdout)["id"]
+    assert [intent_of(stack, ids[way]) for way in ("plain", "auto")] == [None, intent]
+
+
+def test_programs_own_intents_come_before_the_run(stack):
+    script = f"""
+import boto3, leaksweep
+def start(way, ec2, **more):
+    reply = ec2.run_instances(ImageId="{IMAGE}", MinCount=1, MaxCount=1, **more)
+    print(way, reply["Instances"][0]["InstanceId"])
+ec2 = boto3.client("ec2")
+start("before", ec2)
+with leaksweep.Client().launch("database", forever=True) as launch:
+    start("attached", launch.attach(ec2))
+    start("unattached", boto3.client("ec2"))
+    tags = launch.tag_specifications()
+start("tagged", ec2, TagSpecifications=tags)
+"""
+    done = stack.run("run", "around", "--auto-tag", "--", sys.executable, "-c", script)
+
+    ids = launched(done.stdout)
+    running = {way for way, each in ids.items() if stack.states([each]) == ["running"]}
+    assert (len(ids), running, done.stderr) == (4, {"attached", "tagged"}, "")
+
+
+def test_outage_runs_the_command_untagged(stack):
+    url = "http://127.0.0.1:9"
+    done = stack.run("run", "outage", "--auto-tag", "--", *ONE, LEAKSWEEP_URL=url)
+    assert (done.returncode, intent_of(stack, launched(done.stdout)["one"])) == (0, None)
+    assert "Launching outage untagged" in done.stderr
+
+
+@pytest.mark.parametrize("theirs", ["", "MARK = 'theirs'", "import no_such_module"])
+def test_start_up_is_as_without_the_hook(stack, tmp_path, theirs):
+    if theirs:
+        (tmp_path / "sitecustomize.py").write_text(theirs)
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    script = (
+        "import sys\n"
+        "print(getattr(sys.modules.get('sitecustomize'), 'MARK', None), 'botocore' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script]
+    env = os.environ | {"PYTHONPATH": path}
+    plain = subprocess.run(command, env=env, capture_output=True, text=True)
+
+    hooked = stack.run("run", f"site-{len(theirs)}", "--auto-tag", "--", *command, PYTHONPATH=path)
+
+    assert hooked.stdout == plain.stdout == f"{'theirs' if 'MARK' in theirs else None} False\n"
+    assert ("no_such_module" in hooked.stderr) == ("no_such_module" in theirs)
+    assert "--auto-tag reaches only Python programs" in hooked.stderr
