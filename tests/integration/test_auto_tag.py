@@ -49,7 +49,9 @@ def test_unchanged_script_leaks_nothing(stack, old):
     python = needs(OLD_PYTHON) if old else sys.executable
     command = ["env", "-C", "/", python, EVERY_WAY]
     if old:
-        assert subprocess.run([python, "-I", "-c", "import leaksweep"], stderr=-3).returncode
+        assert subprocess.run(
+            [python, "-I", "-c", "import leaksweep"], stderr=subprocess.DEVNULL
+        ).returncode
     done = stack.run("run", f"every-way-{old}", "--auto-tag", "--", *command)
 
     ids = launched(done.stdout)
@@ -154,11 +156,12 @@ start()
 @pytest.mark.parametrize("how", ["ends", "is-killed"])
 def test_process_that_outlives_the_run_tags_nothing(stack, tmp_path, how):
     command = [*LEAKSWEEP, "run", f"run-{how}", "--auto-tag", "--ttl=1h", "--"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     run = subprocess.Popen(
         [*command, sys.executable, "-c", OUTLIVES, how],
         env=stack.env | {"TMPDIR": str(tmp_path)},
         start_new_session=True,
+        text=True,
         **pipes,
     )
     try:
@@ -166,15 +169,16 @@ def test_process_that_outlives_the_run_tags_nothing(stack, tmp_path, how):
         if how == "is-killed":
             run.kill()
         run.wait(PATIENCE)
-        after = run.communicate("\n", PATIENCE)[0].strip()
+        after, warnings = map(str.strip, run.communicate("\n", PATIENCE))
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(run.pid, signal.SIGKILL)
 
     assert (bool(intent_of(stack, during)), intent_of(stack, after)) == (True, None)
     if how == "ends":
-        assert list(tmp_path.iterdir()) == []
+        assert (list(tmp_path.iterdir()), warnings) == ([], "")
     else:
+        assert f"{after} in us-east-1 did not get the tag" in warnings
         eventually(lambda: stack.states([during, after]) == ["terminated", "running"])
 
 

@@ -271,3 +271,14 @@ def test_tags_that_the_programs_own_handler_sets_are_kept(aws, launch):
     launch.attach()
     aws.start()
     assert (aws.sent, aws.bodies[0]["TagSpecification.1.Tag.1.Key"]) == ([ON_DEMAND], "cost")
+
+
+def test_tag_that_the_programs_own_handler_gives_for_another_intent_stays(aws, launch):
+    def add_other_intent(params, **_):
+        tags = [{"Key": "leaksweep-intent", "Value": "another"}]
+        params["TagSpecifications"] = [{"ResourceType": INSTANCE, "Tags": tags}]
+
+    aws.ec2.meta.events.register("before-parameter-build.ec2.RunInstances", add_other_intent)
+    launch.attach()
+    aws.start()
+    assert (aws.bodies[0]["TagSpecification.1.Tag.1.Value"], launch.instances) == ("another", [])

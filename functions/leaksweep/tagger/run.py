@@ -9,6 +9,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -27,17 +28,27 @@ class Run:
 
     def claim(self, call: Call) -> Claim | None:
         named = tags.intents_named(call.params)
-        if named - {self.id} or not self._is_running():
+        if named - {self.id}:
             return None
-        if os.getsid(0) != self._session:
-            return None if named else claims.outside_the_session(self)
-        return claims.everything(self, self._kinds)
+        running, in_session = self._is_running(), os.getsid(0) == self._session
+        if running and in_session:
+            return claims.everything(self, self._kinds)
+        if running and not named:
+            return claims.outside_the_session(self)
+        # A run that was killed leaves its journal behind, and its command may still be at work.
+        if in_session and not named and os.path.exists(self._journal):
+            return Claim(self, (), "the run is over")
+        return None
 
     def record(self, instances: Iterable[str]) -> None:
         self._write({"instances": list(instances)})
 
     def warn(self, message: str) -> None:
-        self._write({"warning": message})
+        if self._is_running():
+            self._write({"warning": message})
+        else:
+            with suppress(Exception):
+                sys.stderr.write(f"leaksweep: {ascii(message)[1:-1]}\n")
 
     def _is_running(self) -> bool:
         """The system releases the lock however the run ends, even by SIGKILL."""

@@ -8,6 +8,7 @@ from tests.bench.scenarios import (
     cost,
     faults,
     forgotten,
+    hook,
     out_of_time,
     parsing,
     scale,
@@ -30,10 +31,11 @@ SCENARIOS = {
     "alert-burst": alert_burst.run,
     "enrolment": forgotten.enrolment,
     "idleness": forgotten.idleness,
+    "hook": hook.run,
 }
 # `parsing` imports a module of the artifact by name, which another commit may not have.
 # The others here run the working tree's code, whichever artifact they are given.
-_NOT_COMPARED = ("parsing", "alert-burst", "enrolment", "idleness")
+_NOT_COMPARED = ("parsing", "alert-burst", "enrolment", "idleness", "hook")
 COMPARED = [name for name in SCENARIOS if name not in _NOT_COMPARED]
 # Their compared figures are outcomes and not timings, so --repeat runs them once.
 UNTIMED = ("out-of-time", "faults")

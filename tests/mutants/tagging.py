@@ -1,0 +1,83 @@
+"""The guards of automatic tagging: (name, file, code, its replacement, the test that must fail)."""
+
+FILES = ("test_attach.py", "test_auto_tag.py", "test_tag_refusals.py")
+
+GUARDS = [
+    (
+        "tagging: a daemon is outside the run's session",
+        "tagger/run.py",
+        "if running and in_session:",
+        "if running:",
+        "test_daemon_in_a_session_of_its_own_tags_nothing_and_is_named",
+    ),
+    (
+        "tagging: the hook stops with the run",
+        "tagger/run.py",
+        "if running and in_session:",
+        "if in_session:",
+        "test_process_that_outlives_the_run_tags_nothing",
+    ),
+    (
+        "tagging: the hook stops with a run that is killed",
+        "tagger/run.py",
+        "BlockingIOError)\n        return False",
+        "BlockingIOError)\n        return True",
+        "test_process_that_outlives_the_run_tags_nothing",
+    ),
+    (
+        "tagging: an inner run leaves out the outer run's hook",
+        "integrations/job.py",
+        " if name != hook.VARIABLE}",
+        "}",
+        "test_inner_run_never_gets_the_outer_runs_tag",
+    ),
+    (
+        "tagging: the run leaves an attached client alone",
+        "tagger/clients.py",
+        " or hasattr(params, _EDIT):",
+        ":",
+        "test_programs_own_intents_come_before_the_run",
+    ),
+    (
+        "tagging: another intent's tag stays",
+        "tagger/calls.py",
+        "if tags.intents_named(params) - {claim.intent.id}:",
+        "if False:",
+        "test_tag_that_the_programs_own_handler_gives_for_another_intent_stays",
+    ),
+    (
+        "tagging: a forked child stops with the block",
+        "client/lifeline.py",
+        "return not selector.select(0)",
+        "return True",
+        "test_forked_child_tags_only_in_the_session_and_while_the_block_runs",
+    ),
+    (
+        "tagging: a forked daemon is outside the block's session",
+        "client/attach.py",
+        "if not block.lifeline.in_session():",
+        "if False:",
+        "test_forked_child_tags_only_in_the_session_and_while_the_block_runs",
+    ),
+    (
+        "tagging: kinds are opt-in",
+        "tagger/calls.py",
+        "if call.creation.group not in claim.groups:",
+        "if not claim.groups:",
+        "test_kinds_beyond_ec2_are_tagged_only_when_asked",
+    ),
+    (
+        "tagging: a call that may have worked is not sent again",
+        "tagger/refusals.py",
+        ">= 500:",
+        ">= 600:",
+        "test_other_failure_is_never_tried_again_with_fewer_tags",
+    ),
+    (
+        "tagging: an instance keeps the program's own tag",
+        "tagger/calls.py",
+        "types[:1] if tags.intents_named(call.params) else []",
+        "[]",
+        "test_instance_never_loses_a_tag_that_the_program_gave_it",
+    ),
+]
