@@ -9,8 +9,12 @@ import boto3
 import pytest
 
 from leaksweep import Client, InvalidInput
+from leaksweep.cli import aws
+from leaksweep.cli.app import invoke
 from leaksweep.local.server import serving
-from tests.support.local import PATIENCE, local_stack
+from tests.support.local import IMAGE, PATIENCE, local_stack
+
+ONE = {"ImageId": IMAGE, "MinCount": 1, "MaxCount": 1}
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +80,9 @@ def test_previous_command_line_takes_a_cluster_through_its_life(stack, python):
     leaksweep("down web --yes")
     assert stack.states([node]) == ["terminated"]
 
+    (node,) = (i["InstanceId"] for i in stack.ec2.run_instances(**ONE)["Instances"])
+    assert "Tagged 1 instance." in leaksweep(f"adopt found --forever --instance {node}")
+
     failed = json.loads(leaksweep("open doomed --json"))
     (node,) = stack.launch(failed["id"])
     leaksweep(f"fail {failed['id']} --token {failed['token']} --instance {node}")
@@ -101,6 +108,23 @@ def test_todays_client_works_on_the_previous_stack_and_explains_that_it_has_no_l
         with pytest.raises(InvalidInput, match="too old to give an intent its own lease"):
             client.open("patient", lease="1h")
         assert client.find("patient") is None
+
+
+def test_previous_stack_adopts_instances_and_refuses_to_be_asked_for_their_group(
+    previous, monkeypatch, capsys
+):
+    old = previous.World()
+    group = old.ec2().group()
+    command = ["adopt", "web", "--forever", "--instance", group.children[0].id]
+    monkeypatch.setattr(aws, "BotoClients", lambda *_: old.aws.clients)
+    with serving(previous.Gateway(old.services)) as url:
+        monkeypatch.setenv("LEAKSWEEP_URL", url)
+        assert invoke([*command, "--with-group"]) == 2
+        assert "this stack is too old to take with_group" in capsys.readouterr().err
+        assert not old.aws.calls_to(writes=True)
+
+        assert invoke(command) == 0
+        assert "Tagged 1 instance." in capsys.readouterr().out
 
 
 def test_previous_stack_is_never_asked_for_a_stop_that_it_would_ignore(previous):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from leaksweep.service import adopt, launch
 from tests.fakes.world import OPERATOR, World
 from tests.integration.protocol.scenes import HOUR, MINUTE, alive, deletes, hold, operate
 
@@ -61,6 +62,24 @@ def test_cluster_that_is_only_to_be_stopped_is_never_terminated(world, previous)
 
     World(world.aws, enrol="tag").run(15 * MINUTE)
     assert [each.state for each in (stopped, *nodes)] == ["terminated", "stopped", "stopped"]
+
+
+def test_adopted_group_is_left_alone_until_the_next_upgrade(world, previous):
+    group = world.ec2().group(size=2, born=world.clock.now() - HOUR)
+    request = launch.Request("old", world.new_token(), ttl="5m")
+    record, _ = adopt.adopt(
+        world.services, OPERATOR, request, [group.children[0].id], with_group=True
+    )
+    for each in (group, *group.children):
+        world.ec2().tag(each, world.tags(record.intent.id))
+
+    old = roll_back(world, previous)
+    old.run(30 * MINUTE)
+    assert any(record.intent.id in event["reason"] for event in old.events("bad_record"))
+    assert deletes(world) == []
+
+    World(world.aws).run(20 * MINUTE)
+    assert world.ec2().alive(None) == []
 
 
 def test_format_1_records_are_read_and_handled(world, previous):

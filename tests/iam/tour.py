@@ -91,6 +91,9 @@ def _operators_day(deployment, account):
     adoption = {"name": "old", "token": TOKEN, "ttl": "8h", "instances": [instance.id]}
     intent = post("adopt", account=account, **adoption)
     ec2.tag(instance, intent["tags"])
+    groups = [ec2.group(warm=()), ec2.fleet(), ec2.spot_fleet(), ec2.spot_request()]
+    adoption |= {"name": "grouped", "instances": [each.children[0].id for each in groups]}
+    assert len(post("adopt", account=account, with_group=True, **adoption)["groups"]) == len(groups)
     for action in ("pause", "resume", "sweep", "test-alert"):
         post(action)
     for contact in ("ml-team", "data-team"):

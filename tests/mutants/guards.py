@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.mutants import (
+    adoption,
     delivery,
     drill,
     drivers,
@@ -502,7 +503,10 @@ GUARDS = [
     ),
 ]
 
-for topic in (delivery, drill, drivers, honesty, idleness, services, simulated, stops, verdicts):
+for topic in (
+    *(adoption, delivery, drill, drivers, honesty),
+    *(idleness, services, simulated, stops, verdicts),
+):
     GUARDS += [Guard(*guard) for guard in topic.GUARDS]
 
 

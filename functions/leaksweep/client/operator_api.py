@@ -53,12 +53,20 @@ class OperatorApi(Connection):
         on_expiry: str | None = None,
         keep_stopped: Duration | None = None,
         idle: Duration | None = None,
+        with_group: bool = False,
+        plan: View | None = None,
     ) -> View:
         """Record an intent for instances that already exist. Give `ttl` or `forever=True`.
 
         This does not tag the instances. You must then put the result's `tags` on them, or they
         cannot be deleted. With `dry_run`, nothing is recorded. `open` describes the other
         arguments.
+
+        `with_group` also takes the instances' Auto Scaling groups, fleets and persistent spot
+        requests, with all of their instances. The result lists the instances in `takes` and the
+        rest in `groups`. Tag the instances first and the groups last, and give an Auto Scaling
+        group's tag `PropagateAtLaunch`. Pass the result of a dry run as `plan` to be refused if
+        anything would be taken that it did not show.
         """
         body = inputs.cluster(name, regions, ttl, forever, contact=contact)
         body |= inputs.stopping(on_expiry, keep_stopped, idle)
@@ -70,6 +78,11 @@ class OperatorApi(Connection):
                 "give a ttl or forever: nothing sends heartbeats for an adopted cluster"
             )
         body |= {"instances": ids, "account": inputs.account(account), "dry_run": dry_run}
+        if with_group:  # An older stack refuses these fields, even when they ask for nothing.
+            body["with_group"] = with_group
+            if plan is not None:
+                shown = (each["id"] for each in (*plan["takes"], *plan["groups"]))
+                body["planned"] = sorted(set(shown).difference(ids))
         with newer_fields():
             return self._operate("POST", "/adopt", body, patience=SLOW)
 

@@ -41,6 +41,10 @@ class Describer(ABC):
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         """Yield those of `ids` that AWS shows. Raise if the read is not complete."""
 
+    def describe_whole(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        """Do as `describe` does, which may leave out the children of what has no intent's tag."""
+        return self.describe(region, ids)
+
 
 class OneByOne(Describer):
     """The driver of a reported kind that takes one call for each ARN."""

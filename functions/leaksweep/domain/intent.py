@@ -59,7 +59,7 @@ class Member(Storable):
     started: float | None = None  # Its LaunchTime. Any later one is a restart.
     stopped_at: float | None = None
     # Only for what is not an instance:
-    born: float | None = None  # Tells it from a later resource with the same ARN.
+    born: float | None = None  # Tells it from a later resource with the same id.
     name: str = ""
     part_of: str = ""
     units: dict[str, float] | None = None  # See `Resource.units`.
@@ -96,7 +96,9 @@ class Member(Storable):
         self.state, self.absent_since = found.state, None
         if self.kind is not INSTANCE:
             self.name, self.part_of = printable(found.name, 255), found.part_of
-            self.born = found.born if is_arn(self.id) else None
+            # No birth rule applies to an adopted group, so its namesake must not pass for it.
+            dated = is_arn(self.id) or (self.adopted and self.kind.reusable_ids)
+            self.born = found.born if dated else None
             self.units = None if found.units is None else dict(found.units)
 
     def set_aside(self, standing: Standing, note: str) -> None:

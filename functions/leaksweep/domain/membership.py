@@ -47,7 +47,7 @@ def is_worth_recording(record: Record, found: Resource, seen: Observation) -> bo
 
 
 def is_namesake(member: Member, found: Resource) -> bool:
-    """Tell whether this is a later resource with the member's ARN."""
+    """Tell whether this is a later resource with the member's id."""
     return member.born is not None and found.born is not None and found.born > member.born
 
 

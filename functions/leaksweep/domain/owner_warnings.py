@@ -7,6 +7,7 @@ from leaksweep.domain.deadlines import overruns_at, relaunch_lapses_at, warning_
 from leaksweep.domain.durations import HOUR
 from leaksweep.domain.intent import SWEEPER, Intent, LastWarning, Record, ids
 from leaksweep.domain.intent_parts import Hold
+from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.resources import UNSEEN
 from leaksweep.domain.safety import ALLOWED, Denied, is_enforcing
@@ -132,7 +133,8 @@ def _warn_of_nodes(record: Record, now: float, settings: Settings) -> None:
     elif intent.nodes is not None and len(nodes) <= intent.nodes:
         notifier.resolve("surplus_nodes", words.NO_SURPLUS)
 
-    untagged = [m for m in nodes if not m.tagged and (m.adopted or m.note)]
+    groups = [m for m in record.pending() if m.adopted and m.kind is not INSTANCE]
+    untagged = [m for m in (*nodes, *groups) if not m.tagged and (m.adopted or m.note)]
     if not untagged:
         notifier.resolve("untagged", words.ALL_TAGGED)
     elif now - intent.opened_at >= intent.grace(settings):

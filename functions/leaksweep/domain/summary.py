@@ -112,7 +112,7 @@ def expected_digest(record: Record) -> str:
         {
             m.id: m.state if m.tagged and m.absent_since is None else "unconfirmed"
             for m in record.members.values()
-            if m.kind is INSTANCE
+            if (m.kind is INSTANCE or (m.adopted and not m.tagged))
             and m.state not in GONE
             and m.standing != "untagged"
             and (m.tagged or m.standing == "member")

@@ -35,6 +35,14 @@ class Adopt(Cluster):
     instances: list[str]
     account: str | None = None
     dry_run: bool = False
+    with_group: bool = Field(
+        default=False, description="Also take their groups or fleets, and all instances of those."
+    )
+    planned: list[str] | None = Field(
+        default=None,
+        description="With with_group: the ids that a dry run showed, apart from those in "
+        "instances. The request is refused if it would take anything else.",
+    )
 
 
 class Progress(Body):

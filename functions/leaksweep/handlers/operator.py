@@ -7,6 +7,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import Field
 
 from leaksweep.domain.control import Control
+from leaksweep.domain.resources import Resource
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
 from leaksweep.handlers.views import IntentView
 from leaksweep.handlers.web import Api, current
@@ -62,23 +63,36 @@ def abandon(intent_id: str) -> IntentView:
 def adopt_instances(body: bodies.Adopt) -> dict[str, Any]:
     services, caller = current()
     request = routes.request_of(body)
-    record, found = adopt.adopt(
-        services, caller, request, body.instances, body.account, body.dry_run
-    )
-    takes = [
-        {
-            "id": each.id,
-            "region": each.region,
-            "state": each.state,
-            "type": each.type,
-            "born": views.when(each.born),
-            "tag": each.tag,
-            "keep": each.keep,
-            "parents": list(each.parents),
-        }
-        for each in found
-    ]
-    return {**views.full(services, record), "takes": takes}
+    options = body.model_dump(include={"account", "dry_run", "with_group", "planned"})
+    record, takings = adopt.adopt(services, caller, request, body.instances, **options)
+    return {
+        **views.full(services, record),
+        "takes": [
+            *(_instance(each, named=True) for each in takings.named),
+            *(_instance(each, named=False) for each in takings.siblings),
+        ],
+        "groups": [_group(each) for each in takings.groups],
+    }
+
+
+def _taken(found: Resource) -> dict[str, Any]:
+    born = views.when(found.born)
+    return {"id": found.id, "region": found.region, "born": born, "tag": found.tag}
+
+
+def _instance(found: Resource, named: bool) -> dict[str, Any]:
+    facts = {"state": found.state, "type": found.type, "keep": found.keep}
+    return {**_taken(found), **facts, "parents": list(found.parents), "named": named}
+
+
+def _group(found: Resource) -> dict[str, Any]:
+    return {
+        **_taken(found),
+        "kind": found.kind.name,
+        "name": found.name or found.id,
+        "instances": list(found.children),
+        "cloudformation_stack": found.tags.get("aws:cloudformation:stack-name"),
+    }
 
 
 @app.get(f"{BASE}/health", summary="The checks of `leaksweep doctor`")

@@ -1,21 +1,26 @@
-"""Puts existing instances under an intent. The caller tags them afterwards, with its own rights."""
+"""Puts existing resources under an intent. The caller tags them afterwards, with its own rights."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import driver_of
-from leaksweep.domain import enrolment, lifecycle, names
+from leaksweep.domain import adoption, enrolment, lifecycle, names
+from leaksweep.domain.adoption import Takings
 from leaksweep.domain.errors import BadInput, Refused, Unavailable
-from leaksweep.domain.intent import Intent, Member, Record
+from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.kinds import INSTANCE
+from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.resources import DOWN, Resource
-from leaksweep.domain.text import count, quoted, some
+from leaksweep.domain.text import printable, quoted, some
 from leaksweep.domain.wording.enrolment import ADOPTED
-from leaksweep.service import launch
+from leaksweep.service import adopt_groups, launch
 from leaksweep.service.context import Caller, Services
 from leaksweep.store.intents import Stored
 
 _LOOKING = 40
+_FOR_GROUPS = 30
 
 
 def adopt(
@@ -25,50 +30,67 @@ def adopt(
     instances: Sequence[str],
     account: str | None = None,
     dry_run: bool = False,
-) -> tuple[Record, list[Resource]]:
-    """Return the intent and the instances. A repeat returns the intent of the first time."""
+    with_group: bool = False,
+    planned: Sequence[str] | None = None,
+) -> tuple[Record, Takings]:
+    """Return the intent and what it takes. A repeat returns the intent of the first time.
+
+    A repeat `with_group` adds to that intent whatever it lacks of the groups and their instances.
+    """
     ids = names.parse_instances(instances)
     if not ids:
         raise BadInput("give at least one instance to adopt")
+    if planned is not None and not with_group:
+        raise BadInput("planned needs with_group: nothing else takes more than was named")
     intent = _draft(services, caller, request, account or caller.account)
-    found = _describe(services, intent, ids)
+    takings = _look(services, intent, ids, with_group)
+    if planned is not None:
+        adoption.refuse_unplanned(takings, planned)
 
     intent.state, intent.up_at, intent.lock, intent.lock_until = "up", intent.opened_at, None, 0
-    intent.regions = sorted({each.region for each in found})
-    intent.log(
-        intent.opened_at, caller.arn, "adopted", f"{count(len(ids), 'instance')}: {some(ids)}"
-    )
-    members = (
-        Member(id=r.id, region=r.region, state=r.state, type=r.type, adopted=True) for r in found
-    )
-    record = Record(intent, {member.id: member for member in members})
+    intent.regions = sorted({each.region for each in takings.named})
+    record, act = Record(intent), services.act(caller.arn)
+    adoption.add(record, takings, act)
+    record = _open(services, record, takings, act, dry_run)
+    if not takings.groups:
+        return record, takings
+    if dry_run:
+        adoption.widen(record, takings, act)
+        return record, takings
+    widen = partial(adoption.widen, takings=takings, act=act)
+    return services.store.intents.change(record.intent.id, widen).record, takings
+
+
+def _open(services: Services, record: Record, takings: Takings, act: Act, dry_run: bool) -> Record:
+    """Write the record, unless this is a dry run. For a repeat, return the earlier one instead."""
+    intents, intent = services.store.intents, record.intent
 
     def vacate(current: Stored) -> Stored | None:
-        known, earlier = current.record.members, current.record.intent
+        earlier = current.record.intent
         same = earlier.live and not earlier.enrolment and earlier.lifetime == intent.lifetime
-        if same and all(i in known and known[i].adopted for i in ids):
+        if same and adoption.is_repeat(current.record, takings):
             return current
         if refusal := lifecycle.refuse_open(current.record, services.clock.now()):
             raise refusal
         return None
 
-    intents = services.store.intents
     current_id = intents.named(intent.account, intent.name)
     current = intents.find(current_id) if current_id else None
     # An enrolment is named after its instance, and gives that name up to the instance's adoption.
-    enrolled = (
-        current if current and current.record.intent.enrolment and intent.name in ids else None
-    )
+    is_named = any(each.id == intent.name for each in takings.named)
+    enrolled = current if current and current.record.intent.enrolment and is_named else None
     repeated = vacate(current) if current and not enrolled else None
-    _refuse_taken(services, found, intent.account, repeated.record.intent.id if repeated else None)
+    own = repeated.record.intent.id if repeated else None
+    _refuse_taken(services, takings.everything, intent.account, own)
+    if takings.groups:
+        _refuse_claimed(services, takings, intent.account, own or intent.id)
     if repeated or dry_run:
-        return (repeated.record if repeated else record), found
+        return repeated.record if repeated else record
     if enrolled:
-        now, settings = services.clock.now(), services.settings
         intents.change(
-            enrolled, lambda it: enrolment.release(it, ADOPTED, now, settings, caller.arn)
+            enrolled, lambda it: enrolment.release(it, ADOPTED, act.now, act.settings, act.by)
         )
-    return intents.open(record, vacate).record, found
+    return intents.open(record, vacate).record
 
 
 def _draft(services: Services, caller: Caller, request: launch.Request, account: str) -> Intent:
@@ -80,8 +102,21 @@ def _draft(services: Services, caller: Caller, request: launch.Request, account:
     return launch.draft(services, caller, accounts[0], request)
 
 
-def _describe(services: Services, intent: Intent, ids: Sequence[str]) -> list[Resource]:
-    reader, deadline = services.clouds.reader(intent.account), services.clock.now() + _LOOKING
+def _look(services: Services, intent: Intent, ids: Sequence[str], with_group: bool) -> Takings:
+    reader = services.clouds.reader(intent.account)
+    named = _describe(services, reader, intent, ids)
+    if not with_group:
+        return Takings(named)
+    takings = adopt_groups.read(services, reader, named, services.clock.now() + _FOR_GROUPS)
+    adoption.refuse_unsafe(takings)
+    adoption.refuse_stops(intent, takings)
+    return takings
+
+
+def _describe(
+    services: Services, reader: Access, intent: Intent, ids: Sequence[str]
+) -> list[Resource]:
+    deadline = services.clock.now() + _LOOKING
     results = services.everywhere(
         lambda name: list(driver_of(INSTANCE).describe(reader.region(name, deadline), ids)),
         intent.regions,
@@ -97,6 +132,14 @@ def _describe(services: Services, intent: Intent, ids: Sequence[str]) -> list[Re
     if dying := [each for each in ids if found[each].state in DOWN]:
         raise BadInput(f"{some(dying)} already terminated, or shutting down")
     return [found[each] for each in ids]
+
+
+def _refuse_claimed(services: Services, takings: Takings, account: str, own: str) -> None:
+    """Another live intent may have adopted or reported one of them, and not tagged it yet."""
+    claimed = services.store.intents.claimed(account, {each.id for each in takings.everything})
+    for holder in sorted(set(claimed.values()) - {own}):
+        ids = printable(some([each for each in claimed if claimed[each] == holder]))
+        raise Refused("taken", f"{ids} already in the live intent {holder}", holder)
 
 
 def _refuse_taken(services: Services, found: list[Resource], account: str, own: str | None) -> None:

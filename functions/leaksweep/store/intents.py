@@ -9,11 +9,13 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote, unquote
 
 from leaksweep.domain import codec
 from leaksweep.domain.control import Control
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Intent, Record
+from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.summary import Summary, digest, expected_digest, summarise
 from leaksweep.store import pages
 from leaksweep.store.documents import CONTROL
@@ -173,7 +175,7 @@ class Intents:
             return
         intent.claims, item = claims, self._table.Item(_claims_key(intent.account), intent.id)
         if claimed:
-            write.set(item, body=" ".join(claimed))
+            write.set(item, body=" ".join(map(quote, claimed)))  # A group's name may have spaces.
         else:
             write.deletes.append(item)
 
@@ -181,7 +183,7 @@ class Intents:
         """Map each of these resources that a live intent claims to that intent's id."""
         found: dict[str, str] = {}
         for item in query(self._table.Item, _claims_key(account)):
-            ours = [each for each in (item.body or "").split() if each in wanted]
+            ours = [each for each in map(unquote, (item.body or "").split()) if each in wanted]
             if ours and self._may_be_live(item.sk):
                 found |= dict.fromkeys(ours, item.sk)
         return found
@@ -289,10 +291,13 @@ def _format_of(record: Record) -> int:
     """Use format 2 for whatever a format 1 release would get wrong.
 
     It would apply the stack's lease, take an ARN's member to be gone, terminate what is only to be
-    stopped, and never let a timed hold run out.
+    stopped, never let a timed hold run out, and delete an adopted group with an old instance that
+    was attached to it later.
     """
     intent, terms = record.intent, record.intent.terms
     by_arn = any(member_id.startswith("arn:") for member_id in record.members)
+    if any(member.adopted and member.kind is not INSTANCE for member in record.members.values()):
+        return FORMAT_2
     stops = intent.on_expiry == "stop" or intent.idle or intent.held_until < math.inf
     return FORMAT_2 if by_arn or stops or (terms and terms.own_lease) else FORMAT
 

@@ -54,6 +54,15 @@ class AutoScaling:
 
         return self._page(request, "LaunchConfigurations", read)
 
+    def create_or_update_tags(self, Tags):
+        for tag in Tags:
+            group = self._region.known(tag["ResourceType"], tag["ResourceId"])
+            self._region.tag(group, {tag["Key"]: tag["Value"]})
+            group.child_tags = {k: v for k, v in group.child_tags.items() if k != tag["Key"]}
+            if tag["PropagateAtLaunch"]:
+                group.child_tags[tag["Key"]] = tag["Value"]
+        return {}
+
     def delete_auto_scaling_group(self, AutoScalingGroupName, ForceDelete=False):
         """Like AWS, this pays no heed to its instances' termination protection."""
         group = self._region.known(KIND, AutoScalingGroupName)

@@ -48,7 +48,15 @@ TagProfile = Annotated[
 ]
 DryRun = Annotated[
     bool,
-    typer.Option("--dry-run", help="Show which instances would be adopted, and change nothing."),
+    typer.Option("--dry-run", help="Show what would be adopted, and change nothing."),
+]
+WithGroup = Annotated[
+    bool,
+    typer.Option(
+        "--with-group",
+        help="Also adopt the instances' Auto Scaling group, fleet or persistent spot request, with "
+        "all of its instances. The teardown then deletes it, so that it replaces none of them.",
+    ),
 ]
 
 
@@ -57,6 +65,7 @@ def adopt(
     instances: Instances,
     ttl: options.Ttl = None,
     forever: options.Forever = False,
+    with_group: WithGroup = False,
     on_expiry: options.OnExpiry = None,
     keep_stopped: options.KeepStopped = None,
     idle: options.Idle = None,
@@ -73,8 +82,8 @@ def adopt(
     """Make a cluster of instances that already exist, and tag them.
 
     The command records an intent (leaksweep's record that the cluster is wanted), and then tags the
-    instances with your own credentials, which need ec2:CreateTags. If it is interrupted, run the
-    same command again.
+    instances with your own credentials, which need ec2:CreateTags. An Auto Scaling group also needs
+    autoscaling:CreateOrUpdateTags. If the command is interrupted, run it again.
 
     You must give --ttl or --forever, because nothing sends heartbeats for an adopted cluster.
     """
@@ -94,9 +103,10 @@ def adopt(
         regions=regions or (),
         contact=contact,
         account=account,
+        with_group=with_group,
     )
     with terminal.waiting("Looking for the instances"):
-        plan = request(dry_run=True)
+        plan = {**request(dry_run=True), "with_group": with_group}
     if dry_run:
         terminal.result({**plan, "dry_run": True}, as_json, adoption.rehearsed)
         return
@@ -114,8 +124,9 @@ def adopt(
     # Record the intent first. Instances that are tagged for an unrecorded intent are strays.
     try:
         with terminal.waiting("Recording the intent, then tagging"):
-            view = request()
-            untagged = [each for each in view["takes"] if each["tag"] != view["id"]]
+            view = request(plan=plan)
+            taken = (*view["takes"], *view.get("groups", ()))  # An older stack names no groups.
+            untagged = [each for each in taken if each["tag"] != view["id"]]
             errors = tagging.tag(clients, untagged, view["tags"])
     except KeyboardInterrupt:
         terminal.warn(f"interrupted: {plan['name']} may be half adopted, so run this again")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from leaksweep.cli import words
 from leaksweep.cli.cells import Column
 from leaksweep.cli.screens import intent
+from leaksweep.domain.kinds import INSTANCE, kind_of
 from leaksweep.domain.names import KEEP_TAG
 from leaksweep.domain.text import count, some
 
@@ -23,13 +24,36 @@ _TAKES = (
     Column("AGE", right=True),
     Column("NOTE"),
 )
+_GROUPS = (
+    Column("GROUP"),
+    Column("KIND"),
+    Column("REGION"),
+    Column("INSTANCES", right=True),
+    Column("AGE", right=True),
+    Column("NOTE"),
+)
+_FLEET = "Instances that a fleet launches later lack the tag, and are terminated with the fleet."
+_REPLACEMENTS = {
+    "auto-scaling-group": (
+        "Instances that an Auto Scaling group launches later get the tag. Deleting the group "
+        "terminates them all, with its warm pool, even if they have termination protection."
+    ),
+    "fleet": _FLEET,
+    "spot-fleet": _FLEET,
+    "spot-request": (
+        "An instance that a spot request launches later lacks the tag, so the teardown alerts a "
+        "person instead of terminating it. To cover it, repeat this command with its id."
+    ),
+}
 
 
 def plan(page: Page, view: View) -> None:
-    now, takes = time.time(), view["takes"]
+    now, takes, groups = time.time(), view["takes"], view.get("groups", ())
+    and_groups = f" and {count(len(groups), 'group')}" if groups else ""
+    left = _groups_left(view)
     page.line(
         (view["name"], "bold"),
-        f" takes {count(len(takes), 'instance')} of account {view['account']}:",
+        f" takes {count(len(takes), 'instance')}{and_groups} of account {view['account']}:",
     )
     page.gap()
     page.table(
@@ -38,22 +62,60 @@ def plan(page: Page, view: View) -> None:
             (
                 *(each[key] for key in ("id", "state", "type", "region")),
                 words.age(each["born"], now),
-                (_note(each, view["id"]), "yellow"),
+                (_note(each, view["id"], left[each["id"]]), "yellow"),
             )
             for each in takes
         ),
     )
     page.gap()
+    if groups:
+        _groups(page, view, now)
+    elif view.get("with_group"):
+        page.line("No active group, fleet or persistent spot request was found for them.")
+    elif any(left.values()):
+        page.line("To adopt their group, fleet or spot request too, add --with-group.")
     expiry = words.moment(view["expires_at"], now)
     ends = f"Its ttl runs out at {expiry}" if expiry else "Only `leaksweep down` ends it"
     if expiry and view.get("on_expiry") == "stop":
         kept = view["keep_stopped"]
         later = "" if kept == "forever" else f", and terminates them {kept} later"
         page.line(f"{ends}. An enforcing stack then stops these instances{later}.")
+    elif groups:
+        page.line(f"{ends}. An enforcing stack then deletes these groups and their instances.")
     else:
         page.line(f"{ends}. An enforcing stack then terminates these instances.")
     if idleness := view.get("idleness"):
         page.line(f"It is stopped once it has been idle for {idleness['after']}.")
+
+
+def _groups(page: Page, view: View, now: float) -> None:
+    groups = view["groups"]
+    page.table(
+        _GROUPS,
+        (
+            (
+                *(each[key] for key in ("name", "kind", "region")),
+                str(len(each["instances"])),
+                words.age(each["born"], now),
+                (_group_note(each, view["id"]), "yellow"),
+            )
+            for each in groups
+        ),
+    )
+    page.gap()
+    in_fleets = {i for each in groups if each["kind"] != "spot-request" for i in each["instances"]}
+    alone = (g for g in groups if g["kind"] != "spot-request" or not in_fleets & {*g["instances"]})
+    for line in dict.fromkeys(_REPLACEMENTS.get(each["kind"], "") for each in alone):
+        page.line(line)
+
+
+def _groups_left(view: View) -> dict[str, list[str]]:
+    """Return each instance's parents, unless one of them is adopted, now or from before."""
+    adopted = {each["id"] for each in view.get("groups", ())}
+    recorded = (each for each in view.get("resources", ()) if each["standing"] == "member")
+    adopted |= {each["id"] for each in recorded if not each["note"]}
+    takes = view["takes"]
+    return {i["id"]: i["parents"] if adopted.isdisjoint(i["parents"]) else [] for i in takes}
 
 
 def rehearsed(page: Page, view: View) -> None:
@@ -62,20 +124,34 @@ def rehearsed(page: Page, view: View) -> None:
 
 
 def done(page: Page, view: View) -> None:
-    page.line(f"Tagged {count(len(view['tagged']), 'instance')}.")
+    instances = sum(kind_of(each) is INSTANCE for each in view["tagged"])
+    groups = len(view["tagged"]) - instances
+    and_groups = f" and {count(groups, 'group')}" if groups else ""
+    page.line(f"Tagged {count(instances, 'instance')}{and_groups}.")
     if view["repeated"]:
         page.line("The intent was recorded before, and its lifetime stays as it was.")
     intent.outcome(page, view)
 
 
-def _note(instance: View, intent_id: str) -> str:
-    notes = []
-    if instance["tag"] == intent_id:
-        notes.append("adopted already")
-    elif instance["tag"]:
-        notes.append(f"its tag {instance['tag']} is replaced")
+def _note(instance: View, intent_id: str, groups_left: list[str]) -> str:
+    notes = _tag_notes(instance, intent_id)
+    if not instance.get("named", True):
+        notes.append("not named, but goes with its group")
     if instance["keep"]:
         notes.append(f"tagged {KEEP_TAG}, so it is never deleted")
-    if instance["parents"]:
-        notes.append(f"{some(instance['parents'])} is not adopted, and may block its teardown")
+    if groups_left:
+        notes.append(f"{some(groups_left)} is not adopted, and may block its teardown")
     return "; ".join(notes)
+
+
+def _group_note(group: View, intent_id: str) -> str:
+    notes = _tag_notes(group, intent_id)
+    if stack := group["cloudformation_stack"]:
+        notes.append(f"part of the CloudFormation stack {stack}, which is not deleted")
+    return "; ".join(notes)
+
+
+def _tag_notes(taken: View, intent_id: str) -> list[str]:
+    if taken["tag"] == intent_id:
+        return ["adopted already"]
+    return [f"its tag {taken['tag']} is replaced"] if taken["tag"] else []

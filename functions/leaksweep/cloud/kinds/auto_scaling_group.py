@@ -24,9 +24,15 @@ class Groups(Driver):
     deletes = (DELETE,)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        return self._describe(region, ids, whole=False)
+
+    def describe_whole(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        return self._describe(region, ids, whole=True)
+
+    def _describe(self, region: Region, ids: Sequence[str], whole: bool) -> Iterator[Resource]:
         for names in chunks([each.split("/", 2)[2] for each in ids], 50):
             groups = list(region.items(DESCRIBE, "AutoScalingGroups", AutoScalingGroupNames=names))
-            unlisted = _unlisted(region, list(filter(_may_be_deleted, groups)))
+            unlisted = _unlisted(region, [each for each in groups if _may_be_deleted(each, whole)])
             for group in groups:
                 name = group["AutoScalingGroupName"]
                 by_eks = "eks:nodegroup-name" in tags_of(group.get("Tags"))
@@ -40,7 +46,8 @@ class Groups(Driver):
                     name=name,
                     respawns=True,
                 )
-                yield with_children(found, partial(_children, region, group, unlisted[name]))
+                children = partial(_children, region, group, unlisted[name], whole)
+                yield with_children(found, children)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         # The group terminates its own instances, which reaches those that do not bear our tag.
@@ -52,8 +59,8 @@ def is_deleting(group: Json) -> bool:
     return "delet" in group.get("Status", "").lower()
 
 
-def _may_be_deleted(group: Json) -> bool:
-    return bears_a_tag(group) and not is_deleting(group)
+def _may_be_deleted(group: Json, whole: bool) -> bool:
+    return (whole or bears_a_tag(group)) and not is_deleting(group)
 
 
 def _listed(group: Json) -> list[str]:
@@ -72,10 +79,11 @@ def _unlisted(region: Region, groups: Sequence[Json]) -> dict[str, list[str]]:
     return unlisted
 
 
-def _children(region: Region, group: Json, unlisted: Sequence[str]) -> Iterator[str]:
+def _children(region: Region, group: Json, unlisted: Sequence[str], whole: bool) -> Iterator[str]:
     """Yield all that a forced delete terminates. A group's own list leaves out its warm pool."""
     yield from (*_listed(group), *unlisted)
-    if _may_be_deleted(group) and (group.get("WarmPoolConfiguration") or group.get("WarmPoolSize")):
+    has_pool = group.get("WarmPoolConfiguration") or group.get("WarmPoolSize")
+    if has_pool and _may_be_deleted(group, whole):
         name = group["AutoScalingGroupName"]
         with naming(DESCRIBE_WARM_POOL):
             pool = region.items(DESCRIBE_WARM_POOL, "Instances", AutoScalingGroupName=name)

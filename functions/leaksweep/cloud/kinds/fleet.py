@@ -13,7 +13,7 @@ from leaksweep.cloud.driver import (
     resource,
     with_children,
 )
-from leaksweep.cloud.kinds import instance
+from leaksweep.cloud.kinds import _nodes, instance
 from leaksweep.cloud.region import Region
 from leaksweep.domain.kinds import GROUP, kind_of
 from leaksweep.domain.outcomes import Progress, Requested
@@ -33,10 +33,17 @@ _SPLITS = 6  # Enough halvings to find one unknown id in a full list.
 
 
 class Fleets(Driver):
-    reads = (DESCRIBE, DESCRIBE_INSTANCES, instance.DESCRIBE, sources.EC2_TAGS)
+    reads = (DESCRIBE, DESCRIBE_INSTANCES, *_nodes.READS)
     deletes = (DELETE,)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        return self._describe(region, ids, whole=False)
+
+    def describe_whole(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        fleets = list(self._describe(region, ids, whole=True))
+        return _nodes.with_those_tagged(region, "aws:ec2:fleet-id", fleets)
+
+    def _describe(self, region: Region, ids: Sequence[str], whole: bool) -> Iterator[Resource]:
         fleets = _fleets(region, ids)
         ending = [i for each in fleets if _state(each) == DELETING for i in _launched(each)]
         shown = instance.matching(region, "instance-id", ending)
@@ -55,7 +62,7 @@ class Fleets(Driver):
                 # A "request" fleet replaces nothing, and its first instances may be yet to come.
                 respawns=state == ACTIVE and fleet.get("Type", "maintain") == "maintain",
             )
-            yield over_once_empty(with_children(found, partial(_children, region, fleet)))
+            yield over_once_empty(with_children(found, partial(_children, region, fleet, whole)))
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         reply = region.delete(
@@ -106,10 +113,10 @@ def _launched(fleet: Json) -> list[str]:
     return [i for each in fleet.get("Instances", ()) for i in each.get("InstanceIds", ())]
 
 
-def _children(region: Region, fleet: Json) -> list[str]:
+def _children(region: Region, fleet: Json, whole: bool) -> list[str]:
     if _is_instant(fleet):
         return _launched(fleet)
-    matters = bears_a_tag(fleet) or _state(fleet) == DELETING
+    matters = whole or bears_a_tag(fleet) or _state(fleet) == DELETING
     if fleet["FleetState"] in ("deleted", "failed") or not matters:
         return []
     found = region.items(DESCRIBE_INSTANCES, "ActiveInstances", FleetId=fleet["FleetId"])

@@ -12,6 +12,7 @@ from leaksweep.cloud.driver import (
     resource,
     with_children,
 )
+from leaksweep.cloud.kinds import _nodes
 from leaksweep.cloud.region import Region
 from leaksweep.domain.outcomes import Progress, Requested
 from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
@@ -29,10 +30,17 @@ _STATES = {
 
 
 class SpotFleets(Driver):
-    reads = (DESCRIBE, DESCRIBE_INSTANCES)
+    reads = (DESCRIBE, DESCRIBE_INSTANCES, *_nodes.READS)
     deletes = (CANCEL,)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        return self._describe(region, ids, whole=False)
+
+    def describe_whole(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        fleets = list(self._describe(region, ids, whole=True))
+        return _nodes.with_those_tagged(region, "aws:ec2spot:fleet-request-id", fleets)
+
+    def _describe(self, region: Region, ids: Sequence[str], whole: bool) -> Iterator[Resource]:
         for fleet in region.by_id(DESCRIBE, "SpotFleetRequestConfigs", "SpotFleetRequestIds", ids):
             state = _STATES.get(fleet["SpotFleetRequestState"], ACTIVE)
             maintains = fleet["SpotFleetRequestConfig"].get("Type", "maintain") == "maintain"
@@ -44,7 +52,7 @@ class SpotFleets(Driver):
                 fleet.get("CreateTime"),
                 respawns=state == ACTIVE and maintains,
             )
-            yield over_once_empty(with_children(found, partial(_children, region, fleet)))
+            yield over_once_empty(with_children(found, partial(_children, region, fleet, whole)))
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         reply = region.delete(
@@ -54,9 +62,9 @@ class SpotFleets(Driver):
         return refusal(failures[0]) if failures else Requested()
 
 
-def _children(region: Region, fleet: Json) -> tuple[str, ...]:
+def _children(region: Region, fleet: Json, whole: bool) -> tuple[str, ...]:
     state = fleet["SpotFleetRequestState"]
-    matters = bears_a_tag(fleet) or _STATES.get(state) == DELETING
+    matters = whole or bears_a_tag(fleet) or _STATES.get(state) == DELETING
     if state in ("cancelled", "failed") or not matters:
         return ()
     found = region.items(
