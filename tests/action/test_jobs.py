@@ -1,0 +1,199 @@
+"""The action's main and post steps, as real processes against `leaksweep local`."""
+
+import json
+import re
+import shutil
+import signal
+from pathlib import Path
+
+from leaksweep.local import server
+from tests.support.local import eventually
+
+NOWHERE = "http://127.0.0.1:9"
+SHORT = "5s"
+
+
+def outlive_a_lease(stack, client):
+    """Wait until the sweeper has ended an intent that has a short lease and is never renewed."""
+    canary = client.open("canary", lease=SHORT)
+    stack.wait_for_event("ended", intent=canary["id"])
+    client.wait_at_gate(canary["id"])
+
+
+def test_cluster_lives_across_steps_and_ends_however_the_job_ends(stack, client, job):
+    jobs = passes, fails, killed = [job(lease=SHORT).started() for _ in range(3)]
+    nodes = [stack.launch(each.intent)[0] for each in jobs]
+
+    # They differ in nothing that the action can see, like the jobs of a matrix.
+    names = {each.outputs["name"] for each in jobs}
+    assert len(names) == 3
+    assert all(re.fullmatch(r"gh-shop-gpu-tests-8123456789-2-[0-9a-f]{8}", name) for name in names)
+    printed = passes.run('echo "$LEAKSWEEP_INTENT $TF_VAR_leaksweep_intent"').log
+    assert printed.split() == [passes.intent] * 2
+
+    # A later step switches to another owner's credentials, and to another stack.
+    switch = f"AWS_ACCESS_KEY_ID=other\nLEAKSWEEP_URL={NOWHERE}"
+    assert passes.run(f'echo "{switch}" >> "$GITHUB_ENV"').code == 0
+    assert passes.signal(signal.SIGTERM) == 2
+    outlive_a_lease(stack, client)
+    assert fails.signal(signal.SIGKILL, matching="python") == 1
+    outlive_a_lease(stack, client)
+    assert stack.states(nodes) == ["running"] * 3
+    assert [client.status(each.intent)["state"] for each in jobs] == ["up"] * 3
+
+    killed.worker.kill()  # The machine lives on, and nothing kills the job's other processes.
+    passed = passes.post()
+    assert (passed.code, passed.commands) == (0, [])
+    assert fails.run("exit 7").code == 7
+    failed = fails.post()
+    assert failed.code == 0 and "was killed, and restarted (at " in failed.warnings
+    assert stack.states(nodes[:2]) == ["terminated"] * 2
+    assert "its job finished" in client.status(passes.intent)["reason"]
+    assert "the job's status is failure" in client.status(fails.intent)["reason"]
+
+    eventually(lambda: stack.states(nodes[2:]) == ["terminated"])
+    assert client.status(killed.intent)["ended_by"] == "sweeper"
+    assert [each.processes() for each in jobs] == [{}] * 3
+
+
+def test_unseen_runner_is_outlived_only_until_the_job_timeout(stack, client, job):
+    # As in a container, the step's parent is not the runner, and may exit while the job lives.
+    alive = job(worker="wrapper")
+    assert "heartbeats go on for up to 5d" in alive.main().log
+    alive.worker.kill()
+    limited = job(worker="wrapper", job_timeout="1s", lease="1s").started()
+    stack.wait_for_event("ended", intent=limited.intent)
+    assert (len(alive.processes()), limited.processes()) == (2, {})
+
+    step = limited.post()
+    assert "job-timeout had passed" in step.warnings
+    assert step.code == 1 and "was ended by sweeper" in step.errors
+
+
+def test_with_a_ttl_only_success_stays_up_and_a_failed_rerun_ends_nothing(stack, client, job):
+    first, cancelled = job(name="kept", ttl="1h").started(), job(forever="true").started()
+    nodes = stack.launch(first.intent) + stack.launch(cancelled.intent)
+    cancelled.status = "cancelled"
+    assert "kept stays up until" in first.post().log
+    assert (first.status, cancelled.post().code) == ("success", 0)
+    assert stack.states(nodes) == ["running", "terminated"]
+
+    refused = job(name="kept")
+    assert "kept is already up" in refused.main().errors
+    assert (refused.status, refused.outputs, refused.post().code) == ("failure", {}, 0)
+
+    again = job(name="kept", reuse="true").started()
+    assert again.outputs == first.outputs | {"joined": "true"} != first.outputs
+    again.run("false")
+    assert again.post().code == 0
+    view = client.status("kept")
+    assert (view["state"], stack.states(nodes[:1])) == ("up", ["running"])
+    assert client.open("kept", reuse=True)["joined"]  # The lock was given back.
+
+
+def test_held_cluster_stays_up(stack, client, job):
+    held = job().started()
+    nodes = stack.launch(held.intent)
+    client.hold(held.intent)
+    held.run("false")
+    step = held.post()
+    assert step.code == 0 and "stays up, since it is held" in step.warnings
+    assert stack.states(nodes) == ["running"]
+
+
+def test_stopped_cluster_keeps_its_disks_when_the_job_fails(stack, job):
+    stopped = job(ttl="1h", on_expiry="stop").started()
+    nodes = stack.launch(stopped.intent)
+    stack.ec2.stop_instances(InstanceIds=nodes)
+    assert "stopped" in stack.run("status", stopped.intent, "--refresh").stdout
+    stopped.run("false")
+    assert "was not torn down, because it had been stopped" in stopped.post().warnings
+    assert stack.states(nodes) == ["stopped"]
+
+
+def test_failed_teardown_fails_the_post_step(stack, job):
+    stuck = job().started()
+    (node,) = stack.launch(stuck.intent)
+    stack.ec2.modify_instance_attribute(InstanceId=node, DisableApiTermination={"Value": True})
+    step = stuck.post()
+    assert step.code == 1 and f"{node} may still be running" in step.errors
+    stack.ec2.modify_instance_attribute(InstanceId=node, DisableApiTermination={"Value": False})
+
+
+def test_intent_that_was_ended_under_the_job_fails_the_post_step(client, job):
+    ended = job(ttl="1h").started()
+    client.down(ended.intent, wait=False)
+    step = ended.post()
+    assert step.code == 1 and "the job lost its cluster while it ran" in step.errors
+
+
+def test_post_step_tears_down_by_itself_if_the_keeper_is_gone(stack, job):
+    alone = job().started()
+    nodes = stack.launch(alone.intent)
+    eventually(lambda: not alone.signal(signal.SIGKILL))
+    assert alone.post().code == 0
+    assert stack.states(nodes) == ["terminated"]
+
+
+def test_job_that_lost_its_temporary_files_keeps_its_keeper_and_fails_clearly(job):
+    wiped = job().started()
+    shutil.rmtree(wiped.temp)
+    step = wiped.post()
+    assert step.code == 1 and "a step removed" in step.errors
+    assert len(wiped.processes()) == 2
+
+
+def test_outage_lets_the_job_go_on_untagged_unless_strict(job):
+    with server.listen() as silent:  # It takes connections, and never answers.
+        env = {"LEAKSWEEP_URL": server.url_of(silent), "LEAKSWEEP_INTENT": "inherited"}
+        hung = job(env, name="a", reuse="true", strict="")
+        step = hung.main()
+        assert step.code == 0 and "did not answer within 3s. Launching a untagged" in step.warnings
+        assert "always set `strict: true`" in step.warnings
+        assert hung.run('set -u; echo "[$LEAKSWEEP_INTENT$TF_VAR_leaksweep_intent]"').log == "[]\n"
+        assert (hung.intent, hung.post().code, hung.processes()) == ("", 0, {})
+
+    strict = job({"LEAKSWEEP_URL": NOWHERE}, strict="true")
+    step = strict.main()
+    assert step.code == 1 and "cannot reach leaksweep" in step.errors
+    assert "LEAKSWEEP_INTENT" not in strict.env and strict.post().log == ""
+
+
+def test_token_is_in_one_private_file_and_nowhere_else(stack, client, job, relay):
+    secret = job({"LEAKSWEEP_URL": relay.url}, ttl="1h", lease="2s")
+    opening = secret.main()
+    token = relay.bodies[0]["token"]
+    files = [each for each in secret.folder.rglob("*") if each.is_file() and not each.is_symlink()]
+    (file,) = [each for each in files if token in each.read_text()]
+    assert (file.stat().st_mode & 0o777, file.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+    environments = [Path(f"/proc/{pid}/environ").read_text() for pid in secret.processes()]
+    shown = [opening.log, secret.processes(), environments, secret.env, secret.state]
+    assert len(environments) == 2 and token not in json.dumps(shown)
+
+    # `leaksweep run` prints the token here, and so does this stack's error.
+    nodes = stack.launch(secret.intent)
+    client.hold(secret.intent)
+    relay.failing = f"no luck with {token}"
+    step = secret.post()
+    assert step.code == 1 and "could not be recorded" in step.errors and "with ***" in step.errors
+    assert step.errors.endswith(f"unless you run `leaksweep hold {secret.intent}`")
+    assert token not in step.log and not file.exists()
+    stack.wait_for_event("ended", intent=client.open("lapses", lease="2s")["id"])
+    assert stack.states(nodes) == ["running"]  # The advice is good.
+
+
+def test_unconfirmed_teardown_only_warns_after_a_success_without_strict(job, relay):
+    env = {"LEAKSWEEP_URL": relay.url}
+
+    def without_strict():
+        started = job(env, strict="false").started()
+        return started if started.intent else None  # On a slow machine, it may meet an outage.
+
+    jobs = [eventually(without_strict), job(env).started(), eventually(without_strict)]
+    jobs[2].run("false")
+    relay.failing, relay.status = "down\n::add-mask::x %0A ##[error]y", 409
+    lenient, *others = (each.post() for each in jobs)
+    assert lenient.code == 0 and "The sweeper tears it down" in lenient.warnings
+    assert [command for command, _ in lenient.commands] == ["warning"]
+    assert r"down\n::add-mask::x %0A" in lenient.warnings
+    assert all(step.code == 1 and "could not be confirmed" in step.errors for step in others)
