@@ -6,6 +6,7 @@ Whichever `python3` the runner has runs this file, so it must work on releases o
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -57,8 +58,19 @@ def _install(folder: Path) -> str:
     pip += ["--no-input", "--no-compile", "--only-binary=:all:", "--require-hashes"]
     _run([*pip, "--requirement", str(HERE / "requirements.txt")], "install its dependencies")
     if not shutil.which("leaksweep"):
+        _record_version(scripts.parent)
         _offer_command(python, folder / "bin")
     return python
+
+
+def _record_version(venv: Path) -> None:
+    """Write what `leaksweep --version` reads, since the code runs from the checkout."""
+    project = (HERE.parents[1] / "pyproject.toml").read_text(encoding="utf-8")
+    version = re.findall(r'^version = "(.+)"', project, re.MULTILINE)[0]
+    record = next(venv.glob("lib/*/site-packages")) / f"leaksweep-{version}.dist-info"
+    record.mkdir()
+    fields = f"Metadata-Version: 2.1\nName: leaksweep\nVersion: {version}\n"
+    (record / "METADATA").write_text(fields)
 
 
 def _offer_command(python: str, folder: Path) -> None:

@@ -1,6 +1,9 @@
 """A runner that has no leaksweep. The other tests' runner has it installed."""
 
 import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -18,8 +21,11 @@ def bare(tmp_path):
 def test_action_installs_what_it_needs_and_offers_the_command(stack, job, bare):
     fresh = job(bare).started()
     nodes = stack.launch(fresh.intent)
-    step = fresh.run('leaksweep status "$LEAKSWEEP_INTENT"; command -v python3')
+    step = fresh.run(
+        'leaksweep --version; leaksweep status "$LEAKSWEEP_INTENT"; command -v python3'
+    )
     assert step.code == 0 and fresh.outputs["name"] in step.log
+    assert step.log.startswith(f"leaksweep {version('leaksweep')}\n")
     assert step.log.endswith(f"{bare['PATH']}/python3\n")
     fresh.env["PATH"] = ""  # The post step does not look for Python again.
     assert (fresh.post().code, stack.states(nodes)) == (0, ["terminated"])
@@ -27,6 +33,7 @@ def test_action_installs_what_it_needs_and_offers_the_command(stack, job, bare):
 
 def test_installed_leaksweep_is_used_without_a_download(job):
     installed = job().started()
+    assert Path(installed.state["python"]).parent == Path(sys.executable).parent.resolve()
     assert not list(installed.temp.glob("*/venv"))
 
 

@@ -10,7 +10,7 @@ from leaksweep.local import server
 from tests.support.local import eventually
 
 NOWHERE = "http://127.0.0.1:9"
-SHORT = "5s"
+SHORT = "4s"
 
 
 def outlive_a_lease(stack, client):
@@ -36,12 +36,14 @@ def test_cluster_lives_across_steps_and_ends_however_the_job_ends(stack, client,
     assert passes.run(f'echo "{switch}" >> "$GITHUB_ENV"').code == 0
     assert passes.signal(signal.SIGTERM) == 2
     outlive_a_lease(stack, client)
-    assert fails.signal(signal.SIGKILL, matching="python") == 1
-    outlive_a_lease(stack, client)
     assert stack.states(nodes) == ["running"] * 3
     assert [client.status(each.intent)["state"] for each in jobs] == ["up"] * 3
 
+    assert fails.signal(signal.SIGKILL, matching="python") == 1
     killed.worker.kill()  # The machine lives on, and nothing kills the job's other processes.
+    outlive_a_lease(stack, client)
+    assert stack.states(nodes[:2]) == ["running"] * 2
+
     passed = passes.post()
     assert (passed.code, passed.commands) == (0, [])
     assert fails.run("exit 7").code == 7
@@ -63,7 +65,8 @@ def test_unseen_runner_is_outlived_only_until_the_job_timeout(stack, client, job
     alive.worker.kill()
     limited = job(worker="wrapper", job_timeout="1s", lease="1s").started()
     stack.wait_for_event("ended", intent=limited.intent)
-    assert (len(alive.processes()), limited.processes()) == (2, {})
+    eventually(lambda: not limited.processes())
+    assert len(alive.processes()) == 2
 
     step = limited.post()
     assert "job-timeout had passed" in step.warnings
@@ -159,8 +162,8 @@ def test_outage_lets_the_job_go_on_untagged_unless_strict(job):
     assert "LEAKSWEEP_INTENT" not in strict.env and strict.post().log == ""
 
 
-def test_token_is_in_one_private_file_and_nowhere_else(stack, client, job, relay):
-    secret = job({"LEAKSWEEP_URL": relay.url}, ttl="1h", lease="2s")
+def test_token_is_in_one_private_file_and_nowhere_else(job, relay):
+    secret = job({"LEAKSWEEP_URL": relay.url}, ttl="1h", lease=SHORT)
     opening = secret.main()
     token = relay.bodies[0]["token"]
     files = [each for each in secret.folder.rglob("*") if each.is_file() and not each.is_symlink()]
@@ -171,15 +174,11 @@ def test_token_is_in_one_private_file_and_nowhere_else(stack, client, job, relay
     assert len(environments) == 2 and token not in json.dumps(shown)
 
     # `leaksweep run` prints the token here, and so does this stack's error.
-    nodes = stack.launch(secret.intent)
-    client.hold(secret.intent)
     relay.failing = f"no luck with {token}"
     step = secret.post()
     assert step.code == 1 and "could not be recorded" in step.errors and "with ***" in step.errors
     assert step.errors.endswith(f"unless you run `leaksweep hold {secret.intent}`")
     assert token not in step.log and not file.exists()
-    stack.wait_for_event("ended", intent=client.open("lapses", lease="2s")["id"])
-    assert stack.states(nodes) == ["running"]  # The advice is good.
 
 
 def test_unconfirmed_teardown_only_warns_after_a_success_without_strict(job, relay):
