@@ -308,4 +308,5 @@ def test_forked_child_tags_only_in_the_session_and_while_the_block_runs(stack):
 
     tagged = {label: TAG in tags_of(stack, each) for label, each in ids.items()}
     assert tagged == {"worker": True, "daemon": False, "late": False}
-    assert f"{ids['daemon']} in us-east-1 did not get the tag" in done.stderr
+    for label in ("daemon", "late"):
+        assert f"{ids[label]} in us-east-1 did not get the tag" in done.stderr

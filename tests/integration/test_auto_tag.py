@@ -239,3 +239,30 @@ def test_start_up_is_as_without_the_hook(stack, tmp_path, theirs):
     assert hooked.stdout == plain.stdout == f"{'theirs' if 'MARK' in theirs else None} False\n"
     assert ("no_such_module" in hooked.stderr) == ("no_such_module" in theirs)
     assert "--auto-tag reaches only Python programs" in hooked.stderr
+
+
+def test_command_that_deletes_the_runs_file_causes_a_warning(stack, tmp_path):
+    command = ["sh", "-c", 'rm "$TMPDIR"/leaksweep-run-*']
+    done = stack.run("run", "tidy", "--auto-tag", "--", *command, TMPDIR=str(tmp_path))
+    assert (done.returncode, done.stderr.count("--auto-tag tags nothing more")) == (0, 1)
+
+
+# The package waits inside its own import until another thread has asked for its client module.
+SLOW_PACKAGE = "import __main__, time; __main__.other.start(); time.sleep(1); import colorsys"
+TWO_THREADS = """
+import threading
+other = threading.Thread(target=__import__, args=["botocore.client"])
+import botocore
+other.join()
+print(botocore.client.BaseClient._make_api_call.__wrapped__.__name__)
+"""
+
+
+def test_threads_that_import_botocore_together_do_not_deadlock(stack, tmp_path):
+    (tmp_path / "botocore").mkdir()
+    (tmp_path / "botocore/__init__.py").write_text(SLOW_PACKAGE)
+    (tmp_path / "botocore/client.py").write_text("class BaseClient:\n    _make_api_call = print")
+    (tmp_path / "main.py").write_text(TWO_THREADS)
+    command = ["timeout", "60", sys.executable, str(tmp_path / "main.py")]
+    done = stack.run("run", "threads", "--auto-tag", "--", *command)
+    assert (done.returncode, done.stdout) == (0, "print\n")

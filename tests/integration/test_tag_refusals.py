@@ -52,7 +52,11 @@ class Strict:
 
     def __init__(self, stack):
         self.ec2, self.refuses, self.sent, self.bodies = stack.aws("ec2"), {}, [], []
-        self.always = None
+        self.always = self.templates_fail = None
+        self.ec2.meta.events.register(
+            "before-call.ec2.DescribeLaunchTemplateVersions",
+            lambda **_: self.templates_fail and error(*self.templates_fail),
+        )
         for operation in ("RunInstances", "CreateFleet", "CreateVolume"):
             self.ec2.meta.events.register(f"before-call.ec2.{operation}", self._judge)
 
@@ -147,14 +151,11 @@ def test_calls_own_market_comes_before_its_templates(aws, start):
     assert aws.sent == [ON_DEMAND]
 
 
-@pytest.mark.parametrize("is_spot", [False, True])
-def test_template_that_cannot_be_read_may_be_persistent_spot(aws, start, caplog, is_spot):
-    aws.ec2.meta.events.register(
-        "before-call.ec2.DescribeLaunchTemplateVersions", lambda **_: error(*ENCODED)
-    )
-    aws.refuses = {} if is_spot else {SPOT: not_created("Spot instances requests")}
+@pytest.mark.parametrize("refusal", [None, not_created("Spot instances requests"), ENCODED])
+def test_template_that_cannot_be_read_may_be_persistent_spot(aws, start, caplog, refusal):
+    aws.templates_fail, aws.refuses, is_spot = ENCODED, {SPOT: refusal}, not refusal
     start(**aws.template(InstanceType="m5.large"))
-    assert (aws.sent[-1], caplog.text) == (ALL if is_spot else ON_DEMAND, "")
+    assert (aws.sent[-1], caplog.text) == (ON_DEMAND + [SPOT] * is_spot, "")
 
 
 def test_part_that_the_role_may_not_tag_is_named(aws, start, caplog):
@@ -234,17 +235,19 @@ def test_untagged_call_that_got_no_answer_is_named(aws, launch, caplog):
     assert "RunInstances in us-east-1 was sent without the tag" in caplog.text
 
 
-def test_instant_fleet_that_refuses_in_its_reply_is_tried_again(aws, launch, caplog):
+@pytest.mark.parametrize("token", [{}, {"ClientToken": "mine"}])
+def test_instant_fleet_that_refuses_in_its_reply_is_tried_again(aws, launch, caplog, token):
     refused = {"ErrorCode": ENCODED[0], "ErrorMessage": ENCODED[1]}
     aws.refuses = {INSTANCE: {"FleetId": "fleet-1", "Errors": [refused], "Instances": []}}
     aws.always = {"FleetId": "fleet-2", "Instances": [{"InstanceIds": ["i-0123abcd"]}]}
     capacity = {"TotalTargetCapacity": 1}
 
     reply = launch.attach(aws.ec2).create_fleet(
-        Type="instant", LaunchTemplateConfigs=[], TargetCapacitySpecification=capacity
+        Type="instant", LaunchTemplateConfigs=[], TargetCapacitySpecification=capacity, **token
     )
 
     assert (reply["FleetId"], aws.sent) == ("fleet-2", [["fleet", INSTANCE], ["fleet"]])
+    assert len({body["ClientToken"] for body in aws.bodies}) == 2
     assert "the instances of fleet fleet-2, i-0123abcd" in caplog.text
 
 
@@ -282,3 +285,92 @@ def test_tag_that_the_programs_own_handler_gives_for_another_intent_stays(aws, l
     launch.attach()
     aws.start()
     assert (aws.bodies[0]["TagSpecification.1.Tag.1.Value"], launch.instances) == ("another", [])
+
+
+def naming(intent_id, resource_type=INSTANCE):
+    tags = [{"Key": "leaksweep-intent", "Value": intent_id}]
+    return {"TagSpecifications": [{"ResourceType": resource_type, "Tags": tags}]}
+
+
+def test_what_a_template_gives_to_another_intent_stays_that_intents(aws, launch, caplog):
+    template = aws.template(**naming("another"))
+    launch.attach()
+
+    instance = aws.start(**template)
+    aws.always = {"FleetId": "fleet-1"}
+    aws.ec2.create_fleet(
+        LaunchTemplateConfigs=[{"LaunchTemplateSpecification": template["LaunchTemplate"]}],
+        TargetCapacitySpecification={"TotalTargetCapacity": 1},
+    )
+
+    assert (aws.sent, launch.instances) == ([[], []], [])
+    assert caplog.text.count("its launch template gives it to the intent another") == 2
+    assert instance in caplog.text
+
+
+def test_target_group_that_exists_already_is_not_tagged(stack, launch):
+    elb, sent = stack.aws("elbv2"), []
+    vpc = stack.ec2.describe_vpcs()["Vpcs"][0]["VpcId"]
+    settings = {"Protocol": "HTTP", "Port": 80, "VpcId": vpc}
+    shared = elb.create_target_group(Name="shared", **settings)
+
+    def answer(params, **_):
+        sent.append((params["body"]["Name"], "leaksweep-intent" in params["body"].values()))
+        return AWSResponse("", 200, {}, None), shared
+
+    elb.meta.events.register("before-call.*.CreateTargetGroup", answer)
+    launch.attach(kinds="network")
+    for name in ("shared", "new"):
+        elb.create_target_group(Name=name, **settings)
+
+    assert sent == [("shared", False), ("new", True)]
+
+
+def test_our_tag_on_a_fleet_can_go_though_the_program_tagged_its_instances(aws, launch):
+    aws.refuses, aws.always = {"fleet": ENCODED}, {"FleetId": "fleet-1"}
+    launch.attach(aws.ec2).create_fleet(
+        Type="instant",
+        LaunchTemplateConfigs=[],
+        TargetCapacitySpecification={"TotalTargetCapacity": 1},
+        **naming(launch.id),
+    )
+    assert aws.sent[-1] == [INSTANCE]
+
+
+def test_unattached_client_keeps_the_tag_that_its_own_handler_adds(stack, aws, launch, caplog):
+    launch.attach(stack.aws("ec2"))
+    aws.ec2.meta.events.register(
+        "before-parameter-build.ec2.RunInstances",
+        lambda params, **_: params.update(naming(launch.id)),
+    )
+    aws.start()
+    assert (aws.sent, caplog.text) == ([[INSTANCE]], "")
+
+
+def test_object_that_stands_in_for_a_client_can_be_attached(aws, launch):
+    class Wrapper:
+        def __getattr__(self, name):
+            return getattr(aws.ec2, name)
+
+    launch.attach(Wrapper()).run_instances(**ONE)
+    assert aws.sent == [ON_DEMAND]
+
+
+def test_repeat_after_an_outage_keeps_its_token_though_the_template_can_now_be_read(aws, launch):
+    template = aws.template(**spot("one-time"))
+    launch.attach(aws.ec2)
+    aws.templates_fail, aws.always = ("Unavailable", "", 503), ReadTimeoutError(endpoint_url="ec2")
+    with pytest.raises(ReadTimeoutError):
+        aws.start(**template)
+
+    aws.templates_fail = aws.always = None
+    aws.start(**template)
+
+    first, second = aws.bodies
+    assert first == second
+
+
+def test_instance_that_a_stub_made_up_does_not_hold_the_gate(aws, launch):
+    aws.always = {"Instances": [{"InstanceId": "i-0123abcd"}]}
+    launch.attach()
+    assert (aws.start(), launch.instances) == ("i-0123abcd", [])

@@ -41,8 +41,8 @@ GUARDS = [
     (
         "tagging: another intent's tag stays",
         "tagger/calls.py",
-        "if tags.intents_named(params) - {claim.intent.id}:",
-        "if False:",
+        "if from_handlers - {claim.intent.id} or (",
+        "if (",
         "test_tag_that_the_programs_own_handler_gives_for_another_intent_stays",
     ),
     (
@@ -58,6 +58,20 @@ GUARDS = [
         "if not block.lifeline.in_session():",
         "if False:",
         "test_forked_child_tags_only_in_the_session_and_while_the_block_runs",
+    ),
+    (
+        "tagging: a template's tag for another intent stays",
+        "tagger/calls.py",
+        "    if others and not (",
+        "    if False and not (",
+        "test_what_a_template_gives_to_another_intent_stays_that_intents",
+    ),
+    (
+        "tagging: a namesake that exists already is not taken",
+        "tagger/calls.py",
+        "    if call.creation.finder:",
+        "    if False:",
+        "test_target_group_that_exists_already_is_not_tagged",
     ),
     (
         "tagging: kinds are opt-in",
@@ -76,8 +90,8 @@ GUARDS = [
     (
         "tagging: an instance keeps the program's own tag",
         "tagger/calls.py",
-        "types[:1] if tags.intents_named(call.params) else []",
-        "[]",
+        "types[1:] if _tagged_by_hand(call) else types",
+        "types",
         "test_instance_never_loses_a_tag_that_the_program_gave_it",
     ),
 ]

@@ -43,6 +43,7 @@ def test_each_call_takes_its_tag_as_botocore_describes(call):
 def test_what_each_call_creates_can_be_named(call):
     model, fill = model_of(call), ArgumentGenerator(use_member_names=True).generate_skeleton
     request, reply = fill(model.input_shape), model.output_shape and fill(model.output_shape)
+    request["ChangeSetType"] = "CREATE"
 
     found = jmespath.search(f"[{CREATIONS[call].ids}][]", request | (reply or {}))
 

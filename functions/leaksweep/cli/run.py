@@ -28,8 +28,8 @@ AutoTag = Annotated[
     typer.Option(
         "--auto-tag",
         help="Tag what your command's Python and AWS CLI processes create, so that the command "
-        "needs no change. All of it then goes with the cluster, including a security group or key "
-        "pair that you meant to keep. Whatever they create without the tag is named in a warning.",
+        "needs no change. It all becomes part of the cluster, even a security group or key pair "
+        "that you meant to keep. A warning names what they launch without the tag.",
     ),
 ]
 

@@ -59,14 +59,14 @@ _attachments: WeakKeyDictionary[Any, _Attachment] = WeakKeyDictionary()
 
 def to_target(intent: Intent, target: Any, groups: Sequence[str]) -> None:
     """Make a boto3 client, resource or session tag what it creates, while `intent` is active."""
-    key, is_session = _resolve(target)
+    events, is_session = _resolve(target)
     with _lock:
         block = _block_of(intent)
-        found = _attachments.get(key)
+        found = _attachments.get(events)
         if found is None:
-            found = _attachments[key] = _Attachment(intent, groups)
+            found = _attachments[events] = _Attachment(intent, groups)
             if is_session:
-                key.register("creating-client-class", found.give_to_client)
+                events.register("creating-client-class", found.give_to_client)
         elif not found.intent.active:
             found.intent, found.tokens = intent, Tokens()
         elif found.intent is not intent:
@@ -110,21 +110,21 @@ def _block_of(intent: Intent) -> _Block:
 
 
 def _claim(call: Call) -> Claim | None:
-    blocks = [block for block in list(_blocks.values()) if block.lifeline.holds()]
+    blocks = list(_blocks.values())  # In a forked child, these may have ended since the fork.
     if not blocks:
         return None
     named = tags.intents_named(call.params)
     attached = _attached(call.client, [block.intent for block in blocks], named)
     if attached:
         return _of_target(call, attached)
-    for block in blocks:
+    for block in reversed(blocks):
         if block.everywhere and named <= {block.intent.id}:
             return _of_process(call, block, bool(named))
     return _of_nobody(call, blocks, named)
 
 
 def _attached(client: Any, running: Sequence[Intent], named: set[str]) -> _Attachment | None:
-    candidates = (getattr(client, _OF_SESSION, None), _attachments.get(client))
+    candidates = (getattr(client, _OF_SESSION, None), _attachments.get(client.meta.events))
     found = [a for a in candidates if a and a.intent in running and named <= {a.intent.id}]
     if found and found[0].intent is not found[-1].intent:
         raise _taken(found[0].intent)
@@ -133,19 +133,23 @@ def _attached(client: Any, running: Sequence[Intent], named: set[str]) -> _Attac
 
 def _of_target(call: Call, attachment: _Attachment) -> Claim:
     intent = attachment.intent
-    if call.creation.group in attachment.groups:
-        _refuse_if_lost(intent)
-        if call.region not in intent.regions:
-            raise InvalidInput(
-                f"{call.operation} in {call.region} is outside the regions of {intent.name} "
-                f"({', '.join(intent.regions)}), so a leak there could be missed"
-            )
-    return replace(claims.everything(intent, attachment.groups), tokens=attachment.tokens)
+    claim = claims.everything(intent, attachment.groups)
+    if call.creation.group not in attachment.groups:
+        return claim
+    _refuse_if_lost(intent)
+    if call.region not in intent.regions:
+        raise InvalidInput(
+            f"{call.operation} in {call.region} is outside the regions of {intent.name} "
+            f"({', '.join(intent.regions)}), so a leak there could be missed"
+        )
+    return replace(claim, tokens=attachment.tokens, chosen=True)
 
 
 def _of_process(call: Call, block: _Block, tagged: bool) -> Claim | None:
     if not block.lifeline.in_session():
         return None if tagged else claims.outside_the_session(block.intent)
+    if not block.lifeline.holds():
+        return None if tagged else Claim(block.intent, (), "the block in the parent has ended")
     if call.creation.group in block.everywhere:
         _refuse_if_lost(block.intent)
     return claims.everything(block.intent, block.everywhere)
@@ -155,7 +159,7 @@ def _of_nobody(call: Call, blocks: Sequence[_Block], named: set[str]) -> Claim |
     by_hand = call.creation.kind == INSTANCE and INSTANCE in tags.types_tagged(call.params)
     for block in reversed(blocks):
         if named == {block.intent.id} and by_hand:
-            return Claim(block.intent, [EC2], "", by_hand=True)
+            return Claim(block.intent, [EC2], "", chosen=True, by_hand=True)
         # Under `run --auto-tag`, a call that no block tags is the run's.
         if not named and block.has_targets and hook.PACKAGE not in sys.modules:
             return Claim(block.intent, (), _UNATTACHED)
@@ -175,7 +179,7 @@ def _taken(holder: Intent) -> InvalidInput:
 
 
 def _resolve(target: Any) -> tuple[Any, bool]:
-    """Return the client or the session's events behind `target`, and whether it is a session."""
+    """Return the events of the client or session behind `target`, and whether it is a session."""
     if isinstance(target, ModuleType) and target.__name__ == "boto3":
         if target.DEFAULT_SESSION is None:
             target.setup_default_session()
@@ -184,7 +188,7 @@ def _resolve(target: Any) -> tuple[Any, bool]:
     if hasattr(target, "get_component"):  # A botocore session.
         return target.get_component("event_emitter"), True
     if hasattr(getattr(target, "meta", None), "events"):
-        return target, False
+        return target.meta.events, False
     if hasattr(target, "events"):
         return target.events, True
     raise InvalidInput(

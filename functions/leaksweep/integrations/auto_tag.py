@@ -25,6 +25,7 @@ class Journal:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._unfinished = b""
+        self._deleted = False
 
     def environment(self, launch: Launch, inherited: Mapping[str, str]) -> dict[str, str]:
         """Return the variables that make the command's Python processes load the hook."""
@@ -51,6 +52,9 @@ class Journal:
                     launch.warn(entry["warning"])
                 else:
                     launch.record(entry["instances"])
+        if not self._deleted and not os.fstat(self._file.fileno()).st_nlink:
+            self._deleted = True
+            launch.warn(f"WARNING: {self._file.name} was deleted, so --auto-tag tags nothing more")
 
     def end(self) -> None:
         """Make every process of the command stop tagging."""

@@ -6,8 +6,10 @@ aiobotocore's clients share them.
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Dict, Generator
 
 from . import launches, outcomes, refusals, tags
@@ -27,60 +29,88 @@ class Request(Dict[str, Any]):
 
 Steps = Generator[Request, Params, Params]
 
+# Only an EC2 client can read a template, so those of groups and node groups go unread.
+_USE_TEMPLATES = (INSTANCE, "fleet", "spot-fleet")
+
 
 class _Attempt:
     """One sending of the call, with the tag on `types`."""
 
     def __init__(self, call: Call, claim: Claim, types: list[str]) -> None:
         self._call, self._claim, self._types = call, claim, types
-        self.ours = False
+        self.ours = False  # Whether it was for us to decide on its tags.
         self.keep_token: Callable[[], None] = lambda: None
 
     def edit(self, params: Params, model: Any) -> None:
-        """Change the parameters in place, after the program's own event handlers have."""
+        """Change the parameters in place, after the program's own handlers for this call have."""
         call, claim = self._call, self._claim
-        if tags.intents_named(params) - {claim.intent.id}:
+        from_handlers = tags.intents_named(params) - tags.intents_named(call.params)
+        if from_handlers - {claim.intent.id} or (from_handlers and not self._types):
             return
         # Malformed parameters stay as they are, so that botocore explains what is wrong.
         with suppress(AttributeError, KeyError, TypeError, ValueError):
-            edited = dict(params)
-            if call.creation.kind == INSTANCE and tags.types_tagged(params):
-                edited = tags.unspecified(params)
+            edited = tags.unspecified(params) if _tagged_by_hand(call) else dict(params)
             if self._types:
                 edited = call.creation.add_tag(edited, self._types, claim.intent.id)
             params.clear()
             params.update(edited)
             self.ours = True
-            if claim.tokens and self._types:
-                self.keep_token = claim.tokens.lend(call.region, model, params)
+            if claim.tokens:
+                self.keep_token = claim.tokens.lend(call, model, params)
 
 
 def make(call: Call, claim: Claim) -> Steps:
-    """Send the call. Each time that AWS refuses the tag, send it again with less."""
-    types = yield from _types_to_tag(call, claim)
-    # The program's own tag on what it asked for is not ours to take off.
-    required = types[:1] if tags.intents_named(call.params) else []
+    """Send the call, tagged unless what it returns is somebody else's."""
+    if call.creation.group not in claim.groups:
+        return (yield from _send(call, claim, []))
+    if (yield from _exists_already(call)):
+        return (yield Request(call.operation, call.params, None))
+    templates = yield from _templates(call)
+    others = tags.intents_named(templates) - {claim.intent.id}
+    if others and not (claim.chosen or tags.intents_named(call.params)):
+        why_not = f"its launch template gives it to the intent {', '.join(sorted(others))}"
+        return (yield from _send(call, replace(claim, why_not=why_not), []))
+    earlier = claim.tokens.recall(call) if claim.tokens else None
+    types = earlier or _types(call, claim, templates)
+    try:
+        return (yield from _send(call, claim, types))
+    except Exception:
+        if claim.tokens:
+            claim.tokens.remember(call, types)
+        raise
+
+
+def _send(call: Call, claim: Claim, types: list[str]) -> Steps:
+    """Each time that AWS refuses the tag, send the call again with less of it."""
+    params = call.params
     dropped: dict[str, Refusal] = {}
     while True:
         attempt = _Attempt(call, claim, types)
-        optional = types[len(required) :]
+        # The program's own tag on its instances is not ours to take off.
+        optional = types[1:] if _tagged_by_hand(call) else types
         try:
-            reply = yield Request(call.operation, call.params, attempt.edit)
+            reply = yield Request(call.operation, params, attempt.edit)
         except Exception as error:
             refusal = refusals.raised(error) if optional and attempt.ours else None
             if refusal is None:
                 _failed(call, claim, attempt, error, tagged=bool(types))
                 raise
         else:
-            # With the program's own token, AWS would take a second fleet for a faulty repeat.
-            may_repeat = optional and attempt.ours and "ClientToken" not in call.params
-            refusal = refusals.answered(reply) if may_repeat else None
+            refusal = refusals.answered(reply) if optional and attempt.ours else None
             if refusal is None:
                 if attempt.ours:
                     outcomes.report(call, claim, reply, types, dropped)
                 return reply
+            params = _with_next_token(params)
         dropped[refusal.culprit(optional)] = refusal
         types = [each for each in types if each not in dropped]
+
+
+def _with_next_token(params: Params) -> Params:
+    """An empty fleet has used up the program's token. A repeat derives the same next one."""
+    if "ClientToken" not in params:
+        return params
+    return {**params, "ClientToken": hashlib.sha256(params["ClientToken"].encode()).hexdigest()}
 
 
 def _failed(call: Call, claim: Claim, attempt: _Attempt, error: Exception, tagged: bool) -> None:
@@ -91,21 +121,37 @@ def _failed(call: Call, claim: Claim, attempt: _Attempt, error: Exception, tagge
         outcomes.report_unanswered(call, claim)
 
 
-def _types_to_tag(call: Call, claim: Claim) -> Generator[Request, Params, list[str]]:
-    if call.creation.group not in claim.groups:
-        return []
+def _tagged_by_hand(call: Call) -> bool:
+    return call.creation.kind == INSTANCE and INSTANCE in tags.types_tagged(call.params)
+
+
+def _exists_already(call: Call) -> Generator[Request, Params, bool]:
+    if call.creation.finder:
+        with suppress(Exception):  # AWS answers with an error if there is none.
+            yield Request(call.creation.finder, {"Names": [call.params["Name"]]}, None)
+            return True
+    return False
+
+
+def _templates(call: Call) -> Generator[Request, Params, list[Params | None]]:
+    """Return the data of each launch template that the call uses, or None if it is unreadable."""
+    found: list[Params | None] = []
+    if call.creation.kind in _USE_TEMPLATES:
+        for query in launches.template_queries(call.params):
+            try:
+                reply = yield Request("DescribeLaunchTemplateVersions", query, None)
+                found.append(reply["LaunchTemplateVersions"][0]["LaunchTemplateData"])
+            except Exception:
+                found.append(None)
+    return found
+
+
+def _types(call: Call, claim: Claim, templates: list[Params | None]) -> list[str]:
     if call.creation.kind != INSTANCE:
         return call.creation.types(call.params)
-    template: Params | None = {}
     try:
-        if query := launches.template_query(call.params):
-            reply = yield Request("DescribeLaunchTemplateVersions", query, None)
-            template = reply["LaunchTemplateVersions"][0]["LaunchTemplateData"]
-    except Exception:
-        template = None
-    try:
-        types = launches.types(call.params, template)
-        given = tags.types_tagged(call.params)
+        types = launches.types(call.params, templates[0] if templates else {})
     except (AttributeError, TypeError):
         return [INSTANCE]
+    given = tags.types_tagged(call.params)
     return [each for each in types if not claim.by_hand or each in (*given, SPOT_REQUEST)]

@@ -23,11 +23,6 @@ class Intent(Protocol):
         """Tell the user. This never fails."""
 
 
-class Tokens(Protocol):
-    def lend(self, region: str, model: Any, params: Params) -> Callable[[], None]:
-        """Put a client token in `params`. Return a function that keeps it for a repeat."""
-
-
 @dataclass(frozen=True)
 class Call:
     """A call that creates something, as the program made it."""
@@ -39,12 +34,24 @@ class Call:
     region: str
 
 
+class Tokens(Protocol):
+    def lend(self, call: Call, model: Any, params: Params) -> Callable[[], None]:
+        """Put a client token in `params`. Return a function that keeps it for a repeat."""
+
+    def remember(self, call: Call, types: list[str]) -> None:
+        """Note what a failed call was to tag, since a token fits only the very same request."""
+
+    def recall(self, call: Call) -> list[str] | None:
+        """Return what was noted for a call with the same arguments."""
+
+
 @dataclass(frozen=True)
 class Claim:
     intent: Intent
     groups: Collection[str]  # The groups of kinds to tag. Anything else is named in a warning.
     why_not: str  # The reason that such a warning gives.
     tokens: Tokens | None = None
+    chosen: bool = False  # The program chose the intent for this very client or call.
     by_hand: bool = False  # The program tagged the call itself, so its tags are only corrected.
 
 

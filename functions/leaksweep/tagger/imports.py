@@ -38,11 +38,11 @@ class _Finder:
     def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if fullname not in _CLIENT_MODULES or fullname in self._finding:
             return None
-        from importlib.util import find_spec
-
+        # importlib.util.find_spec would import the parent package, which can deadlock here.
+        finders = [each for each in sys.meta_path if hasattr(each, "find_spec")]
         self._finding.add(fullname)
         try:
-            spec = None if fullname in sys.modules else find_spec(fullname)
+            spec = next(filter(None, (f.find_spec(fullname, path, target) for f in finders)), None)
         finally:
             self._finding.discard(fullname)
         if spec and hasattr(spec.loader, "exec_module"):

@@ -42,6 +42,8 @@ class Creation:
     ids: str  # A JMESPath expression that finds what was created, in the reply or the request.
     type: str = ""  # Its `ResourceType`, where that differs from the kind's name.
     add_tag: Callable[[Params, Sequence[str], str], Params] = tags.specified
+    # AWS answers this call with a namesake that exists already. This call finds such a one.
+    finder: str = ""
 
     def types(self, params: Params) -> list[str]:
         """Return what the call can tag, with the thing that was asked for first."""
@@ -52,8 +54,8 @@ class Creation:
         return [self.type or self.kind, *more]
 
 
-def _listed(kind: str, group: str, ids: str) -> Creation:
-    return Creation(kind, group, ids, add_tag=_in_list)
+def _listed(kind: str, group: str, ids: str, finder: str = "") -> Creation:
+    return Creation(kind, group, ids, add_tag=_in_list, finder=finder)
 
 
 def _eks(kind: str, ids: str) -> Creation:
@@ -61,6 +63,9 @@ def _eks(kind: str, ids: str) -> Creation:
 
 
 _KEY_PAIR = Creation("key-pair", "ec2", "KeyPairId || KeyName")
+_DATABASE = Creation("rds-instance", None, "DBInstance.DBInstanceArn")
+_DATABASE_CLUSTER = Creation("rds-cluster", None, "DBCluster.DBClusterArn")
+_FSX = Creation("fsx-file-system", None, "FileSystem.ResourceARN")
 
 # By botocore's name for the service, and the operation. Images and snapshots are left out on
 # purpose: they are a job's results, not its cluster.
@@ -92,8 +97,9 @@ CREATIONS = {
         "nat-gateway", "network", "NatGateway.NatGatewayId", "natgateway"),
     "ec2.CreateVpcEndpoint": Creation("vpc-endpoint", "network", "VpcEndpoint.VpcEndpointId"),
     "elbv2.CreateLoadBalancer": _listed(
-        "load-balancer", "network", "LoadBalancers[].LoadBalancerArn"),
-    "elbv2.CreateTargetGroup": _listed("target-group", "network", "TargetGroups[].TargetGroupArn"),
+        "load-balancer", "network", "LoadBalancers[].LoadBalancerArn", "DescribeLoadBalancers"),
+    "elbv2.CreateTargetGroup": _listed(
+        "target-group", "network", "TargetGroups[].TargetGroupArn", "DescribeTargetGroups"),
     "elb.CreateLoadBalancer": _listed("classic-load-balancer", "network", "LoadBalancerName"),
     "eks.CreateCluster": _eks("eks-cluster", "cluster.arn"),
     "eks.CreateNodegroup": _eks("eks-node-group", "nodegroup.nodegroupArn"),
@@ -109,13 +115,23 @@ CREATIONS = {
 
     # These are only named in a warning. A tag on some of them would spread to what they launch.
     "sagemaker.CreateCluster": Creation("hyperpod-cluster", None, "ClusterArn"),
-    "rds.CreateDBInstance": Creation("rds-instance", None, "DBInstance.DBInstanceArn"),
-    "rds.CreateDBCluster": Creation("rds-cluster", None, "DBCluster.DBClusterArn"),
+    "rds.CreateDBInstance": _DATABASE,
+    "rds.CreateDBInstanceReadReplica": _DATABASE,
+    "rds.RestoreDBInstanceFromDBSnapshot": _DATABASE,
+    "rds.RestoreDBInstanceFromS3": _DATABASE,
+    "rds.RestoreDBInstanceToPointInTime": _DATABASE,
+    "rds.CreateDBCluster": _DATABASE_CLUSTER,
+    "rds.RestoreDBClusterFromSnapshot": _DATABASE_CLUSTER,
+    "rds.RestoreDBClusterFromS3": _DATABASE_CLUSTER,
+    "rds.RestoreDBClusterToPointInTime": _DATABASE_CLUSTER,
     "efs.CreateFileSystem": Creation("efs-file-system", None, "FileSystemArn"),
-    "fsx.CreateFileSystem": Creation("fsx-file-system", None, "FileSystem.ResourceARN"),
+    "fsx.CreateFileSystem": _FSX,
+    "fsx.CreateFileSystemFromBackup": _FSX,
     "ecs.CreateService": Creation("ecs-service", None, "service.serviceArn"),
     "ecs.RunTask": Creation("ecs-task", None, "tasks[].taskArn"),
     "cloudformation.CreateStack": Creation("cloudformation-stack", None, "StackId"),
+    "cloudformation.CreateChangeSet": Creation(
+        "cloudformation-stack", None, "ChangeSetType == 'CREATE' && StackId || `null`"),
 }
 # fmt: on
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import jmespath
 
+from . import tags
 from .claims import Call, Claim
 from .operations import INSTANCE, SPOT_REQUEST, launched
 from .refusals import Refusal
@@ -20,7 +21,8 @@ def report(
     # The call has worked. Whatever goes wrong here, the program must get its reply.
     with suppress(Exception):
         ids = jmespath.search(f"[{call.creation.ids}][]", {**call.params, **reply})
-        if not ids:
+        # A launch template may have supplied the tag.
+        if not ids or (not tagged and claim.intent.id in tags.intents_named(reply)):
             return
         what = f"{call.creation.kind} {', '.join(ids)} in {call.region}"
         if not tagged:
@@ -29,9 +31,11 @@ def report(
             return
         for part, why in _untagged_parts(call, reply, dropped):
             _warn_untagged(claim, f"{part} of {what}", why)
+        if claim.by_hand:
+            return
         if beyond := _beyond_the_intent(call, claim, reply):
             claim.intent.warn(f"WARNING: {what} has the tag, but {beyond}")
-        elif INSTANCE in tagged and not claim.by_hand and (instances := launched(reply)):
+        elif INSTANCE in tagged and _is_real(call, claim, reply) and (instances := launched(reply)):
             claim.intent.record(instances)
 
 
@@ -60,7 +64,7 @@ def _untagged_parts(
 def _beyond_the_intent(call: Call, claim: Claim, reply: Params) -> str | None:
     """Such instances are not reported, since an id that leaksweep cannot find holds the gate."""
     intent = claim.intent
-    if claim.by_hand:
+    if claim.chosen:
         return None
     if reply.get("OwnerId", intent.account) != intent.account and call.creation.kind == INSTANCE:
         return (
@@ -73,6 +77,11 @@ def _beyond_the_intent(call: Call, claim: Claim, reply: Params) -> str | None:
             "is torn down only if the stack watches that region"
         )
     return None
+
+
+def _is_real(call: Call, claim: Claim, reply: Params) -> bool:
+    """EC2 always names the owner of new instances. A stub in the program's own tests may not."""
+    return claim.chosen or call.creation.kind != INSTANCE or "OwnerId" in reply
 
 
 def _why_not(call: Call, claim: Claim) -> str:

@@ -41,18 +41,22 @@ def specified(params: Params, types: Iterable[str], intent_id: str) -> Params:
 def types_tagged(params: Params) -> list[str]:
     """Return the types to which a request's `TagSpecifications` give an intent's tag."""
     specifications = params.get("TagSpecifications") or ()
-    return [each.get("ResourceType") for each in specifications if intents_named(each)]
+    return [each.get("ResourceType") for each in specifications if _has_tag(each)]
 
 
 def unspecified(params: Params) -> Params:
     """Return a request whose `TagSpecifications` give nothing an intent's tag."""
     rest = dict(params)
     kept = [
-        {**each, "Tags": _others(each["Tags"])} if intents_named(each) else each
+        {**each, "Tags": _others(each["Tags"])} if _has_tag(each) else each
         for each in rest.pop("TagSpecifications", ())
-        if not intents_named(each) or _others(each["Tags"])
+        if not _has_tag(each) or _others(each["Tags"])
     ]
     return {**rest, "TagSpecifications": kept} if kept else rest
+
+
+def _has_tag(specification: object) -> bool:
+    return isinstance(specification, Mapping) and bool(intents_named(specification.get("Tags")))
 
 
 def _others(tags: Sequence[Params] | None) -> list[Params]:
