@@ -105,9 +105,9 @@ def test_instances_are_reported_so_that_the_gate_waits_for_them(stack):
 @pytest.mark.parametrize("kinds", ["ec2", "all"])
 def test_every_enabled_kind_goes_and_the_rest_is_named_even_if_the_command_fails(kinds):
     script = shlex.join([sys.executable, str(Path(EVERY_WAY).with_name("every_kind.py"))])
-    with local_stack(**FAST | {"lease": "15s"}, kinds=kinds) as stack:
+    with local_stack("--no-schedule", **FAST | {"lease": "1m"}, kinds=kinds) as stack:
         done = stack.run("run", "kinds", "--auto-tag", "--", "sh", "-c", f"{script} && exit 7")
-        stack.wait_for_event("closed", name="kinds")
+        eventually(lambda: stack.run("sweep") and stack.events("closed", name="kinds"))
         aws, ec2 = stack.aws, stack.ec2
         notebook = aws("sagemaker").describe_notebook_instance(NotebookInstanceName="every-kind")
         bills = {

@@ -14,12 +14,14 @@ from tests.mutants import (
     services,
     simulated,
     stops,
+    tagging,
     verdicts,
 )
 
 ROOT = Path(__file__).parents[2]
 UNITS = ("test_safety.py", "test_stop_safety.py", "test_idleness.py")
 TESTS = (ROOT / "tests/integration/protocol", *(ROOT / "tests/unit" / name for name in UNITS))
+TESTS += tuple(ROOT / "tests/integration" / name for name in tagging.FILES)
 SAFETY = "domain/safety.py"
 
 
@@ -505,7 +507,7 @@ GUARDS = [
 
 for topic in (
     *(adoption, delivery, drill, drivers, honesty),
-    *(idleness, services, simulated, stops, verdicts),
+    *(idleness, services, simulated, stops, tagging, verdicts),
 ):
     GUARDS += [Guard(*guard) for guard in topic.GUARDS]
 

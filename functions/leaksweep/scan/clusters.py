@@ -92,5 +92,5 @@ def notes(cluster: Cluster, persistent: Collection[str]) -> list[str]:
     elif replacing:
         found.append(f"{replacing[0]} replaces its nodes: remove it there")
     elif names := sorted(parents - {""}):
-        found.append(f"{some(names)} may replace its nodes: remove that to end it")
+        found.append(f"{some(names)} may replace its nodes: adopt it --with-group")
     return found
