@@ -11,6 +11,7 @@ from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_ba
 from werkzeug import Request, Response
 
 from leaksweep.domain.text import printable
+from leaksweep.local.key_pairs import with_key_name
 from leaksweep.local.signature import scope_of
 
 # These make or read EC2's resources, or each other's.
@@ -45,7 +46,10 @@ class EmbeddedAws:
             return Response('{"PriceList": []}', content_type="application/x-amz-json-1.1")
         try:
             with self._mutex(service, request):
-                return Response.from_app(self._moto, request.environ, buffered=True)
+                environ = (
+                    with_key_name(self._moto, request) if service == "ec2" else request.environ
+                )
+                return Response.from_app(self._moto, environ, buffered=True)
         except Exception as error:
             return ec2_error(501, "EmulatorError", printable(f"moto raised {error!r}", 300))
 
