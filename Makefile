@@ -16,9 +16,13 @@ PYTEST = $(BIN)/python -m pytest $(PYTEST_ARGS)
 DEV := .venv/.ready
 ACTIONLINT := .tools/actionlint/.ready
 AWSCLI := .tools/awscli/.ready
+AWSCLI2 := .tools/awscli2/.ready
 CUSTODIAN := .tools/custodian/.ready
+DASK := .tools/dask/.ready
 MINISTACK := .tools/ministack/.ready
 OLDBOTO := .tools/oldboto/.ready
+OLDPYTHON := .tools/oldpython/.ready
+RAY := .tools/ray/.ready
 SAM := .tools/sam/.ready
 SKYPILOT := .tools/skypilot/.ready
 TERRAFORM := .tools/terraform/.ready
@@ -30,14 +34,18 @@ unexport PYTHONDONTWRITEBYTECODE
 # Tests find their tools through these.
 export ACTIONLINT_CLI ?= $(TOOLS)/actionlint/bin/actionlint
 export AWS_CLI ?= $(TOOLS)/awscli/bin/aws
+export V2_AWS_CLI ?= $(TOOLS)/awscli2/bin/aws
 export CUSTODIAN_PYTHON ?= $(TOOLS)/custodian/bin/python
+export DASK_PYTHON ?= $(TOOLS)/dask/bin/python
 export MINISTACK_PYTHON ?= $(TOOLS)/ministack/bin/python
 export OLDBOTO_PYTHON ?= $(TOOLS)/oldboto/bin/python
+export OLD_PYTHON ?= $(TOOLS)/oldpython/bin/python
+export RAY_CLI ?= $(TOOLS)/ray/bin/ray
 export SAM_CLI ?= $(TOOLS)/sam/bin/sam
 export SKYPILOT_PYTHON ?= $(TOOLS)/skypilot/bin/python
 export TERRAFORM_PREFIX ?= $(TOOLS)/terraform
 
-.PHONY: help demo test lint action compat e2e iam skypilot terraform soak compare mutants bench policies artifact setup pins clean
+.PHONY: help demo test lint action compat e2e iam skypilot launchers terraform soak compare mutants bench policies artifact setup pins clean
 .DELETE_ON_ERROR:
 
 help: ## List these targets
@@ -71,8 +79,13 @@ iam: $(DEV) $(SIMULATOR) ## Evaluate the templates' policies offline (needs Node
 skypilot: $(DEV) $(SKYPILOT) ## The plugin inside the real SkyPilot
 	$(PYTEST) tests/skypilot
 
-terraform: $(DEV) $(TERRAFORM) ## Kill the real Terraform mid-apply (needs micromamba)
-	$(PYTEST) tests/terraform
+LAUNCHERS := $(AWSCLI) $(AWSCLI2) $(DASK) $(OLDPYTHON) $(RAY) $(SKYPILOT) $(TERRAFORM)
+
+launchers: $(DEV) $(LAUNCHERS) ## The docs' recipes, with the real launchers (needs Linux and micromamba)
+	sh tests/launchers/isolated.sh $(PYTEST) tests/launchers
+
+terraform: $(DEV) $(TERRAFORM) ## Only the Terraform part of that, which needs no namespace
+	$(PYTEST) tests/launchers/test_terraform.py
 
 soak: $(DEV) ## 10,000 simulated histories of each family, under faults
 	$(BIN)/python -m tests.simulation --histories 10000
@@ -106,9 +119,11 @@ COMPILE = $(UV) pip compile --quiet --generate-hashes --no-annotate --custom-com
 pins: $(UV) ## Rewrite infra/requirements/*.txt; UPGRADE=--upgrade takes newer releases
 	$(COMPILE) --python-version 3.13 --python-platform linux $(PINS)/lambda.in -o $(PINS)/lambda.txt
 	$(COMPILE) --universal --python-version 3.13 $(PINS)/ministack.in -o $(PINS)/ministack.txt
+	$(COMPILE) --universal --python-version 3.8 $(PINS)/oldpython.in -o $(PINS)/oldpython.txt
 	$(COMPILE) --universal --python-version 3.11 --extra local pyproject.toml $(PINS)/dev.in -o $(PINS)/dev.txt
 	$(COMPILE) --universal --python-version 3.11 pyproject.toml $(PINS)/skypilot.in -o $(PINS)/skypilot.txt
-	for name in awscli build custodian oldboto sam uv; do \
+	$(COMPILE) --universal --python-version 3.11 pyproject.toml $(PINS)/dask.in -o $(PINS)/dask.txt
+	for name in awscli build custodian oldboto ray sam uv; do \
 		$(COMPILE) --universal --python-version 3.11 $(PINS)/$$name.in -o $(PINS)/$$name.txt || exit; \
 	done
 
@@ -128,7 +143,7 @@ $(DEV): $(PINS)/dev.txt pyproject.toml | $(UV)
 	$(INSTALL_SELF) --python $(@D)
 	@touch $@
 
-$(SKYPILOT): $(PINS)/skypilot.txt pyproject.toml | $(UV)
+$(DASK) $(SKYPILOT): .tools/%/.ready: $(PINS)/%.txt pyproject.toml | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(TOOLS)/uv/bin/python $(@D)
 	$(SYNC) --python $(@D) $<
 	$(INSTALL_SELF) --python $(@D)
@@ -144,6 +159,18 @@ $(MINISTACK): $(PINS)/ministack.txt | $(UV)
 $(ACTIONLINT):
 	micromamba create --yes --quiet --prefix $(TOOLS)/actionlint --override-channels \
 		--channel conda-forge actionlint=1.7.12
+	@touch $@
+
+$(AWSCLI2):
+	micromamba create --yes --quiet --prefix $(TOOLS)/awscli2 --override-channels \
+		--channel conda-forge awscli=2.36.47
+	@touch $@
+
+# An interpreter that is too old for leaksweep itself, with the last boto3 that supports it.
+$(OLDPYTHON): $(PINS)/oldpython.txt | $(UV)
+	micromamba create --yes --quiet --prefix $(TOOLS)/oldpython --override-channels \
+		--channel conda-forge python=3.8
+	$(SYNC) --python $(@D) $<
 	@touch $@
 
 $(TERRAFORM):

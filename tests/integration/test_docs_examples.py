@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import boto3
 import pytest
 
 from leaksweep import Client
+from tests.support.docs import examples
 from tests.support.local import PATIENCE, local_stack
 
 ROOT = Path(__file__).parents[2]
@@ -29,17 +29,11 @@ def client(stack):
     return Client(url=stack.url, session=boto3.Session("local", "local"))
 
 
-def examples(page, language, section=None):
-    text = (ROOT / "docs" / page).read_text()
-    if section:
-        text = text.split(f"\n## {section}\n")[1].split("\n## ")[0]
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
-def run(stack, *command, first_on_path=()):
+def run(stack, *command, first_on_path=(), cwd=None):
     folders = [*first_on_path, Path(sys.executable).parent, AWS_CLI.parent, os.environ["PATH"]]
     env = stack.env | {"PATH": os.pathsep.join(map(str, folders))}
-    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=2 * PATIENCE)
+    how = {"env": env, "cwd": cwd, "capture_output": True, "text": True, "timeout": 2 * PATIENCE}
+    done = subprocess.run(command, **how)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -66,17 +60,20 @@ def test_python_examples(stack, client):
     assert (notebook["keep_stopped"], notebook["hold_reason"]) == ("3d", "paper deadline")
 
 
-def test_aws_cli_under_run(stack, client):
-    script, _ = examples("launchers.md", "sh", "AWS CLI")
-    assert "the tests go here" in run(stack, "sh", "-c", script)
-    assert states(stack, client.status("smoke-test")) == ["terminated"] * 2
+@pytest.mark.parametrize("number", [0, 1], ids=["auto-tag", "explicit"])
+def test_aws_cli_under_run(stack, client, tmp_path, number):
+    (tmp_path / "tests.sh").write_text("#!/bin/sh\necho tested under $LEAKSWEEP_INTENT\n")
+    (tmp_path / "tests.sh").chmod(0o755)
+    script = examples("launchers.md", "sh", "AWS CLI")[number]
+    _, intent_id = run(stack, "sh", "-c", script, cwd=tmp_path).split("tested under ")
+    assert states(stack, client.status(intent_id.strip())) == ["terminated"] * 2
 
 
 def test_aws_cli_step_by_step_fails_over(stack, client, tmp_path):
     flaky = tmp_path / "aws"  # In the first zone it launches, and then fails.
     flaky.write_text(f'#!/bin/sh\n"{AWS_CLI}" "$@" && case "$*" in *us-east-1a*) exit 254; esac\n')
     flaky.chmod(0o755)
-    _, script = examples("launchers.md", "sh", "AWS CLI")
+    *_, script = examples("launchers.md", "sh", "AWS CLI")
     run(stack, "sh", "-c", script, first_on_path=[tmp_path])
     tries = [each for each in client.list(all=True) if each["name"] == "dev-box"]
     outcomes = sorted((each["state"], states(stack, each)) for each in tries)

@@ -1,21 +1,17 @@
-"""The recipes for launchers that replace live nodes when a tag changes. The launchers are stubs."""
+"""The recipes for launchers that replace live nodes when a tag changes.
+
+The launchers are stubs here, so that CI runs this. tests/launchers has the real ones.
+"""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support.docs import examples
 from tests.support.local import PATIENCE
-
-PAGE = (Path(__file__).parents[2] / "docs" / "launchers.md").read_text()
-RELAUNCHES = [
-    script
-    for script in re.findall(r"^ *```sh\n(.*?)^ *```", PAGE, re.DOTALL | re.MULTILINE)
-    if "--reuse" in script
-]
 
 
 @pytest.fixture
@@ -30,9 +26,9 @@ def during_an_outage(tmp_path):
     return lambda script: subprocess.run(["sh", "-c", script], **how)
 
 
-@pytest.mark.parametrize("launcher", ["ray up", "terraform apply"])
-def test_recipe_never_starts_its_launcher_without_an_intent(during_an_outage, launcher):
-    scripts = [script for script in RELAUNCHES if launcher in script]
+@pytest.mark.parametrize("page", ["ray.md", "terraform.md"])
+def test_recipe_never_starts_its_launcher_without_an_intent(during_an_outage, page):
+    scripts = examples(page, "sh", "The recipe")
     assert scripts
     for script in scripts:
         done = during_an_outage(script)

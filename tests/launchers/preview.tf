@@ -1,15 +1,4 @@
-# A preview environment, tagged as the recipe in docs/launchers.md says.
-
-variable "leaksweep_intent" {
-  type    = string
-  default = ""
-}
-
-provider "aws" {
-  default_tags {
-    tags = { "leaksweep-intent" = var.leaksweep_intent }
-  }
-}
+# A preview environment. The test adds the provider block from docs/terraform.md.
 
 resource "aws_vpc" "main" {
   cidr_block = "10.0.0.0/16"
