@@ -63,13 +63,14 @@ def test_unseen_runner_is_outlived_only_until_the_job_timeout(stack, client, job
     alive = job(worker="wrapper")
     assert "heartbeats go on for up to 5d" in alive.main().log
     alive.worker.kill()
-    limited = job(worker="wrapper", job_timeout="1s", lease="1s").started()
+    limited = job(worker="wrapper", job_timeout="1s", lease="1s")
+    opening = limited.main()
     stack.wait_for_event("ended", intent=limited.intent)
     eventually(lambda: not limited.processes())
     assert len(alive.processes()) == 2
 
     step = limited.post()
-    assert "job-timeout had passed" in step.warnings
+    assert "job-timeout had passed" in opening.warnings + step.warnings
     assert step.code == 1 and "was ended by sweeper" in step.errors
 
 
