@@ -94,6 +94,8 @@ def test_server_killed_mid_launch_leaves_nothing_running(shell, cloud, stack):
 
 
 def test_launch_outlives_ctrl_c_but_not_its_cancellation(shell, cloud, stack, client):
+    # A suite that was started in the background ignores SIGINT, and the job would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     job = stalled_launch(shell, cloud)
     os.killpg(job.process.pid, signal.SIGINT)
     job.finish()
