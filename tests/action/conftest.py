@@ -1,6 +1,7 @@
 import json
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from types import SimpleNamespace
 
 import boto3
@@ -62,10 +63,13 @@ def oidc(stack, serve):
         issued.append(f"identity-{len(issued)}")
         return Response(json.dumps({"value": issued[-1]}))
 
+    @cache  # The local stack is slow to look up each new key.
+    def keys_of(role):
+        return sts.assume_role(RoleArn=role, RoleSessionName="job")["Credentials"]
+
     def assume(request):
         used.append(request.form["WebIdentityToken"])
-        asked = {name: request.form[name] for name in ("RoleArn", "RoleSessionName")}
-        keys = sts.assume_role(**asked)["Credentials"]
+        keys = keys_of(request.form["RoleArn"])
         keys["Expiration"] = (datetime.now(UTC) + timedelta(minutes=5)).isoformat()
         body = "".join(f"<{name}>{value}</{name}>" for name, value in keys.items())
         for tag in ("Credentials", "AssumeRoleWithWebIdentityResult", "Response"):
