@@ -147,3 +147,13 @@ def test_data_is_confirmed_by_its_own_service_and_shown_with_a_command(stack):
     printed = stack.run("status", launch.id).stdout
     assert [each for each in arns if each not in printed] == []
     assert "aws rds delete-db-instance --db-instance-identifier data" in printed
+
+
+def test_key_pair_goes_and_its_twin_stays(stack):
+    launch = Launch(stack, "keys")
+    stack.ec2.create_key_pair(KeyName="ours", **launch.spec("key-pair"))
+    stack.ec2.create_key_pair(KeyName="twin")
+
+    launch.tear_down()
+
+    assert [each["KeyName"] for each in stack.ec2.describe_key_pairs()["KeyPairs"]] == ["twin"]
