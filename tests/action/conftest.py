@@ -11,17 +11,17 @@ from werkzeug import Request, Response
 from leaksweep import Client
 from leaksweep.local import server
 from tests.action.runner import NODE, WITH_LEAKSWEEP, Job
-from tests.support.local import FAST, local_stack
+from tests.support.local import local_stack
 
 
 @pytest.fixture(scope="session")
 def stack():
-    # A test that needs a lease to run out gives its job a short one.
-    with local_stack(**FAST | {"lease": "10m", "accounts": "222222222222"}) as running:
+    """Sweeps would slow every step down. test_leases.py, which needs them, has its own stack."""
+    with local_stack("--no-schedule", attempts=1, accounts="222222222222") as running:
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def client(stack):
     return Client(url=stack.url, session=boto3.Session("local", "local"))
 

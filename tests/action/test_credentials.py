@@ -13,6 +13,7 @@ NO_KEYS = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
 def test_role_is_assumed_again_with_a_new_identity_while_the_job_runs(stack, client, job, oidc):
     long = job(oidc.env | NO_KEYS, role=ROLE, lease="8s").started()
     nodes, before = stack.launch(long.intent), len(oidc.used)
+    client.status(long.intent, refresh=True)
     eventually(lambda: client.status(long.intent)["state"] == "up")  # Only a heartbeat does that.
     assert len(oidc.used) > before and client.status(long.intent)["owner"] == ROLE
     assert (long.post().commands, stack.states(nodes)) == ([], ["terminated"])
