@@ -65,7 +65,7 @@ lint: $(DEV) ## ruff, mypy, import-linter and cfn-lint
 	$(BIN)/cfn-lint --include-checks I --template template.yaml infra/member.yaml
 
 action: $(DEV) $(AWSCLI) $(ACTIONLINT) ## The GitHub Action's steps (needs Node.js and micromamba)
-	$(PYTEST) tests/action
+	$(PYTEST) --numprocesses 2 --dist worksteal tests/action
 
 compat: $(DEV) ## Run the previous release's table, client and sweeper against this one (needs git)
 	$(PYTEST) -rs tests/compat
@@ -121,6 +121,7 @@ pins: $(UV) ## Rewrite infra/requirements/*.txt; UPGRADE=--upgrade takes newer r
 	$(COMPILE) --universal --python-version 3.13 $(PINS)/ministack.in -o $(PINS)/ministack.txt
 	$(COMPILE) --universal --python-version 3.8 $(PINS)/oldpython.in -o $(PINS)/oldpython.txt
 	$(COMPILE) --universal --python-version 3.11 --extra local pyproject.toml $(PINS)/dev.in -o $(PINS)/dev.txt
+	$(COMPILE) --universal --python-version 3.11 pyproject.toml --constraints $(PINS)/dev.txt -o infra/action/requirements.txt
 	$(COMPILE) --universal --python-version 3.11 pyproject.toml $(PINS)/skypilot.in -o $(PINS)/skypilot.txt
 	$(COMPILE) --universal --python-version 3.11 pyproject.toml $(PINS)/dask.in -o $(PINS)/dask.txt
 	for name in awscli build custodian oldboto ray sam uv; do \
