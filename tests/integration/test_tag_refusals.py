@@ -8,7 +8,7 @@ import pytest
 from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ClientError, ParamValidationError, ReadTimeoutError
 
-from leaksweep import Client
+from leaksweep import Client, Launch
 from tests.support.local import IMAGE, local_stack
 
 ONE = {"ImageId": IMAGE, "MinCount": 1, "MaxCount": 1}
@@ -102,10 +102,14 @@ def aws(stack):
     return Strict(stack)
 
 
+@pytest.fixture(scope="module")
+def client(stack):
+    return Client(url=stack.url, session=boto3.Session("local", "local"))
+
+
 @pytest.fixture
-def launch(stack):
-    client = Client(url=stack.url, session=boto3.Session("local", "local"))
-    with client.launch(os.urandom(4).hex(), ttl="1h") as opened:
+def launch(client):
+    with Launch(client, client.open(os.urandom(4).hex(), ttl="1h"), standby=False) as opened:
         yield opened
 
 
