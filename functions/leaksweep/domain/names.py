@@ -17,6 +17,7 @@ IDLE_TAG = "leaksweep-idle"
 
 MAX_NAME = 128
 MAX_CONTACT = 200
+INTENT_VARIABLES = ("LEAKSWEEP_INTENT", "TF_VAR_leaksweep_intent")  # A job's copies of the id.
 MAX_NODES = 10_000
 MAX_BODY = 256 * 1024
 

@@ -15,13 +15,12 @@ from leaksweep.client.errors import (
     Unreachable,
 )
 from leaksweep.client.launch import Launch, harmless
-from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.names import INTENT_TAG, INTENT_VARIABLES
 from leaksweep.domain.text import quoted
 from leaksweep.integrations import outage, process
 from leaksweep.integrations.auto_tag import UNUSED, Journal, open_journal
 from leaksweep.tagger import hook
 
-_VARIABLES = ("LEAKSWEEP_INTENT", "TF_VAR_leaksweep_intent")
 _UNUSED = (
     f"Whatever the command launched is not covered unless it sets {INTENT_TAG} to "
     "$LEAKSWEEP_INTENT, or you give --auto-tag"
@@ -126,7 +125,7 @@ def _execute_for(
 def _environment(intent_id: str) -> dict[str, str]:
     """Leave out the hook of an enclosing run, which must not tag this run's cluster."""
     inherited = {name: value for name, value in os.environ.items() if name != hook.VARIABLE}
-    return inherited | dict.fromkeys(_VARIABLES, intent_id)
+    return inherited | dict.fromkeys(INTENT_VARIABLES, intent_id)
 
 
 def _execute(command: Sequence[str], env: Mapping[str, str], must_stop: Callable[[], bool]) -> int:

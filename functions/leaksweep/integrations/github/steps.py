@@ -9,11 +9,11 @@ from pathlib import Path
 
 from leaksweep.client.errors import LeaksweepError
 from leaksweep.domain.durations import DAY, MINUTE, format_duration
+from leaksweep.domain.names import INTENT_VARIABLES
 from leaksweep.domain.text import utc
 from leaksweep.integrations.github import inputs, runner, workflow
 from leaksweep.integrations.github.folder import FAILED, INTENT, JOB, OUTPUTS, PASSED, Folder
 
-_VARIABLES = ("LEAKSWEEP_INTENT", "TF_VAR_leaksweep_intent")
 _LONGEST_JOB = 5 * DAY  # GitHub's limit, on a self-hosted runner.
 _PATIENCE = 30 * MINUTE  # The keeper's own waits are shorter, so only a stuck one takes this long.
 
@@ -69,7 +69,7 @@ def _main(folder: Folder, program: Path) -> int:
         raise LeaksweepError(f"the process that sends heartbeats did not start: {said}")
     outputs = folder.read(OUTPUTS)
     # In an outage the variables are set to "", so that no earlier intent's id is inherited.
-    workflow.store("GITHUB_ENV", dict.fromkeys(_VARIABLES, outputs["intent"]))
+    workflow.store("GITHUB_ENV", dict.fromkeys(INTENT_VARIABLES, outputs["intent"]))
     workflow.store("GITHUB_OUTPUT", outputs)
     return 0
 
