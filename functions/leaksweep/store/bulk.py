@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from leaksweep.domain.errors import BadRecord
+from leaksweep.store import pages
 from leaksweep.store.intents import Stored
 from leaksweep.store.table import Table
 
-_FIRST_PAGE = "members#000"
+_FIRST_PAGE = pages.key(0)
 
 
 def find_many(table: Table, ids: Sequence[str]) -> dict[str, Stored | None]:

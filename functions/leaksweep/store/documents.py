@@ -8,7 +8,8 @@ from leaksweep.domain import codec
 from leaksweep.domain.alerts import Alert
 from leaksweep.domain.errors import BadRecord
 from leaksweep.store.models import Item
-from leaksweep.store.table import Table, Write, body_of, parsing, query
+from leaksweep.store.reading import query
+from leaksweep.store.table import Table, Write, body_of, parsing
 
 R = TypeVar("R", bound=codec.Storable)
 

@@ -21,7 +21,8 @@ from leaksweep.store import journal, member_index, pages, reading, rows
 from leaksweep.store.documents import CONTROL
 from leaksweep.store.models import ACTIVE_INDEX, FORMAT, FORMAT_2, IntentItem, Item, NameItem
 from leaksweep.store.pool import Pool
-from leaksweep.store.table import Raced, Table, Write, body_of, parsing, query
+from leaksweep.store.reading import query
+from leaksweep.store.table import Raced, Table, Write, body_of, parsing
 
 _SCAN = 500
 _GLANCE = 3  # Items: an intent, and two pages of members.
@@ -89,7 +90,7 @@ class Intents:
         # A write between the two reads could pair the intent with another revision's members.
         if latest is not None and latest.rev != stored.rev:
             raise Raced
-        page_items = [item for key, item in found.items() if key.startswith("members#")]
+        page_items = [item for key, item in found.items() if key.startswith(pages.PREFIX)]
         with parsing(intent_id):
             # DynamoDB's TTL removes the items of a closed intent one at a time.
             if len(page_items) < count and stored.expires is None:
@@ -101,11 +102,11 @@ class Intents:
 
     def glance(self, intent_id: str) -> Stored | None:
         """Read in one call, for showing only. The members of a large intent are left unread."""
-        found = reading.some(self._table.IntentItem, intent_id, limit=_GLANCE, consistent=True)
+        found = list(query(self._table.IntentItem, intent_id, limit=_GLANCE))
         item = next((each for each in found if each.sk == "intent"), None)
         if item is None:
             return None
-        stored, page_items = Stored.of(item), [it for it in found if it.sk.startswith("members#")]
+        stored, page_items = Stored.of(item), [it for it in found if it.sk.startswith(pages.PREFIX)]
         if len(page_items) == int(item.pages or 0):
             stored.take_pages(page_items)
         return stored
@@ -199,9 +200,9 @@ class Intents:
         old, new = before.pages or [], after.pages or []
         for number, page in enumerate(new):
             if old[number : number + 1] != [page] or after.expires != before.expires:
-                key = _page_key(number)
+                key = pages.key(number)
                 write.set(item(intent_id, key), v=after.format, body=page, expires=after.expires)
-        write.deletes += [item(intent_id, _page_key(n)) for n in range(len(new), len(old))]
+        write.deletes += [item(intent_id, pages.key(n)) for n in range(len(new), len(old))]
         renewed = after.expires != before.expires
         member_index.stage(self._table, write, f"{intent_id}#{after.rev}", old, new, renewed)
 
@@ -281,13 +282,13 @@ class Intents:
 
     def active(self, account: str) -> dict[str, Summary]:
         """Read the index, which may lag. An entry that makes no sense is due at once."""
-        items = query(self._table.IntentItem, account, ACTIVE_INDEX)
+        items = query(self._table.IntentItem, account, index=ACTIVE_INDEX)
         return {item.pk: _summary(item) for item in items}
 
     def active_after(self, account: str, after: str, limit: int) -> dict[str, Summary]:
         """Read a part of the index, in order of id."""
         within = IntentItem.pk > after if after else None
-        items = reading.some(self._table.IntentItem, account, within, limit, ACTIVE_INDEX)
+        items = query(self._table.IntentItem, account, within, index=ACTIVE_INDEX, limit=limit)
         return {item.pk: _summary(item) for item in items}
 
     def scan(
@@ -300,7 +301,7 @@ class Intents:
         if mentioning is None:
             wanted = Item.sk == "intent"
         else:
-            wanted = Item.sk.startswith("members#") & Item.body.contains(
+            wanted = Item.sk.startswith(pages.PREFIX) & Item.body.contains(
                 f'"id":{codec.dumps(mentioning)}'
             )
         limit = _SCAN if mentioning is None else None
@@ -364,7 +365,3 @@ def _claims_key(account: str) -> str:
 
 def _name_key(account: str, name: str) -> str:
     return f"name#{account}#{name}"
-
-
-def _page_key(number: int) -> str:
-    return f"members#{number:03}"

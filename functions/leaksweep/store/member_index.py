@@ -15,10 +15,11 @@ from leaksweep.domain import codec
 from leaksweep.store import reading
 from leaksweep.store.batch import Batch
 from leaksweep.store.models import Item
-from leaksweep.store.table import Table, Write, query
+from leaksweep.store.pages import PREFIX
+from leaksweep.store.reading import query
+from leaksweep.store.table import Table, Write
 
 _NOTES = "unindexed"
-_PAGES = "members#"
 # It matches packed pages too, and what is left of a corrupt one.
 _ID = re.compile(r'"id":("[^"\\]*(?:\\.[^"\\]*)*")')
 
@@ -55,7 +56,7 @@ class MemberIndex:
     def settle(self, note: Item, batch: Batch) -> None:
         """Make the entries of the note's members agree with the record as it is now."""
         intent_id = _intent_of(note)
-        pages = (each for each in query(self._table.Item, intent_id) if each.sk.startswith(_PAGES))
+        pages = (each for each in query(self._table.Item, intent_id) if each.sk.startswith(PREFIX))
         present = {key: page.expires for page in pages for key in _keys_in(page.body)}
         for key in (note.body or "").split():
             if key in present:
@@ -72,7 +73,7 @@ class MemberIndex:
 
     def backfill(self, cursor: str | None) -> str | None:
         """Index the members in one page of a scan of the table, and return the next cursor."""
-        wanted, batch = Item.sk.startswith(_PAGES), Batch(self._table)
+        wanted, batch = Item.sk.startswith(PREFIX), Batch(self._table)
         pages, cursor = reading.scan(self._table.Item, wanted, cursor, consistent=True)
         for page in pages:
             self.add(page.pk, [page.body], page.expires, batch)

@@ -1,15 +1,15 @@
 """Alerts that are stored and not yet published (P7). They outlive the record they came from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from leaksweep.domain import codec
 from leaksweep.domain.alerts import Alert
 from leaksweep.domain.errors import Unavailable
 from leaksweep.store.models import AlertItem
-from leaksweep.store.table import OUTBOX, Raced, Table, Write, body_of, readable, translated
+from leaksweep.store.reading import query
+from leaksweep.store.table import OUTBOX, Raced, Table, Write, body_of, translated
 
 PER_WRITE = 100  # What one transaction holds.
 
@@ -30,12 +30,13 @@ class Outbox:
         They are read from the newest back, so that a read which sees a "resolved" also sees the
         incident that was stored before it, whatever is written between two pages.
         """
-        return [Unsent(item.sk, _alert(item)) for item in self._newest_first()][::-1]
+        items = query(self._table.AlertItem, OUTBOX, backwards=True)
+        return [Unsent(item.sk, _alert(item)) for item in items][::-1]
 
     def has_any(self, after: str = "") -> bool:
         """Tell, for one read unit, whether any alert is stored under a later key than this."""
         later = AlertItem.sk > after if after else None
-        return next(self._newest_first(range_key_condition=later, limit=1), None) is not None
+        return bool(list(query(self._table.AlertItem, OUTBOX, later, limit=1)))
 
     def reached_people(self, key: str) -> bool:
         """Tell whether the alerts topic has accepted the alert that was stored under this key."""
@@ -68,21 +69,6 @@ class Outbox:
             else:
                 write.set(item, AlertItem.pk.exists(), body=codec.dumps(alert))
         return write
-
-    def _newest_first(self, **options: Any) -> Iterator[AlertItem]:
-        model, start = self._table.AlertItem, None
-        while True:
-            with translated():
-                page = model._get_connection().query(
-                    OUTBOX,
-                    consistent_read=True,
-                    scan_index_forward=False,
-                    exclusive_start_key=start,
-                    **options,
-                )
-            yield from readable(page["Items"], model)
-            if not (start := page.get("LastEvaluatedKey")):
-                return
 
 
 def _alert(item: AlertItem) -> Alert | None:

@@ -8,9 +8,14 @@ from collections.abc import Sequence
 from leaksweep.domain import codec
 from leaksweep.domain.intent import Member
 
+PREFIX = "members#"  # Of the sort key of each page.
 PAGE = 320  # Members in each item, which is then about 40 KB.
 # DynamoDB takes 400 KB in an item, and 4 MB in a transaction that also holds the alerts.
 _MOST_IN_ONE, _MOST_IN_ALL = 300_000, 3_000_000
+
+
+def key(number: int) -> str:
+    return f"{PREFIX}{number:03}"
 
 
 def write(members: Sequence[Member]) -> list[str]:

@@ -1,5 +1,6 @@
-"""Reads one page of a scan, or a part of what is under one key."""
+"""Reads one page of a scan, or what is under one key."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pynamodb.expressions.condition import Condition
@@ -38,27 +39,33 @@ def cursor_after(pk: str, sk: str) -> str:
     return f"{sk} {pk}"
 
 
-def some(
+def query(
     model: type[M],
     key: str,
     within: Condition | None = None,
-    limit: int | None = None,
+    *,
     index: str | None = None,
-    consistent: bool = False,
-) -> list[M]:
-    """Return up to `limit` of the items under a key whose sort key is `within` a range."""
-    found: list[M] = []
+    limit: int | None = None,
+    backwards: bool = False,
+    may_lag: bool = False,
+) -> Iterator[M]:
+    """Yield up to `limit` of the items under a key whose sort key is `within` a range.
+
+    The read is consistent, unless it is an index's or `may_lag`.
+    """
     start = None
-    while True:
+    while limit != 0:
         with translated():
             page = model._get_connection().query(
                 key,
                 range_key_condition=within,
                 index_name=index,
-                consistent_read=consistent,
+                consistent_read=not (index or may_lag),
+                scan_index_forward=False if backwards else None,
                 exclusive_start_key=start,
-                limit=limit and limit - len(found),
+                limit=limit,
             )
-        found += readable(page["Items"], model)
-        if not (start := page.get("LastEvaluatedKey")) or len(found) == limit:
-            return found
+        yield from readable(page["Items"], model)
+        if not (start := page.get("LastEvaluatedKey")):
+            return
+        limit = limit and limit - len(page["Items"])

@@ -8,7 +8,7 @@ back.
 import base64
 import logging
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from leaksweep.domain import codec, rows
@@ -59,7 +59,7 @@ class Rows:
         if not summaries:
             return {}
         within = Item.sk.between(min(summaries), max(summaries))
-        copies = self._copies(reading.some(self._table.Item, _key(account), within))
+        copies = self._copies(reading.query(self._table.Item, _key(account), within, may_lag=True))
         return {
             intent_id: row
             for intent_id, (mark, row) in copies.items()
@@ -68,10 +68,10 @@ class Rows:
 
     def marks(self, account: str) -> dict[str, str | None]:
         """Return the mark of every copy. One that cannot be read has none."""
-        copies = self._copies(reading.some(self._table.Item, _key(account)))
+        copies = self._copies(reading.query(self._table.Item, _key(account), may_lag=True))
         return {intent_id: mark for intent_id, (mark, _) in copies.items()}
 
-    def _copies(self, items: list[Item]) -> dict[str, tuple[str | None, Row | None]]:
+    def _copies(self, items: Iterable[Item]) -> dict[str, tuple[str | None, Row | None]]:
         found: dict[str, tuple[str | None, Row | None]] = {}
         for item in items:
             found[item.sk] = None, None

@@ -180,19 +180,6 @@ def readable(items: Iterable[dict[str, Any]], model: type[M]) -> Iterator[M]:
             yield model(raw["pk"]["S"], raw["sk"]["S"])
 
 
-def query(model: type[M], key: str, index: str | None = None) -> Iterator[M]:
-    """Yield every item under a key, consistently unless it is an index's."""
-    start = None
-    while True:
-        with translated():
-            page = model._get_connection().query(
-                key, index_name=index, consistent_read=index is None, exclusive_start_key=start
-            )
-        yield from readable(page["Items"], model)
-        if not (start := page.get("LastEvaluatedKey")):
-            return
-
-
 def body_of(item: Item) -> str:
     newest = FORMAT_2 if isinstance(item, IntentItem | MembersItem) else FORMAT
     if item.v is not None and item.v > newest:
