@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import boto3
 import pytest
-from botocore.awsrequest import AWSResponse
 from botocore.config import Config
 from botocore.exceptions import ClientError
 from botocore.parsers import ResponseParserError
@@ -16,6 +15,7 @@ from leaksweep.handlers import api, sweeper, teardown, wiring
 from tests.bench.servers import ec2_xml as xml
 from tests.bench.servers.ec2 import Node
 from tests.fakes.world import World
+from tests.support.replies import answer_with
 
 NODE = Node("i-0123456789abcdef0", "us-east-1a", {"Name": "a &amp; é", "empty": ""}, 1.8e9)
 INSTANCES = [xml.instance(NODE, state) for state in ("running", "terminated")]
@@ -24,14 +24,6 @@ REPLIES = {
     "describe_instance_status": ("instanceStatusSet", xml.status(NODE, "terminated")),
     "describe_tags": ("tagSet", xml.tag(NODE.id, "instance", "key", "")),
 }
-
-
-def answer_with(ec2, body, status=200):
-    """Have the client get this reply. Return a list that receives what is left for botocore."""
-    raw, left = SimpleNamespace(stream=lambda: [body.encode()]), []
-    ec2.meta.events.register("before-send", lambda **_: AWSResponse("", status, {}, raw))
-    ec2.meta.events.register("before-parse", lambda response_dict, **_: left.append(response_dict))
-    return left
 
 
 def answered(call, body, status=200, quick=True):

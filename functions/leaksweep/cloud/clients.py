@@ -1,5 +1,6 @@
 """Real boto3 clients: cached, quick to give up, and with credentials that refresh."""
 
+import json
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,7 @@ from leaksweep.cloud import roles
 _CACHED = 128
 _CACHED_IN_A_SCAN = 48
 _OFTEN = ("ec2", "autoscaling", "sts")
+_READS_OF_ITEMS = ("BatchGetItem", "Query", "Scan")
 _DEFAULT = Config(
     connect_timeout=3,
     read_timeout=15,
@@ -41,6 +43,16 @@ def _read_time(value: Any) -> Any:
         with suppress(ValueError):
             return datetime.fromisoformat(value)
     return parse_timestamp(value)
+
+
+def _take_as_it_is(
+    response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any
+) -> None:
+    """The table holds no binary values, so botocore's slow walk of items would change nothing."""
+    if response_dict["status_code"] == 200:
+        with suppress(ValueError):
+            customized_response_dict.update(json.loads(response_dict["body"]))
+            response_dict["body"] = b"{}"
 
 
 class BotoClients:
@@ -78,6 +90,8 @@ class BotoClients:
         client = self._session(for_roles).client(service, region_name=region, config=config)
         if service == "ec2" and self._adjust_ec2:
             self._adjust_ec2(client)
+        for operation in _READS_OF_ITEMS if service == "dynamodb" else ():
+            client.meta.events.register(f"before-parse.dynamodb.{operation}", _take_as_it_is)
         return client
 
     def _new_session(self, for_roles: bool) -> Any:

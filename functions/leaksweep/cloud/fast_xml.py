@@ -10,6 +10,8 @@ import re
 import threading
 from collections.abc import Callable
 from datetime import datetime
+from functools import cache
+from itertools import groupby
 from typing import Any
 from xml.etree import ElementTree
 
@@ -21,16 +23,15 @@ OPERATIONS = ("DescribeInstanceStatus", "DescribeInstances", "DescribeTags")
 # These make up three quarters of an instance's description.
 _UNUSED = """
     amiLaunchIndex architecture association attachmentId availabilityZone bootMode
-    capacityReservationSpecification clientToken code cpuOptions currentInstanceBootMode deviceName
-    dnsName ebsOptimized enaSupport enclaveOptions groupName hibernationOptions hypervisor
-    iamInstanceProfile imageId interfaceType ipAddress keyName macAddress maintenanceOptions
-    metadataOptions monitoring networkCardIndex networkPerformanceOptions ownerId platformDetails
-    privateDnsName privateDnsNameOptions privateIpAddress privateIpAddressesSet rootDeviceName
-    rootDeviceType sourceDestCheck status subnetId tenancy usageOperation usageOperationUpdateTime
+    capacityReservationSpecification clientToken code cpuOptions currentInstanceBootMode description
+    deviceName dnsName ebsOptimized enaSupport enclaveOptions groupName hibernationOptions
+    hypervisor iamInstanceProfile imageId interfaceType ipAddress ipv6AddressesSet keyName
+    macAddress maintenanceOptions metadataOptions monitoring networkCardIndex
+    networkPerformanceOptions ownerId platformDetails privateDnsName privateDnsNameOptions
+    privateIpAddress privateIpAddressesSet productCodes reason rootDeviceName rootDeviceType
+    sourceDestCheck status subnetId tenancy usageOperation usageOperationUpdateTime
     virtualizationType vpcId
 """
-# XML escapes each < in a value, so only an element can match.
-_UNUSED_ELEMENT = rf"<(?!/)({'|'.join(_UNUSED.split())})>[^<]*+(?:<(?!/\1>)[^<]*+)*+</\1>".encode()
 _readers: dict[str, Reader] = {}
 # Threads cannot parse at once in any case, and taking turns keeps one tree in memory, not many.
 _one_at_a_time = threading.Lock()
@@ -62,7 +63,24 @@ def _read_first(
 
 def trimmed(operation: str, body: bytes) -> bytes:
     """Cutting an element out costs far less than parsing it."""
-    return re.sub(_UNUSED_ELEMENT, b"", body) if operation == "DescribeInstances" else body
+    return _unused_elements().sub(b"", body) if operation == "DescribeInstances" else body
+
+
+@cache
+def _unused_elements() -> re.Pattern[bytes]:
+    """XML escapes each < in a value, so only an element can match.
+
+    `re` tries alternatives one by one, so the names are grouped by their first letter.
+    """
+
+    def after_initial(name: str) -> str:
+        return f"{name[1:]}(?:>(?:[^<]*+<)+?/{name}>|/>)"
+
+    by_initial = groupby(sorted(_UNUSED.split()), key=lambda name: name[0])
+    groups = (
+        f"{initial}(?:{'|'.join(map(after_initial, names))})" for initial, names in by_initial
+    )
+    return re.compile(f"<(?:{'|'.join(groups)})".encode())
 
 
 def _reader(shape: Any) -> Reader:
@@ -92,10 +110,15 @@ def _structure(shape: Any) -> Reader:
                 member = members.get(tag.rpartition("}")[2])
                 met[tag] = member and (member[0], _reader(member[1]))
             if field := met[tag]:
-                found[field[0]] = field[1](child)
+                name, reader = field
+                found[name] = (child.text or "") if reader is _text else reader(child)
         return found
 
     return read
+
+
+def _text(node: ElementTree.Element) -> str:
+    return node.text or ""
 
 
 def _timestamp(node: ElementTree.Element) -> Any:
@@ -104,7 +127,7 @@ def _timestamp(node: ElementTree.Element) -> Any:
 
 
 _SCALARS: dict[str, Reader] = {
-    "string": lambda node: node.text or "",
+    "string": _text,
     "boolean": lambda node: node.text == "true",
     "integer": lambda node: int(node.text or ""),
     "long": lambda node: int(node.text or ""),

@@ -1,7 +1,7 @@
 """What a sweep does about a live intent."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from leaksweep.domain import (
     lifecycle,
@@ -44,8 +44,7 @@ class Guards:
     unconfirmed: str = ""  # What must be seen before a stop, or before a parked intent ends.
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     action: Action
     reason: str
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from leaksweep.domain import (
     choices,
@@ -41,8 +42,7 @@ class Wishes:
     problems: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Refusal:
+class Refusal(NamedTuple):
     """Why an instance's tags do not enrol it, and whom to tell."""
 
     region: str

@@ -1,10 +1,9 @@
 """What an instance type has that can be busy, or that a stop erases."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Hardware:
+class Hardware(NamedTuple):
     vcpus: int
     gpus: int = 0  # NVIDIA's, which are the only ones that the CloudWatch agent reports.
     other_accelerators: bool = False

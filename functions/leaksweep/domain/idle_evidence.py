@@ -1,7 +1,7 @@
 """The sentences that explain a finding about idleness."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from leaksweep.domain.durations import format_duration
 from leaksweep.domain.resources import Resource
@@ -12,8 +12,7 @@ NO_NODES = "No instance is running, so there is nothing to measure."
 LONGEST = 600
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     """One value of one node, with the limit that applies to it."""
 
     node: str

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from leaksweep.domain import idle_evidence as say
 from leaksweep.domain.hardware import Hardware
@@ -32,8 +33,7 @@ class Readings:
         return [each for each in self.series if each.signal == signal and each.points]
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     idle: bool | None  # None: unknown.
     evidence: str
     not_before: float  # The cluster cannot be found idle any earlier.

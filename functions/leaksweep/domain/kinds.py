@@ -1,6 +1,7 @@
 """The table of resource kinds. The rules read a kind's row, and never its position."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from typing import Any
@@ -158,14 +159,18 @@ OPT_INS = tuple(dict.fromkeys(kind.opt_in for kind in KINDS if kind.opt_in))
 # A sweep asks for the kind of each of these, many times over.
 _COMMON = {BY_NAME[n].ids: BY_NAME[n] for n in ("instance", "volume", "network-interface")}
 _ROWS = {f"row{number}": kind for number, kind in enumerate((*KINDS, UNKNOWN))}
-_IDS = re.compile("|".join(f"(?P<{group}>{kind.ids})" for group, kind in _ROWS.items()))
+_IDS = "|".join(f"(?P<{group}>{kind.ids})" for group, kind in _ROWS.items())
 
 
 def kind_of(resource_id: str) -> Kind:
     if common := _COMMON.get(resource_id[: resource_id.find("-") + 1]):
         return common
-    match = _IDS.match(resource_id)
+    match = re.match(_IDS, resource_id)  # Most sweeps never come here, and so never compile it.
     return _ROWS[match.lastgroup] if match and match.lastgroup else OTHER
+
+
+def instances_among(ids: Iterable[str]) -> list[str]:
+    return [each for each in ids if each.startswith(INSTANCE.ids)]
 
 
 def is_arn(resource_id: str) -> bool:

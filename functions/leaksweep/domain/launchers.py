@@ -1,7 +1,7 @@
 """How each launcher marks its clusters."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.names import INTENT_TAG
@@ -11,8 +11,7 @@ GROUP_TAG = "aws:autoscaling:groupName"
 FLEET_TAGS = ("aws:ec2:fleet-id", "aws:ec2spot:fleet-request-id")
 
 
-@dataclass(frozen=True)
-class Launcher:
+class Launcher(NamedTuple):
     name: str
     cluster_tags: tuple[str, ...]
     # Each role is a tag and its value.

@@ -6,7 +6,7 @@ twice, since any request may be doubled and any write may be tried again.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from leaksweep.domain import idle_watch, leases, parking, suspicion, terms
 from leaksweep.domain.errors import Refused
@@ -20,8 +20,7 @@ from leaksweep.domain.wording import live as live_words
 from leaksweep.domain.wording import teardown as teardown_words
 
 
-@dataclass(frozen=True)
-class Act:
+class Act(NamedTuple):
     """Who acts, and when."""
 
     by: str

@@ -1,7 +1,7 @@
 """Judges what one description of a resource says about its standing. Nothing is changed here."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from leaksweep.domain import safety
 from leaksweep.domain.intent import Intent, Member, Record, Standing
@@ -23,8 +23,7 @@ from leaksweep.domain.wording import denials
 _LASTING = ("kept", "left_behind", "abandoned")
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(NamedTuple):
     standing: Standing
     note: str = ""
 

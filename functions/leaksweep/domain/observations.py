@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from leaksweep.domain.hardware import Hardware
 from leaksweep.domain.idleness import Readings
-from leaksweep.domain.kinds import EC2, INSTANCE, SERVICES, SOURCES, TAGGING, Kind, kind_of
+from leaksweep.domain.kinds import (
+    EC2,
+    SERVICES,
+    SOURCES,
+    TAGGING,
+    Kind,
+    instances_among,
+)
 from leaksweep.domain.prices import PriceCache
 from leaksweep.domain.resources import Resource
 
@@ -95,7 +102,7 @@ class Listing:
         return self.hints.get(resource_id, "running")
 
     def instances(self, tag: str) -> dict[str, str]:
-        return {i: self.hint(i) for i in self.tagged.get(tag, ()) if kind_of(i) is INSTANCE}
+        return {each: self.hint(each) for each in instances_among(self.tagged.get(tag, ()))}
 
 
 @dataclass

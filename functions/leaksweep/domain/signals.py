@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.hardware import Hardware
@@ -12,8 +13,7 @@ MB = 1_000_000
 _OF_ONE_VCPU = 90  # Percent.
 
 
-@dataclass(frozen=True)
-class Signal:
+class Signal(NamedTuple):
     """A point is low if it is under `limit`, which is in percent or in bytes a period."""
 
     label: str

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from leaksweep.domain.accounts import Account
 from leaksweep.domain.alerts import Notifier
@@ -14,8 +14,7 @@ from leaksweep.domain.wording import unswept as words
 _PREFIX = "unswept:"
 
 
-@dataclass(frozen=True)
-class Unswept:
+class Unswept(NamedTuple):
     account: str
     removed: bool  # From `Accounts`. If not, its sweeps are queued and do not run.
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
 
+import botocore.session
+
 from leaksweep.client.transport import Transport
 from leaksweep.cloud.accounts import Clouds
 from leaksweep.cloud.calls import Clients, explain
@@ -45,7 +47,8 @@ def build(
 
     chosen = settings.Settings.parse({name: value(name) for name in settings.NAMES if value(name)})
     home = env.get("AWS_REGION") or env["AWS_DEFAULT_REGION"]
-    clients, clock = clients or BotoClients(home, adjust_ec2=adjust_ec2), clock or SystemClock()
+    session = cache(botocore.session.get_session)
+    clients, clock = clients or BotoClients(home, session(), adjust_ec2), clock or SystemClock()
     hub, partition = env["LEAKSWEEP_ACCOUNT"], value("partition", "aws")
     sqs = f"https://sqs.{home}.amazonaws.com{'.cn' if partition == 'aws-cn' else ''}/{hub}/"
     roles = f"arn:{partition}:iam::{hub}:role/leaksweep/{chosen.deployment}/"
@@ -67,7 +70,7 @@ def build(
         queues=Queues(clients, home, expanded("teardown_queue", sqs), expanded("sweep_queue", sqs)),
         topics=Topics(clients, home, topics, value("alert_email").strip()),
         clock=clock,
-        probe=probe or _prober(value("url"), home),
+        probe=probe or _prober(value("url"), session, home),
         sweep_now=sweep_now or _invoker(clients, home, value("sweeper_function")),
         parallel=parallel,
         stack=value("stack", "leaksweep"),
@@ -83,8 +86,8 @@ def deployed(adjust_ec2: Callable[[Any], None] | None = None) -> Services:
     return build(os.environ, adjust_ec2=adjust_ec2)
 
 
-def _prober(url: str, region: str) -> Callable[[], object]:
-    transport = cache(lambda: Transport(url, region=region))
+def _prober(url: str, session: Callable[[], Any], region: str) -> Callable[[], object]:
+    transport = cache(lambda: Transport(url, session(), region))
     return lambda: transport().call("POST", "/v1/probe", {}, patience=5)
 
 

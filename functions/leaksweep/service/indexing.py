@@ -9,7 +9,6 @@ from itertools import islice
 from leaksweep.cloud.calls import OutOfTime, chunks, explain
 from leaksweep.domain import indexing, rows
 from leaksweep.domain.alerts import Alert
-from leaksweep.domain.control import Control
 from leaksweep.domain.delivery import LONGEST_LIFE
 from leaksweep.domain.errors import BadRecord, Problem
 from leaksweep.domain.indexing import Indexing
@@ -22,17 +21,6 @@ from leaksweep.store.rows import new_mark
 _MOST_HOPS = 10  # Lambda cuts off a chain of about 16 messages.
 _AT_ONCE = 100
 _READER = Caller("", "", "", operator=True)
-
-
-def ask_if_due(services: Services, control: Control) -> int:
-    """Return the number of faults."""
-    try:
-        if control.index_asked_at == control.last_sweep:
-            services.queues.index()
-    except Exception as error:
-        log.error("indexing waits for its next turn: %s", explain(error))
-        return 1
-    return 0
 
 
 def run(services: Services, deadline: float, hops: int = 0) -> int:

@@ -10,7 +10,7 @@ from leaksweep.domain.control import Control
 from leaksweep.domain.errors import Problem
 from leaksweep.domain.text import timestamp
 from leaksweep.domain.unswept import Unswept
-from leaksweep.service import alerts, controls, digest, indexing, watch
+from leaksweep.service import alerts, controls, errands, watch
 from leaksweep.service.account_report import AccountReport
 from leaksweep.service.account_sweep import AccountSweep
 from leaksweep.service.context import Services, log
@@ -23,7 +23,8 @@ def scheduled(services: Services, deadline: float) -> dict[str, Any]:
     control = controls.after_probe(services)
     hub, *members = services.clouds.accounts
     unswept, faults = watch.run(services, control, on_request=False)
-    faults += digest.ask_if_due(services, control) + indexing.ask_if_due(services, control)
+    faults += errands.ask_for_digest(services, control)
+    faults += errands.ask_for_indexing(services, control)
     faults += _queue(services, members) if members else 0
     return _run(services, control, [hub], deadline, faults=faults, unswept=unswept)
 
@@ -57,7 +58,7 @@ def on_request(services: Services, deadline: float) -> dict[str, Any]:
     """Sweep every account and every kind now, so that the report covers them all."""
     control = controls.after_probe(services)
     unswept, faults = watch.run(services, control, on_request=True)
-    faults += indexing.ask_if_due(services, control)
+    faults += errands.ask_for_indexing(services, control)
     accounts = list(services.clouds.accounts)
     return _run(services, control, accounts, deadline, accounts, faults, unswept)
 

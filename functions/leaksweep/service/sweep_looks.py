@@ -1,7 +1,7 @@
 """A sweep's look at one batch of intents. Each gets only the reads that it is due."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.domain import disks, idle_watch, sightings, stillness, uncovered
@@ -18,8 +18,7 @@ _FOR_SURVEYS = 0.2  # The share of the time that is left.
 _FOR_METRICS = 0.4
 
 
-@dataclass(frozen=True)
-class Looks:
+class Looks(NamedTuple):
     seen: dict[str, Observation]
     surveys: dict[str, uncovered.Survey]
     errors: dict[Place, str]  # Empty if the look ran out of time, which is no fault of a region.
