@@ -7,7 +7,7 @@ from tests.bench.custodian import Custodian
 from tests.bench.endpoints import HOME
 from tests.bench.fleet import INSTANCES_ONLY, SWEEPS
 from tests.bench.results import Result, number
-from tests.bench.stack import Stack
+from tests.bench.stack import SETTINGS, Stack
 from tests.bench.usage import mean, total, typical
 
 NODES = 4
@@ -25,7 +25,7 @@ def on_standin(rig):
             Custodian(stack).run()  # This writes its bytecode.
     with Stack(rig) as stack:
         clusters = fleet.populate(stack, rig.size(250, 25), NODES)
-        result, took = _compare(stack, clusters, "steady", rig.rounds, with_ending=True)
+        result, took = _compare(stack, clusters, "steady", rig.size(15, 1), with_ending=True)
     for start in _custodian_starts(rig):
         ratio = took[f"{INSTANCES_ONLY}, {start}"].cpu / took[f"Custodian, {start}"].cpu
         work = f"{WORK}: CPU, divided by Custodian's ({start}, on the EC2 stand-in)"
@@ -82,6 +82,8 @@ def _compare(stack, clusters, name, rounds, with_ending=False):
     first, custodian = fleet.settle(stack), Custodian(stack)
     sweeps, passes = defaultdict(list), defaultdict(list)
     for _ in range(rounds):
+        # One sweep in five has extra checks. The time of day must not give them to all or none.
+        stack.skip(SETTINGS.period)
         for sweep in SWEEPS:
             stack.sweeper.stop()
             for start in STARTS:
