@@ -1,9 +1,11 @@
 """One seeded history: a storm of faults, then calm until everything that is owed has happened."""
 
+import io
 import logging
 import random
 import traceback
 from collections import Counter
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 
 from tests.fakes import HUB, REGION, Aws, Misuse
@@ -40,7 +42,8 @@ def play(seed, detail=0, validate=False, family=None):
     history = (family or History)(seed, detail, validate)
     violation = None
     try:
-        history.run()
+        with redirect_stdout(io.StringIO()):  # The handlers print their metrics.
+            history.run()
     except Violation as broken:
         violation = str(broken)
     except (Bug, Misuse, Exception):

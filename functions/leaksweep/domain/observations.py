@@ -7,14 +7,7 @@ from typing import NamedTuple
 
 from leaksweep.domain.hardware import Hardware
 from leaksweep.domain.idleness import Readings
-from leaksweep.domain.kinds import (
-    EC2,
-    SERVICES,
-    SOURCES,
-    TAGGING,
-    Kind,
-    instances_among,
-)
+from leaksweep.domain.kinds import EC2, SERVICES, SOURCES, TAGGING, Kind, instances_among
 from leaksweep.domain.prices import PriceCache
 from leaksweep.domain.resources import Resource
 
