@@ -124,6 +124,13 @@ GUARDS = [
         "test_alert_email_that_is_never_confirmed_gets_time_and_then_two_days_of_alarm",
     ),
     (
+        "an account is known before its first intent is stored",
+        "service/opening.py",
+        "services.store.accounts.change(lambda *_: None, account)",
+        "pass",
+        "test_account_that_came_and_went_between_two_sweeps_is_announced",
+    ),
+    (
         "a sweep with an unswept account is not complete",
         "service/sweep.py",
         " or unswept)",

@@ -15,7 +15,7 @@ from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.resources import DOWN, Resource
 from leaksweep.domain.text import printable, quoted, some
 from leaksweep.domain.wording.enrolment import ADOPTED
-from leaksweep.service import adopt_groups, launch
+from leaksweep.service import adopt_groups, launch, opening
 from leaksweep.service.context import Caller, Services
 from leaksweep.store.intents import Stored
 
@@ -92,7 +92,7 @@ def _open(services: Services, record: Record, takings: Takings, act: Act, dry_ru
         intents.change(
             enrolled, lambda it: enrolment.release(it, ADOPTED, act.now, act.settings, act.by)
         )
-    return intents.open(record, vacate).record
+    return opening.store(services, record, vacate).record
 
 
 def _draft(services: Services, caller: Caller, request: launch.Request, account: str) -> Intent:

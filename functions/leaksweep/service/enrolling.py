@@ -16,6 +16,7 @@ from leaksweep.domain.observations import Asking, Listing, Place
 from leaksweep.domain.resources import Resource
 from leaksweep.domain.summary import digest, enrolled_digest
 from leaksweep.domain.wording import enrolment as words
+from leaksweep.service import opening
 from leaksweep.service.context import Services
 from leaksweep.store.intents import Stored
 
@@ -106,4 +107,4 @@ def _open(services: Services, account: str, found: Resource, wishes: enrolment.W
         enrolment.inherit(record, earlier)
         return None
 
-    return services.store.intents.open(record, vacate).record
+    return opening.store(services, record, vacate).record

@@ -12,6 +12,7 @@ from leaksweep.domain.intent import Intent, Lifetime, Record
 from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.lifetimes import Choices
 from leaksweep.domain.text import printable
+from leaksweep.service import opening
 from leaksweep.service.context import Caller, Services, log
 from leaksweep.store.intents import Stored
 
@@ -142,7 +143,7 @@ def _open(
         if current and _can_be_joined(current.record.intent) and (joined := vacate(current)):
             return joined
         raise
-    return intents.open(record, vacate)
+    return opening.store(services, record, vacate)
 
 
 def renew(

@@ -3,6 +3,8 @@
 import pytest
 
 from leaksweep.service import health, queries
+from leaksweep.service.adopt import adopt
+from leaksweep.service.launch import Request
 from tests.fakes.world import OPERATOR, World, caller
 from tests.integration.protocol.scenes import DAY, HOUR, MINUTE, operate
 
@@ -16,6 +18,11 @@ def world():
 
 def launched(world, name="train"):
     return world.launch(name, forever=True, by=caller(MEMBER))[0]
+
+
+def adopted(world):
+    node, request = world.ec2(account=MEMBER).instance(), Request("old", "t" * 32, forever=True)
+    return adopt(world.services, OPERATOR, request, [node.id], MEMBER)[0].intent.id
 
 
 def stop_the_sweep_queue(world):
@@ -87,6 +94,20 @@ def test_account_that_was_never_swept_is_announced_even_after_it_is_removed(worl
 
     assert story(world) == ["account_unswept"]
     assert [r.intent.id for r in queries.page(world.services, OPERATOR).records] == [intent]
+
+
+@pytest.mark.parametrize("open_one", [launched, adopted])
+def test_account_that_came_and_went_between_two_sweeps_is_announced(world, open_one):
+    remove_the_account(world)
+    world.run(MINUTE)
+    put_the_account_back(world)
+    intent = open_one(world)
+    remove_the_account(world)
+
+    assert [r.intent.id for r in queries.page(world.services, OPERATOR).records] == [intent]
+    world.run(HOUR + MINUTE)
+    assert story(world) == ["account_unswept"]
+    assert not world.sweep_on_request()["complete"]
 
 
 @pytest.mark.parametrize("remedy", [World.sweep_on_request, put_the_account_back])
