@@ -98,5 +98,11 @@ class Cluster:
             self.may_stay.update(each for each in self.made if _whole_of(each) is whole)
 
 
+def is_untraceable(resource):
+    """Only a record leads to an untagged instance whose parent has gone, and a restore loses it."""
+    parent = resource.parent
+    return bool(parent and not parent.alive and "leaksweep-intent" not in resource.tags)
+
+
 def _whole_of(resource):
     return _whole_of(resource.parent) if resource.parent else resource

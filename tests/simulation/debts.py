@@ -1,5 +1,6 @@
 """What must have happened to each cluster, some time after the faults have stopped."""
 
+from tests.simulation.cluster import is_untraceable
 from tests.simulation.oracle import COMPUTE
 
 _MUST_GO = (*COMPUTE, "eks-cluster", "natgateway", "vpc-endpoint", "dedicated-host")
@@ -25,7 +26,7 @@ class Debts:
         if stuck or self._held_by_bystander(cluster):
             if rest := [r for r in left if r.kind in COMPUTE and r not in stuck]:
                 return f"{rest} of {cluster.id} are held up by {stuck or 'a bystander'}"
-            lost = cluster.rewound and all(map(_is_untraceable, stuck))
+            lost = cluster.rewound and all(map(is_untraceable, stuck))
             return None if lost or self._escalated(cluster) else f"nobody was told of {stuck}"
         # A leftover with no creation time is a stray if EC2 first shows it after the late window.
         notices = ("left_behind", "kept", "stray")
@@ -70,12 +71,6 @@ class Debts:
         resolved = [e["resolves"] for e in self.events[cluster.id, "resolved"]]
         mended = 0 if cluster.rewound else resolved.count("teardown_failed")
         return len(self.events[cluster.id, "teardown_failed"]) > mended
-
-
-def _is_untraceable(resource):
-    """Only a record leads to an untagged instance whose parent has gone, and a restore loses it."""
-    parent = resource.parent
-    return bool(parent and not parent.alive and "leaksweep-intent" not in resource.tags)
 
 
 def _undeletable(resource):

@@ -5,7 +5,7 @@ import math
 from leaksweep.domain.intent import Record
 from leaksweep.service import launch, queries
 from tests.fakes.world import caller
-from tests.simulation.cluster import Cluster
+from tests.simulation.cluster import Cluster, is_untraceable
 from tests.simulation.oracle import COMPUTE
 from tests.simulation.promises import Promises
 
@@ -175,6 +175,9 @@ class Owner:
         if was_overdue and action in (launch.renew, launch.extend, launch.hold):
             self.journal.tally(f"saved while overdue: {action.__name__}")
         recorded = {member.id for member in answer.members.values() if not member.noted}
+        if cluster.rewound:  # A survey may name an instance whose only tie the restore has lost.
+            lost = {r.id for r in cluster.resources() if is_untraceable(r)}
+            recorded -= {m.id for m in answer.members.values() if m.uncovered and m.id in lost}
         shown = {r.id for r in cluster.resources() if r.kind in COMPUTE} & recorded
         learned = {*reporting, *shown}
         surviving.known |= learned
