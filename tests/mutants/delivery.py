@@ -131,6 +131,13 @@ GUARDS = [
         "test_account_that_came_and_went_between_two_sweeps_is_announced",
     ),
     (
+        "a sweep that could not look for unswept accounts is not complete",
+        "service/sweep.py",
+        "watched.finished and ",
+        "",
+        "test_sweep_that_cannot_look_for_unswept_accounts_is_not_complete",
+    ),
+    (
         "a sweep with an unswept account is not complete",
         "service/sweep.py",
         " or unswept)",

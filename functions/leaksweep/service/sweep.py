@@ -9,24 +9,24 @@ from leaksweep.domain import rota
 from leaksweep.domain.control import Control
 from leaksweep.domain.errors import Problem
 from leaksweep.domain.text import timestamp
-from leaksweep.domain.unswept import Unswept
 from leaksweep.service import alerts, controls, errands, watch
 from leaksweep.service.account_report import AccountReport
 from leaksweep.service.account_sweep import AccountSweep
 from leaksweep.service.context import Services, log
 
 _FOR_ALERTS = 0.15  # The share of the time that is kept for publishing.
+_NOT_WATCHED = watch.Watched((), 0, True)  # Queued sweeps leave that to the scheduled one.
 
 
 def scheduled(services: Services, deadline: float) -> dict[str, Any]:
     """Sweep the hub's account here. The others go by queue, so that none delays it."""
     control = controls.after_probe(services)
     hub, *members = services.clouds.accounts
-    unswept, faults = watch.run(services, control, on_request=False)
-    faults += errands.ask_for_digest(services, control)
+    watched = watch.run(services, control, on_request=False)
+    faults = errands.ask_for_digest(services, control)
     faults += errands.ask_for_indexing(services, control)
     faults += _queue(services, members) if members else 0
-    return _run(services, control, [hub], deadline, faults=faults, unswept=unswept)
+    return _run(services, control, [hub], deadline, faults=faults, watched=watched)
 
 
 def _queue(services: Services, members: Sequence[str]) -> int:
@@ -57,10 +57,10 @@ def queued(services: Services, message: Json, deadline: float) -> dict[str, Any]
 def on_request(services: Services, deadline: float) -> dict[str, Any]:
     """Sweep every account and every kind now, so that the report covers them all."""
     control = controls.after_probe(services)
-    unswept, faults = watch.run(services, control, on_request=True)
-    faults += errands.ask_for_indexing(services, control)
+    watched = watch.run(services, control, on_request=True)
+    faults = errands.ask_for_indexing(services, control)
     accounts = list(services.clouds.accounts)
-    return _run(services, control, accounts, deadline, accounts, faults, unswept)
+    return _run(services, control, accounts, deadline, accounts, faults, watched)
 
 
 def _run(
@@ -70,7 +70,7 @@ def _run(
     deadline: float,
     in_full: Collection[str] = (),
     faults: int = 0,
-    unswept: Sequence[Unswept] = (),
+    watched: watch.Watched = _NOT_WATCHED,
     queued_at: float | None = None,
 ) -> dict[str, Any]:
     began = services.clock.now()
@@ -98,8 +98,9 @@ def _run(
     def joined(name: str) -> list[Any]:
         return [each for report in reports for each in getattr(report, name)]
 
-    faults += sum(report.faults for report in reports)
-    finished = all(report.finished for report in reports)
+    faults += watched.faults + sum(report.faults for report in reports)
+    unswept = watched.unswept
+    finished = watched.finished and all(report.finished for report in reports)
     return {
         "time": timestamp(began),
         "seconds": round(services.clock.now() - began, 3),

@@ -4,10 +4,11 @@ Each look is made about every five minutes, and on every sweep while something i
 remembers is in the controls, which a sweep reads anyway.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
+from typing import NamedTuple
 
 from leaksweep.cloud.calls import explain
 from leaksweep.domain import subscribers, unswept
@@ -22,11 +23,18 @@ from leaksweep.domain.wording import subscribers as words
 from leaksweep.service.context import Services, log
 
 _EVERY = 5 * MINUTE
+_ACCOUNTS = "unswept accounts"
 _LOOKING = 5  # Seconds that a sweep waits for the looks.
 
 
-def run(services: Services, control: Control, on_request: bool) -> tuple[list[Unswept], int]:
-    """Make the looks that are due. Return the unswept accounts, and the number of faults."""
+class Watched(NamedTuple):
+    unswept: Sequence[Unswept]
+    faults: int
+    finished: bool  # False if the look for unswept accounts failed, so that there may be more.
+
+
+def run(services: Services, control: Control, on_request: bool) -> Watched:
+    """Make the looks that are due."""
     found, faults = unswept.announced(control, services.clouds.accounts), 0
 
     def accounts() -> int:
@@ -36,7 +44,7 @@ def run(services: Services, control: Control, on_request: bool) -> tuple[list[Un
 
     looks: dict[str, Callable[[], int]] = {}
     if on_request or _accounts_are_due(services, control):
-        looks["unswept accounts"] = accounts
+        looks[_ACCOUNTS] = accounts
     now = services.clock.now()
     if not on_request and (_is_turn(services, _EVERY) or control.audience.is_in_doubt(now)):
         looks["lost subscribers"] = partial(_count_lost_subscribers, services, control)
@@ -45,7 +53,7 @@ def run(services: Services, control: Control, on_request: bool) -> tuple[list[Un
         if isinstance(result, Exception):
             log.error("cannot look for %s: %s", name, explain(result))
         faults += 1 if isinstance(result, Exception) else result
-    return found, faults
+    return Watched(found, faults, not isinstance(results.get(_ACCOUNTS), Exception))
 
 
 def note_queued_sweep(services: Services, control: Control, account: str) -> None:

@@ -137,6 +137,18 @@ def test_index_that_cannot_be_read_resolves_nothing(world):
     assert (report["complete"], report["faults"], story(world)) == (False, 1, ["account_unswept"])
 
 
+@pytest.mark.parametrize("sweep", [World.sweep, World.sweep_on_request])
+def test_sweep_that_cannot_look_for_unswept_accounts_is_not_complete(world, sweep):
+    launched(world)
+    world.run(MINUTE)
+    remove_the_account(world)
+    world.aws.fail("query", times=None, where=lambda call: MEMBER in str(call.params))
+
+    report = sweep(world)
+
+    assert (report["complete"], report["faults"], story(world)) == (False, 1, [])
+
+
 def test_removed_account_is_resolved_once_its_last_intent_is_abandoned(world):
     intent = launched(world)
     world.run(MINUTE)
