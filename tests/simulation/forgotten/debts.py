@@ -39,7 +39,10 @@ class Debts:
 
     def _a_stop(self, machine, nodes):
         running = [node for node in nodes if node.state != "stopped"]
-        if left := [node for node in running if can_be_stopped(node)]:
+        failures = (event["reason"] for event in self.mail.events(machine, "stop_failed"))
+        if machine.maybe_half_adopted and any("adopted by the live" in each for each in failures):
+            self.stack.journal.tally("limit: an adoption that was never tagged held up a stop")
+        elif left := [node for node in running if can_be_stopped(node)]:
             return f"{left[0].id} of {machine.name} was never stopped"
         if running and not self.mail.times(machine, "stop_failed"):
             return f"nobody was told that {running[0].id} of {machine.name} cannot be stopped"

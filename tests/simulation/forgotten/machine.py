@@ -46,6 +46,7 @@ class Machine:
     starts: list = field(default_factory=list)  # (When, the instance), after the first launch.
     reported: set = field(default_factory=set)
     up: bool = False
+    maybe_half_adopted: bool = False  # An adoption was refused, perhaps only when it was resent.
     given_up_at: float = math.inf  # When `down` was sent.
     beats_from: Resource | None = None  # The node that its heartbeats come from.
 

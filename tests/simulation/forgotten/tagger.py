@@ -104,6 +104,7 @@ class Tagger(Person):
             return
         owner = Owner(self.scene, f"adopted-{self.instance.id}", Http(self.scene.stack))
         self._adopted = owner.adopt(self.instance)
+        self.machine.maybe_half_adopted |= not self._adopted
         if self._adopted:
             self.scene.start("adopter", owner.live)
 
