@@ -17,7 +17,7 @@ from tests.mutants.guards import ROOT, SAFETY, Guard
 from tests.simulation.faults import Fault
 from tests.simulation.forgotten import mutants as forgotten
 
-MOST_HISTORIES = 1000
+MOST_HISTORIES = 3000  # The rarest fault takes about a thousand.
 INTENT, MEMBERSHIP, DECISION = "domain/intent.py", "domain/membership.py", "domain/decision.py"
 
 
