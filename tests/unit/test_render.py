@@ -1,7 +1,7 @@
 """Layout and wording."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
@@ -21,6 +21,7 @@ def lines(width, name="web", why=PROSE):
 
 
 @settings(deadline=None)
+@example("x" * 20, "0", 50)  # The last column has room for its text, and not for its title.
 @given(st.text(max_size=300), st.text(max_size=300), st.integers(40, 200))
 def test_any_text_is_inert_and_fits_and_an_id_is_never_cut(name, why, width):
     drawn = lines(width, name, why)

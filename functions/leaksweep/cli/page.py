@@ -62,6 +62,8 @@ class Page:
         )
 
         needed = min(_NARROWEST_REMARK, max(remark.cell_len for remark in remarks[1:] or [Text()]))
+        if needed and titles:
+            needed = max(needed, remarks[0].cell_len)
         beside = self.width is None or sum(widths) + _GAP * len(widths) + needed <= self.width
         if not (beside and needed):
             remarks[0] = Text()
