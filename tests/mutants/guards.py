@@ -12,6 +12,7 @@ from tests.mutants import (
     drivers,
     honesty,
     idleness,
+    jobs,
     lookups,
     many_accounts,
     reports,
@@ -26,7 +27,7 @@ ROOT = Path(__file__).parents[2]
 UNITS = ("test_safety.py", "test_stop_safety.py", "test_idleness.py")
 UNITS += ("test_member_credentials.py", "test_rota.py")
 TESTS = (ROOT / "tests/integration/protocol", *(ROOT / "tests/unit" / name for name in UNITS))
-TESTS += tuple(ROOT / "tests/integration" / name for name in tagging.FILES)
+TESTS += tuple(ROOT / "tests/integration" / name for name in {*tagging.FILES, *jobs.FILES})
 SAFETY = "domain/safety.py"
 
 
@@ -505,7 +506,7 @@ GUARDS = [
 
 for topic in (
     *(adoption, coverage, delivery, drill, drivers, honesty, many_accounts),
-    *(idleness, lookups, reports, services, simulated, stops, tagging, verdicts),
+    *(idleness, jobs, lookups, reports, services, simulated, stops, tagging, verdicts),
 ):
     GUARDS += [Guard(*guard) for guard in topic.GUARDS]
 
