@@ -18,17 +18,25 @@ NOT_FOR_LAMBDA = ("cli", "integrations", "local", "pages", "scan", "tagger", "__
 
 
 def build(target: Path, uv: str) -> None:
-    python = runtime.find()
-    if python is None:
-        print(
-            f"No Python {runtime.VERSION} was found, so the artifact has no bytecode. It works, "
-            f"but starts more slowly: put python{runtime.VERSION} on PATH and build again.",
-            file=sys.stderr,
-        )
+    python = _compiler(uv)
     shutil.copytree(_dependencies(uv, python), target, dirs_exist_ok=True)
     models.trim(target / "botocore/data", TEMPLATE.read_text(encoding="utf-8"))
     _add_source(target)
     _add_bytecode(target / "leaksweep", target, python)
+
+
+def _compiler(uv: str) -> Path | None:
+    """Without bytecode a function takes twice as long to start, so fetch the Python if need be."""
+    try:
+        return runtime.obtain(ROOT / ".tools/python", uv)
+    except (OSError, subprocess.CalledProcessError):
+        print(
+            f"Python {runtime.VERSION} was not found and could not be installed, so the artifact "
+            f"has no bytecode. It works, but starts more slowly: put python{runtime.VERSION} on "
+            "PATH and build again.",
+            file=sys.stderr,
+        )
+        return None
 
 
 def _dependencies(uv: str, python: Path | None) -> Path:

@@ -15,6 +15,12 @@ def find() -> Path | None:
     return next((python for python in _candidates() if _is_runtime(python)), None)
 
 
+def obtain(prefix: Path, uv: str) -> Path:
+    """Return one from this machine, or from `prefix`, where it is installed if need be."""
+    installed = filter(_is_runtime, prefix.glob(f"**/bin/python{VERSION}"))
+    return find() or next(installed, None) or install(prefix, uv)
+
+
 def _candidates() -> Iterator[Path]:
     yield Path(sys.executable)
     for directory in os.get_exec_path():
@@ -48,7 +54,7 @@ def main() -> None:
     parser.add_argument("--uv", required=True, help="the uv executable")
     parser.add_argument("--prefix", required=True, type=Path, help="where to install one")
     arguments = parser.parse_args()
-    print(find() or install(arguments.prefix, arguments.uv))
+    print(obtain(arguments.prefix, arguments.uv))
 
 
 if __name__ == "__main__":

@@ -89,7 +89,7 @@ def test_outage_lets_the_job_go_on_untagged_unless_strict(job):
         env = {"LEAKSWEEP_URL": server.url_of(silent), "LEAKSWEEP_INTENT": "inherited"}
         hung = job(env, name="a", reuse="true", strict="")
         step = hung.main()
-        assert step.code == 0 and "did not answer within 3s. Launching a untagged" in step.warnings
+        assert step.code == 0 and "did not answer within 15s. Launching a untagged" in step.warnings
         assert "always set `strict: true`" in step.warnings
         assert hung.run('set -u; echo "[$LEAKSWEEP_INTENT$TF_VAR_leaksweep_intent]"').log == "[]\n"
         assert (hung.intent, hung.post().code, hung.processes()) == ("", 0, {})

@@ -47,7 +47,6 @@ def previous(previous_tree, tmp_path_factory):
     sys.path.insert(0, str(folder))
     yield SimpleNamespace(
         World=load("world").World,
-        Gateway=load("local.gateway").Gateway,
         launch=load("service.launch"),
         operations=load("service.operations"),
         queries=load("service.queries"),

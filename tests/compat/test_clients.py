@@ -1,4 +1,4 @@
-"""The client of each release, against the stack of the other."""
+"""The previous release's client, against today's stack."""
 
 import json
 import re
@@ -8,10 +8,7 @@ import sys
 import boto3
 import pytest
 
-from leaksweep import Client, InvalidInput
-from leaksweep.cli import aws
-from leaksweep.cli.app import invoke
-from leaksweep.local.server import serving
+from leaksweep import Client
 from tests.support.local import IMAGE, PATIENCE, local_stack
 
 ONE = {"ImageId": IMAGE, "MinCount": 1, "MaxCount": 1}
@@ -95,52 +92,3 @@ def test_previous_client_reads_and_renews_an_intent_with_its_own_lease(stack, py
     )
     renew = ["renew", opened["id"], "--token", opened["token"], "--json"]
     assert json.loads(python("-m", "leaksweep", *renew))["lease_seconds"] == 3600
-
-
-def test_todays_client_works_on_the_previous_stack_and_explains_that_it_has_no_lease(previous):
-    old = previous.World()
-    with serving(previous.Gateway(old.services)) as url:
-        client = Client(url=url, launcher="nightly")
-        with client.launch("train", ttl="1h") as launch:
-            launch.record(each.id for each in old.instances(launch.id))
-        assert client.status("train")["state"] == "up"
-
-        with pytest.raises(InvalidInput, match="too old to give an intent its own lease"):
-            client.open("patient", lease="1h")
-        assert client.find("patient") is None
-        with pytest.raises(InvalidInput, match="too old to make a report"):
-            client.report()
-
-
-def test_previous_stack_adopts_instances_and_refuses_to_be_asked_for_their_group(
-    previous, monkeypatch, capsys
-):
-    old = previous.World()
-    group = old.ec2().group()
-    command = ["adopt", "web", "--forever", "--instance", group.children[0].id]
-    monkeypatch.setattr(aws, "BotoClients", lambda *_: old.aws.clients)
-    with serving(previous.Gateway(old.services)) as url:
-        monkeypatch.setenv("LEAKSWEEP_URL", url)
-        assert invoke([*command, "--with-group"]) == 2
-        assert "this stack is too old to take with_group" in capsys.readouterr().err
-        assert not old.aws.calls_to(writes=True)
-
-        assert invoke(command) == 0
-        assert "Tagged 1 instance." in capsys.readouterr().out
-
-
-def test_previous_stack_is_never_asked_for_a_stop_that_it_would_ignore(previous):
-    old = previous.World()
-    with serving(previous.Gateway(old.services)) as url:
-        client = Client(url=url)
-        client.open("train", ttl="1h")
-        for ask in (
-            lambda: client.open("parks", ttl="1h", on_expiry="stop", idle="1h"),
-            lambda: client.hold("train", "1h"),
-            lambda: client.lifetime("train", ttl="2h"),
-            lambda: client.subscribe("ops@example.com"),
-        ):
-            with pytest.raises(InvalidInput, match="this stack is too old"):
-                ask()
-        assert [(each["name"], each["held_by"]) for each in client.list()] == [("train", None)]
-        assert client.hold("train")["held_by"]

@@ -1,11 +1,13 @@
-"""Run ministack, with three of its differences from AWS removed. Needs its own environment."""
+"""Run ministack, with four of its differences from AWS removed. Needs its own environment."""
 
+import asyncio
 import os
+from pathlib import Path
 
 from ministack.app import main
 from ministack.core.iam_evaluator import request_caller_arn
 from ministack.services import lambda_svc
-from ministack.services.cloudformation import provisioners
+from ministack.services.cloudformation import _stacks, changesets, provisioners
 
 
 def serve_urls_on_loopback(endpoint):
@@ -17,6 +19,14 @@ def serve_urls_on_loopback(endpoint):
         return {**attributes(config), "FunctionUrl": f"{endpoint}/_aws/lambda-url/{url_id}/"}
 
     provisioners._lambda_url_attributes = on_loopback
+    respond = lambda_svc.json_response
+
+    def also_in_answers(data, *arguments, **options):
+        if "FunctionUrl" in data:
+            data = {**data, **on_loopback(data)}
+        return respond(data, *arguments, **options)
+
+    lambda_svc.json_response = also_in_answers
 
 
 def tell_functions_who_signed():
@@ -45,8 +55,22 @@ def read_concurrency_as_a_number():
     handlers["create"] = converting
 
 
+def hide_outputs_during_an_update(brake):
+    """AWS shows none then. An update also takes time: here, for as long as `brake` exists."""
+    deploy = changesets._deploy_stack_async
+
+    async def slowly(stack_name, *arguments, **options):
+        _stacks[stack_name]["Outputs"] = []
+        while brake.exists():
+            await asyncio.sleep(0.1)
+        await deploy(stack_name, *arguments, **options)
+
+    changesets._deploy_stack_async = slowly
+
+
 if __name__ == "__main__":
     serve_urls_on_loopback(os.environ["AWS_ENDPOINT_URL"])
     tell_functions_who_signed()
     read_concurrency_as_a_number()
+    hide_outputs_during_an_update(Path(os.environ["TMPDIR"], "brake"))
     main()

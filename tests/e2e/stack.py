@@ -4,13 +4,15 @@ import json
 import platform
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import boto3
 
 from tests.bench import builds
 from tests.e2e.emulators import ACCOUNT
-from tests.e2e.tools import ROOT, SAM, run
+from tests.e2e.tools import ROOT, SAM, run, wait_for
 
 NAME = "leaksweep"
 ARCHITECTURE = "x86_64" if platform.machine() == "x86_64" else "arm64"
@@ -26,7 +28,7 @@ class Stack:
         home.mkdir()
         # SAM has no switch for its version check, but makes only one a week.
         (home / "metadata.json").write_text(json.dumps({"lastVersionCheck": time.time()}))
-        self._cache = scratch / "cache"
+        self._cache, self._brake = scratch / "cache", scratch / "brake"
         self._sam_env = {
             "__SAM_CLI_APP_DIR": str(home),
             "SAM_CLI_TELEMETRY": "0",
@@ -52,8 +54,28 @@ class Stack:
             "--no-confirm-changeset",
             *("--parameter-overrides", *(f"{name}={value}" for name, value in overrides.items())),
         )
-        [described] = self.client("cloudformation").describe_stacks(StackName=NAME)["Stacks"]
-        self.outputs = {item["OutputKey"]: item["OutputValue"] for item in described["Outputs"]}
+        outputs = self.described()["Outputs"]
+        self.outputs = {item["OutputKey"]: item["OutputValue"] for item in outputs}
+
+    def described(self):
+        return self.client("cloudformation").describe_stacks(StackName=NAME)["Stacks"][0]
+
+    @contextmanager
+    def deploying(self, **parameters):
+        """Keep a `sam deploy` in progress for the length of the block."""
+        self._brake.touch()
+        with ThreadPoolExecutor() as pool:
+            done = pool.submit(self.deploy, **parameters)
+            try:
+                wait_for(
+                    "the update to begin",
+                    lambda: done.done() or self.described()["StackStatus"] == "UPDATE_IN_PROGRESS",
+                    patience=300,
+                )
+                yield
+            finally:
+                self._brake.unlink()
+                done.result()
 
     def sam(self, *arguments):
         config = ("--config-file", ROOT / "samconfig.toml", "--region", "us-east-1")
@@ -92,6 +114,7 @@ class Stack:
             done = run(LEAKSWEEP, *arguments, "--json", env=env, expect=expect)
             return done.stdout + done.stderr if expect else json.loads(done.stdout)
 
+        leaksweep.env = env
         return leaksweep
 
     def subscribe(self, topic_output):

@@ -5,6 +5,7 @@ as the previous release's, and is upgraded before the first of them.
 """
 
 import json
+import sys
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.e2e.emulators import ACCOUNT, emulators
-from tests.e2e.stack import Stack
+from tests.e2e.stack import LEAKSWEEP, Stack
 from tests.e2e.tools import LOOPBACK_ONLY, MINISTACK_PYTHON, run, wait_for
 
 PREVIOUS = "1d790c1"
@@ -210,6 +211,23 @@ def test_an_update_keeps_the_records(stack, launcher, wanted):
     assert stack.client("cloudwatch").list_dashboards()["DashboardEntries"]
     status = launcher("status", "wanted")
     assert (status["id"], status["state"]) == (wanted["id"], "up")
+
+
+def test_jobs_and_rescues_work_while_the_stack_is_being_updated(stack, launcher, operator, wanted):
+    call = "boto3.client('ec2').run_instances(ImageId='ami-12c6146b', MinCount=1, MaxCount=1)"
+    script = f"import boto3; print({call}['Instances'][0]['InstanceId'])"
+    with stack.deploying(Grace="9m"):
+        assert not stack.described().get("Outputs")
+
+        assert launcher("hold", "wanted", "--for", "1h")["held_by"]
+        command = ["run", "meanwhile", "--strict", "--", sys.executable, "-c", script]
+        job = run(LEAKSWEEP, *command, env=launcher.env)
+        assert states(stack, job.stdout.split()) == {"terminated"}
+        assert operator("pause")["paused"]
+
+        assert stack.described()["StackStatus"] == "UPDATE_IN_PROGRESS"
+    operator("resume")
+    launcher("release", "wanted")
 
 
 def test_every_switch_of_table_has_the_records_and_pauses(stack, launcher, operator, wanted):

@@ -6,6 +6,7 @@ import sys
 import threading
 import traceback
 from datetime import timedelta
+from types import SimpleNamespace
 
 import botocore.session
 import pytest
@@ -361,23 +362,63 @@ def test_list_follows_the_cursor(served, client):
 
 @pytest.fixture
 def cloudformation(served, monkeypatch):
-    """It knows one stack, named prod."""
+    """It knows one stack, named prod. As on AWS, that has no outputs while it is in progress."""
+    stack = SimpleNamespace(status="UPDATE_COMPLETE", denied=False)
 
-    def app(environ, start):
-        if Request(environ).form["StackName"] != "prod":
-            body = "<ErrorResponse><Error><Code>ValidationError</Code></Error></ErrorResponse>"
-            return Response(body, 400)(environ, start)
-        outputs = "".join(
-            f"<member><OutputKey>{key}</OutputKey><OutputValue>{served.url}</OutputValue></member>"
-            for key in ("ApiUrl", "OperatorUrl")
-        )
-        result = f"<Stacks><member><Outputs>{outputs}</Outputs></member></Stacks>"
-        body = f"<R><DescribeStacksResult>{result}</DescribeStacksResult></R>"
-        return Response(body)(environ, start)
+    def error(code, status):
+        body = f"<ErrorResponse><Error><Code>{code}</Code></Error></ErrorResponse>"
+        return Response(body, status)
+
+    @Request.application
+    def app(request):
+        if request.path.endswith(("/prod-ApiFunction/url", "/prod-OperatorFunction/url")):
+            return Response(json.dumps({"FunctionUrl": served.url}))
+        action = request.form["Action"]
+        if request.form["StackName"] != "prod":
+            return error("ValidationError", 400)
+        if action == "DescribeStackResource":
+            if stack.denied:
+                return error("AccessDenied", 403)
+            name = f"<PhysicalResourceId>prod-{request.form['LogicalResourceId']}"
+            result = f"<StackResourceDetail>{name}</PhysicalResourceId></StackResourceDetail>"
+        else:
+            outputs = "".join(
+                f"<member><OutputKey>{key}</OutputKey>"
+                f"<OutputValue>{served.url}</OutputValue></member>"
+                for key in ("ApiUrl", "OperatorUrl")
+                if not stack.status.endswith("_IN_PROGRESS")
+            )
+            fields = f"<StackStatus>{stack.status}</StackStatus><Outputs>{outputs}</Outputs>"
+            result = f"<Stacks><member>{fields}</member></Stacks>"
+        return Response(f"<R><{action}Result>{result}</{action}Result></R>")
 
     with server.serving(app) as url:
         monkeypatch.setenv("AWS_ENDPOINT_URL_CLOUDFORMATION", url)
-        yield
+        monkeypatch.setenv("AWS_ENDPOINT_URL_LAMBDA", url)
+        yield stack
+
+
+@pytest.mark.parametrize(
+    "status",
+    ["UPDATE_IN_PROGRESS", "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS", "UPDATE_ROLLBACK_IN_PROGRESS"],
+)
+def test_stack_is_found_while_it_is_being_updated(cloudformation, status):
+    cloudformation.status = status
+    Client(stack="prod").open("train", ttl="1h")
+    assert Client(stack="prod").hold("train")["held_by"]
+    assert Client(stack="prod").pause()["paused"]
+
+
+def test_update_is_an_outage_for_a_role_that_may_only_describe_stacks(cloudformation):
+    cloudformation.status, cloudformation.denied = "UPDATE_IN_PROGRESS", True
+    with pytest.raises(Unreachable, match="prod is UPDATE_IN_PROGRESS"):
+        Client(stack="prod").info()
+
+
+def test_stack_that_is_being_created_is_not_ready(cloudformation):
+    cloudformation.status = "CREATE_IN_PROGRESS"
+    with pytest.raises(LeaksweepError, match="still being created"):
+        Client(stack="prod").info()
 
 
 def test_stack_argument_beats_the_url_variable_which_beats_the_stack_variable(

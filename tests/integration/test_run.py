@@ -1,15 +1,18 @@
 """`leaksweep run`, as real processes against `leaksweep local`."""
 
 import contextlib
+import json
 import os
 import pty
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import boto3
 import pytest
+from werkzeug import Request, Response
 
 from leaksweep import Client
 from leaksweep.local import server
@@ -155,9 +158,25 @@ def test_outage_runs_the_command_untagged_unless_strict(wrap):
         hung = wrap("a", command=command, LEAKSWEEP_URL=server.url_of(silent), LEAKSWEEP_INTENT="x")
         strict = wrap("b", "--strict", command=command, LEAKSWEEP_URL="http://127.0.0.1:9")
         assert (hung.wait(), hung.process.stdout.read()) == (6, "[]\n")
-    assert "did not answer within 3s. Launching a untagged" in hung.stderr
+    assert "did not answer within 15s. Launching a untagged" in hung.stderr
     assert (strict.wait(), strict.process.stdout.read()) == (1, "")
     assert "cannot reach leaksweep" in strict.stderr
+
+
+def test_cold_start_does_not_cost_a_job_its_intent(stack, wrap):
+    delays = [5]
+
+    @Request.application
+    def cold(request):
+        time.sleep(delays.pop() if delays else 0)
+        body = json.loads(request.data) if request.data else None
+        answer = stack.transport().call(request.method, request.path, body, request.args.to_dict())
+        return Response(json.dumps(answer))
+
+    with server.serving(cold) as url:
+        job = wrap("cold", command=["printenv", "LEAKSWEEP_INTENT"], LEAKSWEEP_URL=url)
+        assert job.wait() == 0
+    assert job.process.stdout.read().startswith("main-") and "untagged" not in job.stderr
 
 
 def test_missing_program_opens_nothing(client, wrap):

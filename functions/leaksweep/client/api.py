@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from leaksweep.client import inputs
-from leaksweep.client.connection import SLOW, newer_fields, too_old
+from leaksweep.client.connection import SLOW
 from leaksweep.client.connection import View as View
 from leaksweep.client.errors import InvalidInput, NotFound, Refused, TeardownFailed, Unreachable
 from leaksweep.client.gate import gate_unknown as gate_unknown
@@ -83,12 +83,11 @@ class Api(OperatorApi):
         body = inputs.cluster(name, regions, ttl, forever, nodes, contact, delete)
         body |= inputs.stopping(on_expiry, keep_stopped, idle)
         body["reuse"] = bool(reuse)
-        if lease is not None:  # A stack refuses a field that it does not know, even if it is null.
+        if lease is not None:
             body["lease"] = inputs.duration(lease, "lease")
         launcher = (os.environ.get("LEAKSWEEP_LAUNCHER") or self.launcher).strip()[:100]
         headers = {LAUNCHER_HEADER: quote(launcher, errors="replace")} if launcher else None
-        with newer_fields():
-            return self._as_launcher("POST", "/intents", body, headers=headers)
+        return self._as_launcher("POST", "/intents", body, headers=headers)
 
     def renew(
         self, id: str, token: str, instances: Iterable[str] = (), *, patience: float = PATIENCE
@@ -214,10 +213,7 @@ class Api(OperatorApi):
 
         A row has no members, so this is far cheaper than `list`, which describes the arguments.
         """
-        try:
-            yield from self._list("rows", all, state, owner, account, on_bad_record)
-        except NotFound as error:
-            raise too_old("list rows", "use `list`") from error
+        return self._list("rows", all, state, owner, account, on_bad_record)
 
     def _list(
         self,
@@ -249,7 +245,7 @@ class Api(OperatorApi):
         A cluster that lives on heartbeats can go without them for that much longer.
         """
         body = {"duration": inputs.duration(duration), "token": inputs.new_token()}
-        return self._prolong(self.status(cluster), "extend", body, as_operator)
+        return self._prolong(cluster, "extend", body, as_operator)
 
     def hold(
         self,
@@ -263,10 +259,7 @@ class Api(OperatorApi):
 
         A hold that is in force is never shortened. `reason` is shown with the hold.
         """
-        body, view = inputs.hold(duration, reason), self.status(cluster)
-        if body and "held_until" not in view:  # It would ignore the body, and hold without end.
-            raise too_old("give a hold a duration or a reason", "leave them out")
-        return self._prolong(view, "hold", body, as_operator)
+        return self._prolong(cluster, "hold", inputs.hold(duration, reason), as_operator)
 
     def lifetime(
         self,
@@ -285,10 +278,7 @@ class Api(OperatorApi):
         idleness. `open` describes the arguments.
         """
         body = inputs.lifetime(ttl, forever, on_expiry, keep_stopped, idle)
-        view = self.status(cluster)
-        if "on_expiry" not in view:
-            raise too_old("change a lifetime", "use `extend` or `hold`")
-        return self._prolong(view, "lifetime", body, as_operator)
+        return self._prolong(cluster, "lifetime", body, as_operator)
 
     def release(self, cluster: str) -> View:
         """Remove a hold. A cluster whose lifetime is over gets a new grace period."""
@@ -319,10 +309,7 @@ class Api(OperatorApi):
 
         query = {"since": inputs.duration(since, "since")}
         send = self._as_operator if self._is_operator() else self._as_launcher
-        try:
-            return assemble([*_pages(send, "/report", query)])
-        except NotFound as error:
-            raise too_old("make a report") from error
+        return assemble([*_pages(send, "/report", query)])
 
     def info(self) -> View:
         """Return the stack's settings, and who the caller is."""
@@ -332,9 +319,9 @@ class Api(OperatorApi):
         path = f"/intents/{inputs.intent_id(id)}/{step}"
         return self._as_launcher("POST", path, body, patience=patience)
 
-    def _prolong(self, view: View, verb: str, body: View, as_operator: bool) -> View:
+    def _prolong(self, cluster: str, verb: str, body: View, as_operator: bool) -> View:
         send = self._operate if as_operator else self._shared
-        return send("POST", f"/intents/{view['id']}/{verb}", body)
+        return send("POST", f"/intents/{self.status(cluster)['id']}/{verb}", body)
 
     def _change(self, cluster: str, verb: str, body: View | None = None, **how: Any) -> View:
         path = f"/intents/{self.status(cluster)['id']}/{verb}"

@@ -1,13 +1,11 @@
 """Finds the stack, and chooses between its launcher API and its operator API."""
 
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
 from leaksweep.client.endpoints import Endpoints
-from leaksweep.client.errors import AccessDenied, InvalidInput, NotFound, Unreachable
+from leaksweep.client.errors import AccessDenied, NotFound, Unreachable
 from leaksweep.client.members import with_all_members
 
 T = TypeVar("T")
@@ -105,23 +103,3 @@ class Connection:
                     raise
                 self._operator = False
         return self._operator
-
-
-def too_old(what: str, instead: str = "") -> InvalidInput:
-    advice = f"upgrade the stack, or {instead}" if instead else "upgrade the stack"
-    return InvalidInput(f"this stack is too old to {what}: {advice}", "bad_input")
-
-
-@contextmanager
-def newer_fields() -> Iterator[None]:
-    """Explain an older stack's refusal of a field that it does not know."""
-    try:
-        yield
-    except InvalidInput as error:
-        unknown = re.findall(r"(\w+): Extra inputs", str(error))
-        if unknown == ["lease"]:
-            instead = "leave the lease out to use the stack's Lease"
-            raise too_old("give an intent its own lease", instead) from error
-        if unknown:
-            raise too_old(f"take {' or '.join(unknown)}", "leave that out") from error
-        raise

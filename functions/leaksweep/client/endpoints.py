@@ -1,4 +1,4 @@
-"""Finds the two APIs: from arguments, the environment, or the stack's outputs."""
+"""Finds the two APIs: from arguments, the environment, or the stack."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from leaksweep.domain.text import printable, quoted
 
 _BRISK = Config(connect_timeout=2, read_timeout=5, retries={"total_max_attempts": 2})
 _STACK = r"[A-Za-z][A-Za-z0-9-]{0,127}|arn:[a-z-]+:cloudformation:[\w:/-]+"
-_BUSY = ("Throttling", "ThrottlingException", "RequestLimitExceeded")
+_BUSY = ("Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException")
 
 
 class Endpoints:
@@ -64,27 +64,43 @@ class Endpoints:
 
     @cached_property
     def launcher(self) -> Transport:
-        return Transport(self._url or self._output("ApiUrl"), self.session, self.region)
+        return Transport(self._url or self._url_of("Api"), self.session, self.region)
 
     @cached_property
     def operator(self) -> Transport:
-        url = self._operator_url or self._output("OperatorUrl")
+        url = self._operator_url or self._url_of("Operator")
         return Transport(url, self.session, self.region)
 
-    def _output(self, key: str) -> str:
-        if key not in self._outputs:
+    def _url_of(self, api: str) -> str:
+        outputs = {o["OutputKey"]: o["OutputValue"] for o in self._described.get("Outputs", [])}
+        if url := outputs.get(f"{api}Url"):
+            return str(url)
+        status = self._described["StackStatus"]
+        if status.endswith("_COMPLETE") or not status.startswith(("UPDATE_", "IMPORT_")):
             raise LeaksweepError(
-                f"stack {self.stack} has no output {key}: it is not leaksweep's, "
+                f"stack {self.stack} has no output {api}Url: it is not leaksweep's, "
                 "or is still being created",
                 "no_stack",
             )
-        return self._outputs[key]
+        # A stack shows no outputs while it is being updated, but its functions go on answering.
+        named = {"StackName": self.stack, "LogicalResourceId": f"{api}Function"}
+        try:
+            resource = self._ask("cloudformation", "describe_stack_resource", **named)
+            function = resource["StackResourceDetail"]["PhysicalResourceId"]
+            config = self._ask("lambda", "get_function_url_config", FunctionName=function)
+        except AccessDenied as error:
+            raise Unreachable(f"stack {self.stack} is {status}, and {error}") from error
+        return str(config["FunctionUrl"])
 
     @cached_property
-    def _outputs(self) -> dict[str, str]:
+    def _described(self) -> dict[str, Any]:
         if not re.fullmatch(_STACK, self.stack):
             raise InvalidInput(f"{quoted(self.stack)} is not the name of a CloudFormation stack")
         credentials_of(self.session)
+        stacks = self._ask("cloudformation", "describe_stacks", StackName=self.stack)["Stacks"]
+        return dict(stacks[0])
+
+    def _ask(self, service: str, operation: str, **arguments: str) -> Any:
         region = self.stack.split(":")[3] if self.stack.count(":") > 3 else self.region
         if not region:
             raise LeaksweepError(
@@ -93,18 +109,16 @@ class Endpoints:
                 "no_region",
             )
         try:
-            client = self.session.create_client("cloudformation", region, config=_BRISK)
-            stacks = client.describe_stacks(StackName=self.stack)["Stacks"]
+            client = self.session.create_client(service, region, config=_BRISK)
+            return getattr(client, operation)(**arguments)
         except aws.ClientError as error:
             raise self._refusal(error.response, region) from error
         except ValueError as error:  # A malformed region or endpoint.
             raise InvalidInput(printable(str(error), 300)) from error
         except aws.BotoCoreError as error:
             raise Unreachable(
-                f"cannot reach CloudFormation in {region} to find stack {self.stack} "
-                f"({type(error).__name__})"
+                f"cannot reach AWS in {region} to find stack {self.stack} ({type(error).__name__})"
             ) from error
-        return {o["OutputKey"]: o["OutputValue"] for s in stacks for o in s.get("Outputs", [])}
 
     def _refusal(self, response: dict[str, Any], region: str) -> LeaksweepError:
         code = response.get("Error", {}).get("Code")

@@ -115,7 +115,7 @@ def stopping(
     idle: Duration | None,
     otherwise: choices.OnExpiry | None = "terminate",
 ) -> dict[str, Any]:
-    """Return only the fields that were given, since an older stack refuses them even as null.
+    """Return only the fields that were given.
 
     `otherwise` is what holds without `on_expiry`, or None if only the stack knows.
     """

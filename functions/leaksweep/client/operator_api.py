@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from leaksweep.client import inputs
-from leaksweep.client.connection import SLOW, Connection, View, newer_fields, too_old
-from leaksweep.client.errors import InvalidInput, NotFound
+from leaksweep.client.connection import SLOW, Connection, View
+from leaksweep.client.errors import InvalidInput
 from leaksweep.client.inputs import Duration
 
 
@@ -69,7 +69,7 @@ class OperatorApi(Connection):
         anything would be taken that it did not show.
         """
         body = inputs.cluster(name, regions, ttl, forever, contact=contact)
-        body |= inputs.stopping(on_expiry, keep_stopped, idle)
+        body |= inputs.stopping(on_expiry, keep_stopped, idle, otherwise=None)
         ids = inputs.instances(instances)
         if not ids:
             raise InvalidInput("give at least one instance to adopt")
@@ -78,13 +78,12 @@ class OperatorApi(Connection):
                 "give a ttl or forever: nothing sends heartbeats for an adopted cluster"
             )
         body |= {"instances": ids, "account": inputs.account(account), "dry_run": dry_run}
-        if with_group:  # An older stack refuses these fields, even when they ask for nothing.
+        if with_group:
             body["with_group"] = with_group
             if plan is not None:
                 shown = (each["id"] for each in (*plan["takes"], *plan["groups"]))
                 body["planned"] = sorted(set(shown).difference(ids))
-        with newer_fields():
-            return self._operate("POST", "/adopt", body, patience=SLOW)
+        return self._operate("POST", "/adopt", body, patience=SLOW)
 
     def health(self) -> View:
         """Return the results of the stack's checks of itself, which `leaksweep doctor` shows."""
@@ -104,10 +103,7 @@ class OperatorApi(Connection):
         The result has `email`, `contact`, `notes` and `state`, which is "pending" until the link in
         the first email from AWS has been followed, and then "confirmed".
         """
-        try:
-            return self._operate("POST", "/subscribe", inputs.subscription(email, contact))
-        except NotFound as error:
-            raise too_old("subscribe an address", "subscribe it to its AlertsTopic") from error
+        return self._operate("POST", "/subscribe", inputs.subscription(email, contact))
 
     def _operate_on(self, cluster: str, verb: str) -> View:
         view = self._operate("GET", "/lookup", query={"cluster": inputs.name(cluster)})

@@ -11,11 +11,17 @@ from leaksweep.client.errors import LeaksweepError, Unreachable
 
 T = TypeVar("T")
 
-# Seconds to wait for leaksweep. Allowing for start-up, the user is warned within five seconds.
-BRIEFLY = 3.0
+# Seconds to wait for leaksweep. Lambda allows a function ten to start, and the stack must first be
+# found. After a refused connection or an error the wait is shorter, since the request itself fails.
+BRIEFLY = 15.0
+_SLOW = 3.0
 
 
-def briefly(ask: Callable[[], T], too_late: Callable[[T], object] = lambda _: None) -> T:
+def briefly(
+    ask: Callable[[], T],
+    too_late: Callable[[T], object] = lambda _: None,
+    inform: Callable[[str], object] = lambda _: None,
+) -> T:
     """Return what `ask` returns, or raise `Unreachable` if it takes over `BRIEFLY` seconds.
 
     `ask` keeps running in its thread. If it returns later, its result is passed to `too_late`.
@@ -37,7 +43,10 @@ def briefly(ask: Callable[[], T], too_late: Callable[[T], object] = lambda _: No
     thread = threading.Thread(target=work, name="leaksweep-ask", daemon=True)
     thread.start()
     try:
-        thread.join(BRIEFLY)
+        thread.join(min(_SLOW, BRIEFLY))
+        if thread.is_alive():
+            inform(f"leaksweep is slow to answer: waiting up to {BRIEFLY:g}s for it")
+            thread.join(BRIEFLY - _SLOW)
     finally:
         gave_up = outcome.cancel()
     if gave_up:
