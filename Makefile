@@ -15,6 +15,7 @@ PYTEST = $(BIN)/python -m pytest $(PYTEST_ARGS)
 
 DEV := .venv/.ready
 ACTIONLINT := .tools/actionlint/.ready
+ANSIBLE := .tools/ansible/.ready
 AWSCLI := .tools/awscli/.ready
 AWSCLI2 := .tools/awscli2/.ready
 CUSTODIAN := .tools/custodian/.ready
@@ -33,6 +34,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # Tests find their tools through these.
 export ACTIONLINT_CLI ?= $(TOOLS)/actionlint/bin/actionlint
+export ANSIBLE_CLI ?= $(TOOLS)/ansible/bin/ansible-playbook
 export AWS_CLI ?= $(TOOLS)/awscli/bin/aws
 export V2_AWS_CLI ?= $(TOOLS)/awscli2/bin/aws
 export CUSTODIAN_PYTHON ?= $(TOOLS)/custodian/bin/python
@@ -82,7 +84,7 @@ iam: $(DEV) $(SIMULATOR) ## Evaluate the templates' policies offline (needs Node
 skypilot: $(DEV) $(SKYPILOT) ## The plugin inside the real SkyPilot
 	$(PYTEST) tests/skypilot
 
-LAUNCHERS := $(AWSCLI) $(AWSCLI2) $(DASK) $(OLDPYTHON) $(RAY) $(SKYPILOT) $(TERRAFORM)
+LAUNCHERS := $(ANSIBLE) $(AWSCLI) $(AWSCLI2) $(DASK) $(OLDPYTHON) $(RAY) $(SKYPILOT) $(TERRAFORM)
 
 launchers: $(DEV) $(LAUNCHERS) ## The docs' recipes, with the real launchers (needs Linux and micromamba)
 	sh tests/launchers/isolated.sh $(PYTEST) tests/launchers
@@ -121,6 +123,7 @@ COMPILE = $(UV) pip compile --quiet --generate-hashes --no-annotate --custom-com
 
 pins: $(UV) ## Rewrite infra/requirements/*.txt; UPGRADE=--upgrade takes newer releases
 	$(COMPILE) --python-version 3.13 --python-platform linux $(PINS)/lambda.in -o $(PINS)/lambda.txt
+	$(COMPILE) --universal --python-version 3.13 $(PINS)/ansible.in -o $(PINS)/ansible.txt
 	$(COMPILE) --universal --python-version 3.13 $(PINS)/ministack.in -o $(PINS)/ministack.txt
 	$(COMPILE) --universal --python-version 3.8 $(PINS)/oldpython.in -o $(PINS)/oldpython.txt
 	$(COMPILE) --universal --python-version 3.11 --extra local pyproject.toml $(PINS)/dev.in -o $(PINS)/dev.txt
@@ -153,8 +156,9 @@ $(DASK) $(SKYPILOT): .tools/%/.ready: $(PINS)/%.txt pyproject.toml | $(UV)
 	$(INSTALL_SELF) --python $(@D)
 	@touch $@
 
-# ministack runs the functions with its own interpreter, which must be Lambda's version.
-$(MINISTACK): $(PINS)/ministack.txt | $(UV)
+# ministack runs the functions with its own interpreter, which must be Lambda's version. Ansible
+# needs a newer Python than leaksweep does, and shares that one.
+$(ANSIBLE) $(MINISTACK): .tools/%/.ready: $(PINS)/%.txt | $(UV)
 	python=$$($(PYTHON) -m infra.runtime --uv $(UV) --prefix $(TOOLS)/python) && \
 		$(UV) venv --quiet --allow-existing --python "$$python" $(@D)
 	$(SYNC) --python $(@D) $<

@@ -276,11 +276,20 @@ def test_unknown_kind_is_refused(client, ec2):
 
 
 FORKS = f"""
-import os, boto3, leaksweep
+import os, signal, boto3, leaksweep
+
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
 
 def start(label):
     reply = boto3.client("ec2").run_instances(ImageId="{IMAGE}", MinCount=1, MaxCount=1)
     print(label, reply["Instances"][0]["InstanceId"], flush=True)
+
+def daemon():
+    os.setsid()
+    for stream in (1, 2):
+        os.dup2(os.open(f"log{{stream}}", os.O_CREAT | os.O_WRONLY), stream)
+    start("daemon")
+    os.kill(os.getppid(), signal.SIGUSR1)
 
 def fork(work):
     child = os.fork()
@@ -293,20 +302,25 @@ reading, writing = os.pipe()
 with leaksweep.Client().launch("forks", ttl="1h") as launch:
     launch.attach()
     os.waitpid(fork(lambda: start("worker")), 0)
-    os.waitpid(fork(lambda: (os.setsid(), start("daemon"))), 0)
+    os.waitpid(fork(lambda: (os.setsid(), start("detached"))), 0)
+    fork(daemon)
+    signal.sigwait([signal.SIGUSR1])
     late = fork(lambda: (os.read(reading, 1), start("late")))
 os.write(writing, b"x")
 os.waitpid(late, 0)
 """
 
 
-def test_forked_child_tags_only_in_the_session_and_while_the_block_runs(stack):
+def test_forked_child_tags_only_while_the_block_runs_and_waits_for_it(stack, tmp_path):
+    command = [sys.executable, "-c", FORKS]
     done = subprocess.run(
-        [sys.executable, "-c", FORKS], env=stack.env, text=True, capture_output=True, check=True
+        command, env=stack.env, cwd=tmp_path, text=True, capture_output=True, check=True
     )
-    ids = dict(line.split() for line in done.stdout.splitlines())
+    printed = done.stdout + (tmp_path / "log1").read_text()
+    ids = dict(line.split() for line in printed.splitlines())
 
     tagged = {label: TAG in tags_of(stack, each) for label, each in ids.items()}
-    assert tagged == {"worker": True, "daemon": False, "late": False}
+    assert tagged == {"worker": True, "detached": True, "daemon": False, "late": False}
+    warned = done.stderr + (tmp_path / "log2").read_text()
     for label in ("daemon", "late"):
-        assert f"{ids[label]} in us-east-1 did not get the tag" in done.stderr
+        assert f"{ids[label]} in us-east-1 did not get the tag" in warned

@@ -130,10 +130,57 @@ def test_every_enabled_kind_goes_and_the_rest_is_named_even_if_the_command_fails
     assert left == ({"rds-instance"} if kinds == "all" else bills.keys() - {"auto-scaling-group"})
 
 
-def test_daemon_in_a_session_of_its_own_tags_nothing_and_is_named(stack):
-    done = stack.run("run", "daemon", "--auto-tag", "--", "setsid", "--wait", *ONE)
+def in_python(code):
+    prelude = "import os, sys, time, subprocess as s; one = sys.argv[1:]; null = s.DEVNULL\n"
+    return f'{shlex.join([sys.executable, "-c", prelude + code])} "$@"'
 
-    instance = launched(done.stdout)["one"]
+
+NEW_SESSION = "one, start_new_session=True"
+UNTIL_LAUNCHED = "until [ -s out ]; do sleep 0.2; done"
+WAITED_FOR = {
+    "in the foreground": 'setsid "$@" >out 2>/dev/null; true',
+    "twice over": 'setsid --fork --wait setsid --fork --wait "$@" >out',
+    "with wait": 'setsid "$@" >out 2>/dev/null & wait',
+    "in a pipeline": 'setsid "$@" 2>/dev/null | cat >out',
+    "with a timeout": in_python(f"s.run({NEW_SESSION}, timeout=80)") + " >out",
+    "with a log": in_python(
+        f"log = open('out', 'w'); s.run({NEW_SESSION}, stdout=log, stderr=null, timeout=80)"
+    ),
+    "as Ansible does": in_python(
+        "import multiprocessing\n"
+        "def work(): os.setsid(); os.system(__import__('shlex').join(one) + ' >out')\n"
+        "worker = multiprocessing.get_context('fork').Process(target=work); worker.start()\n"
+        "while worker.is_alive(): time.sleep(0.1)"
+    )
+    + " >/dev/null 2>&1",
+}
+DAEMONS = {
+    "orphan": f'setsid --fork "$@" >out; {UNTIL_LAUNCHED}',
+    "double fork": f"""setsid --wait sh -c '"$@" >out &' sh "$@"; {UNTIL_LAUNCHED}""",
+    "in the background": f'setsid "$@" >out & {UNTIL_LAUNCHED}',
+    "as SkyPilot does": in_python(
+        f"with open('out', 'w') as log: s.Popen({NEW_SESSION}, stdout=log, stderr=log)\n"
+        "while not os.path.getsize('out'): time.sleep(0.1)"
+    ),
+}
+
+
+def launch_from(stack, folder, script):
+    """Run a script that starts its arguments, which launch an instance and print it to `out`."""
+    command = ["env", "--default-signal", "-C", str(folder), "sh", "-c", script, "sh", *ONE]
+    done = stack.run("run", os.urandom(4).hex(), "--auto-tag", "--", *command, PYTHONUNBUFFERED="")
+    return done, launched((folder / "out").read_text())["one"]
+
+
+@pytest.mark.parametrize("how", WAITED_FOR)
+def test_child_in_a_new_session_that_the_command_waits_for_is_torn_down(stack, tmp_path, how):
+    done, instance = launch_from(stack, tmp_path, WAITED_FOR[how])
+    assert (stack.states([instance]), done.stderr) == (["terminated"], "")
+
+
+@pytest.mark.parametrize("how", DAEMONS)
+def test_daemon_tags_nothing_and_is_named(stack, tmp_path, how):
+    done, instance = launch_from(stack, tmp_path, DAEMONS[how])
     assert (stack.states([instance]), intent_of(stack, instance)) == (["running"], None)
     assert f"instance {instance} in us-east-1 did not get the tag" in done.stderr
 
@@ -238,13 +285,13 @@ def test_start_up_is_as_without_the_hook(stack, tmp_path, theirs):
 
     assert hooked.stdout == plain.stdout == f"{'theirs' if 'MARK' in theirs else None} False\n"
     assert ("no_such_module" in hooked.stderr) == ("no_such_module" in theirs)
-    assert "--auto-tag reaches only Python programs" in hooked.stderr
+    assert "tagging reaches only Python programs" in hooked.stderr
 
 
 def test_command_that_deletes_the_runs_file_causes_a_warning(stack, tmp_path):
     command = ["sh", "-c", 'rm "$TMPDIR"/leaksweep-run-*']
     done = stack.run("run", "tidy", "--auto-tag", "--", *command, TMPDIR=str(tmp_path))
-    assert (done.returncode, done.stderr.count("--auto-tag tags nothing more")) == (0, 1)
+    assert (done.returncode, done.stderr.count("nothing more is tagged")) == (0, 1)
 
 
 # The package waits inside its own import until another thread has asked for its client module.

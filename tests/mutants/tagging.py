@@ -4,17 +4,17 @@ FILES = ("test_attach.py", "test_auto_tag.py", "test_tag_refusals.py")
 
 GUARDS = [
     (
-        "tagging: a daemon is outside the run's session",
+        "tagging: a daemon is no part of the run",
         "tagger/run.py",
-        "if running and in_session:",
+        "if running and in_job:",
         "if running:",
-        "test_daemon_in_a_session_of_its_own_tags_nothing_and_is_named",
+        "test_daemon_tags_nothing_and_is_named",
     ),
     (
         "tagging: the hook stops with the run",
         "tagger/run.py",
-        "if running and in_session:",
-        "if in_session:",
+        "if running and in_job:",
+        "if in_job:",
         "test_process_that_outlives_the_run_tags_nothing",
     ),
     (
@@ -50,14 +50,14 @@ GUARDS = [
         "client/lifeline.py",
         "return not selector.select(0)",
         "return True",
-        "test_forked_child_tags_only_in_the_session_and_while_the_block_runs",
+        "test_forked_child_tags_only_while_the_block_runs_and_waits_for_it",
     ),
     (
-        "tagging: a forked daemon is outside the block's session",
+        "tagging: a forked daemon is no part of the block",
         "client/attach.py",
-        "if not block.lifeline.in_session():",
+        "if not block.lifeline.in_job():",
         "if False:",
-        "test_forked_child_tags_only_in_the_session_and_while_the_block_runs",
+        "test_forked_child_tags_only_while_the_block_runs_and_waits_for_it",
     ),
     (
         "tagging: a template's tag for another intent stays",

@@ -146,8 +146,8 @@ def _of_target(call: Call, attachment: _Attachment) -> Claim:
 
 
 def _of_process(call: Call, block: _Block, tagged: bool) -> Claim | None:
-    if not block.lifeline.in_session():
-        return None if tagged else claims.outside_the_session(block.intent)
+    if not block.lifeline.in_job():
+        return None if tagged else claims.of_daemon(block.intent)
     if not block.lifeline.holds():
         return None if tagged else Claim(block.intent, (), "the block in the parent has ended")
     if call.creation.group in block.everywhere:
@@ -160,7 +160,7 @@ def _of_nobody(call: Call, blocks: Sequence[_Block], named: set[str]) -> Claim |
     for block in reversed(blocks):
         if named == {block.intent.id} and by_hand:
             return Claim(block.intent, [EC2], "", chosen=True, by_hand=True)
-        # Under `run --auto-tag`, a call that no block tags is the run's.
+        # Under `leaksweep run`, a call that no block tags is the run's.
         if not named and block.has_targets and hook.PACKAGE not in sys.modules:
             return Claim(block.intent, (), _UNATTACHED)
     return None

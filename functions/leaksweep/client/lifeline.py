@@ -4,13 +4,15 @@ import os
 import selectors
 from weakref import WeakSet
 
+from leaksweep.tagger import processes
+
 
 class Lifeline:
     """A pipe that only the parent can write to. Children see it close, even if the parent dies."""
 
     def __init__(self) -> None:
         self._process = os.getpid()
-        self._session = os.getsid(0) if hasattr(os, "fork") else None
+        self._session = os.getsid(0) if hasattr(os, "fork") else 0
         reading, writing = os.pipe()
         self._reading, self._writing = os.fdopen(reading, "rb", 0), os.fdopen(writing, "wb", 0)
         _all.add(self)
@@ -25,8 +27,8 @@ class Lifeline:
         except (OSError, ValueError):  # A daemon closes the files that it inherited.
             return False
 
-    def in_session(self) -> bool:
-        return os.getpid() == self._process or os.getsid(0) == self._session
+    def in_job(self) -> bool:
+        return os.getpid() == self._process or processes.belongs_to(self._session)
 
     def cut(self) -> None:
         self._writing.close()

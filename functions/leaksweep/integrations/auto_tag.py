@@ -1,4 +1,4 @@
-"""The run's side of `--auto-tag`: the command's environment, and the journal that it writes."""
+"""The job's side of tagging: the command's environment, and the journal that it writes."""
 
 import json
 import os
@@ -10,12 +10,13 @@ from typing import IO
 
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.client.launch import Launch
+from leaksweep.domain.names import INTENT_TAG
 from leaksweep.tagger import hook
 
 STARTUP = str(Path(hook.__file__).with_name("startup"))
 UNUSED = (
-    "--auto-tag reaches only Python programs that keep PYTHONPATH. It does not reach Terraform, "
-    "other languages, or an AWS CLI that is one frozen program"
+    "Automatic tagging reaches only Python programs that keep PYTHONPATH. Terraform, other "
+    f"languages and an AWS CLI that is one frozen program must set {INTENT_TAG} themselves"
 )
 
 
@@ -27,15 +28,20 @@ class Journal:
         self._unfinished = b""
         self._deleted = False
 
-    def environment(self, launch: Launch, inherited: Mapping[str, str]) -> dict[str, str]:
-        """Return the variables that make the command's Python processes load the hook."""
+    def environment(
+        self, launch: Launch, inherited: Mapping[str, str], session: int | None = None
+    ) -> dict[str, str]:
+        """Return the variables that make the command's Python processes load the hook.
+
+        `session` is the process session in which the command runs, if that is not the caller's.
+        """
         run = {
             "id": launch.id,
             "name": launch.name,
             "account": launch.account,
             "regions": launch.regions,
             "kinds": launch.kinds,
-            "session": os.getsid(0),
+            "session": os.getsid(0) if session is None else session,
             "journal": self._file.name,
         }
         path = os.pathsep.join(filter(None, [STARTUP, inherited.get("PYTHONPATH")]))
@@ -50,11 +56,11 @@ class Journal:
                 entry = json.loads(line)
                 if "warning" in entry:
                     launch.warn(entry["warning"])
-                else:
+                elif "instances" in entry:
                     launch.record(entry["instances"])
         if not self._deleted and not os.fstat(self._file.fileno()).st_nlink:
             self._deleted = True
-            launch.warn(f"WARNING: {self._file.name} was deleted, so --auto-tag tags nothing more")
+            launch.warn(f"WARNING: {self._file.name} was deleted, so nothing more is tagged")
 
     def end(self) -> None:
         """Make every process of the command stop tagging."""
@@ -67,10 +73,10 @@ class Journal:
 def open_journal() -> Iterator[Journal]:
     """Open and lock a journal. Do this before opening the intent, since it may be refused."""
     if os.name != "posix":
-        raise InvalidInput("--auto-tag needs Linux or macOS: tag the resources yourself")
+        raise InvalidInput("tagging needs Linux or macOS: tag the resources yourself")
     if os.pathsep in STARTUP:
         raise InvalidInput(
-            f"--auto-tag cannot put {STARTUP} on PYTHONPATH: install leaksweep in a folder with "
+            f"tagging cannot put {STARTUP} on PYTHONPATH: install leaksweep in a folder with "
             f"no {os.pathsep!r} in its path"
         )
     import fcntl
@@ -79,7 +85,7 @@ def open_journal() -> Iterator[Journal]:
         file = tempfile.NamedTemporaryFile(prefix="leaksweep-run-", buffering=0)  # noqa: SIM115
         fcntl.flock(file, fcntl.LOCK_EX)
     except OSError as error:
-        raise LeaksweepError(f"--auto-tag needs a temporary file to lock: {error}") from error
+        raise LeaksweepError(f"tagging needs a temporary file to lock: {error}") from error
     try:
         yield Journal(file)
     finally:

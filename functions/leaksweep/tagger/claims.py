@@ -59,6 +59,8 @@ def everything(intent: Intent, groups: Collection[str]) -> Claim:
     return Claim(intent, groups, f"only these kinds are tagged: {', '.join(groups)}")
 
 
-def outside_the_session(intent: Intent) -> Claim:
+def of_daemon(intent: Intent) -> Claim:
     """A daemon may serve other people, whose clusters must not get this intent's tag."""
-    return Claim(intent, (), "a process in another session created it, as a daemon does")
+    return Claim(
+        intent, (), "a daemon created it, or another process that the job does not wait for"
+    )

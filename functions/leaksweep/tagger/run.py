@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
-from . import claims, tags
+from . import claims, processes, tags
 from .claims import Call, Claim
 
 
@@ -30,13 +30,13 @@ class Run:
         named = tags.intents_named(call.params)
         if named - {self.id}:
             return None
-        running, in_session = self._is_running(), os.getsid(0) == self._session
-        if running and in_session:
+        running, in_job = self._is_running(), processes.belongs_to(self._session)
+        if running and in_job:
             return claims.everything(self, self._kinds)
         if running and not named:
-            return claims.outside_the_session(self)
+            return claims.of_daemon(self)
         # A run that was killed leaves its journal behind, and its command may still be at work.
-        if in_session and not named and os.path.exists(self._journal):
+        if in_job and not named and os.path.exists(self._journal):
             return Claim(self, (), "the run is over")
         return None
 
