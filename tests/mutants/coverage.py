@@ -1,8 +1,30 @@
 """The guards that keep a sweep's savings from hiding anything (P3, P4) or losing a change (P7)."""
 
 COVERAGE, LISTING = "domain/coverage.py", "service/listing.py"
+SENDING = "cloud/sending.py"
 
 GUARDS = [
+    (
+        "sending: no retry after the deadline",
+        SENDING,
+        'client.meta.events.register("before-send", _refuse_if_late)',
+        "pass",
+        "test_retry_on_a_connection_that_is_open_already_is_not_sent_late",
+    ),
+    (
+        "sending: nothing is sent on a connection that was made too late",
+        SENDING,
+        "super().connect()\n            _refuse_if_late()",
+        "super().connect()",
+        "test_call_that_is_frozen_while_it_connects_is_not_sent",
+    ),
+    (
+        "sending: a throttled stop or terminate is not held for long",
+        SENDING,
+        " or operation.name in _PACED",
+        "",
+        "test_call_that_is_throttled_is_left_to_the_worker_to_pace",
+    ),
     (
         "coverage: late arrival of any kind",
         LISTING,

@@ -13,7 +13,7 @@ import botocore.session
 from botocore.config import Config
 from botocore.utils import parse_timestamp
 
-from leaksweep.cloud import roles
+from leaksweep.cloud import roles, sending
 
 _CACHED = 128
 _CACHED_IN_A_SCAN = 48
@@ -88,6 +88,8 @@ class BotoClients:
     def _new_client(self, service: str, region: str, for_roles: bool) -> Any:
         config = _CONFIGS.get(service, _DEFAULT)
         client = self._session(for_roles).client(service, region_name=region, config=config)
+        if service not in _CONFIGS:
+            sending.guard(client)
         if service == "ec2" and self._adjust_ec2:
             self._adjust_ec2(client)
         for operation in _READS_OF_ITEMS if service == "dynamodb" else ():

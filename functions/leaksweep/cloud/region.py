@@ -11,13 +11,13 @@ from botocore.exceptions import ClientError, ParamValidationError
 from botocore.loaders import Loader
 from botocore.paginate import Paginator
 
+from leaksweep.cloud import sending
 from leaksweep.cloud.calls import (
     FILTER_VALUES,
     Clients,
     Delete,
     Json,
     Operation,
-    OutOfTime,
     Read,
     Stop,
     chunks,
@@ -51,7 +51,7 @@ _loading = threading.Lock()  # Or every region's thread would load the same file
 
 @dataclass(frozen=True)
 class Region:
-    """One role's access to one region, until a deadline."""
+    """One role's access to one region. After the deadline, every call raises OutOfTime."""
 
     name: str
     clients: Clients
@@ -72,17 +72,13 @@ class Region:
         return f"arn:{self.partition}:{service}:{self.name}:{self.account}:{resource}"
 
     def read(self, operation: Read, /, **params: Any) -> Json:
-        """Make one call, unless the deadline has passed."""
-        if self.expired:
-            raise OutOfTime
-        method = self._method(operation)
         if operation in CAN_HIDE:
             try:
-                return method(**params, **{_SHOW_HIDDEN: True})
+                return self._call(operation, {**params, _SHOW_HIDDEN: True})
             except ParamValidationError as error:  # An older botocore, which has sent nothing.
                 if _SHOW_HIDDEN not in str(error):
                     raise
-        return method(**params)
+        return self._call(operation, params)
 
     def recent(self, read: Callable[["Region"], T]) -> T:
         """Return `read(self)`, or what it returned within the last few seconds."""
@@ -147,19 +143,20 @@ class Region:
         valid = all(isinstance(p, Permit) and p.resource.region == self.name for p in permits)
         if not (valid and _names_exactly(params, permits)):
             raise PermissionError(f"{operation.action} in {self.name} has no permit")
-        return self._method(operation)(**params)
+        return self._call(operation, params)
 
     def stop(self, operation: Stop, permits: Sequence[StopPermit]) -> None:
         """Stop exactly the instances that have permits. The stop is never forced."""
         valid = all(isinstance(p, StopPermit) and p.resource.region == self.name for p in permits)
         if not (valid and permits and isinstance(operation, Stop)):
             raise PermissionError(f"{operation.action} in {self.name} has no permit")
-        self._method(operation)(InstanceIds=[each.resource.id for each in permits])
+        self._call(operation, {"InstanceIds": [each.resource.id for each in permits]})
 
-    def _method(self, operation: Operation) -> Callable[..., Json]:
-        client = self.clients(operation.service, self.name, self.role)
-        method: Callable[..., Json] = getattr(client, xform_name(operation.name))
-        return method
+    def _call(self, operation: Operation, params: Json) -> Json:
+        with sending.until(self.clock, self.deadline):
+            client = self.clients(operation.service, self.name, self.role)
+            reply: Json = getattr(client, xform_name(operation.name))(**params)
+        return reply
 
 
 def _names_exactly(params: Json, permits: Sequence[Permit]) -> bool:

@@ -27,6 +27,7 @@ class Account(Storable):
     cursor: str = ""  # Where a sweep ran out of time.
     regions: list[str] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
+    denied: list[str] = field(default_factory=list)  # See denied_regions.py.
     all_kinds_at: float = stored_as("wide_at", 0)  # When every kind was last listed.
     # Late arrivals may come until then. An earlier release goes by this alone, and makes no watch.
     late_until: float = stored_as("wide_until", 0)

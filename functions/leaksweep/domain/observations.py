@@ -114,6 +114,8 @@ class Observation:
     errors: dict[Place, str] = field(default_factory=dict)
     # Failed reads that do not count, in regions that were taken out of the stack's Regions.
     unwatched: dict[Place, str] = field(default_factory=dict)
+    # Regions that an SCP denies, and in which nothing suggests a member. They do not count either.
+    denied: dict[str, str] = field(default_factory=dict)
     # Regions where the keep tags, or a kind that holds the gate, could not be read.
     unchecked: set[str] = field(default_factory=set)
     unlisted: set[Place] = field(default_factory=set)  # See `carry_over`.

@@ -16,6 +16,7 @@ from leaksweep.cloud.parallel import in_threads
 from leaksweep.domain.prices import Price, PriceCache, Quote
 
 _THREADS = 4
+_EACH = 0.4  # Seconds for a price of two pages, since the API allows five calls a second.
 
 
 def default_cache() -> Path:
@@ -35,7 +36,7 @@ def look_up(
     saved = _load(file) if real else {}
     cache = PriceCache(lambda key: saved.setdefault(key, Price()))
     wanted = list(cache.stale(sorted(set(keys)), now))
-    results = in_threads(_questions(clients, wanted), _THREADS, patience)
+    results = in_threads(_questions(clients, wanted), _THREADS, patience + _EACH * len(wanted))
     found = {key: q for key, q in zip(wanted, results, strict=True) if isinstance(q, Quote)}
     for key, quote in found.items():
         cache.get(key).renew(quote, now)
