@@ -142,8 +142,7 @@ Reuse = Annotated[
     typer.Option(
         "--reuse",
         help="If your cluster of this name is already up, take its lock so that you can restart or "
-        "grow it. It stays up even if this launch fails. The other options can then give it more "
-        "protection, such as a longer --ttl, and never less.",
+        "grow it. It keeps its lifetime, and stays up even if this launch fails.",
     ),
 ]
 Contact = Annotated[
