@@ -57,7 +57,7 @@ class World:
             "LEAKSWEEP_EVENTS_TOPIC": EVENTS_TOPIC,
             "LEAKSWEEP_ALERTS_TOPIC": ALERTS_TOPIC,
         }
-        self.deploy(**{"mode": "enforce", **settings})
+        self.deploy(**{"mode": "enforce", "regions": "", **settings})
         # Pointing a stack at another table is a stack update, which makes a new stamp.
         self.aws.table.on_switch = lambda: self.deploy(table_stamp=next(self._serials))
 
@@ -117,6 +117,11 @@ class World:
 
     def fail(self, intent_id, instances=(), *, by=LAUNCHER, token=None):
         return self._with_token(launch.fail, intent_id, instances, by, token)
+
+    def exit(self, intent_id, *, by=LAUNCHER, token=None, **report):
+        """Report the job's end, and return the outcome."""
+        token = token or self.tokens[intent_id]
+        return launch.job_exit(self.services, by, intent_id, token, **report)[1]
 
     def down(self, intent_id, *, by=LAUNCHER):
         return launch.down(self.services, by, intent_id)

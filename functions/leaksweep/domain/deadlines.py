@@ -8,6 +8,7 @@ from leaksweep.domain.intent import Intent
 TTL_WARNING = 15 * MINUTE
 AHEAD = (DAY, HOUR)
 WEEK = 7 * DAY
+AFTER_RESTART = 8 * HOUR  # For a cluster that has no ttl to start again.
 
 
 def warning_at(intent: Intent) -> float:

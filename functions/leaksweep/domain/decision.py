@@ -79,12 +79,12 @@ def _for_an_operator(intent: Intent, guards: Guards, now: float) -> str | None:
         return "its record comes from a restored table, so it waits until it is approved"
     if intent.latched:
         return "the breaker holds it until it is approved"
-    silent = intent.silent_at is not None and intent.silent_at <= now
-    if guards.breaker_tripped and silent and not intent.approved:
+    stops = intent.suspect_of != "terminate"
+    if not guards.breaker_tripped or intent.approved or (stops and intent.stopped == "all"):
+        return None
+    if intent.silent_at is not None and intent.silent_at <= now:
         return "too many others fell silent at once"
-    if guards.breaker_tripped and intent.suspect_of != "terminate" and not intent.approved:
-        return "too many others are due to be stopped at once"
-    return None
+    return "too many others are due to be stopped at once" if stops else None
 
 
 def _was_warned(intent: Intent, guards: Guards) -> bool:
@@ -112,6 +112,7 @@ def review(
     act = lifecycle.Act(SWEEPER, now, settings)
     lifetimes.release_if_over(record, act)
     parking.cancel_if_switched(record, guards.control, now)
+    parking.wait_for_notices(record, guards.control, now, settings)
     owner_warnings.warn_owner(record, seen, guards.control, now, settings)
     owner_warnings.note_publishing(intent, guards.control, guards.published, now, settings)
     guards = replace(guards, unconfirmed=_unconfirmed(record, seen, now))

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from leaksweep.domain import leases
 from leaksweep.domain.alerts import Alert, Incident, Notifier
 from leaksweep.domain.catch import Catch
 from leaksweep.domain.choices import OnExpiry
@@ -142,6 +141,8 @@ class Intent(Storable):
     opened_at: float
     opener: str  # Tokens are stored as fingerprints.
     contact: str = ""
+    # With Regions=all, those of `regions` that a launcher named. None if all count as named.
+    named: list[str] | None = None
     launcher: str = ""  # What opened it, or what its instances' tags show. It is only reported.
     nodes: int | None = None
     delete: list[str] = field(default_factory=list)
@@ -152,6 +153,7 @@ class Intent(Storable):
     lock_by: str = ""
     lapse_announced: bool = stored_as("lapse_told", False)  # An alert said that the lock lapsed.
     released: str | None = None  # The last lock that was given back, to recognise a replay.
+    exited: bool = False  # The job that opened it has reported its end.
     requests: list[str] = field(default_factory=list)  # The last extensions, likewise.
 
     expires_at: float | None = None
@@ -170,7 +172,7 @@ class Intent(Storable):
     latched: bool = False
     restored: bool = False  # It waits for approval because it comes from a restored table.
     approved: bool = False
-    vouched_at: float = 0  # When it was last approved, or its ttl extended.
+    vouched_at: float = 0  # When it was last approved, or a request set its deadline.
     would_end_at: float | None = None
     false_alarms: int = 0
 
@@ -179,7 +181,10 @@ class Intent(Storable):
     idle: IdleWatch | None = None
     enrolment: Enrolment | None = None
     stop: Stop | None = None
-    was_idle: bool = False
+    was_idle: bool = False  # An earlier stop for idleness may have reached an instance.
+    was_parked: bool = False  # Likewise for a stop at expiry.
+    # Which of its instances were stopped at the last look, if it may be stopped at all.
+    stopped: Literal["none", "some", "all"] = "none"
     stop_note: str = ""  # What a rescue found, kept so that its replay can say it too.
     stop_note_at: float = 0
     disks: Disks | None = None
@@ -257,12 +262,41 @@ class Intent(Storable):
         return kind.phase is not Phase.REPORTED and kind.group in self.kinds(settings) and opted_in
 
     def predates(self, restored_at: float) -> bool:
-        """Tell whether a restore may have lost what its callers last asked for."""
-        times = [self.opened_at, self.vouched_at, self.up_at or 0, self.ended_at or 0]
-        if self.lifetime == "heartbeat" and self.terms and self.expires_at:
-            lease = self.terms.lease
-            times.append(self.expires_at - lease - leases.most_spare(lease))
-        return max(times) < restored_at
+        """Tell whether a restore may have lost what its callers last asked for.
+
+        A heartbeat or an `up` comes from a program, which knows nothing of a lost hold or stop.
+        """
+        return max(self.opened_at, self.vouched_at, self.ended_at or 0) < restored_at
+
+    def count_as_up(self, now: float) -> None:
+        """From now on its lifetime decides, whatever becomes of its first launcher."""
+        if self.state == "launching":
+            self.state, self.up_at = "up", now
+            self.lapse_announced |= self.lock_until <= now
+
+    def can_be_joined(self, now: float) -> bool:
+        """A launch that is over without an `up` can be joined too, while something keeps it."""
+        if self.state != "launching" or self.parked:
+            return self.live
+        return self.lock_until <= now and (self.exited or now < self.overdue_at)
+
+    @property
+    def stopped_for_idleness(self) -> bool:
+        return self.was_idle or (self.stop is not None and self.stop.cause == "idle")
+
+    @property
+    def keeps_disks(self) -> bool:
+        """Whether the end of its lifetime, or of its job, parks it instead of ending it."""
+        by_itself = self.idle is not None and self.stopped != "none"
+        return self.on_expiry == "stop" or self.stopped_for_idleness or by_itself
+
+    @property
+    def was_stopped(self) -> bool:
+        ours = self.stop is not None or self.was_idle or self.was_parked
+        return ours or self.stopped != "none"
+
+    def is_held(self, now: float) -> bool:
+        return bool(self.held_by) and now < self.held_until
 
     @property
     def parked(self) -> bool:
@@ -293,25 +327,24 @@ class Intent(Storable):
             return self.lapses_at
         if self.stop.confirmed_at is None or self.keep_stopped is None:
             return math.inf
-        return self.stop.confirmed_at + self.keep_stopped
+        return max(self.stop.confirmed_at + self.keep_stopped, self.stop.kept_until)
 
     @property
     def idle_check_at(self) -> float:
         """When its metrics are next read."""
-        if self.idle is None or self.state != "up" or self.held_by or self.stop:
+        if self.idle is None or not self.live or self.held_by or self.stop:
             return math.inf
         return max(self.idle.check_at, self.lock_until) if self.lock else self.idle.check_at
 
     def fate(self, now: float) -> Fate | None:
         """Say what a live intent is due for, or return None if it is wanted."""
         if now >= self.overdue_at:
-            stops = self.on_expiry == "stop" or self.was_silenced(now)
-            return "stop" if stops and not self.parked else "terminate"
+            return "stop" if self.keeps_disks and not self.parked else "terminate"
         return "idle" if self.idle and self.idle.idle and self.idle_check_at < math.inf else None
 
     def was_silenced(self, now: float) -> bool:
         """Our own stop for idleness may be what ended its heartbeats. That must not end it."""
-        return self.was_idle and self.silent_at is not None and self.silent_at <= now
+        return self.stopped_for_idleness and self.silent_at is not None and self.silent_at <= now
 
     @property
     def grace_from(self) -> float:

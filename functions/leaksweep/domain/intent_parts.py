@@ -29,6 +29,7 @@ class Stop(Storable):
     failures: int = 0
     last_error: str = ""
     confirmed_at: float | None = None
+    kept_until: float = 0  # The termination waits until then, since its notices came late.
     restarted: str = ""  # What was found running after the intent ended. It spares the cluster.
 
 

@@ -10,16 +10,11 @@ _SHARE = 0.8  # Of a lease: three heartbeats, and their delays.
 _LONGEST = 100  # Seconds.
 
 
-def most_spare(lease: float) -> int:
-    """Return a bound that holds for any grace, and for any shorter lease."""
-    return math.floor(min(_SHARE * lease, _LONGEST))
-
-
 def spare(lease: float, grace: float) -> int:
     """Return nothing if it would not last until the next heartbeat.
 
     Launchers that fall silent together lapse up to this much further apart. It is small beside the
     grace, so that the breaker counts them all before the first one ends.
     """
-    seconds = min(most_spare(lease), math.floor(grace / 3))
+    seconds = math.floor(min(_SHARE * lease, _LONGEST, grace / 3))
     return seconds if seconds > _PACE * lease else 0

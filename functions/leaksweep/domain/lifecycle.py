@@ -44,9 +44,7 @@ def refuse_open(record: Record, now: float) -> Refused | None:
     if intent.enrolment:
         return _enrolled(intent)
     frees = f"`leaksweep down {intent.id}` tears it down and frees the name"
-    if (intent.state == "launching" and not intent.parked) or (
-        intent.lock and intent.lock_until > now
-    ):
+    if not intent.can_be_joined(now) or (intent.lock and intent.lock_until > now):
         until = "until" if intent.lock_until > now else "and its lock lapsed at"
         return Refused(
             "busy",
@@ -77,10 +75,12 @@ def relaunch(
     terms.store(intent, act.now, act.settings)
     intent.lock_until = act.now + intent.lease(act.settings)
     intent.regions = list(dict.fromkeys([*intent.regions, *regions]))
+    if intent.named is not None:
+        intent.named = sorted({*intent.named, *regions})
     intent.nodes = nodes or intent.nodes
     intent.log(act.now, act.by, "relaunch")
-    if intent.parked:  # Even if its first launch died: a failed relaunch must not end it.
-        intent.state, intent.up_at = "up", intent.up_at or act.now
+    intent.count_as_up(act.now)  # Even if its first launch died: a failed relaunch must not end it.
+    if intent.parked:
         parking.start_lifetime_again(intent, act.now, act.settings)
     rescued(record, act, "relaunched")
 
@@ -88,8 +88,9 @@ def relaunch(
 def renew(record: Record, act: Act, token: str, instances: Sequence[str] = ()) -> None:
     intent = record.intent
     if token not in (intent.lock, intent.opener):
-        raise _wrong_token(intent)
+        raise wrong_token(intent)
     require_live(intent)
+    _refuse_exited(intent, token)
     report(record, instances, act.now)
     _renew(intent, act, token)
     if token == intent.lock:
@@ -103,35 +104,27 @@ def up(record: Record, act: Act, token: str, instances: Sequence[str]) -> None:
     if token != intent.lock:
         if token in (intent.released, intent.opener) and record.members.keys() >= set(instances):
             return
-        raise _wrong_token(intent)
+        raise wrong_token(intent)
+    _refuse_exited(intent, token)
     report(record, instances, act.now)
     _renew(intent, act, token)
     if intent.state == "launching":
         intent.state, intent.up_at = "up", act.now
         if not any(member.tagged for member in record.members.values()):
             intent.check_at = act.now + intent.grace(act.settings)
-    intent.lock, intent.released, intent.survey_at = None, token, math.floor(act.now)
+    _unlock(intent, act.now)
+    intent.survey_at = math.floor(act.now)
     intent.log(act.now, act.by, "up", f"reported {count(len(instances), 'instance')}")
     _not_idle(record, act, "marked up")
     _heard(record, act, "marked up")
 
 
-def fail(
-    record: Record, act: Act, token: str, instances: Sequence[str], error: str, enforcing: Verdict
-) -> None:
-    """End a first launch. A relaunch only gives back its lock: the cluster was there before."""
+def give_back(record: Record, act: Act, instances: Sequence[str], error: str) -> None:
+    """A failed relaunch only frees its lock: the cluster was there before."""
     intent = record.intent
-    if token == intent.released and token != intent.opener:
-        return
-    if token != intent.lock:
-        raise _wrong_token(intent)
-    report(record, instances, act.now)
-    if intent.state == "launching":
-        end(record, act, f"the launch failed: {error}" if error else "the launch failed", enforcing)
-    elif intent.live:
-        intent.lock, intent.released = None, token
-        intent.log(act.now, act.by, "relaunch_failed", error)
-        record.notifier(act.now).notice(live_words.relaunch_failed(intent, error, instances))
+    _unlock(intent, act.now)
+    intent.log(act.now, act.by, "relaunch_failed", error)
+    record.notifier(act.now).notice(live_words.relaunch_failed(intent, error, instances))
 
 
 def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
@@ -268,11 +261,23 @@ def _make_due(intent: Intent, now: float) -> None:
         intent.due_at = now
 
 
-def _wrong_token(intent: Intent) -> Refused:
+def _unlock(intent: Intent, now: float) -> None:
+    intent.lock, intent.released = None, intent.lock
+    if intent.lifetime == "heartbeat":  # It was wanted until now, whoever held the lock.
+        intent.expires_at = max(intent.expires_at or 0, now)
+
+
+def _refuse_exited(intent: Intent, token: str) -> None:
+    """A heartbeat that was still on its way must not undo what the job's exit decided."""
+    if intent.exited and token == intent.opener:
+        raise wrong_token(intent)
+
+
+def wrong_token(intent: Intent) -> Refused:
     return Refused(
         "wrong_token",
         f"this token does not hold the lock on {intent.name}: it is not the one from `open`, "
-        "or the lock was released by `up` or taken by another launch",
+        "or the lock was released or taken by another launch",
         intent.id,
     )
 

@@ -57,18 +57,16 @@ def refuse_past(limit: float, what: str, seconds: float | None) -> None:
 def choose_end(intent: Intent, wanted: Choices, now: float, settings: Settings) -> None:
     """Store what is to happen at expiry and when idle. No later setting changes it (P9)."""
     on_expiry, kept_for = wanted.on_expiry or intent.on_expiry, wanted.keep_stopped
-    if on_expiry == "terminate":
-        if kept_for is not None:
-            raise BadInput(
-                "keep_stopped needs on_expiry stop: nothing else keeps a cluster stopped"
-            )
-        intent.keep_stopped = None
-    elif kept_for is not None or intent.on_expiry != "stop":
-        kept_for = kept_for or settings.keep_stopped
-        intent.keep_stopped = None if kept_for == math.inf else kept_for
-    intent.on_expiry = on_expiry
+    if on_expiry == "terminate" and kept_for is not None:
+        raise BadInput("keep_stopped needs on_expiry stop: nothing else keeps a cluster stopped")
     if wanted.idle is not None:
         idle_watch.set_to(intent, wanted.idle, now)
+    # A cluster that was stopped under `idle` is parked at expiry too.
+    parks = on_expiry == "stop" or intent.idle or intent.stopped_for_idleness
+    if kept_for is not None or "terminate" in (on_expiry, intent.on_expiry):
+        kept_for = kept_for or settings.keep_stopped
+        intent.keep_stopped = kept_for if parks and kept_for < math.inf else None
+    intent.on_expiry = on_expiry
 
 
 def change(record: Record, act: Act, wanted: Choices, request: str, limit: float) -> None:
@@ -80,20 +78,21 @@ def change(record: Record, act: Act, wanted: Choices, request: str, limit: float
     refuse_enrolled(intent)
     refuse_past(limit, "ttl", wanted.ttl)
     choose_end(intent, wanted, act.now, act.settings)
-    intent.was_idle &= wanted.on_expiry is None and wanted.keep_stopped is None
     if wanted.ttl == math.inf:
         intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
     elif wanted.ttl is not None:
         intent.lifetime, intent.ttl, intent.warned = "ttl", wanted.ttl, False
-        # As an extension does, this covers a lapsed lock, or it would be acknowledged and lose.
         intent.expires_at = intent.extended_until = act.now + wanted.ttl
     if intent.parked:
         parking.start_lifetime_again(intent, act.now, act.settings)
-    if intent.lifetime == "forever" and intent.state == "launching":
-        record.notes.append(words.STILL_LAUNCHING)
-    intent.vouched_at, intent.requests = act.now, [*intent.requests[-4:], request]
+    if wanted.ttl is not None:
+        # Otherwise its launcher's death or failure would still end it (P2).
+        intent.count_as_up(act.now)
+        intent.vouched_at = act.now
+    intent.requests = [*intent.requests[-4:], request]
     intent.log(act.now, act.by, "lifetime", words.terms(intent))
     rescued(record, act, "given a new lifetime")
+    intent.was_idle &= wanted.on_expiry is None and wanted.keep_stopped is None
     record.notifier(act.now).notice(words.changed(intent, act.by, ids(record.nodes())))
 
 
@@ -111,9 +110,12 @@ def _extend(record: Record, act: Act, seconds: float, limit: float) -> None:
     intent = record.intent
     require_live(intent)
     if intent.lifetime == "forever" and intent.state == "up":
-        raise Refused(
-            "no_expiry", f"{intent.name} lives until `down`: there is nothing to extend", intent.id
-        )
+        if intent.idle is None:
+            raise Refused("no_expiry", words.nothing_to_extend(intent), intent.id)
+        intent.log(act.now, act.by, "extended", words.IDLE_AGAIN)
+        record.notes.append(words.only_idle_again(intent))
+        rescued(record, act, "extended")
+        return
     # The extension also covers a lapsed lock, or it would be acknowledged and still lose.
     current = max(act.now, intent.expires_at or 0, intent.extended_until)
     until = max(current, min(current + seconds, act.now + limit))

@@ -1,6 +1,8 @@
 """Records that a cluster is to be stopped, and undoes that once somebody wants it again."""
 
-from leaksweep.domain import idle_watch, stillness, suspicion
+import math
+
+from leaksweep.domain import deadlines, idle_watch, safety, stillness, suspicion
 from leaksweep.domain.control import Control
 from leaksweep.domain.intent import SWEEPER, Intent, Record
 from leaksweep.domain.intent_parts import Cause, Stop
@@ -11,19 +13,26 @@ from leaksweep.domain.wording import stops as words
 
 
 def begin(
-    record: Record, cause: Cause, reason: str, seen: Observation, control: Control, now: float
+    record: Record,
+    cause: Cause,
+    reason: str,
+    seen: Observation | None,
+    control: Control,
+    now: float,
+    by: str = SWEEPER,
 ) -> None:
     """Decide on the stop. Like an ending, it lands only if the record has not changed (P2)."""
     intent = record.intent
-    if cause == "expiry" and intent.was_silenced(now):
-        intent.on_expiry, intent.keep_stopped = "stop", None
+    if cause == "expiry":
+        intent.on_expiry = "stop"
+        intent.keep_stopped = None if intent.was_silenced(now) else intent.keep_stopped
     suspicion.drop(intent)
     intent.stop = Stop(cause=cause, at=now, epoch=control.epoch, due_at=now)
-    intent.was_idle |= cause == "idle"
     for member in record.members.values():
         member.started = member.stopped_at = None
-    stillness.note(record, seen, now)
-    intent.log(now, SWEEPER, "parked" if intent.parked else "idle", reason)
+    if seen:
+        stillness.note(record, seen, now)
+    intent.log(now, by, "parked" if intent.parked else "idle", reason)
     if intent.parked:
         record.notifier(now).notice(words.parked(record, reason))
 
@@ -35,6 +44,8 @@ def cancel(record: Record, now: float, by: str, how: str) -> None:
         return
     if intent.suspect_since is not None and intent.parked:
         suspicion.clear(record, now, by, how)
+    intent.was_idle |= stop.tried and stop.cause == "idle"
+    intent.was_parked |= stop.tried and stop.cause == "expiry"
     intent.stop, intent.noticed_at = None, now
     intent.stop_note, intent.stop_note_at = words.what_was_stopped(stop), now
     idle_watch.start_again(intent, now)
@@ -44,14 +55,24 @@ def cancel(record: Record, now: float, by: str, how: str) -> None:
     notifier.notice(words.unparked(record, stop, how, now))
 
 
-def start_lifetime_again(intent: Intent, now: float, settings: Settings) -> None:
-    """Give it its original length once more. That covers a lapsed lock or lease too."""
+def start_lifetime_again(intent: Intent, since: float, settings: Settings) -> None:
+    """Give it its original length once more."""
+    intent.count_as_up(since)
     if intent.lifetime == "ttl" and intent.expires_at is not None:
         intent.ttl = intent.ttl or intent.expires_at - intent.opened_at
-        intent.expires_at, intent.warned = max(intent.expires_at, now + intent.ttl), False
-    if intent.lifetime != "ttl" or intent.state == "launching":
-        length = (intent.lifetime == "ttl" and intent.ttl) or intent.lease(settings)
-        intent.extended_until = max(intent.extended_until, now + length)
+        intent.expires_at, intent.warned = max(intent.expires_at, since + intent.ttl), False
+    elif intent.lifetime == "heartbeat":
+        intent.extended_until = max(intent.extended_until, since + intent.lease(settings))
+
+
+def _restart(intent: Intent, since: float, settings: Settings) -> None:
+    """Whoever starts a machine by hand sends no heartbeats, and needs more than a lease."""
+    length = min(deadlines.AFTER_RESTART, settings.max_ttl)
+    if intent.lifetime == "heartbeat" and intent.exited:
+        intent.lifetime, intent.ttl = "ttl", length
+    elif intent.lifetime == "heartbeat":
+        intent.extended_until = max(intent.extended_until, since + length)
+    start_lifetime_again(intent, since, settings)
 
 
 def park_if_stopped(record: Record, seen: Observation, now: float) -> None:
@@ -69,20 +90,55 @@ def park_if_stopped(record: Record, seen: Observation, now: float) -> None:
 def watch(record: Record, seen: Observation, now: float, settings: Settings) -> None:
     """Notice a restart, and compute that has turned up since the stop was confirmed."""
     intent, stop = record.intent, record.intent.stop
-    if stop is None or not intent.live:
-        return
-    if instance := stillness.restarted(record, seen):
+    if stop is None:
+        _notice_late_start(record, seen, now, settings)
+    elif instance := stillness.restarted(record, seen):
         if intent.parked or intent.fate(now) == "stop":
-            start_lifetime_again(intent, now, settings)
+            _restart(intent, now, settings)
         if intent.suspect_since is not None:
             suspicion.clear(record, now, how=words.restarted(instance))
         stop.tried, stop.claim = True, None
         cancel(record, now, SWEEPER, words.restarted(instance))
         intent.stop_note = ""
+    else:
+        stillness.note(record, seen, now)
+        if stop.confirmed_at is not None and seen.at > stop.confirmed_at:
+            _notice_arrivals(record, stop, seen, now)
+    may_stop = intent.on_expiry == "stop" or intent.idle
+    intent.stopped = stillness.how_many_stopped(record) if may_stop else "none"
+
+
+def _notice_late_start(record: Record, seen: Observation, now: float, settings: Settings) -> None:
+    """A start after the last notice counts as it would have once the cluster was parked."""
+    intent = record.intent
+    if intent.fate(now) != "stop" or not (found := stillness.last_restarted(record, seen)):
         return
-    stillness.note(record, seen, now)
-    if stop.confirmed_at is not None and seen.at > stop.confirmed_at:
-        _notice_arrivals(record, stop, seen, now)
+    noticed = intent.lifetime == "ttl" and intent.state == "up"
+    if found.started and found.started > intent.overdue_at - noticed * deadlines.TTL_WARNING:
+        warned = intent.warned
+        _restart(intent, found.started, settings)
+        if intent.fate(now) == "stop":
+            intent.warned = warned  # That time is over too.
+        elif intent.suspect_since is not None:
+            suspicion.clear(record, now, how=words.restarted(found.id))
+        else:
+            intent.log(now, SWEEPER, "cleared", words.restarted(found.id))
+
+
+def wait_for_notices(record: Record, control: Control, now: float, settings: Settings) -> None:
+    """Put off a parked cluster's termination, so that each notice still comes its time ahead."""
+    intent, stop = record.intent, record.intent.stop
+    enforcing = safety.is_enforcing(control, settings) is safety.ALLOWED
+    if not (enforcing and stop and intent.parked and stop.confirmed_at):
+        return
+    if intent.noticed_at < control.switched_at:  # It said that nothing would be deleted.
+        intent.noticed_at = stop.confirmed_at
+    if now - (due := deadlines.notice_at(intent)) > deadlines.TTL_WARNING:
+        stop.kept_until = math.floor(now) + round(intent.overdue_at - due)
+        intent.would_end_at = None
+        intent.log(now, SWEEPER, "postponed", words.postponed(intent))
+        if intent.suspect_since is not None:
+            suspicion.clear(record, now, how="given more time")
 
 
 def _notice_arrivals(record: Record, stop: Stop, seen: Observation, now: float) -> None:

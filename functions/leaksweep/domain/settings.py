@@ -40,9 +40,9 @@ class Settings:
     breaker: int = 10
     kinds: tuple[str, ...] = (EC2,)
     enrol: str = "off"
-    keep_stopped: float = 7 * DAY  # Infinite for "forever".
+    keep_stopped: float = 30 * DAY  # Infinite for "forever".
     max_ttl: float = math.inf
-    digest: str = "off"
+    digest: str = "weekly"
 
     @classmethod
     def parse(cls, values: Mapping[str, str]) -> "Settings":

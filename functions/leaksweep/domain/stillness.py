@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Literal
 
 from leaksweep.domain import controllers
 from leaksweep.domain.intent import Member, Record
@@ -12,6 +13,7 @@ from leaksweep.domain.resources import DOWN, STOPPED, Resource, has_compute
 
 SPOT_REQUEST = BY_NAME["spot-request"]
 _NOT_OURS = ("stray", "untagged", "abandoned")
+_FIRST_START = 10  # Seconds by which a new instance's LaunchTime may follow its birth.
 
 
 def instances(record: Record) -> list[Member]:
@@ -27,7 +29,7 @@ def owner_of(found: Resource) -> str | None:
 
 
 def restarted(record: Record, seen: Observation) -> str | None:
-    """Return an instance that somebody has started or launched since the stop was decided."""
+    """Return an instance that somebody has started again since the stop was decided."""
     stop = record.intent.stop
     for member in instances(record) if stop else ():
         found = seen.resources.get(member.id)
@@ -39,10 +41,28 @@ def restarted(record: Record, seen: Observation) -> str | None:
 def _was_restarted(stop: Stop, member: Member, found: Resource, at: float) -> bool:
     if found.started is None or found.state in DOWN:
         return False
-    if member.started is None:  # A group that replaces a node does not show that anyone wants it.
-        return found.started >= math.floor(stop.at) and owner_of(found) is None
+    if member.started is None:
+        return found.started >= math.floor(stop.at) and _is_started_again(found)
     runs_again = found.running and member.stopped_at is not None and at > member.stopped_at
     return found.started > member.started or (runs_again and found.started == member.started)
+
+
+def _is_started_again(found: Resource) -> bool:
+    """A new node shows only that a group or an autoscaler is at work, not that anyone wants it."""
+    is_new = found.born is not None and (found.started or 0) - found.born <= _FIRST_START
+    return not is_new and owner_of(found) is None
+
+
+def last_restarted(record: Record, seen: Observation) -> Resource | None:
+    """Return the running instance that somebody most recently started again, if there is one."""
+    shown = (seen.resources.get(member.id) for member in instances(record))
+    again = [found for found in shown if found and found.running and _is_started_again(found)]
+    return max(again, key=lambda found: found.started or 0, default=None)
+
+
+def how_many_stopped(record: Record) -> Literal["none", "some", "all"]:
+    stopped = [member.state in ("stopping", STOPPED) for member in instances(record)]
+    return "none" if not any(stopped) else "all" if all(stopped) else "some"
 
 
 def note(record: Record, seen: Observation, now: float) -> None:

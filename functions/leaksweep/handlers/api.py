@@ -54,6 +54,13 @@ def fail(intent_id: str, body: bodies.Fail) -> IntentView:
     return view
 
 
+@app.post("/v1/intents/<intent_id>/exit", summary="The job is over. The answer has the outcome")
+def job_exit(intent_id: str, body: bodies.Exit) -> IntentView:
+    services, caller = current()
+    record, outcome = launch.job_exit(services, caller, intent_id, **body.model_dump())
+    return {**views.full(services, record), "outcome": outcome.fate, "outcome_text": outcome.text}
+
+
 @app.post("/v1/probe", summary="A write that shows the sweeper that launchers can be heard")
 def probe() -> dict[str, bool]:
     services, _ = current()

@@ -54,6 +54,13 @@ class Fail(Progress):
     error: str = ""
 
 
+class Exit(Fail):
+    failed: bool = False
+    failover: bool = Field(
+        default=False, description="It failed, and is to be launched elsewhere once its gate opens."
+    )
+
+
 class Down(Body):
     reason: str = ""
     unless_held: bool = False

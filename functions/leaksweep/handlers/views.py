@@ -113,6 +113,9 @@ class IntentView(TypedDict):
     # From open:
     token: NotRequired[str]
     joined: NotRequired[bool]
+    # From exit:
+    outcome: NotRequired[str]
+    outcome_text: NotRequired[str]
     # From refresh:
     unreadable: NotRequired[dict[str, str]]
 

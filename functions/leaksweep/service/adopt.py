@@ -48,7 +48,7 @@ def adopt(
         adoption.refuse_unplanned(takings, planned)
 
     intent.state, intent.up_at, intent.lock, intent.lock_until = "up", intent.opened_at, None, 0
-    intent.regions = sorted({each.region for each in takings.named})
+    intent.regions, intent.named = sorted({each.region for each in takings.named}), None
     record, act = Record(intent), services.act(caller.arn)
     adoption.add(record, takings, act)
     record = _open(services, record, takings, act, dry_run)

@@ -5,16 +5,32 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from leaksweep.cloud.calls import explain
-from leaksweep.domain import attempts, choices, lifecycle, lifetimes, names, safety, terms
+from leaksweep.domain import (
+    attempts,
+    choices,
+    endings,
+    lifecycle,
+    lifetimes,
+    members,
+    names,
+    safety,
+    sightings,
+    stop_attempts,
+    terms,
+)
 from leaksweep.domain.durations import parse_duration
-from leaksweep.domain.errors import BadInput, Forbidden
+from leaksweep.domain.errors import BadInput, Forbidden, Unavailable
 from leaksweep.domain.intent import Intent, Lifetime, Record
 from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.lifetimes import Choices
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.settings import ALL_REGIONS
 from leaksweep.domain.text import printable
-from leaksweep.service import opening
+from leaksweep.service import observing, opening
 from leaksweep.service.context import Caller, Services, log
 from leaksweep.store.intents import Stored
+
+_LOOKING = 10  # Seconds.
 
 
 @dataclass(frozen=True)
@@ -73,6 +89,7 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
         contact=contact,
         launcher=printable(request.launcher.strip(), 40),
         regions=list(regions or watched),
+        named=[] if not regions and settings.regions == ALL_REGIONS else None,
         nodes=request.nodes,
         delete=list(delete),
         terms=terms.at_opening(settings, own_lease),
@@ -99,7 +116,7 @@ def open_intent(
     intent.log(intent.opened_at, caller.arn, "opened", detail)
 
     def vacate(current: Stored) -> Stored | None:
-        if reuse and _can_be_joined(current.record.intent):
+        if reuse and current.record.intent.can_be_joined(services.clock.now()):
             _authorise(caller, current.record.intent)
             return services.store.intents.change(current, relaunch)
         if refusal := lifecycle.refuse_open(current.record, services.clock.now()):
@@ -121,10 +138,6 @@ def open_intent(
     return record
 
 
-def _can_be_joined(intent: Intent) -> bool:
-    return intent.state == "up" or intent.parked
-
-
 def _open(
     services: Services,
     caller: Caller,
@@ -140,7 +153,11 @@ def _open(
     except BadInput:
         current_id = intents.named(intent.account, intent.name) if reuse else None
         current = intents.find(current_id) if current_id else None
-        if current and _can_be_joined(current.record.intent) and (joined := vacate(current)):
+        if (
+            current
+            and current.record.intent.can_be_joined(intent.opened_at)
+            and (joined := vacate(current))
+        ):
             return joined
         raise
     return opening.store(services, record, vacate)
@@ -178,20 +195,59 @@ def fail(
     instances: Sequence[str] = (),
     error: str = "",
 ) -> Record:
-    key, ids = _key(token), names.parse_instances(instances)
-    enforcing = _enforcing(services)
+    report = endings.Report(_key(token), names.parse_instances(instances), True, error[:300])
+    control = services.store.control.get()
     return change(
-        services,
-        caller,
-        intent_id,
-        lambda record, act: lifecycle.fail(record, act, key, ids, error[:300], enforcing),
+        services, caller, intent_id, lambda record, act: endings.fail(record, act, report, control)
     )
+
+
+def job_exit(
+    services: Services,
+    caller: Caller,
+    intent_id: str,
+    token: str,
+    instances: Sequence[str] = (),
+    failed: bool = False,
+    error: str = "",
+    failover: bool = False,
+) -> tuple[Record, endings.Outcome]:
+    """Take a job's report of how it ended, and say what becomes of its cluster."""
+    ids = names.parse_instances(instances)
+    report = endings.Report(_key(token), ids, failed or failover, error[:300], failover)
+    stored = services.store.intents.get(names.parse_intent_id(intent_id))
+    _authorise(caller, stored.record.intent)
+    seen, control, outcomes = None, services.store.control.get(), []
+    if endings.would_end(stored.record.intent, report) and endings.needs_look(stored.record.intent):
+        members.report(stored.record, ids, services.clock.now())
+        seen = _look(services, stored.record)
+
+    def apply(record: Record, act: Act) -> None:
+        if seen and record.intent.live:
+            members.report(record, ids, act.now)
+            sightings.take_in(record, seen, act.now, act.settings)
+        outcomes.append(endings.job_exit(record, act, report, seen, control))
+
+    record = change(services, caller, intent_id, apply)
+    if stop_attempts.is_due(record.intent, services.clock.now()):
+        _wake(services.queues.stops, record.intent)
+    return record, outcomes[-1]
+
+
+def _look(services: Services, record: Record) -> Observation | None:
+    """The job may have launched or stopped an instance since the last sweep."""
+    try:
+        reader = services.clouds.reader(record.intent.account)
+    except Unavailable:
+        return None
+    deadline = services.clock.now() + _LOOKING
+    return observing.observe(services, reader, [record], deadline, {})[record.intent.id]
 
 
 def down(
     services: Services, caller: Caller, intent_id: str, reason: str = "", unless_held: bool = False
 ) -> Record:
-    enforcing = _enforcing(services)
+    enforcing = safety.is_enforcing(services.store.control.get(), services.settings)
 
     def end(record: Record, act: Act) -> None:
         if not (unless_held and record.intent.held_by):
@@ -280,11 +336,15 @@ def change(
     intent_id = names.parse_intent_id(intent_id)
     record = services.store.intents.change(intent_id, authorised, members=members).record
     if attempts.is_due(record.intent, services.clock.now()):
-        try:
-            services.queues.teardown(record.intent.account, [intent_id])
-        except Exception as error:
-            log.warning("the teardown waits for the next sweep: %s", explain(error))
+        _wake(services.queues.teardown, record.intent)
     return record
+
+
+def _wake(send: Callable[[str, Sequence[str]], None], intent: Intent) -> None:
+    try:
+        send(intent.account, [intent.id])
+    except Exception as error:
+        log.warning("the worker waits for the next sweep: %s", explain(error))
 
 
 def _authorise(caller: Caller, intent: Intent) -> None:
@@ -298,7 +358,3 @@ def _authorise(caller: Caller, intent: Intent) -> None:
 
 def _key(token: str) -> str:
     return names.fingerprint(names.parse_token(token))
-
-
-def _enforcing(services: Services) -> safety.Verdict:
-    return safety.is_enforcing(services.store.control.get(), services.settings)

@@ -82,6 +82,8 @@ class StopAttempt(Worker):
         finding, intent = self._finding(record), record.intent
         running = idle_watch.nodes(record, self.seen[intent.id])
         if self._claim_in(intent) == self.token and running and finding and not finding.idle:
+            if intent.stop and len(running) == len(stillness.instances(record)):
+                intent.stop.tried = False  # It stopped nothing, so it must leave no trace.
             parking.cancel(record, self._now(), WORKER, words.NOT_IDLE)
             idle_watch.record_finding(record, finding, self._now(), self.settings)
 

@@ -10,10 +10,18 @@ from leaksweep.domain.intent import SWEEPER, Intent
 from leaksweep.domain.prices import BASIS
 from leaksweep.domain.text import dollars, utc
 
-STILL_LAUNCHING = (
-    "It is still being launched, so it becomes suspect if its launcher falls silent. "
-    "A hold prevents that."
-)
+IDLE_AGAIN = "its idle time starts again"
+
+
+def nothing_to_extend(intent: Intent) -> str:
+    return f"{intent.name} lives until `down`: there is nothing to extend"
+
+
+def only_idle_again(intent: Intent) -> str:
+    return (
+        f"It has no deadline, so only {IDLE_AGAIN}. To keep it from being stopped for longer, "
+        f"run `leaksweep hold {intent.id} --for 8h`."
+    )
 
 
 def past_limit(what: str, seconds: float, limit: float) -> str:

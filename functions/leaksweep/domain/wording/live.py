@@ -22,14 +22,20 @@ def wanted(intent: Intent) -> str:
     if intent.stop:
         return _stopped(intent, intent.stop)
     if intent.held_by:
-        until = f" until {utc(intent.held_until)}" if intent.held_until < math.inf else ""
-        return f"held by {intent.held_by}{until}"
+        return held(intent)
+    if intent.state == "launching" and intent.lapses_at > intent.lock_until:
+        return f"never marked up, and extended until {utc(intent.lapses_at)}"
     if intent.state == "launching":
         return f"being launched, with the lock until {utc(intent.lock_until)}"
     if intent.expires_at is None:
         return "has no deadline" if intent.enrolment else "lives until it is taken down"
     lifetime = "ttl" if intent.lifetime == "ttl" else "lease"
     return f"its {lifetime} runs until {utc(intent.overdue_at)}"
+
+
+def held(intent: Intent) -> str:
+    until = f" until {utc(intent.held_until)}" if intent.held_until < math.inf else ""
+    return f"held by {intent.held_by}{until}"
 
 
 def _stopped(intent: Intent, stop: Stop) -> str:
@@ -51,6 +57,8 @@ def lapse(intent: Intent) -> str:
     at = utc(intent.lapses_at)
     if intent.lifetime == "ttl" and (intent.expires_at or 0) <= intent.lapses_at:
         return f"its ttl ran out at {at}"
+    if intent.exited:
+        return "its launch failed" if intent.state == "launching" else "its job has ended"
     if intent.state == "launching":
         return f"its launcher fell silent before it was up (the lock lapsed at {at})"
     return f"its heartbeats stopped (the lease lapsed at {at})"
@@ -90,7 +98,7 @@ def relaunch_failed(intent: Intent, error: str, reported: Sequence[str]) -> Draf
 
 
 def relaunch_lapsed(intent: Intent, nodes: Sequence[str]) -> Draft:
-    reason = f"A relaunch by {intent.lock_by} fell silent. The cluster stays up, unlocked."
+    reason = f"A launch by {intent.lock_by} fell silent. The cluster stays up, unlocked."
     return Draft("relaunch_failed", reason, _status(intent), nodes)
 
 

@@ -47,6 +47,10 @@ def restarted(instance: str) -> str:
     return f"restarted ({instance})"
 
 
+def postponed(intent: Intent) -> str:
+    return f"its notices are late, so it is kept until {utc(intent.overdue_at)}"
+
+
 def parked(record: Record, why: str) -> Draft:
     intent = record.intent
     reason = f"{sentence(why)} Its instances are being stopped. {consequences.after_stop(intent)}"

@@ -1,0 +1,140 @@
+"""The one rule for what becomes of a cluster when its job is over.
+
+A job only reports how it ended. It may have slept through a hold, a stop and a restart, so the
+decision is made here from the whole record, in the write that stores it (P2).
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from leaksweep.domain import lifecycle, members, parking, safety, stillness
+from leaksweep.domain.control import Control
+from leaksweep.domain.errors import Refused
+from leaksweep.domain.intent import Intent, Record
+from leaksweep.domain.lifecycle import Act
+from leaksweep.domain.observations import Observation
+from leaksweep.domain.wording import endings as words
+
+Ender = Literal["exit", "fail"]
+Ending = Literal["stays", "waits", "parked", "ended"]
+
+
+class Report(NamedTuple):
+    token: str
+    instances: Sequence[str] = ()
+    failed: bool = False
+    error: str = ""
+    failover: bool = False  # The launcher wants to try elsewhere, as after `fail`.
+
+
+class Outcome(NamedTuple):
+    fate: Literal["up", "stays", "parked", "ended", "too_late"]
+    text: str
+
+
+def rule(
+    record: Record, by: Ender, seen: Observation | None, control: Control, now: float
+) -> Ending:
+    """Decide what an exit or a `fail` does, where it would end a cluster that nothing protects.
+
+    The rule has two more rows: `down` always ends a cluster, and `Intent.fate` is the sweeper's.
+    `seen` is a look at the cluster just now, if `needs_look` asked for one.
+    """
+    intent = record.intent
+    if _is_wanted(intent, now):
+        return "stays"
+    if intent.predates(control.restored_at):
+        return "waits"  # The table may have lost a hold.
+    if by == "fail":
+        return "parked" if intent.was_stopped else "ended"
+    if needs_look(intent) and (seen is None or not seen.answers_gate):
+        return "parked"  # It may have an instance to keep, or one that has stopped itself (P3).
+    return "parked" if intent.keeps_disks and stillness.instances(record) else "ended"
+
+
+def needs_look(intent: Intent) -> bool:
+    return intent.keeps_disks or intent.idle is not None
+
+
+def _is_wanted(intent: Intent, now: float) -> bool:
+    """Tell whether somebody has held, extended, restarted or joined it, or given it a lifetime."""
+    if intent.parked:
+        return False
+    relaunching = intent.lock not in (None, intent.opener) and now < intent.lock_until
+    outlives_job = intent.state == "up" and intent.lifetime != "heartbeat"
+    return intent.is_held(now) or now < intent.extended_until or relaunching or outlives_job
+
+
+def would_end(intent: Intent, report: Report) -> bool:
+    """A job never ends a cluster that it only joined, or that it launched to outlive it."""
+    over = report.failed or intent.lifetime == "heartbeat"
+    return intent.live and report.token == intent.opener and over and not intent.exited
+
+
+def job_exit(
+    record: Record, act: Act, report: Report, seen: Observation | None, control: Control
+) -> Outcome:
+    intent, own = record.intent, report.token == record.intent.opener
+    if not (own or report.token in (intent.lock, intent.released)):
+        raise lifecycle.wrong_token(intent)
+    members.report(record, report.instances, act.now)
+    if would_end(intent, report):
+        _leave(record, act, report, seen, control)
+    elif intent.live and report.token == intent.lock and not (own and intent.exited):
+        if report.failed:
+            lifecycle.give_back(record, act, report.instances, report.error)
+        else:
+            lifecycle.up(record, act, report.token, ())
+    left = own and intent.exited
+    if not intent.live:
+        return Outcome("ended" if left else "too_late", words.ended(intent, left))
+    if intent.parked:
+        return Outcome("parked", words.parked(intent))
+    text = words.stays(intent, control, safety.is_enforcing(control, act.settings), act.now)
+    return Outcome("stays" if left else "up", text)
+
+
+def fail(record: Record, act: Act, report: Report, control: Control) -> None:
+    """End a first launch, so that it can fail over. A relaunch only gives back its lock."""
+    intent, own = record.intent, report.token == record.intent.opener
+    if report.token == intent.released and not own:
+        return
+    if report.token != intent.lock:
+        raise lifecycle.wrong_token(intent)
+    members.report(record, report.instances, act.now)
+    if intent.live and not own:
+        lifecycle.give_back(record, act, report.instances, report.error)
+    elif intent.live:
+        if (ending := rule(record, "fail", None, control, act.now)) != "ended":
+            raise Refused("protected", words.no_failover(intent, ending, act.now), intent.id)
+        enforcing = safety.is_enforcing(control, act.settings)
+        lifecycle.end(record, act, words.reason(intent, True, report.error), enforcing)
+
+
+def _leave(
+    record: Record, act: Act, report: Report, seen: Observation | None, control: Control
+) -> None:
+    intent, enforcing = record.intent, safety.is_enforcing(control, act.settings)
+    ending = rule(record, "fail" if report.failover else "exit", seen, control, act.now)
+    reason, intent.exited = words.reason(intent, report.failed, report.error), True
+    if ending == "ended":
+        lifecycle.end(record, act, reason, enforcing)
+        return
+    intent.log(act.now, act.by, "exited", reason)
+    _let_go(intent, ending, act.now)
+    # A stack that is not enforcing stops nothing. Its sweeper finds the lifetime over, and says so.
+    if ending == "parked" and not intent.parked and enforcing is safety.ALLOWED:
+        parking.begin(record, "expiry", reason, seen, control, act.now, act.by)
+
+
+def _let_go(intent: Intent, ending: Ending, now: float) -> None:
+    """End the job's lease and lock. A failed launch that nobody wants never comes to be up."""
+    if intent.lifetime == "heartbeat":
+        intent.expires_at = min(intent.expires_at or now, now)
+    if intent.lock != intent.opener:
+        return
+    if ending == "stays" or intent.lifetime == "heartbeat":
+        intent.count_as_up(now)
+        intent.lock, intent.released = None, intent.opener
+    else:
+        intent.lock_until, intent.lapse_announced = min(intent.lock_until, now), True

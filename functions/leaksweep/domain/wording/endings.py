@@ -1,0 +1,69 @@
+"""What a job is told has become of its cluster."""
+
+from leaksweep.domain.control import Control
+from leaksweep.domain.intent import Intent
+from leaksweep.domain.safety import ALLOWED, Verdict
+from leaksweep.domain.text import utc
+from leaksweep.domain.wording import consequences, denials, live
+
+_RESTORED = "its record comes from a restored table, which may lack a hold"
+
+
+def reason(intent: Intent, failed: bool, error: str) -> str:
+    if not failed:
+        return "its job finished"
+    what = "its job" if intent.lifetime == "heartbeat" else "the launch"
+    return f"{what} failed: {error}" if error else f"{what} failed"
+
+
+def ended(intent: Intent, by_job: bool) -> str:
+    if not by_job:
+        when = utc(intent.ended_at or 0)
+        return f"{intent.name} was ended by {intent.ended_by} at {when}: {intent.end_reason}."
+    if intent.needs_approval:
+        return (
+            f"{intent.name} has ended, but the stack is paused or in report mode. Nothing of it is "
+            f"deleted until an operator runs `leaksweep approve {intent.id}`."
+        )
+    return f"{intent.name} has ended, and whatever it has is being torn down."
+
+
+def parked(intent: Intent) -> str:
+    done = "is" if intent.stop and intent.stop.confirmed_at else "is being"
+    return (
+        f"{intent.name} {done} stopped, and keeps its EBS volumes. "
+        f"{consequences.after_stop(intent)} {_down(intent)}"
+    )
+
+
+def stays(intent: Intent, control: Control, enforcing: Verdict, now: float) -> str:
+    if now < intent.overdue_at:
+        return f"{intent.name} stays: {_wanted(intent, now)}. {_down(intent)}"
+    done = "stopped" if intent.keeps_disks else "torn down"
+    if intent.predates(control.restored_at):
+        why = f"{_RESTORED}, so it is {done} only if an operator approves"
+    elif enforcing is not ALLOWED:
+        why = f"it would be {done}, but {denials.explain(enforcing)}"
+    else:
+        why = f"{live.lapse(intent)}, so it is {done} after a warning, in a few minutes"
+    return f"{intent.name} stays for now: {why}. {_down(intent)}"
+
+
+def no_failover(intent: Intent, ending: str, now: float) -> str:
+    reasons = {"waits": _RESTORED, "parked": "it has been stopped, and its disks may be wanted"}
+    why = reasons.get(ending) or _wanted(intent, now)
+    return f"{intent.name} is not torn down, so do not fail over: {why}. {_down(intent)}"
+
+
+def _wanted(intent: Intent, now: float) -> str:
+    if intent.is_held(now):
+        return f"it is {live.held(intent)}"
+    if intent.lock not in (None, intent.opener) and now < intent.lock_until:
+        return f"{intent.lock_by} is relaunching it"
+    if intent.lifetime == "forever":
+        return "it lives until it is taken down"
+    return f"it is wanted until {utc(intent.lapses_at)}"
+
+
+def _down(intent: Intent) -> str:
+    return f"`leaksweep down {intent.id}` tears it down."
