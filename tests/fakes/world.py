@@ -57,7 +57,7 @@ class World:
             "LEAKSWEEP_EVENTS_TOPIC": EVENTS_TOPIC,
             "LEAKSWEEP_ALERTS_TOPIC": ALERTS_TOPIC,
         }
-        self.deploy(**{"mode": "enforce", "regions": "", **settings})
+        self.deploy(**{"mode": "enforce", "regions": "", "digest": "off", **settings})
         # Pointing a stack at another table is a stack update, which makes a new stamp.
         self.aws.table.on_switch = lambda: self.deploy(table_stamp=next(self._serials))
 

@@ -83,9 +83,9 @@ GUARDS = [
     ),
     Guard(
         "shortcut: let fail end an intent that it joined",
-        "domain/lifecycle.py",
-        '    if intent.state == "launching":\n        end(',
-        "    if intent.live:\n        end(",
+        "domain/endings.py",
+        "    if intent.live and not own:",
+        "    if False:",
         "test_failed_relaunch_leaves_the_cluster_up_and_alerts",
     ),
     Guard(
@@ -182,8 +182,8 @@ GUARDS = [
     Guard(
         "breaker",
         "domain/decision.py",
-        "if guards.breaker_tripped and silent",
-        "if False and silent",
+        "if intent.silent_at is not None and intent.silent_at <= now:",
+        "if False:",
         "test_breaker_latches_a_mass_silence_until_it_is_approved",
     ),
     Guard(

@@ -5,9 +5,9 @@ GUARDS = [
         "stops: a failed stop starts no clock",
         "domain/intent.py",
         "        if self.stop.confirmed_at is None or self.keep_stopped is None:\n"
-        "            return math.inf\n        return self.stop.confirmed_at +",
+        "            return math.inf\n        return max(self.stop.confirmed_at +",
         "        if self.keep_stopped is None:\n"
-        "            return math.inf\n        return self.stop.at +",
+        "            return math.inf\n        return max(self.stop.at +",
         "test_failed_stop_is_retried_and_keep_stopped_counts_from_its_success",
     ),
     (
@@ -32,11 +32,11 @@ GUARDS = [
         "test_restart_gives_the_original_lifetime_again",
     ),
     (
-        "stops: a new node is a restart",
+        "stops: a new node is no restart",
         "domain/stillness.py",
-        "found.started >= math.floor(stop.at) and owner_of(found) is None",
-        "False",
-        "test_new_node_is_a_restart",
+        "return not is_new and",
+        "return",
+        "test_node_that_an_autoscaler_launches_is_stopped_too",
     ),
     (
         "stops: a restart after the ending is remembered",
@@ -118,8 +118,8 @@ GUARDS = [
     (
         "stops: stops count towards the breaker",
         "domain/decision.py",
-        'if guards.breaker_tripped and intent.suspect_of != "terminate"',
-        "if False",
+        'stopped at once" if stops',
+        'stopped at once" if False',
         "test_shared_template_cannot_stop_a_fleet_unapproved",
     ),
     (
@@ -132,7 +132,7 @@ GUARDS = [
     (
         "stops: silence after an idle stop ends nothing",
         "domain/intent.py",
-        "return self.was_idle and",
+        "return self.stopped_for_idleness and",
         "return False and",
         "test_heartbeats_do_not_save_it_and_their_end_does_not_terminate_it",
     ),
@@ -265,8 +265,8 @@ GUARDS = [
     (
         "stops: a restart voids a warning",
         "domain/parking.py",
-        "not None:\n            suspicion.clear(record, now, how=words.r",
-        "...:\n            suspicion.clear(record, now, how=words.r",
+        "suspicion.clear(record, now, how=words.restarted(instance))",
+        "pass",
         "test_restart_of_an_idle_cluster_whose_ttl_has_run_out",
     ),
 ]

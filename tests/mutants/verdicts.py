@@ -157,11 +157,4 @@ GUARDS = [
         "if stored < act.now or",
         "test_every_heartbeat_leaves_a_full_lease_and_at_most_the_spare_time_more",
     ),
-    (
-        "spare time is no renewal after a restore",
-        "domain/intent.py",
-        " - leases.most_spare(lease)",
-        "",
-        "test_spare_time_does_not_pass_for_a_renewal_after_a_restore",
-    ),
 ]

@@ -140,11 +140,17 @@ def test_heartbeats_do_not_save_it_and_their_end_does_not_terminate_it(world):
     assert view(world, intent)["keep_stopped"] == "forever"
 
 
-def test_ttl_still_ends_a_cluster_that_was_stopped_for_idleness(world):
-    _, nodes = watched(world, forever=False, ttl="1h")
-    world.run(HOUR)
+@pytest.mark.parametrize("by", ["leaksweep", "itself"])
+def test_cluster_that_was_stopped_under_idle_is_parked_before_it_ends(by):
+    world = World(keep_stopped="30m")
+    intent, nodes = watched(world, forever=False, ttl="1h")
+    world.deploy(keep_stopped="1m")
+    if by == "itself":
+        world.ec2().stop(nodes[0])
+    world.run(HOUR + 30 * MINUTE)
     assert states(world, nodes) == {"stopped"}
-    world.run(NOTICE)
+    assert view(world, intent)["parked"]
+    world.run(2 * NOTICE)
     assert states(world, nodes) == {"terminated"}
 
 
@@ -266,17 +272,17 @@ def test_cluster_is_not_idle_while_it_is_being_relaunched(world):
     assert (states(world, nodes), world.events("idle")) == ({"running"}, [])
 
 
-@pytest.mark.parametrize(("on_expiry", "lasts"), [("stop", 40 * MINUTE), ("terminate", 5 * MINUTE)])
-def test_restart_of_an_idle_cluster_whose_ttl_has_run_out(world, on_expiry, lasts):
-    """It gets its ttl again if it was to be parked, and otherwise a new warning and grace."""
+@pytest.mark.parametrize("on_expiry", ["stop", "terminate"])
+def test_restart_of_an_idle_cluster_whose_ttl_has_run_out(world, on_expiry):
     _, nodes = watched(world, forever=False, ttl="40m", on_expiry=on_expiry)
     world.run(43 * MINUTE)
     assert states(world, nodes) == {"stopped"}
     world.ec2().start(nodes[0])
     world.aws.metrics().work(nodes[0], cpu=80)
-    world.run(lasts)
+    world.run(40 * MINUTE)
     assert states(world, nodes) == {"running"}
-    assert ("runs until" in reason(world, "unparked")) == (on_expiry == "stop")
+    assert "runs until" in reason(world, "unparked")
+    assert "restarted" in reason(world, "resolved")
 
 
 def test_node_that_a_controller_adds_after_the_stop_is_watched(world):

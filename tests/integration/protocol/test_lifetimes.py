@@ -94,7 +94,7 @@ def test_new_ttl_counts_from_now_and_a_replay_changes_nothing(world):
     world.run(10 * MINUTE)
     assert ask(world, intent, "lifetime", **request)["expires_at"] == first["expires_at"]
     assert first["expires_at"] == timestamp(world.clock.now() + 10 * MINUTE)
-    assert (first["on_expiry"], first["keep_stopped"]) == ("stop", "7d")
+    assert (first["on_expiry"], first["keep_stopped"]) == ("stop", "30d")
     assert kinds(world).count("lifetime_changed") == 1
 
     world.run(10 * MINUTE + NOTICE)

@@ -86,13 +86,18 @@ def test_restart_gives_the_original_lifetime_again(world, stopped_again):
     assert view(world, intent)["parked"]
 
 
-def test_new_node_is_a_restart(world):
-    intent, nodes = parked(world)
+@pytest.mark.parametrize("when", ["as the stop goes out", "after it"])
+def test_node_that_an_autoscaler_launches_is_stopped_too(world, when):
+    intent, nodes = expiring(world)
+    decided(world, intent)
+    if when == "after it":
+        world.drain()
     world.clock.advance(5)
     nodes += world.instances(intent)
     world.run(5 * MINUTE)
-    assert not view(world, intent)["parked"]
-    assert states(world, nodes) == {"stopped", "running"}
+    assert view(world, intent)["parked"]
+    assert states(world, nodes) == {"stopped"}
+    assert world.events("unparked") == []
 
 
 def test_restart_before_the_worker_comes_calls_off_the_stop(world):

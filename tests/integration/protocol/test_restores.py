@@ -5,6 +5,7 @@ import json
 import pytest
 
 from leaksweep.domain.lifecycle import awaits_approval
+from leaksweep.domain.lifetimes import Choices
 from leaksweep.service import launch
 from tests.fakes.world import LAUNCHER
 from tests.integration.protocol.scenes import HOUR, MINUTE, alive, down, extend, hold, operate
@@ -89,17 +90,61 @@ def test_teardown_from_before_a_restore_waits_for_approval(world):
     assert not node.alive
 
 
-def test_intent_that_was_heard_from_since_the_restore_needs_no_approval(world):
-    (beating, first), (extended, second) = world.launch("a"), world.launch("b", ttl="10m")
+def test_request_that_sets_the_deadline_vouches_for_a_restored_record(world):
+    (renewed, first), (extended, second) = world.launch("a"), world.launch("b", ttl="10m")
     world.run(MINUTE)
     restore(world)
 
-    world.renew(beating)
+    launch.lifetime(world.services, LAUNCHER, renewed, Choices(ttl=MINUTE), world.new_token())
     extend(world, extended, "1m")
     _, third = world.launch("c")
     world.run(HOUR)
 
     assert alive(world, first + second + third) == []
+
+
+@pytest.mark.parametrize("then", ["renew", "up", "idle", "on_expiry", "exit", "reuse"])
+def test_no_other_request_lets_a_restore_undo_a_hold(world, then):
+    intent = world.open(**{} if then in ("renew", "exit") else {"ttl": "30m"})
+    nodes = world.instances(intent)
+    if then != "up":
+        world.up(intent)
+    world.run(MINUTE)
+    backup = world.aws.table.items()
+    hold(world, intent)
+    restore(world, backup)
+    world.clock.advance(1)
+
+    def change(**wanted):
+        launch.lifetime(world.services, LAUNCHER, intent, Choices(**wanted), world.new_token())
+
+    {
+        "renew": lambda: world.renew(intent),
+        "up": lambda: world.up(intent),
+        "idle": lambda: change(idle=8 * HOUR),
+        "on_expiry": lambda: change(on_expiry="terminate"),
+        "exit": lambda: world.exit(intent),
+        "reuse": lambda: world.open(reuse=True, ttl="40m"),
+    }[then]()
+    world.run(2 * HOUR)
+
+    assert alive(world, nodes) == nodes
+    assert awaits_approval(world.intent(intent))
+
+
+def test_heartbeats_do_not_let_a_restore_undo_a_stop_for_idleness(world):
+    intent, (node,) = world.launch(idle="20m")
+    world.run(5 * MINUTE, renewing=[intent])
+    backup = world.aws.table.items()
+    world.run(40 * MINUTE, renewing=[intent])
+    assert node.state == "stopped"
+
+    restore(world, backup)
+    world.run(5 * MINUTE, renewing=[intent])
+    world.run(HOUR)
+
+    assert node.alive
+    assert awaits_approval(world.intent(intent))
 
 
 def test_hold_and_release_do_not_vouch_for_a_restored_record(world):

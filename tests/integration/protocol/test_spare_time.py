@@ -78,12 +78,3 @@ def test_raised_lease_is_bought_by_the_next_heartbeat(world):
 
     assert beat(world, intent, 1)
     assert left(world, intent) >= 4 * MINUTE
-
-
-def test_spare_time_does_not_pass_for_a_renewal_after_a_restore(world):
-    intent, _ = world.launch()
-    beat(world, intent, 30)
-    renewed_at = world.clock.now()
-
-    assert world.intent(intent).predates(renewed_at + 1)
-    assert not world.intent(intent).predates(renewed_at)
