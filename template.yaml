@@ -998,8 +998,12 @@ Resources:
             Condition:
               Bool: {lambda:InvokedViaFunctionUrl: "true"}
           - Effect: Allow
-            Action: cloudformation:DescribeStacks
+            Action: [cloudformation:DescribeStacks, cloudformation:DescribeStackResource]
             Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
+          # A stack shows no outputs while it is being updated, so the client then asks Lambda.
+          - Effect: Allow
+            Action: lambda:GetFunctionUrlConfig
+            Resource: [!GetAtt ApiFunction.Arn, !GetAtt OperatorFunction.Arn]
 
   OperatorPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -1019,8 +1023,12 @@ Resources:
             Condition:
               Bool: {lambda:InvokedViaFunctionUrl: "true"}
           - Effect: Allow
-            Action: cloudformation:DescribeStacks
+            Action: [cloudformation:DescribeStacks, cloudformation:DescribeStackResource]
             Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
+          # A stack shows no outputs while it is being updated, so the client then asks Lambda.
+          - Effect: Allow
+            Action: lambda:GetFunctionUrlConfig
+            Resource: [!GetAtt ApiFunction.Arn, !GetAtt OperatorFunction.Arn]
 
   MemberAccess:
     Type: AWS::Lambda::ResourcePolicy

@@ -67,6 +67,12 @@ def test_the_functions_reach_each_other_only_to_probe_and_to_sweep(reach):
 def test_callers_can_find_the_stack_and_cannot_go_round_the_api(allows, policy):
     caller = holder(ENFORCING, policy)
     assert allows(caller, Request("cloudformation:DescribeStacks", ENFORCING.ref("AWS::StackId")))
+    during_an_update = Request(
+        "cloudformation:DescribeStackResource", ENFORCING.ref("AWS::StackId")
+    )
+    assert allows(caller, during_an_update)
+    for function in ("ApiFunction", "OperatorFunction"):
+        assert allows(caller, Request("lambda:GetFunctionUrlConfig", ENFORCING.arn(function)))
     assert not allows(caller, Request("dynamodb:UpdateItem", ENFORCING.arn("Table")))
     assert not allows(caller, Request("sqs:SendMessage", ENFORCING.arn("TeardownQueue")))
 
