@@ -60,7 +60,7 @@ Parameters:
     Description: With tag, an instance that bears leaksweep-ttl is stopped when that time is over.
   KeepStopped:
     Type: String
-    Default: 7d
+    Default: 30d
     AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?|forever|Forever|FOREVER"
     ConstraintDescription: must be forever, or a duration with units, such as 12h or 7d
     Description: How long a cluster that was stopped at its expiry is kept before it is terminated.
@@ -79,7 +79,7 @@ Parameters:
     Description: Gets alerts and alarms, once it has confirmed the subscription.
   Digest:
     Type: String
-    Default: "off"
+    Default: weekly
     AllowedValues: ["off", weekly]
     Description: With weekly, the alerts topic gets a summary of the week's leaks each Monday.
   Dashboard:

@@ -201,7 +201,7 @@ def test_the_most_accounts_fit_in_lambdas_environment_and_iams_policies():
         Enrol="tag",
         KeepStopped="forever",
         **dict.fromkeys(timings, "1h30m"),
-        Digest="weekly",
+        Digest="off",
         Dashboard="true",
         AlertEmail=f"{'a' * 48}@example.com",
         KmsKeyArn=KEY,
