@@ -54,6 +54,20 @@ GUARDS = [
         "test_critical_alert_that_is_raised_meanwhile_goes_next",
     ),
     (
+        "the publisher reads back as far as a new alert can be stamped",
+        ALERTS,
+        " - delivery.LONGEST_LIFE - TURN",
+        "",
+        "test_alert_that_is_left_to_the_publisher_goes_even_if_it_was_stamped_earlier",
+    ),
+    (
+        "what follows a refused message waits",
+        DELIVERY,
+        " and thread not in self._refused",
+        "",
+        "test_resolved_waits_for_an_incident_that_was_refused",
+    ),
+    (
         "critical alerts go first",
         DELIVERY,
         '"critical": 0',
@@ -63,8 +77,8 @@ GUARDS = [
     (
         "a critical alert waits for no cool-down",
         DELIVERY,
-        'alert.severity == "critical" or',
-        "False or",
+        'self.rank == _SEVERITIES["critical"]',
+        "False",
         "test_critical_alert_waits_for_no_cool_down",
     ),
     (

@@ -4,11 +4,12 @@ SNS suspends an email subscription that gets more than ten messages in a second.
 """
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+import math
+from bisect import bisect_left, insort
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import groupby
+from itertools import count, groupby
 
 from leaksweep.domain.alerts import Alert
 from leaksweep.domain.codec import Storable
@@ -25,6 +26,8 @@ BURST = 3  # A group cools down once this many of its alerts were sent in one su
 
 _SEVERITIES = {"critical": 0, "warning": 2}
 _UNDOES = {"released": "held"}
+
+_Thread = tuple[str, ...]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -117,48 +120,78 @@ def _digest(*pairs: tuple[str, str]) -> str:
     return hashlib.sha256(repr(pairs).encode()).hexdigest()[:16]
 
 
-def next_message(
-    unsent: Mapping[str, Alert], topic: str, shared: Delivery, refused: Collection[str], now: float
-) -> list[str]:
-    """Return the keys of the alerts for a people's topic's next message, if any is due.
+@dataclass(order=True)
+class _Group:
+    """What waits for one message, which is as urgent as whatever has to follow it."""
 
-    `unsent` has the oldest first. The `refused` keys wait, and so does what must follow them.
+    rank: int
+    place: int  # In the order of arrival.
+    name: str
+    account: str
+    warned_at: float = math.inf  # The time of the oldest warning.
+    threads: list[_Thread] = field(default_factory=list)
+
+    def is_due(self, pace: Pace, swept: Mapping[str, float], now: float) -> bool:
+        urgent = self.rank == _SEVERITIES["critical"]
+        urgent |= self.warned_at <= swept.get(self.account, 0)
+        return urgent or not pace.is_cooling(self.name, now)
+
+
+class Backlog:
+    """What one people's topic lacks, kept in the order of its messages.
+
+    A thread is the alerts that must keep their order: an incident, its "resolved", its return.
+    It waits in the group of its first alert.
     """
-    groups: dict[str, list[str]] = defaultdict(list)
-    waiting: dict[str, list[Alert]] = defaultdict(list)
-    for thread in _threads(unsent, topic):
-        if thread[0] not in refused:
-            group = group_of(unsent[thread[0]])
-            _, leading = next(groupby(thread, lambda key: unsent[key].kind))
-            groups[group] += leading
-            # A message is as urgent as whatever has to wait for it.
-            waiting[group] += (unsent[key] for key in thread)
-    due = [
-        group
-        for group, alerts in waiting.items()
-        if not shared.pace(topic).is_cooling(group, now)
-        or any(_cannot_wait(alert, shared) for alert in alerts)
-    ]
-    return groups[min(due, key=lambda group: min(map(_rank, waiting[group])))] if due else []
 
+    def __init__(self, topic: str) -> None:
+        self._topic, self._places = topic, count()
+        self._threads: dict[_Thread, list[tuple[str, Alert]]] = {}
+        self._groups: dict[str, _Group] = {}
+        self._order: list[_Group] = []
+        self._refused: set[_Thread] = set()
 
-def _threads(unsent: Mapping[str, Alert], topic: str) -> list[list[str]]:
-    """Collect the alerts that must keep their order: an incident, its "resolved", its return."""
-    threads = defaultdict(list)
-    for key, alert in unsent.items():
-        if lacks(alert, topic):
+    def add(self, alerts: Mapping[str, Alert]) -> None:
+        # Keys do not say which of two writes in the same instant came first.
+        for key in sorted(alerts, key=lambda key: (alerts[key].time, bool(alerts[key].resolves))):
+            alert = alerts[key]
             about = alert.resolves or _UNDOES.get(alert.kind, alert.kind)
-            threads[subject_of(alert), alert.owner, alert.contact, about].append(key)
-    # Keys do not say which of two writes in the same instant came first.
-    return [
-        sorted(keys, key=lambda key: (unsent[key].time, bool(unsent[key].resolves)))
-        for keys in threads.values()
-    ]
+            thread = (subject_of(alert), alert.owner, alert.contact, about)
+            if lacks(alert, self._topic) and thread not in self._refused:
+                self._append(thread, key, alert)
 
+    def due(self, shared: Delivery, now: float) -> Iterator[str]:
+        """Yield the groups whose message may go now, the most urgent first."""
+        pace = shared.pace(self._topic)
+        return (each.name for each in self._order if each.is_due(pace, shared.swept, now))
 
-def _cannot_wait(alert: Alert, shared: Delivery) -> bool:
-    swept = alert.time <= shared.swept.get(alert.account, 0)
-    return alert.severity == "critical" or (alert.severity == "warning" and swept)
+    def message(self, group: str) -> list[str]:
+        """Return the keys of the alerts for this group's message."""
+        threads = (self._threads[each] for each in self._groups[group].threads)
+        return [key for each in threads for key, _ in next(groupby(each, lambda e: e[1].kind))[1]]
+
+    def settle(self, group: str, accepted: bool) -> None:
+        """Drop the group's message. If it was refused, so is whatever must follow it."""
+        done, sent = self._groups[group], set(self.message(group))
+        del self._groups[group], self._order[bisect_left(self._order, done)]
+        self._refused.update(() if accepted else done.threads)
+        left = (each for thread in done.threads for each in self._threads.pop(thread))
+        self.add({key: alert for key, alert in left if key not in sent})
+
+    def _append(self, thread: _Thread, key: str, alert: Alert) -> None:
+        waiting = self._threads.setdefault(thread, [])
+        waiting.append((key, alert))
+        name = group_of(waiting[0][1])
+        if group := self._groups.get(name):
+            del self._order[bisect_left(self._order, group)]
+        else:
+            group = _Group(_rank(alert), next(self._places), name, alert.account)
+        self._groups[name] = group
+        group.threads += [thread] if len(waiting) == 1 else []
+        group.rank = min(group.rank, _rank(alert))
+        if alert.severity == "warning":
+            group.warned_at = min(group.warned_at, alert.time)
+        insort(self._order, group)
 
 
 def _rank(alert: Alert) -> int:

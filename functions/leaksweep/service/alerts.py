@@ -6,6 +6,7 @@ people's topic, or a second's worth of events, or both. domain/delivery.py has t
 
 import json
 import secrets
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -16,11 +17,11 @@ from itertools import islice
 from leaksweep.cloud.calls import chunks, explain
 from leaksweep.domain import delivery, merged_messages, messages
 from leaksweep.domain.alerts import Alert
-from leaksweep.domain.delivery import PEOPLE, REST, TURN, Delivery, lacks, subject_of
+from leaksweep.domain.delivery import PEOPLE, REST, TURN, Backlog, Delivery, lacks, subject_of
 from leaksweep.domain.errors import Problem, Unavailable
 from leaksweep.service.context import Services, log
 from leaksweep.service.costs import Costs
-from leaksweep.store.outbox import PER_WRITE
+from leaksweep.store.outbox import PER_WRITE, key_at
 
 _EVENTS_PER_ROUND = 200
 _SECONDS_OF_EVENTS = 1
@@ -102,10 +103,13 @@ class _Publisher:
         self.outbox, self.costs = services.store.outbox, Costs(services)
         self.name = secrets.token_hex(8)
         self.unsent: dict[str, Alert] = {}
+        self.backlogs = {topic: Backlog(topic) for topic in PEOPLE}
+        self.events: list[str] = []  # The keys that the events topic lacks, in order.
         self.newest, self.must_read = "", True
+        self.read_before = ""  # Every alert with an earlier key has been read.
         self.unreadable: set[str] = set()
         self.open_topics = {t for t in (*PEOPLE, "events") if t in services.topics.arns}
-        self.refused: dict[str, set[str]] = defaultdict(set)  # Keys, or for events, subjects.
+        self.refused: set[str] = set()  # The subjects of events.
         self.refusals: Counter[str] = Counter()
         self.previous, self.round = _Round(), _Round()
 
@@ -154,14 +158,23 @@ class _Publisher:
             self.clock.sleep(max(0, self.round.wait_until - self.clock.now()))
 
     def _read(self) -> None:
-        stored = self.outbox.unsent()
-        self.newest, self.must_read = stored[-1].key if stored else "", False
+        """Read the backlog once, and then only as far back as a new alert can be stamped."""
+        settled = key_at(self.clock.now() - delivery.LONGEST_LIFE - TURN)
+        stored = self.outbox.unsent(after=self.read_before)
+        self.newest = stored[-1].key if stored else self.read_before
+        self.read_before, self.must_read = settled, False
         for key in {each.key for each in stored if each.alert is None} - self.unreadable:
             log.error("the stored alert %s is corrupt, or of a newer format", key)
             self.unreadable.add(key)
-        self.unsent = {each.key: each.alert for each in stored if each.alert}
+        new = {
+            each.key: each.alert for each in stored if each.alert and each.key not in self.unsent
+        }
+        self.unsent |= new
+        for topic in self.open_topics.intersection(PEOPLE):
+            self.backlogs[topic].add(new)
+        self.events = sorted(self.events + [key for key in new if lacks(new[key], "events")])
         # An alert can be complete already, if the stack has lost the one topic that lacked it.
-        self._store([key for key, alert in self.unsent.items() if self._is_done(alert)])
+        self._store([key for key, alert in new.items() if self._is_done(alert)])
 
     def _plan(self, shared: Delivery, _: list[Alert]) -> None:
         """Choose this round's messages, and take their slots in the write that renews the turn."""
@@ -185,26 +198,21 @@ class _Publisher:
         """Plan a topic's next message, and tell whether another could follow it at once."""
         if topic not in self.open_topics:
             return False
-        choose = partial(delivery.next_message, self.unsent, topic, shared)
-        keys, pace, plan = choose(self.refused[topic], now), shared.pace(topic), self.round
-        if not keys:
+        backlog, pace, plan = self.backlogs[topic], shared.pace(topic), self.round
+        if not (due := list(islice(backlog.due(shared, now), 2))):
             return False
         if (free_at := pace.free_at(now)) > now:
             if free_at < min(self.deadline, now + 2 * REST):
                 plan.wait_until = min(free_at, plan.wait_until or free_at)
             return False
         pace.take(plan.holder, now)
-        plan.keys[topic] = keys
-        return pace.free_at(now) <= now and bool(choose({*self.refused[topic], *keys}, now))
+        plan.keys[topic] = backlog.message(due[0])
+        return pace.free_at(now) <= now and len(due) > 1
 
     def _next_events(self) -> list[str]:
         if "events" not in self.open_topics:
             return []
-        wanted = (
-            key
-            for key, alert in self.unsent.items()
-            if lacks(alert, "events") and subject_of(alert) not in self.refused["events"]
-        )
+        wanted = (key for key in self.events if subject_of(self.unsent[key]) not in self.refused)
         return list(islice(wanted, _EVENTS_PER_ROUND))
 
     def _settle_slots(self, shared: Delivery) -> None:
@@ -229,12 +237,14 @@ class _Publisher:
                 queues[subject_of(self.unsent[key])].append(key)
             send = partial(self._send_events, self.clock.now() + _SECONDS_OF_EVENTS)
             self.services.each(send, list(queues.values()))
+            for key in (key for key in keys if not lacks(self.unsent[key], topic)):
+                del self.events[bisect_left(self.events, key)]
             return
-        if self._try(topic, keys):
-            self.round.sent[topic] = (delivery.group_of(self.unsent[keys[0]]), len(keys))
-        else:
-            self.refused[topic].update(keys)
+        group = delivery.group_of(self.unsent[keys[0]])
+        if accepted := self._try(topic, keys):
+            self.round.sent[topic] = (group, len(keys))
         self.round.answered[topic] = self.clock.now()
+        self.backlogs[topic].settle(group, accepted)
 
     def _send_events(self, until: float, keys: list[str]) -> None:
         """Send one subject's events in order, so that a "resolved" never overtakes its incident."""
@@ -242,7 +252,7 @@ class _Publisher:
             if self.clock.now() >= until or "events" not in self.open_topics:
                 return
             if not self._try("events", [key]):
-                self.refused["events"].add(subject_of(self.unsent[key]))
+                self.refused.add(subject_of(self.unsent[key]))
                 return
 
     def _try(self, topic: str, keys: list[str]) -> bool:

@@ -20,17 +20,23 @@ class Unsent:
     alert: Alert | None  # None if it cannot be read.
 
 
+def key_at(time: float) -> str:
+    """Return a key before those of the alerts that are raised from then on: see `outbox_key`."""
+    return f"{time:015.3f}"
+
+
 class Outbox:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def unsent(self) -> list[Unsent]:
-        """Return the oldest first.
+    def unsent(self, after: str = "") -> list[Unsent]:
+        """Return those with a later key than `after`, the oldest first.
 
         They are read from the newest back, so that a read which sees a "resolved" also sees the
         incident that was stored before it, whatever is written between two pages.
         """
-        items = query(self._table.AlertItem, OUTBOX, backwards=True)
+        later = AlertItem.sk > after if after else None
+        items = query(self._table.AlertItem, OUTBOX, later, backwards=True)
         return [Unsent(item.sk, _alert(item)) for item in items][::-1]
 
     def has_any(self, after: str = "") -> bool:

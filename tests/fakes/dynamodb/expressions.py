@@ -43,6 +43,12 @@ class Expressions:
                 return self._bound[value]["S"]
         raise aws_error("ValidationException", f"the key condition misses {attribute}")
 
+    def lower_bound(self, attribute):
+        """Return what the key condition asks the range key to exceed, so that less is examined."""
+        found = re.findall(r"(#?\w+) > (:\w+)", self._request["KeyConditionExpression"])
+        bounds = (self._bound[v]["S"] for n, v in found if self._bound.get(n, n) == attribute)
+        return next(bounds, "")
+
     def changes(self, item):
         """Return each attribute's new value, or None where it is removed."""
         actions = _update(self._request["UpdateExpression"])

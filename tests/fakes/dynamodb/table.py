@@ -82,7 +82,8 @@ class Table:
             expressions.hash_key("active")
             rows = self._index(request)
         else:
-            rows = self._partition(expressions.hash_key("pk"), self._lag(request))
+            pk, after = expressions.hash_key("pk"), expressions.lower_bound("sk")
+            rows = self._partition(pk, self._lag(request), after)
         rows = [row for row in rows if expressions.holds("KeyConditionExpression", row)]
         return self._page(request, expressions, rows)
 
@@ -98,10 +99,11 @@ class Table:
         versions = self._partitions.get(key[0], {}).get(key[1])
         return versions and versions.read(self._clock.now() - lag)
 
-    def _partition(self, pk, lag):
+    def _partition(self, pk, lag, after=""):
         as_of = self._clock.now() - lag
         partition = self._partitions.get(pk, {})
-        return [item for sk in sorted(partition) if (item := partition[sk].read(as_of))]
+        keys = sorted(filter(after.__lt__, partition))
+        return [item for sk in keys if (item := partition[sk].read(as_of))]
 
     def _everything(self, lag):
         return [item for pk in sorted(self._partitions) for item in self._partition(pk, lag)]

@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 from contextlib import suppress
 
 import pytest
@@ -181,6 +182,38 @@ def test_alert_that_is_left_to_the_publisher_goes_even_if_it_was_stamped_earlier
     flush(world)
 
     assert kinds_sent(world) == ["kept", "probe_failed"]
+
+
+def work_for_the_last_messages(backlog, arrivals):
+    """Count the product's function calls for ten messages, once all events have gone."""
+    world, work, marks = World(Aws(validate=False)), 0, []
+    for number in range(backlog):
+        stored(world, number=number, contact=f"user-{number}")
+    world.clock.advance(5 * MINUTE)
+
+    def count(frame, event, _):
+        nonlocal work
+        work += event == "call" and frame.f_globals.get("__name__", "").startswith("leaksweep.")
+
+    def mark(_):
+        marks.append(work)
+        if arrivals:
+            stored(world, number=backlog + len(marks), contact=f"new-{len(marks)}")
+
+    world.aws.on("publish", mark, times=None, where=to(ALERTS_TOPIC))
+    sys.setprofile(count)
+    try:
+        flush(world, seconds=10)
+    finally:
+        sys.setprofile(None)
+    return marks[24] - marks[14]
+
+
+@pytest.mark.parametrize("arrivals", [False, True])
+def test_work_for_a_message_does_not_grow_with_the_backlog(arrivals):
+    small, large = (work_for_the_last_messages(size, arrivals) for size in (50, 500))
+
+    assert large < 1.2 * small
 
 
 # The order
