@@ -27,6 +27,8 @@ ALERT_KINDS = {
     "parked": ("info", "is past its lifetime, and is being stopped"),
     "stopped": ("info", "was stopped"),
     "stop_failed": ("critical", "could not be stopped"),
+    "still_billing": ("warning", "is stopped, and part of it still bills"),
+    "spared": ("warning", "was spared, and runs with no lifetime"),
     "unparked": ("info", "is wanted again"),
     "enrolled": ("info", "was enrolled by its tag"),
     "not_enrolled": ("warning", "has a tag that does not enrol it"),
@@ -49,6 +51,7 @@ ALERT_KINDS = {
     "stray": ("warning", "has strays"),
     "breaker_tripped": ("critical", "has tripped the breaker"),
     "region_unreadable": ("warning", "has a region that cannot be read"),
+    "region_denied": ("info", "has regions that its organization denies"),
     "account_unreadable": ("warning", "cannot be read"),
     "account_unswept": ("critical", "has intents that are not being swept"),
     "bad_record": ("critical", "has a record that cannot be read"),
@@ -86,6 +89,7 @@ class Draft:
     acts_at: float | None = None  # When leaksweep will act, unless somebody does first.
     remnants: Sequence[Remnant] = ()
     headline: str = ""  # In place of its kind's.
+    every: float = DAY  # If it is an incident: the time between reminders.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -124,8 +128,13 @@ class Incident(Storable):
     since: float
     announced_at: float = stored_as("told_at")
     size: int = 0  # Of a stray: its instances. More of them are news.
-    regions: list[str] = field(default_factory=list)  # Of a stray: where to see that it has gone.
+    regions: list[str] = field(default_factory=list)  # Where to look, to see that it is over.
     clear_since: float | None = None
+    every: float = DAY
+
+    @property
+    def reminder_at(self) -> float:
+        return self.announced_at + self.every
 
 
 @dataclass
@@ -179,16 +188,16 @@ class Notifier:
         kind, resources, key = draft.kind, draft.resources, key or draft.kind
         known = self.incidents.get(key)
         if known:
-            known.clear_since = None
+            known.clear_since, known.every = None, draft.every
         size = sum(kind_of(each) is INSTANCE for each in resources) if kind == "stray" else 0
         grew = known is not None and size > known.size
-        if known and not grew and self.now < known.announced_at + DAY:
+        if known and not grew and self.now < known.reminder_at:
             return
         if len(self.alerts) >= _MAX_PER_WRITE:
             return
         self.notice(draft if grew or not known else replace(draft, reason=f"Still: {draft.reason}"))
         known = self.incidents.setdefault(key, Incident(kind=kind, since=self.now, announced_at=0))
-        known.announced_at, known.size = self.now, size
+        known.announced_at, known.size, known.every = self.now, size, draft.every
         known.regions = list(self.regions) if kind == "stray" else []
 
     def resolve(

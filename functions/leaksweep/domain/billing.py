@@ -77,7 +77,14 @@ def dearest_first(members: Iterable[Member]) -> list[Member]:
 
 def rank(member: Member, usd_per_hour: float | None) -> tuple[bool, bool, float]:
     """Sort by this: what bills, then what may have gone, and last what is free."""
-    if usd_per_hour is None:
-        usual = (usd for pattern, usd in _USUAL.items() if re.search(pattern, member.id))
-        usd_per_hour = next(usual, 0)
+    usd_per_hour = _usual(member) if usd_per_hour is None else usd_per_hour
     return not may_bill(member), not is_confirmed(member), -usd_per_hour
+
+
+def is_cheap(members: Iterable[Member]) -> bool:
+    """Tell whether they are likely to cost less than a dollar a day."""
+    return 24 * sum(member.usd_per_hour or _usual(member) for member in members) < 1
+
+
+def _usual(member: Member) -> float:
+    return next((usd for pattern, usd in _USUAL.items() if re.search(pattern, member.id)), 0)

@@ -20,6 +20,7 @@ Outcome = Literal[
     "enforced",
     "spared",
     "called_off",
+    "not_stopped",  # It was wanted again before anything was stopped, so reports leave it out.
     "abandoned",
     "unknown",
 ]

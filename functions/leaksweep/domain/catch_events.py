@@ -42,7 +42,7 @@ def _final_outcome(intent: Intent, catch: Catch, entry: Entry, runs: bool) -> Ou
     if catch.trial:
         return _end_of_trial(intent, entry, runs)
     if catch.stops:
-        return _end_of_stop(catch, entry)
+        return _end_of_stop(intent, catch, entry)
     if entry.event != "closed":
         return None
     return catch.outcome if catch.outcome in ("spared", "wanted_again") else "torn_down"
@@ -61,14 +61,21 @@ def _end_of_trial(intent: Intent, entry: Entry, runs: bool) -> Outcome | None:
     return "taken_down" if entry.event == "ended" else None
 
 
-def _end_of_stop(catch: Catch, entry: Entry) -> Outcome | None:
+def _end_of_stop(intent: Intent, catch: Catch, entry: Entry) -> Outcome | None:
     if entry.event in _CANCELS:
-        return "called_off" if entry.detail == SWITCHED else "wanted_again"
+        if entry.detail == SWITCHED:
+            return "called_off"
+        return "wanted_again" if _has_stopped_any(intent, catch) else "not_stopped"
     if not (begins(entry) or entry.event in ("ended", "closed")):
         return None
     if catch.outcome == "stopped":
         return "stopped"
     return "taken_down" if entry.event == "ended" else "called_off"
+
+
+def _has_stopped_any(intent: Intent, catch: Catch) -> bool:
+    asked = any(e.event == "stopping" and e.at >= catch.at for e in intent.history)
+    return asked or catch.outcome == "stopped" or catch.billing != catch.peak
 
 
 def _begin(intent: Intent, entry: Entry, settings: Settings) -> Catch:

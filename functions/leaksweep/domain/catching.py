@@ -92,4 +92,5 @@ def _outcome_so_far(catch: Catch, record: Record, now: float) -> Outcome:
         return "wanted_again"
     if catch.billing or not intent.gate_open:
         return "tearing_down"
-    return "spared" if not catch.peak and running(record.survivors(now)) else "torn_down"
+    compute = [member for member in record.survivors(now) if member.kind.holds_gate]
+    return "spared" if not catch.peak and billing.units_of(compute) else "torn_down"

@@ -1,12 +1,14 @@
 """An instance that a tag has enrolled: reading its tags, starting its ttl, and releasing it."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from leaksweep.domain import (
+    billing,
     choices,
     idle_watch,
     lifecycle,
@@ -20,9 +22,9 @@ from leaksweep.domain import (
 from leaksweep.domain.errors import BadInput
 from leaksweep.domain.intent import SWEEPER, Intent, Member, Record
 from leaksweep.domain.intent_parts import Enrolment
-from leaksweep.domain.names import CONTACT_TAG, IDLE_TAG, KEEP_TAG
+from leaksweep.domain.names import CONTACT_TAG, IDLE_TAG, INTENT_TAG, KEEP_TAG
 from leaksweep.domain.observations import Listing, Observation
-from leaksweep.domain.resources import ABSENT, DOWN, STOPPED, Resource
+from leaksweep.domain.resources import ABSENT, DOWN, IN_USE, STOPPED, Resource
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.summary import enrolled_digest
 from leaksweep.domain.wording import enrolment as words
@@ -30,6 +32,8 @@ from leaksweep.domain.wording import lifetimes as lifetime_words
 
 # SkyPilot's label for a cluster's ttl has the same name as our tag, and it sets Ray's tag too.
 _LAUNCHERS = {"skypilot-cluster-name": "SkyPilot", "ray-cluster-name": "Ray"}
+# These get their tags from the launch or the backup of something else.
+_COPIES = re.compile(r"^(sir|snap|ami)-|[:-]snapshot[:/]|:recovery-point:")
 
 
 @dataclass
@@ -43,7 +47,7 @@ class Wishes:
 
 
 class Refusal(NamedTuple):
-    """Why an instance's tags do not enrol it, and whom to tell."""
+    """Why a resource's tags do not enrol it, and whom to tell."""
 
     region: str
     reason: str
@@ -74,8 +78,8 @@ def ours(tags: Mapping[str, str], key: str) -> dict[str, str]:
 
 def listed_digest(instance: str, listing: Listing, settings: Settings) -> str:
     """Return what the record's digest is, if the listing has no news of this enrolled instance."""
-    asking = listing.asking.get(instance)
-    tags = ours(asking.tags, names.ttl_tag(settings.deployment)) if asking else {}
+    asking, key = listing.asking.get(instance), names.ttl_tag(settings.deployment)
+    tags = ours(asking.tags, key) if asking and INTENT_TAG not in asking.tags else {}
     return enrolled_digest(listing.hint(instance), tags)
 
 
@@ -85,12 +89,16 @@ def asks(tags: Mapping[str, str]) -> bool:
 
 
 def read(found: Resource, key: str) -> Wishes:
-    """An instance with an intent's tag or the keep tag is simply not ours: that is no problem."""
-    wishes, tags = Wishes(), found.tags
-    if found.tag is not None or found.keep or found.state in DOWN:
+    """Read the tags of an instance that no live intent of this stack has."""
+    wishes, tags = Wishes(contact=_contact(found)), found.tags
+    if found.state in DOWN:
         return wishes
-    with suppress(BadInput):
-        wishes.contact = names.parse_contact(tags.get(CONTACT_TAG, ""))
+    if found.tag is not None or found.keep:
+        # On a node of another stack's SkyPilot cluster, the tag is the plugin's label.
+        labelled = "skypilot-cluster-name" in tags and not found.keep
+        if _asks_for_a_stop(found, key) and not labelled:
+            wishes.problems.append(words.overruled(found))
+        return wishes
     if problem := _obstacle(found, key):
         wishes.problems.append(problem)
         return wishes
@@ -101,6 +109,28 @@ def read(found: Resource, key: str) -> Wishes:
     except BadInput as error:
         wishes.problems.append(str(error))
     return wishes
+
+
+def _contact(found: Resource) -> str:
+    with suppress(BadInput):
+        return names.parse_contact(found.tags.get(CONTACT_TAG, ""))
+    return ""
+
+
+def _asks_for_a_stop(found: Resource, key: str) -> bool:
+    ttl = found.tags.get(key)
+    return ttl is not None and (ttl.strip().lower() != "forever" or IDLE_TAG in found.tags)
+
+
+def refuse_other(found: Resource, key: str, live: Collection[str]) -> Refusal | None:
+    """Only instances are enrolled. Name whatever else bears the tag and bills by itself."""
+    member = Member(id=found.id)
+    member.take_facts(found)
+    attached = found.kind.opt_in and found.state == IN_USE
+    if attached or _COPIES.search(found.id) or found.tag in live or found.state in DOWN:
+        return None
+    wanted = billing.may_bill(member) and _asks_for_a_stop(found, key)
+    return Refusal(found.region, words.no_instance(key), _contact(found)) if wanted else None
 
 
 def _obstacle(found: Resource, key: str) -> str | None:
@@ -143,10 +173,10 @@ def enrol(
     member = Member(id=found.id, tagged=True, adopted=True)
     member.take_facts(found)
     record = Record(intent, {member.id: member})
-    _start_ttl(intent, wishes.ttl or math.inf, now)
     idle_watch.set_to(intent, wishes.idle, now)
     intent.log(now, SWEEPER, "enrolled", words.tags(ours(found.tags, key)))
-    record.notifier(now).notice(words.enrolled(intent))
+    cut = _start_ttl(intent, wishes, now, settings)
+    record.notifier(now).notice(words.enrolled(intent, cut))
     _announce_problems(record, wishes, now)
     return record
 
@@ -162,13 +192,18 @@ def inherit(record: Record, earlier: Intent) -> None:
         record.notifier(intent.opened_at).notice(lifetime_words.held(intent, [intent.name]))
 
 
-def _start_ttl(intent: Intent, ttl: float, now: float) -> None:
-    """A tag has no timestamp, so its ttl counts from when we first saw the value."""
+def _start_ttl(intent: Intent, wishes: Wishes, now: float, settings: Settings) -> bool:
+    """A tag has no timestamp, so its ttl counts from now. Tell whether `max_ttl` has cut it."""
+    wanted = wishes.ttl or math.inf
+    ttl = min(wanted, settings.max_ttl)
     if ttl == math.inf:
         intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
     else:
         intent.lifetime, intent.expires_at, intent.ttl = "ttl", now + ttl, ttl
     intent.warned, intent.noticed_at = False, now
+    if ttl < wanted:
+        intent.log(now, SWEEPER, "lifetime", words.cut(intent))
+    return ttl < wanted
 
 
 def absorb(record: Record, seen: Observation, now: float, settings: Settings) -> None:
@@ -187,7 +222,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
         if wishes.ttl is None:
             release(record, words.why_released(found, enrolled.key, wishes.problems), now, settings)
         else:
-            _follow_tags(record, enrolled, ours(found.tags, enrolled.key), wishes, now)
+            _follow_tags(record, enrolled, ours(found.tags, enrolled.key), wishes, now, settings)
     elif member.id in seen.missing:
         member.absent_since = seen.at if member.absent_since is None else member.absent_since
         if safety.is_gone(intent, member, seen, settings, requested=False):
@@ -196,7 +231,12 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
 
 
 def _follow_tags(
-    record: Record, enrolled: Enrolment, tags: dict[str, str], wishes: Wishes, now: float
+    record: Record,
+    enrolled: Enrolment,
+    tags: dict[str, str],
+    wishes: Wishes,
+    now: float,
+    settings: Settings,
 ) -> None:
     intent, before = record.intent, enrolled.tags
     intent.contact = wishes.contact
@@ -208,7 +248,7 @@ def _follow_tags(
     new_ttl = tags[enrolled.key] != before.get(enrolled.key)
     new_idle = wishes.idle != (intent.idle and intent.idle.after)
     if new_ttl:
-        _start_ttl(intent, wishes.ttl or math.inf, now)
+        _take_new_ttl(record, wishes, now, settings)
     if new_ttl or new_idle:
         idle_watch.set_to(intent, wishes.idle, now)
     if new_ttl or (new_idle and not intent.parked):
@@ -216,6 +256,11 @@ def _follow_tags(
         if intent.suspect_since is not None and intent.fate(now) != intent.suspect_of:
             suspicion.clear(record, now, how="retagged")
     _announce_problems(record, wishes, now)
+
+
+def _take_new_ttl(record: Record, wishes: Wishes, now: float, settings: Settings) -> None:
+    if _start_ttl(record.intent, wishes, now, settings):
+        record.notifier(now).notice(words.new_value_cut(record.intent))
 
 
 def _announce_problems(record: Record, wishes: Wishes, now: float) -> None:

@@ -30,7 +30,7 @@ def forget_seen(record: Record, seen: Observation) -> None:
 
 def take(record: Record, seen: Observation, settings: Settings) -> None:
     """Note what bears a live intent's tag, with why its teardown would leave it, if it would."""
-    found = (each for each in _tagged(record.intent, seen) if each.id not in record.members)
+    found = (each for each in tagged(record.intent, seen) if each.id not in record.members)
     noted = [_noted(record.intent, each, seen, settings) for each in found if seen.all_kinds]
     room = max(0, MOST_NOTED - sum(member.noted for member in record.members.values()))
     for member in billing.dearest_first(sorted(noted, key=lambda member: member.id))[:room]:
@@ -45,7 +45,7 @@ def price(members: Iterable[Member], seen: Observation) -> None:
             member.usd_per_hour = member.usd_per_hour if known is None else known
 
 
-def _tagged(intent: Intent, seen: Observation) -> Iterator[Resource]:
+def tagged(intent: Intent, seen: Observation) -> Iterator[Resource]:
     for found in seen.resources.values():
         lasting = found.state not in DOWN and not found.goes_with_instance
         if found.kind is not INSTANCE and found.tag == intent.id and lasting:
@@ -55,13 +55,18 @@ def _tagged(intent: Intent, seen: Observation) -> Iterator[Resource]:
             yield Resource(resource_id, region, ACTIVE if kind is OTHER else LISTED)
 
 
-def _noted(intent: Intent, found: Resource, seen: Observation, settings: Settings) -> Member:
+def why_it_stays(intent: Intent, found: Resource, seen: Observation, settings: Settings) -> str:
+    """Return why a teardown would leave it, or nothing if it would delete it."""
     verdicts = (
         safety.is_not_older(intent, found.born, settings),
         safety.is_deletable(intent, found.kind, found, settings),
         safety.is_not_kept(found.id, seen),
     )
-    why = next((denials.explain(each) for each in verdicts if each is not safety.ALLOWED), "")
+    return next((denials.explain(each) for each in verdicts if each is not safety.ALLOWED), "")
+
+
+def _noted(intent: Intent, found: Resource, seen: Observation, settings: Settings) -> Member:
+    why = why_it_stays(intent, found, seen, settings)
     member = Member(id=found.id, tagged=True, noted=True, note=why and f"will stay: it {why}")
     member.take_facts(found)
     return member

@@ -76,7 +76,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
         woken = set(ids(safety.gate_holders(record))) - holding
         if arrivals := [m for m in record.pending() if m.id not in pending or m.id in woken]:
             _add_work(record, arrivals, seen.at, now)
-    _announce_changes(record, now, settings, bool(overflow))
+    _announce_changes(record, seen, now, settings, bool(overflow))
     return not any(map(safety.holds_gate, overflow))
 
 
@@ -206,7 +206,9 @@ def _add_work(record: Record, arrivals: list[Member], learnt_at: float, now: flo
         intent.due_at = now
 
 
-def _announce_changes(record: Record, now: float, settings: Settings, overflow: bool) -> None:
+def _announce_changes(
+    record: Record, seen: Observation, now: float, settings: Settings, overflow: bool
+) -> None:
     intent, notifier = record.intent, record.notifier(now)
     announce(record, "untagged", now)
     announce(record, "kept", now)
@@ -222,7 +224,7 @@ def _announce_changes(record: Record, now: float, settings: Settings, overflow: 
 
     if overflow:
         notifier.incident(words.too_many_members(intent, MAX_MEMBERS))
-    else:
+    elif not seen.gate_errors:
         notifier.resolve("too_many_members", words.ALL_RECORDED, after=settings.recheck)
 
 

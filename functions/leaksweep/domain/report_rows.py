@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from leaksweep.domain import billing
+from leaksweep.domain import billing, lingering
 from leaksweep.domain.accounts import Account, stray_incidents
 from leaksweep.domain.catch import Catch
 from leaksweep.domain.intent import Member, Record, ids
-from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.prices import PriceCache
+from leaksweep.domain.resources import DOWN, STOPPED
 from leaksweep.domain.text import principal, timestamp
 from leaksweep.domain.wording import report as words
 
 Row = dict[str, Any]
 _NAMED = 20
+_SPARED = ("spared", "wanted_again")  # A teardown that ends in one of these has left its cluster.
 
 
 def of_catch(catch: Catch, prices: PriceCache, now: float | None) -> Row:
@@ -24,6 +25,7 @@ def of_catch(catch: Catch, prices: PriceCache, now: float | None) -> Row:
     has_rate = known or (bool(units) and not catch.unseen)
     used = catch.hours | units
     unpriced = words.parts({k: catch.peak.get(k, 1) for k in used if prices.hourly({k: 1}) is None})
+    spared = not (units or catch.stops or catch.trial) and catch.outcome in _SPARED
     over = not catch.billing and catch.outcome in ("torn_down", "stopped", "wanted_again")
     return {
         "intent": catch.intent,
@@ -33,7 +35,7 @@ def of_catch(catch: Catch, prices: PriceCache, now: float | None) -> Row:
         "contact": catch.contact or None,
         "whose": catch.contact or principal(catch.owner),
         "launcher": catch.launcher or None,
-        "what": words.what(units) if has_rate else "unknown",
+        "what": words.SPARED if spared else words.what(units) if has_rate else "unknown",
         "cause": catch.cause,
         "outcome": "unknown" if unconfirmed else catch.outcome,
         "trial": catch.trial,
@@ -59,7 +61,7 @@ def needing_a_person(record: Record, prices: PriceCache, now: float) -> Iterator
             units = billing.units_of(some)
             what = words.UNSEEN if unseen else words.what(units)
             rate = None if unseen else prices.hourly(units)
-            why, command = words.trouble(trouble, intent)
+            why, command = words.trouble(trouble, intent, members)
             yield {
                 "intent": intent.id,
                 "name": intent.name,
@@ -77,11 +79,17 @@ def needing_a_person(record: Record, prices: PriceCache, now: float) -> Iterator
 
 def _troubles(record: Record, now: float) -> Iterator[tuple[str, float | None, Sequence[Member]]]:
     intent, incidents = record.intent, record.intent.incidents
+    if kind := lingering.trouble(intent):
+        yield kind, incidents[kind].since if kind in incidents else None, lingering.members(record)
     if intent.state == "closed":
         yield "left_behind", intent.closed_at, billing.left_billing(record, now)
         return
     trouble = next((kind for kind in words.STUCK if kind in incidents), None)
-    going = [m for m in record.pending() if m.kind is INSTANCE or not intent.live]
+    going = record.pending()
+    if trouble == "stop_failed":  # What has the keep tag holds a stop up too, and disks never do.
+        going = lingering.members(record) or [m for m in going if m.state not in (*DOWN, STOPPED)]
+    elif intent.live:  # A stopped cluster's own row has whatever bills in it.
+        going = [] if kind else [m for m in going if not (m.noted and m.note)]
     if intent.latched:
         yield "latched", intent.suspect_since, going
     elif intent.needs_approval:

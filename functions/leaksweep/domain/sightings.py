@@ -1,6 +1,6 @@
 """Writes one observation into a record, whatever sort of intent it has."""
 
-from leaksweep.domain import disks, enrolment, idle_watch, launchers, members, parking
+from leaksweep.domain import disks, enrolment, idle_watch, launchers, lingering, members, parking
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.settings import Settings
@@ -26,10 +26,11 @@ def take_in(record: Record, seen: Observation, now: float, settings: Settings) -
         idle_watch.start_again(record.intent, now)  # The node that has gone may have been busy.
     if idle_watch.is_due(record.intent, now) and (finding := idle_watch.find(record, seen, now)):
         idle_watch.record_finding(record, finding, now, settings)
+    lingering.review(record, seen, now)
     return recorded
 
 
 def needs_every_instance(intent: Intent, by: float) -> bool:
-    """A listing shows no LaunchTime or disks, so a stop and its notices need descriptions."""
+    """A listing shows no LaunchTime, so a stop needs descriptions."""
     stopping = intent.stop is not None or intent.fate(by) in ("stop", "idle")
     return stopping or idle_watch.is_due(intent, by) or disks.are_needed(intent, by)

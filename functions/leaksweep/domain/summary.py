@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from leaksweep.domain import deadlines
 from leaksweep.domain.codec import Storable, stored_as
-from leaksweep.domain.durations import DAY
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.resources import GONE
@@ -90,7 +89,7 @@ def _stop_at(intent: Intent) -> float | None:
 
 def _wake_at(intent: Intent) -> float:
     times = [
-        incident.announced_at + DAY if incident.clear_since is None else 0
+        incident.reminder_at if incident.clear_since is None else 0
         for incident in intent.incidents.values()
     ]
     if intent.state == "closed":

@@ -7,6 +7,7 @@ did; the journal; and the intents that sweeps have flagged in the index.
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from leaksweep.domain import earlier_catches, report_rows, unswept
@@ -25,6 +26,7 @@ DEFAULT_PERIOD = "30d"
 _CURSOR = re.compile(r"([0-9]{1,10}(?:\.[0-9]{1,9})?) (table|journal|flagged) (.{0,1000})")
 _SIZES = (500, 50, 5, 1)  # Records for each page. If they prove too large, the next size is tried.
 _MOST_MEMBERS = 40_000
+_FIRST_CHUNK = 500  # Entries of the index.
 
 
 class _TooLarge(Exception):
@@ -114,18 +116,25 @@ class Reading:
         accounts = queries.accounts_of(self.services, self.caller)
         if not after:
             self._note_blind_spots(accounts)
-        flagged = []
-        for _, summaries in self.services.each(self.services.store.intents.active, accounts):
-            if isinstance(summaries, Exception):
-                raise summaries
-            flagged += [i for i, each in summaries.items() if each.is_for_reports and i > after]
-        flagged.sort()
-        for record in self._read(flagged[: self.size]):
+        flagged = list(islice(self._flagged_after(accounts, after), self.size + 1))
+        for record in self._read([intent_id for _, intent_id in flagged[: self.size]]):
             following.follow(self.services.clock, self.services.settings, record, (), True)
             if (catch := record.intent.catch) and (catch.trial or catch.at >= self.since):
                 self._add(catch, self.now)
             self._add_billing(record)
-        return f"flagged {flagged[self.size - 1]}" if len(flagged) > self.size else None
+        return f"flagged {' '.join(flagged[-2])}" if len(flagged) > self.size else None
+
+    def _flagged_after(self, accounts: Sequence[str], cursor: str) -> Iterator[tuple[str, str]]:
+        """Read the index from the cursor on. Chunks double, so a page reads little past its end."""
+        start, _, last = cursor.partition(" ")
+        for account in sorted(each for each in accounts if each >= start):
+            after, limit = last if account == start else "", _FIRST_CHUNK
+            while True:
+                chunk = self.services.store.intents.active_after(account, after, limit)
+                yield from ((account, i) for i, each in chunk.items() if each.is_for_reports)
+                if len(chunk) < limit:
+                    break
+                after, limit = max(chunk), 2 * limit
 
     def _note_blind_spots(self, accounts: Sequence[str]) -> None:
         control, swept = self.control, self.services.clouds.accounts
@@ -146,6 +155,8 @@ class Reading:
     def _add(self, catch: Catch, now: float | None) -> None:
         if catch.forget_at <= self.now and not catch.billing:
             return  # DynamoDB can take days to remove it.
+        if catch.outcome == "not_stopped":
+            return
         self.catches.append(report_rows.of_catch(catch, self.costs, now))
         self.priced.update(catch.peak)
 

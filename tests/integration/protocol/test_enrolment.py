@@ -270,3 +270,24 @@ def test_instances_that_are_stopped_already_raise_no_warning_and_trip_no_breaker
     world.ec2().start(stopped[0])
     world.run(20 * MINUTE)
     assert states(world, stopped[:1]) == {"running"}
+
+
+@pytest.mark.parametrize("value", ["forever", "30d"])
+def test_tag_past_max_ttl_is_cut_to_it_and_says_so(value):
+    world = World(enrol="tag", max_ttl="20m")
+    _, first = enrolled(world, value)
+    _, retagged = enrolled(world, "15m")
+    assert ["max_ttl of 20m" in e["reason"] for e in world.events("enrolled")] == [True, False]
+    world.ec2().tag(retagged, {TTL: value})
+    world.run(19 * MINUTE)
+    assert "max_ttl of 20m" in reason(world, "lifetime_changed")
+    assert states(world, [first, retagged]) == {"running"}
+    world.run(NOTICE)
+    assert states(world, [first, retagged]) == {"stopped"}
+
+
+def test_new_max_ttl_shortens_no_enrolment(world):
+    _, node = enrolled(world, "forever")
+    world.deploy(max_ttl="5m")
+    world.run(3 * NOTICE)
+    assert states(world, [node]) == {"running"}

@@ -5,18 +5,20 @@ from pytest import approx
 
 from leaksweep.cloud.kinds import sagemaker_endpoint
 from leaksweep.domain import catching
+from leaksweep.service import reporting
 from tests.fakes.services import make
 from tests.integration.protocol.machines import TTL, call, enrolled, parked, run_until, states
-from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, alive, operate
+from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, alive, hold, operate
 from tests.integration.protocol.test_report import (
     G5,
+    NAT,
     P4D,
     cluster,
     hours_until_asked,
     only,
     priced,
 )
-from tests.support.reports import report
+from tests.support.reports import named, report
 
 
 def test_fault_in_the_bookkeeping_holds_up_no_teardown(monkeypatch, caplog):
@@ -152,3 +154,57 @@ def test_parked_cluster_that_falls_due_in_a_pause_is_in_the_trial():
     found = report(world)
     assert (only(found["trial"])["cause"], states(world, nodes)) == ("left_stopped", {"stopped"})
     assert only(found["leaks"])["outcome"] == "stopped"
+
+
+def test_report_says_that_a_kept_cluster_was_spared_and_not_that_nothing_ran():
+    world = priced()
+    _, (node,) = cluster(world, "train")
+    world.ec2().tag(node, KEEP)
+    world.run(30 * MINUTE)
+    found = report(world)
+    assert only(found["leaks"])["what"] == "spared"
+    assert "1 of them was spared, and left running." in found["summary"]
+    assert "nothing running" not in " ".join(found["summary"])
+
+
+def test_row_of_a_failed_stop_names_and_prices_what_could_not_be_stopped():
+    world = priced(kinds="all")
+    intent, _ = cluster(world, "train", ttl="10m", on_expiry="stop")
+    endpoint = make.sagemaker(world.ec2(), "endpoint", world.tags(intent))
+    world.run(HOUR)
+    row = only(report(world)["still_billing"])
+    assert (row["resources"], row["usd_per_hour"]) == ([endpoint.id], approx(2.816))
+
+
+def test_row_of_a_cluster_that_waits_for_approval_counts_more_than_its_instances():
+    world = priced(kinds="all", breaker="1")
+    intent, *_ = (cluster(world, name)[0] for name in "abc")
+    make.nat_gateway(world.ec2(), world.tags(intent))
+    world.run(HOUR + 5 * MINUTE)
+    assert named(report(world)["still_billing"])["a"]["usd_per_hour"] == approx(G5 + NAT)
+
+
+@pytest.mark.parametrize("rescue", ["work", "hold"])
+def test_stop_that_was_called_off_before_anything_stopped_is_not_counted(rescue):
+    world = priced()
+    intent, nodes = cluster(world, "train", type="m5.large", forever=True, idle="1h")
+    run_until(world, lambda: world.intent(intent).stop, within=3 * HOUR, work=False)
+    if rescue == "work":
+        world.aws.metrics().work(nodes[0], start=world.clock.now() - 200, cpu=90)
+    else:
+        hold(world, intent)
+    world.run(10 * MINUTE)
+    assert (states(world, nodes), report(world)["leaks"]) == ({"running"}, [])
+
+
+def test_report_reads_the_index_in_proportion_to_its_size(monkeypatch):
+    monkeypatch.setattr(reporting, "_SIZES", (10,))
+    monkeypatch.setattr(reporting, "_FIRST_CHUNK", 10, raising=False)
+    world = priced(enrol="tag", mode="report", breaker="500")
+    world.ec2().instances(100, {TTL: "1m"})
+    world.ec2().instances(100, {TTL: "forever"})
+    world.run(10 * MINUTE)
+    world.aws.calls.clear()
+    assert len(report(world)["trial"]) == 100
+    queries = (call for call in world.aws.calls_to("query") if call.params.get("IndexName"))
+    assert sum(len(call.reply["Items"]) for call in queries) <= 3 * 200

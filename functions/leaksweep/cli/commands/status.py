@@ -11,7 +11,7 @@ import typer
 from leaksweep.cli import failures, options, streaming, terminal, watching
 from leaksweep.cli.screens import intent, listing
 from leaksweep.cli.watching import Snapshot
-from leaksweep.client.errors import InvalidInput, LeaksweepError, NotFound
+from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.domain.durations import parse_duration
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from leaksweep.client.api import RowPage
 
 View = dict[str, Any]
-Filters = tuple[bool, str | None, str | None, str | None]
 
 _STATES = ("launching", "up", "suspect", "tearing_down", "teardown_failed", "closed")
 _REFRESHES_AT_ONCE = 4
@@ -79,7 +78,8 @@ Trial = Annotated[
     typer.Option(
         "--trial",
         help="List only the clusters that would have been torn down or stopped if the stack had "
-        "not been paused or in report mode. Closed clusters are included.",
+        "not been paused or in report mode, with those whose job has ended and left an "
+        "instance. Closed clusters are included.",
     ),
 ]
 Watch = Annotated[
@@ -122,7 +122,7 @@ def status(
         filters = (everything or trial, state, owner, account)
         find = partial(client.list, *filters)
         if not (as_json or refresh):
-            pages = partial(_pages, client, filters)
+            pages = partial(client.rows, *filters)
             if not (watch or trial):
                 _stream(client, pages)
                 return
@@ -158,7 +158,7 @@ def _many(
 ) -> Snapshot:
     bad: list[str] = []
     views = [v for v in find(on_bad_record=bad.append) if not trial or listing.in_trial(v)]
-    views = _counted(client, listing.in_order(views))
+    views = listing.in_order(views)
     if refresh:
         with ThreadPoolExecutor(_REFRESHES_AT_ONCE) as pool:
             views = list(pool.map(partial(_refreshed, client), views))
@@ -172,30 +172,10 @@ def _stream(client: "Client", pages: Callable[..., Iterator["RowPage"]]) -> None
     failures.stop_if_unread(_bad_records(bad))
 
 
-def _pages(
-    client: "Client", filters: Filters, on_bad_record: Callable[[str], object]
-) -> Iterator["RowPage"]:
-    """An older stack has no rows, so its intents are read whole."""
-    from leaksweep.client.api import RowPage
-
-    try:
-        yield from client.rows(*filters, on_bad_record)
-    except InvalidInput as error:
-        if not isinstance(error.__cause__, NotFound):
-            raise
-        yield RowPage(_counted(client, client.list(*filters, on_bad_record)), more=False)
-
-
 def _gathered(
     pages: Callable[..., Iterator["RowPage"]], on_bad_record: Callable[[str], object]
 ) -> list[View]:
     return [row for page in pages(on_bad_record) for row in page.rows]
-
-
-def _counted(client: "Client", views: list[View]) -> list[View]:
-    """An older stack leaves the members out of a list that would be too large with them."""
-    known = ("instances", "instance_count")
-    return [view if view.keys() & known else client.status(view["id"]) for view in views]
 
 
 def _bad_records(problems: list[str]) -> list[str]:

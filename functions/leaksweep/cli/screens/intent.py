@@ -116,11 +116,13 @@ def gate_open(page: Page, view: View, permit: str = "") -> None:
         page.line("Nothing was torn down: leaksweep never terminates an enrolled instance.")
         return
     members = [each for each in view["instances"] if each["standing"] == "member"]
-    seen = _tally(members) if members else "EC2 showed no instance of it"
+    left = [each for each in view["instances"] if each["state"] not in DOWN]
+    none = f"it left {_tally(left)}" if left else "EC2 showed no instance of it"
+    seen = _tally(members) if members else none
     page.line((view["name"], "bold"), f" ({view['id']}) has ended: {seen}. {permit}")
     if view["unverified"]:
         page.line(("It was abandoned, so nobody verified that it is gone.", "yellow"))
-    elif not members:
+    elif not (members or left):
         page.line("One that shows late is still torn down.")
     _left_behind(page, view)
 

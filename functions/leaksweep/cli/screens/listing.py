@@ -36,7 +36,13 @@ def mode(switches: View) -> Cell:
 
 
 def in_trial(view: View) -> bool:
-    return bool(view["would_end_at"] or view["false_alarms"])
+    return bool(view["would_end_at"] or view["false_alarms"] or _ended_and_runs(view))
+
+
+def _ended_and_runs(view: View) -> bool:
+    """Its job or its owner ended it, and enforcing would have torn down what it still has."""
+    waits = view["ended_at"] and view["needs_approval"]
+    return bool(waits and (intent.nodes(view) != "0" or intent.cost(view) != 0))
 
 
 def unswept(page: Page, answer: View, account: str | None = None) -> None:
@@ -128,8 +134,8 @@ def _trial(page: Page, views: list[View]) -> None:
         (
             (
                 (v["name"], "bold"),
-                stops.would_have(v),
-                v["would_end_at"] or "-",
+                "torn down" if _ended_and_runs(v) else stops.would_have(v),
+                v["would_end_at"] or (v["ended_at"] if _ended_and_runs(v) else "-"),
                 str(v["false_alarms"]),
                 v["id"],
                 _since(v),
@@ -138,14 +144,16 @@ def _trial(page: Page, views: list[View]) -> None:
         ),
     )
     due = [view for view in views if view["would_end_at"] and not view["ended_at"]]
-    cost = _total(due)
+    ended = [view for view in views if _ended_and_runs(view)]
     page.gap()
     stopped = sum(map(stops.only_stops, due))
     page.line(f"{count(len(due) - stopped, 'live cluster')} would have been torn down.")
     if stopped:
         page.line(f"{count(stopped, 'live cluster')} would have been stopped.")
-    if due:
-        page.line(f"Their estimated cost: {cost}.")
+    if ended:
+        page.line(f"{count(len(ended), 'ended cluster')} would have been torn down, and may bill.")
+    if due or ended:
+        page.line(f"Their estimated cost: {_total(due + ended)}.")
     alarms = sum(view["false_alarms"] for view in views)
     meaning = ": renewed, extended or held when it would have been too late" if alarms else ""
     page.line((count(alarms, "false alarm"), "yellow" if alarms else ""), f"{meaning}.")

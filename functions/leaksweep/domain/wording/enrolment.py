@@ -32,11 +32,33 @@ def owned(owner: str) -> str:
     return f"it belongs to {owner}, so set its lifetime there, or adopt its cluster"
 
 
+def overruled(found: Resource) -> str:
+    if found.keep:
+        return f"it also bears the tag {KEEP_TAG}, so remove one of the two"
+    return (
+        f"it also bears the tag {INTENT_TAG}, which names no live intent of this stack, so remove "
+        "that tag or adopt the instance"
+    )
+
+
+def no_instance(key: str) -> str:
+    return f"the tag {key} works only on EC2 instances, so stop or delete this yourself"
+
+
+def cut(intent: Intent) -> str:
+    return f"Its tag's ttl is cut to this stack's max_ttl of {format_duration(intent.ttl or 0)}."
+
+
+def new_value_cut(intent: Intent) -> Draft:
+    reason = f"{cut(intent)} It is due to be stopped soon after {utc(intent.expires_at or 0)}."
+    return Draft("lifetime_changed", reason, live.keep(intent), [intent.name])
+
+
 def name_taken(intent_id: str) -> str:
     return f"the intent {intent_id} has its id as a name"
 
 
-def enrolled(intent: Intent) -> Draft:
+def enrolled(intent: Intent, is_cut: bool) -> Draft:
     when = [f"soon after {utc(intent.expires_at)}"] if intent.expires_at else []
     if intent.idle:
         when.append(f"once it has been idle for {format_duration(intent.idle.after)}")
@@ -45,6 +67,7 @@ def enrolled(intent: Intent) -> Draft:
         f"By {intent.owner} it {plan}. It is never terminated. "
         "A new value starts its ttl again, and removing the tag releases it."
     )
+    reason += f" {cut(intent)}" if is_cut else ""
     return Draft("enrolled", reason, live.keep(intent) if intent.expires_at else "", [intent.name])
 
 
@@ -55,12 +78,14 @@ def partly_read(instance: str, problems: Sequence[str]) -> Draft:
 
 def not_enrolled(problems: Mapping[str, str]) -> Draft:
     listed = some([f"{instance}: {why}" for instance, why in problems.items()], separator="; ")
-    reason = f"leaksweep will not stop {count(len(problems), 'tagged instance')}. {listed}."
+    reason = f"leaksweep will not stop {count(len(problems), 'tagged resource')}. {listed}."
     return Draft("not_enrolled", reason, "leaksweep sweep", list(problems))
 
 
-def problem_gone(instance: str) -> str:
-    return f"The tags of {instance} no longer have that problem."
+def problem_gone(subject: str, enrolling: bool = True) -> str:
+    if not enrolling:
+        return f"The stack no longer enrols by tag, so it ignores the tags of {subject}."
+    return f"The tags of {subject} no longer have that problem, or what bore them is gone."
 
 
 def why_released(found: Resource, key: str, problems: Sequence[str]) -> str:

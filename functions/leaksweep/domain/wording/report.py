@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from leaksweep.domain.alerts import Draft, Incident
-from leaksweep.domain.intent import Intent
+from leaksweep.domain.intent import Intent, Member
 from leaksweep.domain.text import count, dollars, printable, some
+from leaksweep.domain.wording import lingering
 
 Row = Mapping[str, Any]
 
@@ -27,11 +28,12 @@ OUTCOMES = {
     "wanted_again": "wanted again",
     "taken_down": "taken down by its owner",
     "enforced": "caught once enforcing",
-    "spared": "spared, and still running",
+    "spared": "spared, and left running",
     "called_off": "called off",
     "abandoned": "abandoned, unverified",
     "unknown": "unknown",
 }
+SPARED = "spared"
 UNMETERED = "the time that its instances ran"
 UNSEEN = "whatever leaksweep could not see"
 OUT_OF_TIME = "There was no time to read every record. `leaksweep report` reads them all."
@@ -54,7 +56,15 @@ _TROUBLES = {
 }
 
 
-def trouble(name: str, intent: Intent) -> tuple[str, str]:
+_LINGERING = {
+    "still_billing": "Its instances are stopped, and this still bills.",
+    "spared": "It was started just after it had ended, so it was spared and has no lifetime.",
+}
+
+
+def trouble(name: str, intent: Intent, members: Sequence[Member]) -> tuple[str, str]:
+    if name in _LINGERING:
+        return _LINGERING[name], lingering.command(intent, members)
     why, verb = _TROUBLES[name]
     return why, f"leaksweep {verb} {intent.id}{' --refresh' if verb == 'status' else ''}"
 
@@ -130,7 +140,10 @@ def _caught(report: Row) -> Iterator[str]:
     if unpriced < number:
         cost, they = dollars(totals["usd"]), "those with a price" if unpriced else "they"
         yield f"From their deadlines until they were gone, or until now, {they} cost ${cost}."
-    if empty := sum(row["usd_per_hour"] == 0 for row in report["leaks"]):
+    free = [row["what"] for row in report["leaks"] if row["usd_per_hour"] == 0]
+    if spared := free.count(SPARED):
+        yield f"{spared} of them {_were(spared)} spared, and left running."
+    if empty := len(free) - spared:
         yield f"{empty} of them had nothing running by then."
     if wanted := totals["wanted_again"]:
         yield f"Of those that it stopped, {wanted} {_were(wanted)} wanted again afterwards."
@@ -143,7 +156,10 @@ def _billing(report: Row) -> Iterator[str]:
         needs = "needs" if number == 1 else "need"
         yield f"{count(number, 'cluster')} {needs} a person, and as last seen billed {rate}."
     elif report["complete"]:
-        yield "No cluster is stuck, and none that closed in this period left anything that bills."
+        yield (
+            "No cluster is stuck. Apart from what was kept on purpose, none that closed in this "
+            "period left anything billing."
+        )
 
 
 def _trial(report: Row) -> Iterator[str]:

@@ -101,10 +101,13 @@ def abandoned(intent: Intent, by: str, left: Sequence[str]) -> Draft:
 
 def progress(intent: Intent) -> str:
     """Say where an ended intent stands."""
+    if intent.stop and intent.stop.restarted:
+        lead = "closed" if intent.state == "closed" else "ended"
+        return f"{lead}, but spared, since {intent.stop.restarted} was started after its ending"
     if intent.state == "closed":
         return f"closed{', unverified' if intent.unverified else ''}: {intent.end_reason}"
     if intent.gate == "shut" or intent.failures:
         return intent.last_error
     if not intent.gate_open:
         return f"being torn down: {intent.end_reason}"
-    return f"no member is running, and it closes after a recheck: {intent.end_reason}"
+    return f"its teardown is done, and it closes after a recheck: {intent.end_reason}"

@@ -1,0 +1,48 @@
+"""Alerts about what bills on in a stopped or a spared cluster."""
+
+from collections.abc import Sequence
+
+from leaksweep.domain.alerts import MAX_RESOURCES, Draft
+from leaksweep.domain.billing import is_cheap
+from leaksweep.domain.durations import DAY
+from leaksweep.domain.intent import Intent, Member, ids
+from leaksweep.domain.kinds import INSTANCE
+from leaksweep.domain.text import some
+from leaksweep.domain.wording.members import priced
+
+ONLY_DISKS = "Nothing of it bills any more, apart from its disks."
+WANTED = "It is wanted again, so its lifetime applies."
+NOT_RUNNING = "What was spared has been stopped, deleted or adopted. Its disks may still bill."
+
+
+def stopped(intent: Intent, found: Sequence[Member]) -> Draft:
+    reason = (
+        f"leaksweep has stopped its instances, and these still bill: {_named(found)}. "
+        "Delete what nobody needs."
+    )
+    return Draft("still_billing", reason, command(intent, found), ids(found), every=_every(found))
+
+
+def spared(intent: Intent, found: Sequence[Member]) -> Draft:
+    reason = (
+        "It was started again just after it had ended, so nothing was torn down. It has no "
+        f"lifetime, and nothing will stop it until it is adopted. Still billing: {_named(found)}."
+    )
+    return Draft("spared", reason, command(intent, found), ids(found), every=_every(found))
+
+
+def command(intent: Intent, found: Sequence[Member]) -> str:
+    nodes = [member for member in found if member.kind is INSTANCE]
+    if intent.live or not 0 < len(nodes) <= MAX_RESOURCES:
+        return f"leaksweep status {intent.id} --refresh"
+    where = ",".join(sorted({member.region for member in nodes}))
+    named = f"{intent.name} --instance {','.join(ids(nodes))}"
+    return f"leaksweep adopt {named} --account {intent.account} --region {where} --ttl 1d"
+
+
+def _named(found: Sequence[Member]) -> str:
+    return some([priced(member) for member in found])
+
+
+def _every(found: Sequence[Member]) -> float:
+    return 7 * DAY if is_cheap(found) else DAY
