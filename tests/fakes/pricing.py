@@ -34,6 +34,10 @@ _PRODUCTS = [
     ("ElasticMapReduce", {"instanceType": "m5.large", "softwareType": "EMR"}, "BoxUsage", 0.024),
     ("AmazonSageMaker", _G5, "USE1-Host:ml.g5.xlarge", 1.408),
     ("AmazonSageMaker", _G5, "USE1-Train:ml.g5.xlarge", 1.41),
+    ("AmazonSageMaker", _G5, "USE1-Processing:ml.g5.xlarge", 1.43),
+    ("AmazonSageMaker", _G5, "USE1-Tsform:ml.g5.xlarge", 1.44),
+    ("AmazonSageMaker", _G5, "USE1-Studio:JupyterLab-ml.g5.xlarge", 1.45),
+    ("AmazonSageMaker", _G5, "USE1-Studio:CodeEditor-ml.g5.xlarge", 1.46),
     ("AmazonSageMaker", _G5, "USE1-Notebk:ml.g5.xlarge", 1.42),
     ("AmazonSageMaker", {"instanceName": "ml.p5.48xlarge"}, "USE1-Cluster:ml.p5.48xlarge", 63),
     (

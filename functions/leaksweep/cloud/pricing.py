@@ -48,7 +48,10 @@ _FARGATE = {
     "arm-cpu": "ARM-vCPU-Hours:perCPU",
     "arm-memory": "ARM-GB-Hours",
 }
-_SAGEMAKER = {"endpoint": "Host", "training": "Train", "notebook": "Notebk", "cluster": "Cluster"}
+_SAGEMAKER = {
+    **{"endpoint": "Host", "notebook": "Notebk", "cluster": "Cluster", "app": "Studio"},
+    **{"training": "Train", "processing": "Processing", "transform": "Tsform"},
+}
 
 
 class _Query(NamedTuple):
@@ -114,7 +117,9 @@ def _query(product: str) -> _Query | None:
         ),
         **{
             f"sagemaker-{use}": _Query(
-                "AmazonSageMaker", {"instanceName": variant}, f"{word}:{exact}"
+                "AmazonSageMaker",
+                {"instanceName": variant[variant.find("ml.") :]},
+                f"{word}:{exact}",
             )
             for use, word in _SAGEMAKER.items()
         },

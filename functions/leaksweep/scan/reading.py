@@ -22,6 +22,7 @@ T = TypeVar("T")
 _PATIENCE = 30 * MINUTE  # Each call has a short timeout of its own. This ends endless paging.
 _THREADS = 40
 _NOT_OFFERED = ("UnknownOperationException", "UnsupportedOperation")
+_NOT_EMULATED = ("DescribeCapacityReservations", "ListApps", "ListOptimizationJobs")
 
 
 class Failure(NamedTuple):
@@ -96,7 +97,7 @@ def _is_not_offered(error: Exception, operation: Read, region: Region) -> bool:
     if operation.name == "DescribeInstances":
         return False  # Every region has instances.
     emulated = _is_an_emulators_crash(error, operation, region)
-    if emulated and operation.name == "DescribeCapacityReservations":
+    if emulated and operation.name in _NOT_EMULATED:
         return True
     if emulated or isinstance(error, EndpointConnectionError):
         return region.name in _regions_of("ec2") - _regions_of(operation.service)
@@ -104,8 +105,8 @@ def _is_not_offered(error: Exception, operation: Read, region: Region) -> bool:
 
 
 def _is_an_emulators_crash(error: Exception, operation: Read, region: Region) -> bool:
-    """moto answers with a web page where it lacks a service, and when asked for reservations."""
-    if not (isinstance(error, ResponseParserError) or code_of(error) == "500"):
+    """moto answers with a web page where it lacks a service or an operation."""
+    if not (isinstance(error, ResponseParserError) or code_of(error) in ("500", "501")):
         return False
     endpoint = region.clients(operation.service, region.name, None).meta.endpoint_url
     return urlsplit(endpoint).hostname in ("127.0.0.1", "localhost", "::1")
