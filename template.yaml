@@ -19,7 +19,7 @@ Metadata:
            LateWindow, Retention, Breaker]
       - Label: {default: Infrastructure}
         Parameters:
-          [Architecture, SweeperMemory, ApiConcurrency, TeardownConcurrency,
+          [Architecture, SweeperMemory, MaxMemory, ApiConcurrency, TeardownConcurrency,
            SweepConcurrency, LogRetentionDays, KmsKeyArn, PermissionsBoundary, RestoredTable]
 
 Parameters:
@@ -199,6 +199,11 @@ Parameters:
     MinValue: 512
     MaxValue: 10240
     Description: The sweeper's memory in MB. Lambda gives processor time in proportion.
+  MaxMemory:
+    Type: Number
+    Default: 0
+    AllowedValues: [0, 512, 1024]
+    Description: If the account limits Lambda's memory, the MB that every function gets. 0 means no limit.
   ApiConcurrency:
     Type: Number
     Default: 0
@@ -327,6 +332,7 @@ Conditions:
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   IsRestored: !Not [!Equals [!Ref RestoredTable, ""]]
+  CapsMemory: !Not [!Equals [!Ref MaxMemory, "0"]]
   ReservesConcurrency: !Not [!Equals [!Ref ApiConcurrency, "0"]]
 
 Globals:
@@ -334,7 +340,7 @@ Globals:
     Runtime: python3.13
     CodeUri: .
     Architectures: [!Ref Architecture]
-    MemorySize: 1024
+    MemorySize: !If [CapsMemory, !Ref MaxMemory, 1024]
     # Lambda allows 4 KB here, and 200 accounts take 2.6 KB. So a ~ stands for the start of an ARN
     # or URL, which handlers/wiring.py puts back. Keep the variables' names: during an update, the
     # previous code can run with these values.
@@ -511,7 +517,7 @@ Resources:
       Description: leaksweep sweeper
       Handler: leaksweep.handlers.sweeper.handler
       Timeout: 70
-      MemorySize: !Ref SweeperMemory
+      MemorySize: !If [CapsMemory, !Ref MaxMemory, !Ref SweeperMemory]
       Role: !GetAtt SweeperRole.Arn
       LoggingConfig: {LogGroup: !Ref SweeperLogs}
       Environment:
@@ -542,7 +548,8 @@ Resources:
       Description: leaksweep teardown worker
       Handler: leaksweep.handlers.teardown.handler
       Timeout: 120
-      MemorySize: 1769  # A whole core, since it parses a large cluster's descriptions in a set time.
+      # A whole core, since it parses a large cluster's descriptions in a set time.
+      MemorySize: !If [CapsMemory, !Ref MaxMemory, 1769]
       Role: !GetAtt TeardownRole.Arn
       LoggingConfig: {LogGroup: !Ref TeardownLogs}
       Events:
@@ -633,6 +640,7 @@ Resources:
               - eks:DescribeCluster
               - eks:DescribeFargateProfile
               - eks:DescribeNodegroup
+              - eks:ListCapabilities
               - eks:ListClusters
               - eks:ListFargateProfiles
               - eks:ListNodegroups
@@ -647,18 +655,36 @@ Resources:
               - fsx:DescribeFileSystems
               - rds:DescribeDBClusters
               - rds:DescribeDBInstances
+              - sagemaker:DescribeAIBenchmarkJob
+              - sagemaker:DescribeAIRecommendationJob
+              - sagemaker:DescribeApp
+              - sagemaker:DescribeAutoMLJobV2
               - sagemaker:DescribeCluster
               - sagemaker:DescribeEndpoint
               - sagemaker:DescribeEndpointConfig
+              - sagemaker:DescribeHyperParameterTuningJob
               - sagemaker:DescribeInferenceComponent
+              - sagemaker:DescribeInferenceRecommendationsJob
               - sagemaker:DescribeNotebookInstance
+              - sagemaker:DescribeOptimizationJob
+              - sagemaker:DescribeProcessingJob
               - sagemaker:DescribeTrainingJob
+              - sagemaker:DescribeTransformJob
+              - sagemaker:ListAIBenchmarkJobs
+              - sagemaker:ListAIRecommendationJobs
+              - sagemaker:ListApps
+              - sagemaker:ListAutoMLJobs
               - sagemaker:ListClusters
               - sagemaker:ListEndpoints
+              - sagemaker:ListHyperParameterTuningJobs
               - sagemaker:ListInferenceComponents
+              - sagemaker:ListInferenceRecommendationsJobs
               - sagemaker:ListNotebookInstances
+              - sagemaker:ListOptimizationJobs
+              - sagemaker:ListProcessingJobs
               - sagemaker:ListTags
               - sagemaker:ListTrainingJobs
+              - sagemaker:ListTransformJobs
               - tag:GetResources
             Resource: "*"
           - Sid: KeepRecords
@@ -684,22 +710,29 @@ Resources:
             Action: sqs:SendMessage
             Resource: !GetAtt TeardownQueue.Arn
           - !If
-            - HasMembers
-            - Sid: ReadMemberAccounts
-              Effect: Allow
-              Action: sts:AssumeRole
-              Resource: !Sub arn:${AWS::Partition}:iam::*:role/leaksweep-${Deployment}-read
-              Condition:
-                StringEquals:
-                  aws:ResourceAccount: !Split [",", !Ref Accounts]
-            - !Ref AWS::NoValue
-          - !If
             - HasKey
             - Sid: UseTheKey
               Effect: Allow
               Action: [kms:Decrypt, kms:GenerateDataKey]
               Resource: !Ref KmsKeyArn
             - !Ref AWS::NoValue
+
+  # A policy holds 6,144 characters, and 200 accounts take half of that.
+  MembersPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasMembers
+    Properties:
+      Description: Lets leaksweep's functions read the member accounts
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: ReadMemberAccounts
+            Effect: Allow
+            Action: sts:AssumeRole
+            Resource: !Sub arn:${AWS::Partition}:iam::*:role/leaksweep-${Deployment}-read
+            Condition:
+              StringEquals:
+                aws:ResourceAccount: !Split [",", !Ref Accounts]
 
   ApiRole:
     Type: AWS::IAM::Role
@@ -710,7 +743,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      ManagedPolicyArns: [!Ref FunctionPolicy]
+      ManagedPolicyArns: [!Ref FunctionPolicy, !If [HasMembers, !Ref MembersPolicy, !Ref AWS::NoValue]]
       Policies:
         - PolicyName: api
           PolicyDocument:
@@ -729,7 +762,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      ManagedPolicyArns: [!Ref FunctionPolicy]
+      ManagedPolicyArns: [!Ref FunctionPolicy, !If [HasMembers, !Ref MembersPolicy, !Ref AWS::NoValue]]
       Policies:
         - PolicyName: operator
           PolicyDocument:
@@ -776,7 +809,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      ManagedPolicyArns: [!Ref FunctionPolicy]
+      ManagedPolicyArns: [!Ref FunctionPolicy, !If [HasMembers, !Ref MembersPolicy, !Ref AWS::NoValue]]
       Policies:
         - PolicyName: sweeper
           PolicyDocument:
@@ -843,7 +876,10 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      ManagedPolicyArns: [!Ref FunctionPolicy, !If [StopsEnrolled, !Ref EnrolPolicy, !Ref AWS::NoValue]]
+      ManagedPolicyArns:
+        - !Ref FunctionPolicy
+        - !If [HasMembers, !Ref MembersPolicy, !Ref AWS::NoValue]
+        - !If [StopsEnrolled, !Ref EnrolPolicy, !Ref AWS::NoValue]
       Policies:
         - PolicyName: teardown
           PolicyDocument:
@@ -944,14 +980,35 @@ Resources:
                   Action:  # The drivers' deletes in sagemaker, written by `make policies`.
                     - sagemaker:DeleteEndpoint
                     - sagemaker:DeleteInferenceComponent
+                    - sagemaker:StopAIBenchmarkJob
+                    - sagemaker:StopAIRecommendationJob
+                    - sagemaker:StopAutoMLJob
+                    - sagemaker:StopHyperParameterTuningJob
+                    - sagemaker:StopInferenceRecommendationsJob
                     - sagemaker:StopNotebookInstance
+                    - sagemaker:StopOptimizationJob
+                    - sagemaker:StopProcessingJob
                     - sagemaker:StopTrainingJob
+                    - sagemaker:StopTransformJob
                   Resource: "*"
                   Condition:
                     StringLike:
                       aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
                     "Null":
                       aws:ResourceTag/leaksweep-keep: "true"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesSageMaker
+                # SageMaker calls these as the role that deletes an auto-scaled endpoint. A scalable
+                # target bears no tag of ours, so only its namespace can limit them.
+                - Sid: UnscaleSageMaker
+                  Effect: Allow
+                  Action:
+                    - application-autoscaling:DeleteScalingPolicy
+                    - application-autoscaling:DeregisterScalableTarget
+                  Resource: "*"
+                  Condition:
+                    StringEquals: {application-autoscaling:service-namespace: sagemaker}
                 - !Ref AWS::NoValue
               - !If
                 - DeletesHosts

@@ -124,6 +124,7 @@ Resources:
               - eks:DescribeCluster
               - eks:DescribeFargateProfile
               - eks:DescribeNodegroup
+              - eks:ListCapabilities
               - eks:ListClusters
               - eks:ListFargateProfiles
               - eks:ListNodegroups
@@ -138,18 +139,36 @@ Resources:
               - fsx:DescribeFileSystems
               - rds:DescribeDBClusters
               - rds:DescribeDBInstances
+              - sagemaker:DescribeAIBenchmarkJob
+              - sagemaker:DescribeAIRecommendationJob
+              - sagemaker:DescribeApp
+              - sagemaker:DescribeAutoMLJobV2
               - sagemaker:DescribeCluster
               - sagemaker:DescribeEndpoint
               - sagemaker:DescribeEndpointConfig
+              - sagemaker:DescribeHyperParameterTuningJob
               - sagemaker:DescribeInferenceComponent
+              - sagemaker:DescribeInferenceRecommendationsJob
               - sagemaker:DescribeNotebookInstance
+              - sagemaker:DescribeOptimizationJob
+              - sagemaker:DescribeProcessingJob
               - sagemaker:DescribeTrainingJob
+              - sagemaker:DescribeTransformJob
+              - sagemaker:ListAIBenchmarkJobs
+              - sagemaker:ListAIRecommendationJobs
+              - sagemaker:ListApps
+              - sagemaker:ListAutoMLJobs
               - sagemaker:ListClusters
               - sagemaker:ListEndpoints
+              - sagemaker:ListHyperParameterTuningJobs
               - sagemaker:ListInferenceComponents
+              - sagemaker:ListInferenceRecommendationsJobs
               - sagemaker:ListNotebookInstances
+              - sagemaker:ListOptimizationJobs
+              - sagemaker:ListProcessingJobs
               - sagemaker:ListTags
               - sagemaker:ListTrainingJobs
+              - sagemaker:ListTransformJobs
               - tag:GetResources
             Resource: "*"
 
@@ -309,14 +328,35 @@ Resources:
                     Action:  # The drivers' deletes in sagemaker, written by `make policies`.
                       - sagemaker:DeleteEndpoint
                       - sagemaker:DeleteInferenceComponent
+                      - sagemaker:StopAIBenchmarkJob
+                      - sagemaker:StopAIRecommendationJob
+                      - sagemaker:StopAutoMLJob
+                      - sagemaker:StopHyperParameterTuningJob
+                      - sagemaker:StopInferenceRecommendationsJob
                       - sagemaker:StopNotebookInstance
+                      - sagemaker:StopOptimizationJob
+                      - sagemaker:StopProcessingJob
                       - sagemaker:StopTrainingJob
+                      - sagemaker:StopTransformJob
                     Resource: "*"
                     Condition:
                       StringLike:
                         aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
                       "Null":
                         aws:ResourceTag/leaksweep-keep: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - DeletesSageMaker
+                  # SageMaker calls these as the role that deletes an auto-scaled endpoint. A scalable
+                  # target bears no tag of ours, so only its namespace can limit them.
+                  - Sid: UnscaleSageMaker
+                    Effect: Allow
+                    Action:
+                      - application-autoscaling:DeleteScalingPolicy
+                      - application-autoscaling:DeregisterScalableTarget
+                    Resource: "*"
+                    Condition:
+                      StringEquals: {application-autoscaling:service-namespace: sagemaker}
                   - !Ref AWS::NoValue
                 - !If
                   - DeletesHosts

@@ -1,5 +1,6 @@
 """Each delete that the teardown worker makes, as IAM sees it."""
 
+from tests.fakes.services.sagemaker import JOBS
 from tests.iam.simulator import Request
 from tests.iam.templates import REGION
 
@@ -39,11 +40,21 @@ BY_GROUP = {
         "sagemaker:DeleteEndpoint": "endpoint",
         "sagemaker:DeleteInferenceComponent": "inference-component",
         "sagemaker:StopNotebookInstance": "notebook-instance",
-        "sagemaker:StopTrainingJob": "training-job",
+        **{f"sagemaker:Stop{job.operation}": kind.partition("-")[2] for kind, job in JOBS.items()},
     },
     "hosts": {"ec2:ReleaseHosts": "dedicated-host"},
 }
 RESOURCE_TYPES = _IN_EC2 | {a: t for group in BY_GROUP.values() for a, t in group.items()}
+# SageMaker calls these as whoever deletes an auto-scaled endpoint.
+UNSCALING = [
+    f"application-autoscaling:{name}"
+    for name in ("DeleteScalingPolicy", "DeregisterScalableTarget")
+]
+
+
+def unscale(action, account, namespace="sagemaker"):
+    target = f"arn:aws:application-autoscaling:{REGION}:{account}:scalable-target/0123"
+    return Request(action, target, (("application-autoscaling:service-namespace", namespace),))
 
 
 def delete(action, account, tags, resource_id="0123", region=REGION):

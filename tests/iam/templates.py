@@ -70,6 +70,9 @@ class Stack:
 
     def __getitem__(self, logical):
         properties = self._resolve(self._resources[logical]["Properties"])
+        if self._resources[logical]["Type"] == "AWS::Serverless::Function":
+            shared = self._template["Globals"]["Function"]
+            properties.setdefault("MemorySize", self._resolve(shared["MemorySize"]))
         if isinstance(properties.get("PolicyDocument"), str):
             properties["PolicyDocument"] = json.loads(properties["PolicyDocument"])
         return properties

@@ -3,7 +3,7 @@
 import pytest
 
 from leaksweep.domain.names import INTENT_TAG, KEEP_TAG, intent_id_for, parse_kinds
-from tests.iam.deletes import BY_GROUP, RESOURCE_TYPES, delete
+from tests.iam.deletes import BY_GROUP, RESOURCE_TYPES, UNSCALING, delete, unscale
 from tests.iam.simulator import Request, holder, role
 from tests.iam.templates import HUB, MEMBER_TEMPLATE, Stack, member_of
 
@@ -69,6 +69,17 @@ def test_role_can_delete_exactly_the_groups_that_the_code_reads_from_kinds(allow
     for group, actions in BY_GROUP.items():
         allowed = {allows(worker, delete(action, account, tags_of("main"))) for action in actions}
         assert allowed == {group in parse_kinds(kinds)}, group
+
+
+@pytest.mark.parametrize("action", UNSCALING)
+def test_auto_scaling_can_be_removed_only_from_sagemaker_and_only_with_its_deletes(
+    allows, deleter, action
+):
+    worker, account = deleter(Kinds="sagemaker")
+    assert allows(worker, unscale(action, account))
+    assert not allows(worker, unscale(action, account, "dynamodb"))
+    for parameters in ({"Kinds": "eks"}, {"Mode": "report"}):
+        assert not allows(deleter(**parameters)[0], unscale(action, account))
 
 
 def test_by_default_no_role_can_delete_more_than_ec2s_kinds(allows):

@@ -14,7 +14,7 @@ from botocore.loaders import Loader
 from infra import policies
 from infra.models import SERVICES, trim
 from leaksweep.handlers import api, operator
-from tests.iam.deletes import RESOURCE_TYPES, delete
+from tests.iam.deletes import RESOURCE_TYPES, UNSCALING, delete, unscale
 from tests.iam.deployment import Deployment
 from tests.iam.simulator import Request, role
 from tests.iam.templates import HUB, REGION, ROOT, Stack, member_of
@@ -69,6 +69,8 @@ def requests_of(call, deployment):
     if action in RESOURCE_TYPES:
         account = call.role.split(":")[4] if call.role else HUB
         yield from _deletes(action, call, deployment.aws.ec2(call.region, account))
+        if action == "sagemaker:DeleteEndpoint":
+            yield from (unscale(each, account) for each in UNSCALING)
     elif call.operation == "transact_write_items":
         for [(kind, item)] in (each.items() for each in params["TransactItems"]):
             table = f"arn:aws:dynamodb:{here}:table/{item['TableName']}"
@@ -98,6 +100,8 @@ def _deletes(action, call, region):
     values = [value if isinstance(value, list) else [value] for value in call.params.values()]
     named = [value for each in values for value in each]
     targets = [r for r in region.resources.values() if r.id in named or r.name in named]
+    if action.startswith("sagemaker:Stop"):  # Jobs of several kinds can share a name.
+        targets = [target for target in targets if RESOURCE_TYPES[action] in target.kind]
     if "clusterName" in call.params:  # IAM judges by the node group or profile alone.
         targets = [target for target in targets if target.parent]
     assert targets, call

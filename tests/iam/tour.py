@@ -5,6 +5,7 @@ from typing import NamedTuple
 from leaksweep.handlers.operator import BASE as OPERATOR
 from tests.fakes.ec2.resource import KINDS
 from tests.fakes.services import make
+from tests.fakes.services.sagemaker import JOBS
 
 TOKEN = "t" * 32
 _PARENTS = ("auto-scaling-group", "fleet", "spot-fleet-request", "spot-instances-request")
@@ -42,6 +43,16 @@ def _whole_cluster(deployment, account):
     first.ingress, first.egress, second.ingress = (second,), (second,), (first,)
     made += ring
     made += [make.one(ec2, kind, tags) for kind in make.DELETABLE]
+    # SageMaker finds these only by the names in a listing, since their ARNs lack the capitals.
+    made += [make.one(ec2, kind, tags, name="Mixed-Case") for kind in JOBS]
+    made += [blocked := make.eks_cluster(ec2, tags, capabilities={"argocd": "DELETING"})]
+    deployment.aws.after.append(
+        lambda call: (
+            call.operation == "list_capabilities"
+            and call.account == account
+            and blocked.capabilities.clear()
+        )
+    )
     made += [make.balancer(ec2, tags, [make.target_group(ec2, tags, ["10.0.0.1"])])]
     for kind in make.REPORTED:
         make.reported(ec2, kind, tags)

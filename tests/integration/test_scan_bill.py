@@ -12,6 +12,7 @@ from leaksweep.domain.kinds import BY_NAME
 from leaksweep.scan import inventory, listings, reading
 from tests.fakes.errors import aws_error
 from tests.fakes.services import make
+from tests.fakes.services.sagemaker import JOBS
 from tests.support.cli import shell
 
 DOCS = (Path(__file__).parents[2] / "docs/scan.md").read_text()
@@ -183,6 +184,9 @@ def test_totals_agree_with_the_bill(cli, account):
 def test_it_only_reads_and_the_documented_policy_is_exactly_what_it_calls(cli, ec2, account):
     make.fargate_profile(ec2, make.eks_cluster(ec2))
     make.balancer(ec2)
+    for kind in JOBS:
+        make.one(ec2, kind)
+    make.reported(ec2, "sagemaker-app")
     cli("scan")
 
     prefixes = {"efs": "elasticfilesystem", "emr": "elasticmapreduce"}
@@ -197,10 +201,31 @@ def test_it_only_reads_and_the_documented_policy_is_exactly_what_it_calls(cli, e
     assert not cli.aws.calls_to(writes=True)
 
 
+@pytest.mark.parametrize(
+    "word", ["processing", "transform", "hyper-parameter-tuning", "automl", "optimization"]
+)
+def test_sagemaker_job_is_shown_while_it_runs(cli, ec2, word):
+    job = make.sagemaker(ec2, f"{word}-job", VISION, name="Nightly")
+    ec2.stop(make.sagemaker(ec2, f"{word}-job", VISION))
+    [row] = cli(f"{EAST} --json").json["items"]
+    assert (row["id"], row["name"], row["owner"]) == (job.id, "Nightly", "vision")
+    assert row["kind"] == f"sagemaker-{word}-job"
+    assert (row["what"] == "4 x ml.g5.xlarge") == (word in ("processing", "transform"))
+
+
+def test_studio_app_is_shown_unless_it_is_free_or_deleted(cli, ec2):
+    app = make.reported(ec2, "sagemaker-app", VISION, name="default")
+    for facts in ({"Status": "Deleted"}, {"ResourceSpec": {"InstanceType": "system"}}):
+        make.reported(ec2, "sagemaker-app", VISION, facts=facts)
+    [row] = cli(f"{EAST} --json").json["items"]
+    assert (row["id"], row["owner"], row["what"]) == (app.id, "vision", "ml.g5.xlarge Studio app")
+
+
 def test_every_kind_is_either_listed_or_free_and_the_docs_name_those_listed():
     assert sorted((*inventory.KINDS, *listings.FREE)) == sorted(BY_NAME)
     covered = DOCS.partition("## What is covered")[2].partition("\n## ")[0]
-    assert set(re.findall(r"^\| `(.*?)`", covered, re.MULTILINE)) == set(inventory.KINDS)
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", covered, re.MULTILINE))
+    assert set(re.findall("`(.*?)`", first_cells)) == set(inventory.KINDS)
 
 
 def test_without_the_price_list_every_row_is_unknown_and_it_is_asked_no_more(cli, account):

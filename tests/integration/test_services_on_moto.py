@@ -149,6 +149,29 @@ def test_data_is_confirmed_by_its_own_service_and_shown_with_a_command(stack):
     assert "aws rds delete-db-instance --db-instance-identifier data" in printed
 
 
+def test_sagemaker_jobs_are_stopped_and_their_twins_run_on(stack):
+    sagemaker = stack.aws("sagemaker")
+    limits = {"CompletionCriteria": {"MaxCandidates": 1}}
+    source = {"S3DataSource": {"S3DataType": "S3Prefix", "S3Uri": "s3://data"}}
+    for launch in (Launch(stack, "Twin-Search", tagged=False), Launch(stack, "Our-Search")):
+        sagemaker.create_auto_ml_job_v2(
+            AutoMLJobName=launch.name,
+            AutoMLJobInputDataConfig=[{"DataSource": source}],
+            OutputDataConfig={"S3OutputPath": "s3://results"},
+            AutoMLProblemTypeConfig={"ImageClassificationJobConfig": limits},
+            RoleArn=ROLE,
+            Tags=launch.tags,
+        )
+
+    launch.tear_down()
+
+    jobs = sagemaker.list_auto_ml_jobs()["AutoMLJobSummaries"]
+    assert {each["AutoMLJobName"]: each["AutoMLJobStatus"] for each in jobs} == {
+        "Twin-Search": "InProgress",
+        "Our-Search": "Stopped",
+    }
+
+
 def test_key_pair_goes_and_its_twin_stays(stack):
     launch = Launch(stack, "keys")
     stack.ec2.create_key_pair(KeyName="ours", **launch.spec("key-pair"))

@@ -215,7 +215,8 @@ def test_the_most_accounts_fit_in_lambdas_environment_and_iams_policies():
     assert [name for name in NAMES if getattr(chosen, name) == getattr(defaults, name)] == []
     later = {f"LEAKSWEEP_LATER_SETTING_{number}": "1h30m" for number in range(2)}
     assert max(size(stack.environment(function) | later) for function in FUNCTIONS) <= 4096
-    assert size(stack["FunctionPolicy"]["PolicyDocument"]) <= 6144
+    for policy in stack.of_type("AWS::IAM::ManagedPolicy"):
+        assert size(stack[policy]["PolicyDocument"]) <= 6144, policy
     assert size(stack["TeardownRole"]["Policies"]) <= 10240
     # Lambda stores each account as the ARN of its root.
     roots = 2 * MAX_ACCOUNTS * len("arn:aws:iam:::root")

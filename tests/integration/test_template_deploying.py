@@ -1,18 +1,21 @@
 """What a stack needs in order to deploy well in a new account, and to notice a switch of table."""
 
+import re
 import sys
 from pathlib import Path
 
+import botocore.session
 import pytest
 from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
 from infra import artifact
 from tests.iam.deployment import services_of
-from tests.iam.templates import HUB_TEMPLATE, REGION, Stack
+from tests.iam.templates import HUB_TEMPLATE, REGION, ROOT, Stack
 
 FUNCTIONS = Stack().of_type("AWS::Serverless::Function")
 NEW_ACCOUNTS_QUOTA = 10
 MEMBER = "222222222222"
+DOCS = (ROOT / "docs/deploy.md").read_text()
 
 
 def most_at_once(trigger):
@@ -26,6 +29,27 @@ def test_the_defaults_leave_a_new_account_room_for_heartbeats():
     scheduled = -(-stack["SweeperFunction"]["Timeout"] // 60)  # One may outlast its period.
     sweep_on_request = 2  # The operator API waits for the sweeper.
     assert workers + member_sweeps + scheduled + sweep_on_request < NEW_ACCOUNTS_QUOTA
+
+
+@pytest.mark.parametrize("limit", [512, 1024])
+def test_one_parameter_fits_every_function_into_an_accounts_limit_on_memory(limit):
+    stack = Stack(MaxMemory=str(limit), SweeperMemory="4096")
+    assert {int(stack[name]["MemorySize"]) for name in FUNCTIONS} == {limit}
+    assert "'MemorySize' value failed to satisfy constraint" in DOCS
+
+
+def test_without_a_limit_each_function_has_its_own_memory():
+    stack = Stack(SweeperMemory="4096")
+    assert [int(stack[name]["MemorySize"]) for name in FUNCTIONS] == [1024, 1024, 4096, 1769]
+
+
+def test_the_docs_name_every_commercial_region_that_has_no_function_urls():
+    section = DOCS.partition("## Where it can run")[2].partition("\n## ")[0]
+    named = set(re.findall(r"\b[a-z]{2}-[a-z]+-[0-9]\b", section))
+    commercial = botocore.session.get_session().get_available_regions("lambda")
+    offered = PROVIDER_SCHEMA_MANAGER.get_resource_types
+    lacking = {region for region in commercial if "AWS::Lambda::Url" not in offered(region)}
+    assert lacking | {"mx-central-1"} <= named
 
 
 def test_a_hub_with_many_accounts_can_sweep_more_of_them_at_once():

@@ -9,7 +9,7 @@ import pytest
 from infra import policies
 from leaksweep.cloud import kinds as drivers
 from leaksweep.cloud.driver import Driver
-from leaksweep.domain.kinds import INSTANCE, KINDS, OTHER, UNKNOWN, Phase, in_phases, kind_of
+from leaksweep.domain.kinds import INSTANCE, JOBS, KINDS, OTHER, UNKNOWN, Phase, in_phases, kind_of
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
@@ -24,7 +24,7 @@ def test_row_has_a_driver_that_does_what_the_row_asks(kind):
 
 def test_every_driver_has_a_row():
     files = {path.stem for path in Path(drivers.__file__).parent.glob("[!_]*.py")}
-    assert files == {kind.name.replace("-", "_") for kind in KINDS}
+    assert files == {kind.name.replace("-", "_") for kind in KINDS if kind not in JOBS}
 
 
 @pytest.mark.parametrize(

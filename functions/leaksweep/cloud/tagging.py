@@ -15,7 +15,8 @@ GET_RESOURCES = Read("resourcegroupstaggingapi", "GetResources", "tag")
 _MOST_VALUES = 20
 # Another source lists these without the delay, or they only ever go with something that is listed.
 _LEFT_OUT = re.compile(
-    r"arn:[a-z-]+:(ec2:|autoscaling:|sagemaker:[^/]*:training-job/|rds:.*:(cluster-)?snapshot:rds:"
+    r"arn:[a-z-]+:(ec2:|autoscaling:|rds:.*:(cluster-)?snapshot:rds:"
+    r"|sagemaker:[^/]*:(automl|hyper-parameter-tuning|training|processing|transform)-job/"
     r"|elasticloadbalancing:[^/]*:listener"
     r"|eks:[^/]*:(addon|access-entry|identityproviderconfig|podidentityassociation)/)"
 )

@@ -39,7 +39,7 @@ AT_ONCE, AFTER_GRACE, AFTER_LATE_WINDOW, NEVER = Absence
 class Kind:
     """One row of the table. docs/adding-a-kind.md explains how to choose each value."""
 
-    name: str  # Its driver is the module of this name in leaksweep.cloud.kinds.
+    name: str  # Its driver is the module of this name in leaksweep.cloud.kinds, unless it is a job.
     ids: str  # A regular expression for how its ids begin.
     source: str  # What lists it by tag: EC2, TAGGING, or the name of a kind whose driver does.
     phase: Phase
@@ -54,6 +54,7 @@ class Kind:
     reusable_ids: bool = False  # A new resource can have the id of a deleted one.
     stops: bool = False  # Its driver only stops it.
     node_tag: str = ""  # AWS puts this tag on its instances, which only it may then terminate.
+    edition: int = 1  # The edition of this table that added it. An older intent only reports it.
 
     def __post_init__(self) -> None:
         if self.holds_gate and not self.pages:
@@ -81,18 +82,28 @@ def _reported(name: str, ids: str) -> Kind:
     return Kind(name, ids, TAGGING, REPORTED, False, False, AT_ONCE, reusable_ids=True)
 
 
+def _job(word: str) -> Kind:
+    name, edition = f"sagemaker-{word}-job", 1 if word == "training" else 2
+    return _compute(name, _arn("sagemaker", f"{word}-job/"), "sagemaker-training-job", "sagemaker",
+                    stops=True, edition=edition)  # fmt: skip
+
+
 _ELB = "elasticloadbalancing"
 
 # fmt: off
+# SageMaker's jobs that bill by the hour. Those that start other jobs or endpoints come first.
+JOBS = tuple(map(_job, (
+    "automl", "hyper-parameter-tuning", "ai-recommendation", "inference-recommendations",
+    "ai-benchmark", "optimization", "training", "processing", "transform",
+)))
 KINDS = (
     _compute("emr-cluster", _arn("elasticmapreduce", "cluster/[^/]+$"), "emr-cluster", "emr",
              node_tag="aws:elasticmapreduce:job-flow-id"),
+    *JOBS,
     _compute("sagemaker-component", _arn("sagemaker", "inference-component/"),
              "sagemaker-endpoint", "sagemaker", reusable_ids=True),
     _compute("sagemaker-endpoint", _arn("sagemaker", "endpoint/"),
              "sagemaker-endpoint", "sagemaker", reusable_ids=True, delete_takes=2 * HOUR),
-    _compute("sagemaker-training-job", _arn("sagemaker", "training-job/"),
-             "sagemaker-training-job", "sagemaker", stops=True),
     _compute("sagemaker-notebook", _arn("sagemaker", "notebook-instance/"),
              "sagemaker-notebook", "sagemaker", stops=True, reusable_ids=True),
     _compute("eks-node-group", _arn("eks", "nodegroup/"), "eks-cluster", "eks",
@@ -133,6 +144,7 @@ KINDS = (
     Kind("key-pair",             "key-",      EC2, LEFTOVERS,  False, False, AT_ONCE,
          check_users=True),
     _reported("hyperpod-cluster", _arn("sagemaker", "cluster/")),
+    _reported("sagemaker-app", _arn("sagemaker", "app/")),
     _reported("rds-instance", _arn("rds", "db:")),
     _reported("rds-cluster", _arn("rds", "cluster:")),
     _reported("efs-file-system", _arn("elasticfilesystem", "file-system/")),
@@ -151,6 +163,7 @@ UNKNOWN = Kind("other", "arn:", TAGGING, REPORTED, False, False, NEVER)
 BY_NAME = {kind.name: kind for kind in KINDS}
 INSTANCE, GROUP = BY_NAME["instance"], BY_NAME["auto-scaling-group"]
 EKS_CLUSTER = BY_NAME["eks-cluster"]
+EDITION = max(kind.edition for kind in KINDS)
 SOURCES = tuple(dict.fromkeys(kind.source for kind in KINDS))
 SERVICES = tuple(source for source in SOURCES if source != EC2)  # The other services' sources.
 WITH_NODES = tuple(kind for kind in KINDS if kind.node_tag)

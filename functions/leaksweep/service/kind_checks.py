@@ -8,7 +8,7 @@ from leaksweep.domain.accounts import Account
 from leaksweep.domain.kinds import EC2, GROUPS, KINDS, TAGGING
 from leaksweep.domain.names import parse_kinds
 from leaksweep.domain.text import some
-from leaksweep.service.check import Check
+from leaksweep.service.check import Check, of_right
 from leaksweep.service.context import Services
 
 _ASKING = 20  # Seconds for all the member accounts.
@@ -27,13 +27,14 @@ def of_hub(services: Services) -> Iterator[Check]:
     for group in (group for group in GROUPS if group != EC2):
         deletes = group in settings.kinds and settings.mode == "enforce"
         sources = {kind.source for kind in KINDS if kind.group == group}
-        if wrong := [action for action, may in rights.get(group, {}).items() if may != deletes]:
-            detail = f"the teardown role {'may not' if deletes else 'may'} call {some(wrong)}"
-            fix = "Look for an SCP, a permissions boundary or an added policy on that role."
-            yield Check(f"kinds: {group}", False, detail, fix)
+        name, what = f"kinds: {group}", f"these are {'deleted' if deletes else 'only reported'}"
+        listing, answers = _listing(name, states, sources, what), rights.get(group, {}).items()
+        if wrong := [action for action, may in answers if may is (not deletes)]:
+            yield of_right(name, not deletes, deletes, what, f"call {some(wrong)}")
+        elif deletes and listing.ok and (unknown := [a for a, may in answers if may is None]):
+            yield of_right(name, None, deletes, what, f"call {some(unknown)}")
         else:
-            what = "deleted" if deletes else "only reported"
-            yield _listing(f"kinds: {group}", states, sources, f"these are {what}")
+            yield listing
     yield _listing(
         "kinds: the rest", states, {TAGGING}, "the Tagging API finds them, to be reported"
     )

@@ -70,6 +70,11 @@ class AutoScaling:
             raise aws_error("AccessDenied", "only its operator may change it")
         if group.undeletable:
             raise aws_error(group.undeletable)
+        protection = group.facts.get("DeletionProtection")
+        if protection == "prevent-all-deletion" or (
+            ForceDelete and protection not in (None, "none")
+        ):
+            raise aws_error("ValidationError", "the request is not valid")
         if not ForceDelete and any(child.alive for child in group.children):
             raise aws_error("ResourceInUse", "there are instances still in the group")
         if group.alive:
@@ -125,7 +130,7 @@ def _options(group):
         options["WarmPoolConfiguration"] = {"PoolState": "Stopped"}
     if group.managed_by:
         options["Operator"] = {"Principal": group.managed_by}
-    return options
+    return options | group.facts
 
 
 def _configuration(group):

@@ -31,6 +31,7 @@ class Region:
         self.denied = False
         self.denied_services = set()
         self.has_hyperpod = True
+        self.lacks = set()  # The kinds of SageMaker job that the region does not offer.
         self.default_vpc = False
         self.hides_managed = False  # The account's setting for managed resources.
         self.hides_managed_tags = False  # AWS does not say whether that setting covers tags.

@@ -106,6 +106,8 @@ class Resource:
     ready_at: float = 0  # it is being created until then
     delete_fails: bool = False  # its delete ends in DELETE_FAILED
     auto_mode: bool = False
+    capabilities: dict = field(default_factory=dict)  # an EKS cluster's, each with its status
+    tags_under: str | None = None  # the only ARN by which SageMaker finds its tags, if not its id
     draining: tuple = ()  # targets that are being deregistered from one port
 
     facts: dict = field(default_factory=dict)  # More fields of its description, as AWS names them.

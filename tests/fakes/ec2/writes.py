@@ -123,7 +123,8 @@ class Writes:
 
     def cancel_capacity_reservation(self, CapacityReservationId):
         reservation = self._deletable("capacity-reservation", CapacityReservationId)
-        if reservation.type == "capacity-block" or reservation.committed or not reservation.alive:
+        committed = reservation.committed and reservation.state not in ("assessing", "delayed")
+        if reservation.type == "capacity-block" or committed or not reservation.alive:
             raise aws_error("IncorrectCapacityReservationState", "it cannot be cancelled")
         self._region.remove(reservation, "cancelled")
         return {"Return": True}

@@ -52,7 +52,14 @@ class Eks(Service):
             raise aws_error("InvalidRequestException", "deletion protection is enabled")
         if self.parts(cluster, GROUP) or self.parts(cluster, PROFILE):
             raise aws_error(IN_USE, "it has node groups or Fargate profiles")
+        if cluster.capabilities:
+            raise aws_error(IN_USE, "Cluster has capabilities attached")
         return self._delete(cluster)
+
+    def list_capabilities(self, clusterName, **request):
+        states = self.find("eks-cluster", clusterName, MISSING).capabilities
+        found = [{"capabilityName": name, "status": states[name]} for name in states]
+        return self.page(request, "capabilities", lambda: found, "nextToken")
 
     def _delete(self, resource):
         if self.is_new(resource) or resource.state == "deleting":

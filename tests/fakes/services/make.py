@@ -3,6 +3,8 @@
 Each function takes a `Region` and the tags. Further options are the fields of `Resource`.
 """
 
+from tests.fakes.services.sagemaker import JOBS
+
 _REPORTED = {
     "rds-instance": "rds:db:{name}",
     "rds-cluster": "rds:cluster:{name}",
@@ -12,6 +14,7 @@ _REPORTED = {
     "ecs-task": "ecs:task/web/{name}",
     "cloudformation-stack": "cloudformation:stack/{name}/{serial}",
     "hyperpod-cluster": "sagemaker:cluster/{serial}",
+    "sagemaker-app": "sagemaker:app/d-1/lab/jupyterlab/{name}",
     "queue": "sqs:{name}",  # No driver can check this one.
 }
 REPORTED = tuple(_REPORTED)
@@ -109,8 +112,8 @@ def emr_cluster(region, tags=None, nodes=1, node_tags=None, **options):
 
 
 def sagemaker(region, what, tags=None, type="ml.g5.xlarge", **options):
-    """`what` is endpoint, inference-component, training-job or notebook-instance."""
-    arn = f"sagemaker:{what}/{{name}}"
+    """`what` is the word in its ARN, such as endpoint. The ARN has its name in lower case."""
+    arn = f"sagemaker:{what}/{options.get('name', '{name}').lower()}"
     return region.create_by_arn(f"sagemaker-{what}", arn, tags, type=type, **options)
 
 
@@ -143,7 +146,7 @@ DELETABLE = {
     "emr-cluster": ("emr", emr_cluster),
     "sagemaker-endpoint": ("sagemaker", _sagemaker("endpoint")),
     "sagemaker-component": ("sagemaker", _component),
-    "sagemaker-training-job": ("sagemaker", _sagemaker("training-job")),
+    **{kind: ("sagemaker", _sagemaker(kind.removeprefix("sagemaker-"))) for kind in JOBS},
     "sagemaker-notebook": ("sagemaker", _sagemaker("notebook-instance")),
     "host": ("hosts", host),
 }

@@ -1,25 +1,67 @@
 """SageMaker. One error code means both "not there" and "busy"."""
 
+import re
+from functools import partial
+from typing import NamedTuple
+
+from botocore import xform_name
+
 from tests.fakes.ec2.shapes import moment, tag_list
 from tests.fakes.errors import aws_error
 from tests.fakes.services.service import Service
 
 INVALID = "ValidationException"
 ENDPOINT, COMPONENT = "sagemaker-endpoint", "sagemaker-inference-component"
-JOB, NOTEBOOK = "sagemaker-training-job", "sagemaker-notebook-instance"
+APP, NOTEBOOK = "sagemaker-app", "sagemaker-notebook-instance"
+
+
+class Job(NamedTuple):
+    operation: str
+    key: str
+    statuses: tuple = ("InProgress", "Stopping", "Stopped")
+
+    @property
+    def noun(self):
+        return "Job" if self.operation == "InferenceRecommendationsJob" else self.operation
+
+    @property
+    def status(self):
+        return "Status" if self.noun == "Job" else f"{self.noun}Status"
+
+
+JOBS = {
+    "sagemaker-automl-job": Job("AutoMLJob", "AutoMLJobSummaries"),
+    "sagemaker-hyper-parameter-tuning-job": Job(
+        "HyperParameterTuningJob", "HyperParameterTuningJobSummaries"
+    ),
+    "sagemaker-ai-recommendation-job": Job("AIRecommendationJob", "AIRecommendationJobs"),
+    "sagemaker-inference-recommendations-job": Job(
+        "InferenceRecommendationsJob",
+        "InferenceRecommendationsJobs",
+        ("IN_PROGRESS", "STOPPING", "STOPPED"),
+    ),
+    "sagemaker-ai-benchmark-job": Job("AIBenchmarkJob", "AIBenchmarkJobs"),
+    "sagemaker-optimization-job": Job(
+        "OptimizationJob", "OptimizationJobSummaries", ("INPROGRESS", "STOPPING", "STOPPED")
+    ),
+    "sagemaker-training-job": Job("TrainingJob", "TrainingJobSummaries"),
+    "sagemaker-processing-job": Job("ProcessingJob", "ProcessingJobSummaries"),
+    "sagemaker-transform-job": Job("TransformJob", "TransformJobSummaries"),
+}
+RARE_JOBS = [kind for kind in JOBS if re.search("recommendation|benchmark|optimization", kind)]
 _NOT_THERE = {
     ENDPOINT: (INVALID, "Could not find endpoint"),
     COMPONENT: (INVALID, "Could not find inference component"),
-    JOB: (INVALID, "Requested resource not found."),
+    **dict.fromkeys(JOBS, (INVALID, "Requested resource not found.")),
     NOTEBOOK: (INVALID, "RecordNotFound"),
 }
 
 
 class SageMaker(Service):
     def list_tags(self, ResourceArn):
-        found = self.region.resources.get(ResourceArn)
-        if found is None or found.ended is not None:
-            raise aws_error(INVALID, f"Could not find resource with ARN {ResourceArn}")
+        found = self.region.resources.get(ResourceArn.lower())
+        if not found or found.ended is not None or ResourceArn != (found.tags_under or found.id):
+            raise aws_error(INVALID, "Resource does not exist")
         return {"Tags": tag_list(found.tags)}
 
     def list_endpoints(self, MaxResults, **request):
@@ -41,8 +83,8 @@ class SageMaker(Service):
             raise aws_error(INVALID, "Cannot delete an endpoint that has inference components")
         self.region.remove_slowly(endpoint)
 
-    def list_inference_components(self, EndpointNameEquals, **request):
-        parts = [r for r in self.existing(COMPONENT) if r.parent.name == EndpointNameEquals]
+    def list_inference_components(self, EndpointNameEquals=None, **request):
+        parts = [r for r in self.existing(COMPONENT) if EndpointNameEquals in (None, r.parent.name)]
         return self.page(request, "InferenceComponents", lambda: list(map(self._component, parts)))
 
     def describe_inference_component(self, InferenceComponentName):
@@ -51,18 +93,51 @@ class SageMaker(Service):
     def delete_inference_component(self, InferenceComponentName):
         self.region.remove_slowly(self._ready(COMPONENT, InferenceComponentName))
 
-    def list_training_jobs(self, StatusEquals, CreationTimeAfter, MaxResults, **request):
+    def __getattr__(self, operation):
+        """Answer the calls about jobs, which differ only in their nouns."""
+        for kind, job in JOBS.items():
+            word = xform_name(job.operation)
+            calls = {
+                f"list_{word}s": self._list_jobs,
+                f"describe_{word}{'_v2' * (job.operation == 'AutoMLJob')}": self._describe_job,
+                f"stop_{word}": self._stop_job,
+            }
+            if operation in calls:
+                return partial(calls[operation], kind)
+        raise AttributeError(operation)
+
+    def _list_jobs(self, kind, CreationTimeAfter, MaxResults, StatusEquals=None, **request):
         def read():
-            jobs = (self._job(r) for r in self.region.view(JOB) if r.born > CreationTimeAfter)
-            return [job for job in jobs if job["TrainingJobStatus"] == StatusEquals]
+            jobs = (self._job(r) for r in self.region.view(kind) if r.born > CreationTimeAfter)
+            return [job for job in jobs if StatusEquals in (None, job[JOBS[kind].status])]
 
-        return self.page(request, "TrainingJobSummaries", read)
+        if kind in self.region.lacks:
+            raise aws_error("UnknownOperationException", "not supported in the called region")
+        return self.page(request, JOBS[kind].key, read)
 
-    def describe_training_job(self, TrainingJobName):
-        return self._job(self._find(JOB, TrainingJobName))
+    def _describe_job(self, kind, **name):
+        return self._job(self._find(kind, *name.values()))
 
-    def stop_training_job(self, TrainingJobName):
-        self.region.remove_slowly(self._ready(JOB, TrainingJobName), "stopped")
+    def _stop_job(self, kind, **name):
+        job = self._ready(kind, *name.values())
+        started = (r for r in self.region.resources.values() if r.parent is job and r.alive)
+        for each in (job, *started):
+            self.region.remove_slowly(each, "stopped")
+
+    def list_apps(self, MaxResults, **request):
+        return self.page(request, "Apps", lambda: list(map(self._app, self.existing(APP))))
+
+    def describe_app(self, DomainId, AppType, AppName, **owner):
+        r = self.find(APP, AppName, "ResourceNotFound")
+        if not (owner | {"AppType": AppType}).items() <= self._app(r).items():
+            raise aws_error("ResourceNotFound")
+        return {"AppArn": r.id, **self._app(r)}
+
+    def _app(self, r):
+        names = {"DomainId": "d-1", "SpaceName": "lab", "AppType": "JupyterLab", "AppName": r.name}
+        usual = {"Status": "InService", "ResourceSpec": {"InstanceType": "ml.g5.xlarge"}}
+        shape = {**names, **usual, "CreationTime": moment(r.born), **r.facts}
+        return {key: value for key, value in shape.items() if value}
 
     def list_notebook_instances(self, MaxResults, **request):
         return self._list(NOTEBOOK, "NotebookInstances", self._notebook, request)
@@ -116,8 +191,17 @@ class SageMaker(Service):
         return {**shape, "EndpointArn": r.parent.id}
 
     def _job(self, r):
-        shape = self._shape(r, "TrainingJob", "InProgress", "InProgress", "Stopping")
-        return {**shape, "ResourceConfig": {"InstanceType": r.type, "InstanceCount": 4}}
+        job, machines = JOBS[r.kind], {"InstanceType": r.type, "InstanceCount": 4}
+        status = job.statuses[("active", "deleting", "stopped").index(r.state)]
+        shape = {f"{job.noun}Name": r.name, f"{job.noun}Arn": r.id, job.status: status}
+        shape |= {
+            "TrainingJob": {"ResourceConfig": machines},
+            "ProcessingJob": {"ProcessingResources": {"ClusterConfig": machines}},
+            "TransformJob": {"TransformResources": machines},
+        }.get(job.noun, {})
+        if r.parent:
+            shape["AutoMLJobArn" if "automl" in r.parent.kind else "TuningJobArn"] = r.parent.id
+        return {**shape, "CreationTime": moment(r.born)}
 
     def _notebook(self, r):
         shape = self._shape(r, "NotebookInstance", "Pending", "InService", "Stopping")

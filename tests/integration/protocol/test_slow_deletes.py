@@ -6,6 +6,7 @@ import pytest
 
 from tests.fakes.services import make
 from tests.fakes.services.make import DELETABLE
+from tests.fakes.services.sagemaker import RARE_JOBS
 from tests.fakes.world import World
 from tests.integration.protocol.scenes import (
     DAY,
@@ -175,7 +176,8 @@ def test_next_intent_can_use_the_name_while_the_tagging_api_still_lists_the_old_
     assert world.events("stray") == world.events("left_behind") == []
 
 
-@pytest.mark.parametrize("kind", DELETABLE)
+# Only the Tagging API finds the rare jobs, so test_sagemaker.py has a test of their own.
+@pytest.mark.parametrize("kind", [kind for kind in DELETABLE if kind not in RARE_JOBS])
 def test_tagging_api_that_lags_hides_nothing_that_is_to_be_deleted(world, kind):
     world.faults.tagging_lag = DAY
     # Nothing lists the components of an endpoint that is not ours, so this one gets our own.

@@ -7,12 +7,13 @@ from leaksweep.cloud.calls import Delete
 from leaksweep.cloud.driver import Describer, Driver
 from leaksweep.cloud.sources import Ec2Tags, Source
 from leaksweep.cloud.tagging import TaggingApi
-from leaksweep.domain.kinds import BY_NAME, EC2, KINDS, TAGGING, Kind, Phase
+from leaksweep.domain.kinds import BY_NAME, EC2, JOBS, KINDS, TAGGING, Kind, Phase
 
 
 @cache
 def describer_of(kind: Kind) -> Describer:
-    describer: Describer = import_module(f"{__name__}.{kind.name.replace('-', '_')}").DRIVER
+    module = import_module(f"{__name__}.{'_jobs' if kind in JOBS else kind.name.replace('-', '_')}")
+    describer: Describer = module.DRIVERS[kind.name] if kind in JOBS else module.DRIVER
     return describer
 
 

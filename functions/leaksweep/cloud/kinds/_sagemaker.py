@@ -1,7 +1,12 @@
-"""Reads of SageMaker that its kinds share. No description has tags, and calls take names."""
+"""Reads of SageMaker that its kinds share. No description has tags, and calls take names.
+
+A name may have capitals that its ARN lacks, and SageMaker may then say of either spelling that it
+does not exist. So one such answer never shows that a resource has gone.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any
 
 from botocore.exceptions import ClientError
 
@@ -9,44 +14,95 @@ from leaksweep.cloud.calls import Json, Read, code_of, is_missing, last_part, ta
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import TagsById
 
-T = TypeVar("T")
-
 TAGS = Read("sagemaker", "ListTags")
 # Most of SageMaker's errors have one code, so only their words say that something is not there.
 _NOT_THERE = ("could not find", "not found", "recordnotfound", "does not exist")
 
 
+@dataclass(frozen=True)
+class Family:
+    """How to list and describe one kind."""
+
+    noun: str  # What the fields for its name, ARN and status begin with.
+    list_call: Read
+    list_key: str
+    describe_call: Read
+    wanted: Callable[[Region], Json] = lambda region: {}  # The filters of every listing.
+
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        return self.list_call, self.describe_call, TAGS
+
+    def listed(self, region: Region, **filters: Any) -> Iterator[Json]:
+        params = self.wanted(region) | filters
+        return region.items(self.list_call, self.list_key, MaxResults=100, **params)
+
+    def tags_by_id(self, region: Region, listed: Iterable[Json], since: float) -> TagsById:
+        """One whose tags cannot be read fails the listing, but hides no other (P8)."""
+        failure = None
+        for each in (each for each in listed if each["CreationTime"].timestamp() >= since):
+            arn = each[f"{self.noun}Arn"]
+            try:
+                yield arn, self._tags(region, arn, each[f"{self.noun}Name"]) or {}
+            except ClientError as error:
+                if not _says_missing(error):
+                    raise
+                failure = error
+        if failure:
+            raise failure
+
+    def described(
+        self, region: Region, arns: Iterable[str]
+    ) -> Iterator[tuple[str, Json, dict[str, str]]]:
+        """Yield the ARN, description and tags of each that exists."""
+        for arn in arns:
+            item = self._named(region, last_part(arn))
+            if item is None and (name := region.recent(self._capitalised).get(last_part(arn))):
+                item = self._named(region, name)
+            if item and (found := self._tags(region, arn, item[f"{self.noun}Name"])) is not None:
+                yield arn, item, found
+
+    def _named(self, region: Region, name: str) -> Json | None:
+        return read(region, self.describe_call, **{f"{self.noun}Name": name})
+
+    def _capitalised(self, region: Region) -> dict[str, str]:
+        names = (each[f"{self.noun}Name"] for each in self.listed(region))
+        return {name.lower(): name for name in names if name != name.lower()}
+
+    def _tags(self, region: Region, arn: str, name: str) -> dict[str, str] | None:
+        def status() -> str | None:
+            item = self._named(region, name)
+            return item.get(f"{self.noun}Status", "") if item else None
+
+        start = arn.rpartition("/")[0]
+        return tags(region, status, arn, f"{start}/{name}", f"{start}/{name.lower()}")
+
+
 def read(region: Region, operation: Read, /, **params: Any) -> Json | None:
     """Return None if what the call names does not exist."""
-    return _unless_missing(lambda: region.read(operation, **params))
-
-
-def tags(region: Region, arn: str) -> dict[str, str] | None:
-    return _unless_missing(lambda: tags_of(region.items(TAGS, "Tags", ResourceArn=arn)))
-
-
-def described(
-    region: Region, operation: Read, name_key: str, arns: Iterable[str]
-) -> Iterator[tuple[str, Json, dict[str, str]]]:
-    """Yield the ARN, description and tags of each that exists. `operation` takes its name."""
-    for arn in arns:
-        item = read(region, operation, **{name_key: last_part(arn)})
-        if item and (found := tags(region, arn)) is not None:
-            yield arn, item, found
-
-
-def tags_by_id(region: Region, listed: Iterable[Json], key: str, since: float) -> TagsById:
-    for each in listed:
-        if each["CreationTime"].timestamp() >= since and (found := tags(region, each[key])):
-            yield each[key], found
-
-
-def _unless_missing(call: Callable[[], T]) -> T | None:
     try:
-        return call()
+        return region.read(operation, **params)
     except ClientError as error:
-        words = error.response["Error"].get("Message", "").lower()
-        invalid = code_of(error) == "ValidationException"
-        if is_missing(error) or (invalid and any(each in words for each in _NOT_THERE)):
+        if _says_missing(error):
             return None
         raise
+
+
+def tags(region: Region, status: Callable[[], str | None], *arns: str) -> dict[str, str] | None:
+    """Try each spelling of an ARN. Return None only if `status` then finds that it has gone."""
+    for arn in dict.fromkeys(arns):
+        try:
+            return tags_of(region.items(TAGS, "Tags", ResourceArn=arn))
+        except ClientError as error:
+            if not _says_missing(error):
+                raise
+            failure = error
+    if (now := status()) not in (None, "Deleting", "Deleted"):
+        raise failure
+    return {} if now else None
+
+
+def _says_missing(error: ClientError) -> bool:
+    words = error.response["Error"].get("Message", "").lower()
+    invalid = code_of(error) == "ValidationException"
+    return is_missing(error) or (invalid and any(each in words for each in _NOT_THERE))

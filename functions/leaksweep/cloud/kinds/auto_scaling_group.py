@@ -46,6 +46,8 @@ class Groups(Driver):
                     "is an EKS managed node group" if by_eks else None,
                     name=name,
                     respawns=True,
+                    # Both levels refuse a forced delete, and that is the only one we send.
+                    protected=group.get("DeletionProtection", "none") != "none",
                 )
                 children = partial(_children, region, group, unlisted[name], whole)
                 yield with_children(found, children)

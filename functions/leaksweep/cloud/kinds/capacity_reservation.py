@@ -15,6 +15,7 @@ DESCRIBE = Read("ec2", "DescribeCapacityReservations")
 CANCEL = Delete("ec2", "CancelCapacityReservation")
 _TARGET = "capacity-reservation-specification.capacity-reservation-target.capacity-reservation-id"
 _OVER = ("expired", "cancelled", "failed", "payment-failed", "unsupported")
+_UNCOMMITTED = ("assessing", "delayed")  # A future reservation that EC2 cancels at no charge.
 
 
 class CapacityReservations(Driver):
@@ -69,7 +70,7 @@ def _obligation(item: Json, now: float) -> str | None:
         return "is a Capacity Block, which cannot be cancelled"
     if item.get("CapacityReservationFleetId"):
         return "belongs to a capacity reservation fleet"
-    commitment = item.get("CommitmentInfo")
+    commitment = None if item["State"] in _UNCOMMITTED else item.get("CommitmentInfo")
     ends = (commitment or {}).get("CommitmentEndDate")
     if commitment and (ends is None or ends.timestamp() > now):
         return "is committed, and cancelling it costs money"

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from leaksweep.cloud.calls import Delete, Json, Read, last_part, unless_missing
+from leaksweep.cloud.calls import Delete, Json, Read, last_part, naming, unless_missing
 from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.kinds import _eks, _nodes, hyperpod_cluster
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
 from leaksweep.domain.controllers import EKS_NODE_TAG
-from leaksweep.domain.outcomes import Progress, Working
+from leaksweep.domain.outcomes import Progress, Refused, Working
 from leaksweep.domain.resources import ACTIVE, EMPTY, Resource, has_compute
 from leaksweep.domain.safety import Permit
 
 LIST = Read("eks", "ListClusters")
 DESCRIBE = Read("eks", "DescribeCluster")
+CAPABILITIES = Read("eks", "ListCapabilities")
 DELETE = Delete("eks", "DeleteCluster")
 _PARTS = (_eks.NODE_GROUPS, _eks.PROFILES)
 
@@ -23,7 +24,7 @@ class EksClusters(Driver, ServiceSource):
     """As a source, it lists the parts of every cluster too, since a shared one may have ours."""
 
     reads = (
-        *(LIST, DESCRIBE, *_nodes.READS, *hyperpod_cluster.READS),
+        *(LIST, DESCRIBE, CAPABILITIES, *_nodes.READS, *hyperpod_cluster.READS),
         *(call for each in _PARTS for call in each.reads),
     )
     deletes = (DELETE,)
@@ -44,7 +45,20 @@ class EksClusters(Driver, ServiceSource):
     def advance(self, region: Region, permit: Permit) -> Progress:
         if part := next(_parts(region, permit.resource.name), None):
             return Working(f"it waits for its {part.kind.name} {part.name} to go")
-        return delete_or_wait(region, DELETE, permit, name=permit.resource.name)
+        progress = delete_or_wait(region, DELETE, permit, name=permit.resource.name)
+        if isinstance(progress, Working) and not permit.resource.busy:
+            return _blocked(region, permit.resource.name) or progress
+        return progress
+
+
+def _blocked(region: Region, name: str) -> Refused | None:
+    """A capability, such as Argo CD, never goes by itself, and EKS refuses the delete meanwhile."""
+    with naming(CAPABILITIES):
+        listed = list(region.items(CAPABILITIES, "capabilities", clusterName=name))
+    staying = [each["capabilityName"] for each in listed if each["status"] != "DELETING"]
+    command = f"aws eks delete-capability --region {region.name} --cluster-name {name}"
+    commands = " && ".join(f"{command} --capability-name {each}" for each in staying)
+    return Refused(f"its EKS capabilities must go first. Run: {commands}") if staying else None
 
 
 def from_item(region: Region, arn: str, item: Json) -> Resource:

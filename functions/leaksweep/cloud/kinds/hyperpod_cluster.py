@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from botocore.exceptions import ClientError
 
@@ -27,7 +28,8 @@ class HyperPodClusters(Describer):
         for each in listed:
             arn = each["ClusterArn"]
             item = _sagemaker.read(region, DESCRIBE, ClusterName=each["ClusterName"])
-            if item and (tags := _sagemaker.tags(region, arn)) is not None:
+            status = partial(_status, region, each["ClusterName"])
+            if item and (tags := _sagemaker.tags(region, status, arn)) is not None:
                 units: Counter[str] = Counter()
                 for group in item["InstanceGroups"]:
                     size = group.get("InstanceType", "")
@@ -41,6 +43,10 @@ class HyperPodClusters(Describer):
                     name=each["ClusterName"],
                     units=units or None,
                 )
+
+
+def _status(region: Region, name: str) -> str | None:
+    return (_sagemaker.read(region, DESCRIBE, ClusterName=name) or {}).get("ClusterStatus")
 
 
 def on_eks(region: Region) -> list[tuple[str, str]]:

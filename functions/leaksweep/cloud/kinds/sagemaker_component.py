@@ -10,18 +10,18 @@ from leaksweep.domain.outcomes import Progress
 from leaksweep.domain.resources import ACTIVE, DELETING, Resource
 from leaksweep.domain.safety import Permit
 
+LIST = Read("sagemaker", "ListInferenceComponents")
 DESCRIBE = Read("sagemaker", "DescribeInferenceComponent")
+FAMILY = _sagemaker.Family("InferenceComponent", LIST, "InferenceComponents", DESCRIBE)
 DELETE = Delete("sagemaker", "DeleteInferenceComponent")
 
 
 class Components(Driver):
-    reads = (DESCRIBE, _sagemaker.TAGS)
+    reads = FAMILY.reads
     deletes = (DELETE,)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for arn, item, tags in _sagemaker.described(
-            region, DESCRIBE, "InferenceComponentName", ids
-        ):
+        for arn, item, tags in FAMILY.described(region, ids):
             status = item.get("InferenceComponentStatus")
             yield Resource(
                 arn,

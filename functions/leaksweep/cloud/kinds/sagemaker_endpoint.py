@@ -14,6 +14,7 @@ from leaksweep.domain.safety import Permit
 
 LIST = Read("sagemaker", "ListEndpoints")
 DESCRIBE = Read("sagemaker", "DescribeEndpoint")
+FAMILY = _sagemaker.Family("Endpoint", LIST, "Endpoints", DESCRIBE)
 _CONFIG = Read("sagemaker", "DescribeEndpointConfig")
 _COMPONENTS = Read("sagemaker", "ListInferenceComponents")
 DELETE = Delete("sagemaker", "DeleteEndpoint")
@@ -21,15 +22,14 @@ _BUSY = ("Creating", "Updating", "SystemUpdating", "RollingBack")
 
 
 class Endpoints(Driver, ServiceSource):
-    reads = (LIST, DESCRIBE, _CONFIG, _COMPONENTS, _sagemaker.TAGS)
+    reads = (*FAMILY.reads, _CONFIG, _COMPONENTS)
     deletes = (DELETE,)
 
     def tags_by_id(self, region: Region, since: float) -> TagsById:
-        listed = region.items(LIST, "Endpoints", MaxResults=100)
-        return _sagemaker.tags_by_id(region, listed, "EndpointArn", since)
+        return FAMILY.tags_by_id(region, FAMILY.listed(region), since)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for arn, item, tags in _sagemaker.described(region, DESCRIBE, "EndpointName", ids):
+        for arn, item, tags in FAMILY.described(region, ids):
             yield _endpoint(region, arn, item, tags)
 
     def advance(self, region: Region, permit: Permit) -> Progress:

@@ -13,20 +13,20 @@ from leaksweep.domain.safety import Permit
 
 LIST = Read("sagemaker", "ListNotebookInstances")
 DESCRIBE = Read("sagemaker", "DescribeNotebookInstance")
+FAMILY = _sagemaker.Family("NotebookInstance", LIST, "NotebookInstances", DESCRIBE)
 STOP = Delete("sagemaker", "StopNotebookInstance")
 _STATES = {"Stopping": ENDING, "Stopped": STOPPED, "Failed": STOPPED, "Deleting": DELETING}
 
 
 class Notebooks(Driver, ServiceSource):
-    reads = (LIST, DESCRIBE, _sagemaker.TAGS)
+    reads = FAMILY.reads
     deletes = (STOP,)
 
     def tags_by_id(self, region: Region, since: float) -> TagsById:
-        listed = region.items(LIST, "NotebookInstances", MaxResults=100)
-        return _sagemaker.tags_by_id(region, listed, "NotebookInstanceArn", since)
+        return FAMILY.tags_by_id(region, FAMILY.listed(region), since)
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for arn, item, tags in _sagemaker.described(region, DESCRIBE, "NotebookInstanceName", ids):
+        for arn, item, tags in FAMILY.described(region, ids):
             yield from_item(region, arn, item, tags)
 
     def advance(self, region: Region, permit: Permit) -> Progress:

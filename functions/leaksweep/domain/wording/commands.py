@@ -45,7 +45,11 @@ _COMMANDS = {
     ":sagemaker:.*:endpoint/(.+)": "sagemaker delete-endpoint --endpoint-name {0}",
     ":sagemaker:.*:inference-component/(.+)": "sagemaker delete-inference-component "
     "--inference-component-name {0}",
-    ":sagemaker:.*:training-job/(.+)": "sagemaker stop-training-job --training-job-name {0}",
+    ":sagemaker:.*:automl-job/(.+)": "sagemaker stop-auto-ml-job --auto-ml-job-name {0}",
+    ":sagemaker:.*:(inference-recommendations-job)/(.+)": "sagemaker stop-{0} --job-name {1}",
+    ":sagemaker:.*:([a-z-]+-job)/(.+)": "sagemaker stop-{0} --{0}-name {1}",
+    ":sagemaker:.*:app/([^/]+)/": "sagemaker delete-app --domain-id {0} "
+    "--{names[0]}-name {names[1]} --app-type {names[2]} --app-name {names[3]}",
     ":sagemaker:.*:notebook-instance/(.+)": "sagemaker {verb}-notebook-instance "
     "--notebook-instance-name {0}",
     ":sagemaker:.*:cluster/": "sagemaker delete-cluster --cluster-name {id}",
@@ -73,15 +77,17 @@ def delete_command(member: Member) -> str | None:
     """Return a line that is safe to paste into a shell, or None if we know of no command."""
     for pattern, command in _COMMANDS.items():
         if match := re.search(pattern, member.id):
-            if not member.id.isprintable() or ("{name}" in command and not member.name):
+            if not member.id.isprintable() or ("{name" in command and not member.name):
                 return None
-            parts = [shlex.quote(part) for part in match.groups()]
+            spelt = {member.name.lower(): member.name}  # An ARN may lack its name's capitals.
+            parts = [shlex.quote(spelt.get(part, part)) for part in match.groups()]
             # An instance of a database cluster holds no data, and AWS refuses to copy it.
             copy = f"--final-db-snapshot-identifier {parts[0]}-final" if parts else ""
             line = command.format(
                 *parts,
                 id=shlex.quote(member.id),
                 name=shlex.quote(member.name),
+                names=[shlex.quote(part) for part in member.name.split("/")],
                 verb="delete" if member.state == "stopped" else "stop",
                 last_copy="" if member.part_of else copy,
             )

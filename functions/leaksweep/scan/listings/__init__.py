@@ -5,6 +5,7 @@ calls that the stack is not granted.
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from leaksweep.cloud.region import Region
@@ -16,6 +17,11 @@ class Listing(NamedTuple):
     what: str  # Its name among what could not be read.
     kinds: tuple[str, ...]
     read: Callable[[Region], Iterable[Finding]]
+
+
+def _jobs(word: str, noun: str = "") -> Listing:
+    kind, noun = f"sagemaker-{word}-job", f"{noun or word} job"
+    return Listing(f"SageMaker {noun}s", (kind,), partial(compute.jobs, kind, noun))
 
 
 LISTINGS = (
@@ -32,7 +38,10 @@ LISTINGS = (
     Listing("EMR clusters", ("emr-cluster",), compute.emr),
     Listing("SageMaker endpoints", ("sagemaker-endpoint",), compute.endpoints),
     Listing("SageMaker notebooks", ("sagemaker-notebook",), compute.notebooks),
-    Listing("SageMaker training jobs", ("sagemaker-training-job",), compute.training_jobs),
+    *map(_jobs, ("training", "processing", "transform", "optimization")),
+    _jobs("hyper-parameter-tuning", "tuning"),
+    _jobs("automl", "AutoML"),
+    Listing("SageMaker Studio apps", ("sagemaker-app",), compute.apps),
     Listing("HyperPod clusters", ("hyperpod-cluster",), compute.hyperpods),
     Listing("RDS instances", ("rds-instance",), data.databases),
     Listing("RDS clusters", ("rds-cluster",), data.database_clusters),
@@ -44,5 +53,6 @@ LISTINGS = (
 FREE = (
     *("auto-scaling-group", "fleet", "spot-fleet", "eks-node-group", "sagemaker-component"),
     *("target-group", "network-interface", "security-group", "placement-group"),
-    *("launch-template", "key-pair", "cloudformation-stack"),
+    *("launch-template", "key-pair", "cloudformation-stack", "sagemaker-ai-benchmark-job"),
+    *("sagemaker-ai-recommendation-job", "sagemaker-inference-recommendations-job"),
 )

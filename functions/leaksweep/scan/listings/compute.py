@@ -6,13 +6,13 @@ from dataclasses import replace
 from leaksweep.cloud.calls import Json, unless_missing
 from leaksweep.cloud.kinds import (
     _eks,
-    _sagemaker,
+    _jobs,
     eks_cluster,
     emr_cluster,
     hyperpod_cluster,
+    sagemaker_app,
     sagemaker_endpoint,
     sagemaker_notebook,
-    sagemaker_training_job,
 )
 from leaksweep.cloud.region import Region
 from leaksweep.domain.resources import DOWN, EMPTY, STOPPED, Resource
@@ -59,17 +59,25 @@ def emr(region: Region) -> Iterator[Finding]:
 
 
 def endpoints(region: Region) -> Iterator[Finding]:
-    listed = region.items(sagemaker_endpoint.LIST, "Endpoints", MaxResults=100)
+    listed = sagemaker_endpoint.FAMILY.listed(region)
     arns = [each["EndpointArn"] for each in listed if each["EndpointStatus"] != "Failed"]
     why = "it is serverless, or its configuration was deleted"
     return _on_machines(sagemaker_endpoint.DRIVER.describe(region, arns), "endpoint", why)
 
 
-def training_jobs(region: Region) -> Iterator[Finding]:
-    driver = sagemaker_training_job.DRIVER
-    arns = [each["TrainingJobArn"] for each in driver.in_progress(region, since=0)]
-    why = "it has no single instance type"
-    return _on_machines(driver.describe(region, arns), "training job", why)
+def jobs(kind: str, noun: str, region: Region) -> Iterator[Finding]:
+    driver = _jobs.DRIVERS[kind]
+    arns = [each[f"{driver.family.noun}Arn"] for each in driver.running(region)]
+    found = (driver.from_item(region, *each) for each in driver.family.described(region, arns))
+    return _on_machines(found, noun, "it has no single instance type")
+
+
+def apps(region: Region) -> Iterator[Finding]:
+    listed = list(sagemaker_app.listed(region))
+    for found in (each for names in listed for each in sagemaker_app.described(region, names)):
+        if found.state not in DOWN and found.units != {}:
+            what = f"{found.type} Studio app".strip()
+            yield Finding(found, "sagemaker-app", what, no_price="it shows no instance type")
 
 
 def hyperpods(region: Region) -> Iterator[Finding]:
@@ -86,10 +94,8 @@ def _on_machines(resources: Iterator[Resource], noun: str, no_price: str) -> Ite
 
 def notebooks(region: Region) -> Iterator[Finding]:
     """A notebook's disk bills even while it is stopped."""
-    listed = region.items(sagemaker_notebook.LIST, "NotebookInstances", MaxResults=100)
-    arns = [each["NotebookInstanceArn"] for each in listed]
-    call = sagemaker_notebook.DESCRIBE
-    for arn, item, tags in _sagemaker.described(region, call, "NotebookInstanceName", arns):
+    arns = [each["NotebookInstanceArn"] for each in sagemaker_notebook.FAMILY.listed(region)]
+    for arn, item, tags in sagemaker_notebook.FAMILY.described(region, arns):
         found = sagemaker_notebook.from_item(region, arn, item, tags)
         if item["NotebookInstanceStatus"] == "Deleting":
             continue

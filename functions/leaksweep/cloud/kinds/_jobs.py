@@ -1,0 +1,141 @@
+"""SageMaker's jobs that bill by the hour. They are stopped, and one driver serves them all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from botocore.exceptions import ClientError
+
+from leaksweep.cloud.calls import Delete, Json, Read, code_of
+from leaksweep.cloud.driver import Driver
+from leaksweep.cloud.kinds._sagemaker import Family
+from leaksweep.cloud.region import Region
+from leaksweep.cloud.sources import ServiceSource, TagsById
+from leaksweep.domain.durations import DAY
+from leaksweep.domain.names import KEEP_TAG
+from leaksweep.domain.outcomes import Progress, Requested
+from leaksweep.domain.resources import ACTIVE, ENDED, ENDING, Resource
+from leaksweep.domain.safety import Permit
+
+_LOOKBACK = 56 * DAY  # A job may wait for 28 days, and then run for as long.
+_OVER = ("stopped", "completed", "failed", "deleting", "deleted", "deletefailed")
+_STATES = {"stopping": ENDING} | dict.fromkeys(_OVER, ENDED)
+_IN_PROGRESS = {"StatusEquals": "InProgress"}
+
+
+class Jobs(Driver, ServiceSource):
+    lookback = _LOOKBACK
+
+    def __init__(
+        self,
+        operation: str,
+        *,
+        listed: bool = True,
+        price: str = "",
+        noun: str = "",
+        key: str = "",
+        version: str = "",
+    ) -> None:
+        """`operation` follows List, Describe and Stop. The rest say where a kind departs from it.
+
+        The Tagging API finds a rare kind that is not `listed`, which saves a call in each region.
+        One with a `price` runs instances of its own.
+        """
+        self.listed, self._price = listed, price
+        self.family = Family(
+            noun or operation,
+            Read("sagemaker", f"List{operation}s"),
+            key or f"{operation}Summaries",
+            Read("sagemaker", f"Describe{operation}{version}"),
+            # SageMaker filters each page by status, so without a date it pages through every job.
+            lambda region: {"CreationTimeAfter": int(region.clock.now() - _LOOKBACK)},
+        )
+        self.reads, self.deletes = self.family.reads, (Delete("sagemaker", f"Stop{operation}"),)
+
+    def tags_by_id(self, region: Region, since: float) -> TagsById:
+        """List every common kind of job. One listing that fails hides no other (P8)."""
+        failure = None
+        for driver in (each for each in DRIVERS.values() if each.listed):
+            try:
+                yield from driver.family.tags_by_id(region, driver.running(region, since), 0)
+            except ClientError as error:
+                failure = failure or error
+        if failure:
+            raise failure
+
+    def running(self, region: Region, since: float = 0) -> Iterator[Json]:
+        after = int(max(since, region.clock.now() - _LOOKBACK))
+        status = _IN_PROGRESS if self.listed else {}  # The rare kinds have several words for it.
+        try:
+            jobs = self.family.listed(region, CreationTimeAfter=after, **status)
+            yield from (each for each in jobs if self._state(each) == ACTIVE)
+        except ClientError as error:
+            if code_of(error) != "UnknownOperationException":  # The region has no such jobs.
+                raise
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        for arn, item, tags in self.family.described(region, ids):
+            found = self.from_item(region, arn, item, tags)
+            if self.listed and not self._price and found.tag and found.state == ACTIVE:
+                kept = (job for job, starters in region.recent(_kept) if arn.lower() in starters)
+                found = replace(found, parts=tuple(kept))  # Its stop would stop them too.
+            yield found
+
+    def from_item(self, region: Region, arn: str, item: Json, tags: dict[str, str]) -> Resource:
+        machines = (
+            item.get("ResourceConfig")
+            or item.get("TransformResources")
+            or item.get("ProcessingResources", {}).get("ClusterConfig", {})
+        )
+        size, count = machines.get("InstanceType", ""), machines.get("InstanceCount", 1)
+        return Resource(
+            arn,
+            region.name,
+            self._state(item),
+            tags,
+            item["CreationTime"].timestamp(),
+            type=size,
+            name=item[f"{self.family.noun}Name"],
+            part_of=next(iter(_starters(item)), "") if self._price else "",
+            units={f"sagemaker-{self._price}:{size}": count} if size else None,
+        )
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        region.delete(self.deletes[0], permit, **{f"{self.family.noun}Name": permit.resource.name})
+        return Requested()
+
+    def _state(self, item: Json) -> str:
+        status = item.get(f"{self.family.noun}Status") or item["Status"]
+        return _STATES.get(status.lower(), ACTIVE)
+
+
+def _starters(item: Json) -> list[str]:
+    """Return the jobs that started this one, the outermost first."""
+    return [item[key] for key in ("AutoMLJobArn", "TuningJobArn") if item.get(key)]
+
+
+def _kept(region: Region) -> list[tuple[str, list[str]]]:
+    """Return each running job that bears the keep tag, with those that started it."""
+    kept = []
+    for driver in (DRIVERS[f"sagemaker-{w}-job"] for w in ("training", "processing", "transform")):
+        tagged = driver.family.tags_by_id(region, driver.running(region), 0)
+        arns = [arn for arn, tags in tagged if KEEP_TAG in tags]
+        for arn, item, _ in driver.family.described(region, arns):
+            kept.append((arn, [each.lower() for each in _starters(item)]))
+    return kept
+
+
+# fmt: off
+DRIVERS = {f"sagemaker-{word}-job": driver for word, driver in {
+    "automl": Jobs("AutoMLJob", version="V2"),  # That version describes the jobs of both.
+    "hyper-parameter-tuning": Jobs("HyperParameterTuningJob"),
+    "training": Jobs("TrainingJob", price="training"),
+    "processing": Jobs("ProcessingJob", price="processing"),
+    "transform": Jobs("TransformJob", price="transform"),
+    "optimization": Jobs("OptimizationJob", listed=False),
+    "ai-benchmark": Jobs("AIBenchmarkJob", listed=False, key="AIBenchmarkJobs"),
+    "ai-recommendation": Jobs("AIRecommendationJob", listed=False, key="AIRecommendationJobs"),
+    "inference-recommendations": Jobs(
+        "InferenceRecommendationsJob", listed=False, noun="Job", key="InferenceRecommendationsJobs"
+    ),
+}.items()}
+# fmt: on
