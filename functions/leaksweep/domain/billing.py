@@ -15,7 +15,7 @@ _USUAL = {
     "^i-": 1,
     "^asg/|^fleet-|^sfr-|^sir-|:nodegroup/": 0.95,
     "^cr-|^h-": 0.9,
-    ":sagemaker:.*:(endpoint|training-job)/|:elasticmapreduce:": 0.7,
+    ":sagemaker:.*:(endpoint|app|[a-z-]+-job)/|:elasticmapreduce:": 0.7,
     ":rds:.*:(db|cluster):|:fsx:|:elasticache:|:redshift:|:es:|:kafka:": 0.2,
     ":eks:.*:cluster/|^cvpn-endpoint-": 0.1,
     "^vpn-|^tgw-attach-|:ecs:.*:(service|task)/|:notebook-instance/": 0.05,

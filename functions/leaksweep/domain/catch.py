@@ -7,7 +7,13 @@ from leaksweep.domain.codec import Storable
 from leaksweep.domain.durations import HOUR
 
 Cause = Literal[
-    "launcher_died", "heartbeats_stopped", "ttl_ran_out", "idle", "left_stopped", "late_arrival"
+    "launcher_died",
+    "heartbeats_stopped",
+    "job_ended",
+    "ttl_ran_out",
+    "idle",
+    "left_stopped",
+    "late_arrival",
 ]
 Outcome = Literal[
     "tearing_down",

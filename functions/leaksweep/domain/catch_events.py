@@ -56,9 +56,9 @@ def _end_of_trial(intent: Intent, entry: Entry, runs: bool) -> Outcome | None:
         return "called_off"
     if entry.event in ("false_alarm", "closed"):
         return "wanted_again" if runs or entry.by != SWEEPER else "taken_down"
-    if entry.event == "suspect":  # It has become due for something else.
+    if entry.event in ("suspect", "postponed"):  # It is due for something else, or not yet.
         return "called_off"
-    return "taken_down" if entry.event == "ended" else None
+    return "taken_down" if _is_taken_down(entry) else None
 
 
 def _end_of_stop(intent: Intent, catch: Catch, entry: Entry) -> Outcome | None:
@@ -66,11 +66,16 @@ def _end_of_stop(intent: Intent, catch: Catch, entry: Entry) -> Outcome | None:
         if entry.detail == SWITCHED:
             return "called_off"
         return "wanted_again" if _has_stopped_any(intent, catch) else "not_stopped"
-    if not (begins(entry) or entry.event in ("ended", "closed")):
+    if not (begins(entry) or _is_taken_down(entry) or entry.event == "closed"):
         return None
     if catch.outcome == "stopped":
         return "stopped"
-    return "taken_down" if entry.event == "ended" else "called_off"
+    return "taken_down" if _is_taken_down(entry) else "called_off"
+
+
+def _is_taken_down(entry: Entry) -> bool:
+    """A job's exit may park its cluster. That is its own doing, and begins no catch."""
+    return entry.event == "ended" or (entry.event == "parked" and entry.by != SWEEPER)
 
 
 def _has_stopped_any(intent: Intent, catch: Catch) -> bool:
@@ -109,7 +114,10 @@ def _cause(intent: Intent, entry: Entry) -> tuple[Cause, float]:
         return "idle", noticed
     cause, lapsed = _lapse(intent, was_up=intent.up_at is not None and intent.up_at <= entry.at)
     if entry.event not in _STOPS and stop and stop.confirmed_at and intent.keep_stopped:
-        cause, lapsed = "left_stopped", stop.confirmed_at + intent.keep_stopped
+        cause, lapsed = (
+            "left_stopped",
+            max(stop.confirmed_at + intent.keep_stopped, stop.kept_until),
+        )
     return cause, min(noticed, max(lapsed, *(times.get(each, 0) for each in _FRESH_STARTS)))
 
 
@@ -117,4 +125,6 @@ def _lapse(intent: Intent, was_up: bool) -> tuple[Cause, float]:
     lapsed = intent.lapsed_as(launching=not was_up)
     if intent.lifetime == "ttl" and (intent.expires_at or 0) <= lapsed:
         return "ttl_ran_out", lapsed
+    if intent.exited:
+        return "job_ended", lapsed
     return "heartbeats_stopped" if was_up else "launcher_died", lapsed

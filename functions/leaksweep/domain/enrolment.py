@@ -165,9 +165,8 @@ def enrol(
         opener=names.fingerprint(token),
         terms=terms.at_opening(settings),
         on_expiry="stop",
-        enrolment=Enrolment(
-            key=key, tags=ours(found.tags, key), seen_at=now, stopped=found.state == STOPPED
-        ),
+        enrolment=Enrolment(key=key, tags=ours(found.tags, key), seen_at=now),
+        stopped="all" if found.state == STOPPED else "none",
         contact=wishes.contact,
     )
     member = Member(id=found.id, tagged=True, adopted=True)
@@ -218,7 +217,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
         return  # A later look has been recorded already.
     elif found:
         member.take_facts(found)
-        enrolled.stopped, wishes = found.state == STOPPED, read(found, enrolled.key)
+        wishes = read(found, enrolled.key)
         if wishes.ttl is None:
             release(record, words.why_released(found, enrolled.key, wishes.problems), now, settings)
         else:

@@ -34,6 +34,7 @@ def assemble(pages: Sequence[Row]) -> Row:
         "records_from": min(page["records_from"] for page in pages),
         "complete": not unreadable,
         "unreadable": unreadable,
+        "denied": [each for page in pages for each in page["denied"]],
         "price_basis": basis_of(page["price_basis"] for page in pages),
         "leaks": leaks,
         "totals": _totals(leaks) | _wanted_again(leaks),

@@ -50,7 +50,7 @@ def summarise(intent: Intent) -> Summary | None:
     if intent.state == "closed" and not intent.incidents:
         return None
     wake_at, stop_at = _wake_at(intent), _stop_at(intent)
-    many = len(intent.regions) > _MOST_REGIONS
+    many = len(intent.regions) > _MOST_REGIONS or intent.named is not None
     return Summary(
         wake_at=None if wake_at == math.inf else wake_at,
         digest=intent.digest,
@@ -77,12 +77,12 @@ def region_code(region: str) -> str:
 
 def _stop_at(intent: Intent) -> float | None:
     """Return when it is due for a stop, or None if nothing can lead to one."""
-    at_rest = intent.stop or (intent.enrolment and intent.enrolment.stopped)
+    at_rest = intent.stop or intent.stopped == "all"
     if not intent.live or intent.held_by or at_rest:
         return None
     if intent.suspect_of == "idle":
         return intent.suspect_since
-    if intent.on_expiry == "stop":
+    if intent.keeps_disks:
         return intent.overdue_at
     return math.inf if intent.idle else None
 

@@ -9,6 +9,7 @@ from leaksweep.domain.text import dollars
 _SPELLINGS = {
     **{word: word.upper() for word in ("ecs", "efs", "eks", "emr", "nat", "rds", "vpc")},
     "address": "Elastic IP address",
+    "automl": "AutoML",
     "fargate": "Fargate",
     "fsx": "FSx",
     "host": "dedicated host",

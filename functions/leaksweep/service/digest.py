@@ -6,7 +6,7 @@ from leaksweep.domain.control import Control
 from leaksweep.domain.wording import report as words
 from leaksweep.service import reporting
 from leaksweep.service.context import Caller, Services
-from leaksweep.service.errands import WEEK, digest_is_due
+from leaksweep.service.errands import WEEK, digest_covers_from, digest_is_due
 
 _READER = Caller("", "", "", operator=True)
 
@@ -16,7 +16,8 @@ def write(services: Services, deadline: float) -> None:
     before, now = services.store.control.get(), services.clock.now()
     if not digest_is_due(services, before):
         return
-    since = before.digest_at if now - before.digest_at < 2 * WEEK else now - WEEK
+    since = digest_covers_from(before)
+    since = since if now - since < 2 * WEEK else now - WEEK
     pages = [reporting.read(services, _READER, since)]
     while pages[-1]["cursor"] and services.clock.now() < deadline:
         pages.append(reporting.page(services, _READER, "7d", pages[-1]["cursor"]))

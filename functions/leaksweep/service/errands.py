@@ -9,11 +9,16 @@ WEEK = 7 * DAY
 _FIRST_MONDAY = 4 * DAY  # 1970-01-05
 
 
+def digest_covers_from(control: Control) -> float:
+    """A new stack has nothing to tell, so its first digest waits for a Monday."""
+    return control.digest_at or control.first_sweep
+
+
 def digest_is_due(services: Services, control: Control) -> bool:
-    """One is due each Monday at 00:00 UTC, unless the first was sent less than a day before."""
+    """One is due each Monday at 00:00 UTC, if there is more than a day to tell of."""
     now = services.clock.now()
     monday = now - (now - _FIRST_MONDAY) % WEEK
-    return services.settings.digest == "weekly" and control.digest_at + DAY <= monday
+    return services.settings.digest == "weekly" and digest_covers_from(control) + DAY <= monday
 
 
 def ask_for_digest(services: Services, control: Control) -> int:

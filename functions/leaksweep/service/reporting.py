@@ -64,6 +64,7 @@ class Reading:
         self.catches: list[report_rows.Row] = []
         self.billing: list[report_rows.Row] = []
         self.unreadable: list[str] = []
+        self.denied: list[str] = []
         self.priced: set[str] = set()  # The keys of the prices that it needs.
 
     def page(self, source: str = "", after: str = "") -> dict[str, Any]:
@@ -85,6 +86,7 @@ class Reading:
             "catches": self.catches,
             "still_billing": self.billing,
             "unreadable": self.unreadable,
+            "denied": self.denied,
             "cursor": rest and f"{self.since:.3f} {rest}",
         }
 
@@ -148,6 +150,7 @@ class Reading:
                 self.billing += report_rows.of_strays(account, state)
                 unread = state.unreadable | state.unread_services
                 self.unreadable += [words.unread(account, *each) for each in unread.items()]
+                self.denied += [words.denied(account, state.denied)] if state.denied else []
 
     def _may_see(self, account: str) -> bool:
         return self.caller.operator or account == self.caller.account

@@ -15,7 +15,13 @@ MONDAY = datetime(2027, 1, 18, tzinfo=UTC).timestamp()
 
 
 def weekly(at=WEDNESDAY):
-    return World(Aws(Clock(at)), digest="Weekly ")
+    """Return a stack that has swept for a month, and has only now been given the digest."""
+    world = World(Aws(Clock(at - 30 * DAY)), digest="off")
+    world.sweep()
+    world.drain()
+    world.clock.advance(30 * DAY)
+    world.deploy(digest="Weekly ")
+    return world
 
 
 def go_to(world, time):
@@ -24,8 +30,19 @@ def go_to(world, time):
     world.drain()
 
 
-def test_stack_that_did_not_ask_gets_no_digest():
-    world = World(Aws(Clock(WEDNESDAY)))
+def test_new_stack_sends_its_first_digest_on_monday_even_if_it_has_caught_nothing():
+    world = World(Aws(Clock(WEDNESDAY)), digest="weekly")
+    world.run(HOUR)
+    go_to(world, MONDAY - MINUTE)
+    assert world.events() == []
+    go_to(world, MONDAY + 1)
+    (sent,) = world.alerts("digest")
+    assert "no leak since 2027-01-13 12:00 UTC" in sent.message
+    assert "incomplete" not in sent.message
+
+
+def test_stack_that_turned_it_off_gets_no_digest():
+    world = World(Aws(Clock(WEDNESDAY)), digest="off")
     for day in range(9):
         go_to(world, WEDNESDAY + day * DAY)
     assert world.events("digest") == []
@@ -41,7 +58,7 @@ def test_digest_comes_when_it_is_switched_on_and_then_each_monday_with_what_is_n
     go_to(world, MONDAY + 1)
     _, second = world.alerts("digest")
     assert second.subject == "[leaksweep] the stack caught 1 leak: your weekly digest"
-    assert "\n".join(report(world, "7d")["summary"]) in second.message
+    assert "\n".join(report(world, f"{MONDAY + 1 - WEDNESDAY:.0f}s")["summary"]) in second.message
     assert "By owner:\n  vision: 1 leak, $0.016\n" in second.message
 
     for day in range(1, 8):
@@ -108,6 +125,7 @@ def test_digest_that_runs_out_of_time_says_that_it_is_incomplete(monkeypatch):
     world.launch("a")
     world.launch("b")
     world.run(20 * MINUTE)
+    go_to(world, MONDAY)
     world.deploy(digest="weekly")
     monkeypatch.setattr(reporting, "_SIZES", (1,))
     digest.write(world.services, deadline=world.clock.now())

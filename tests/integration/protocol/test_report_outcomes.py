@@ -6,6 +6,7 @@ from pytest import approx
 from leaksweep.cloud.kinds import sagemaker_endpoint
 from leaksweep.domain import catching
 from leaksweep.service import reporting
+from tests.fakes.aws import HUB
 from tests.fakes.services import make
 from tests.integration.protocol.machines import TTL, call, enrolled, parked, run_until, states
 from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, alive, hold, operate
@@ -208,3 +209,44 @@ def test_report_reads_the_index_in_proportion_to_its_size(monkeypatch):
     assert len(report(world)["trial"]) == 100
     queries = (call for call in world.aws.calls_to("query") if call.params.get("IndexName"))
     assert sum(len(call.reply["Items"]) for call in queries) <= 3 * 200
+
+
+def test_cluster_that_its_job_parks_is_no_leak():
+    world = priced()
+    intent, nodes = cluster(world, "train", on_expiry="stop")
+    world.run(MINUTE)
+    world.exit(intent)
+    world.run(HOUR)
+    found = report(world)
+    assert (states(world, nodes), found["leaks"], found["still_billing"]) == ({"stopped"}, [], [])
+    assert "its job has ended" in call(world, f"intents/{intent}")["reason"]
+
+
+def test_job_that_parks_its_cluster_after_a_trial_has_taken_it_down():
+    world = priced(mode="report")
+    intent, _ = cluster(world, "train", on_expiry="stop")
+    world.run(20 * MINUTE)
+    world.deploy(mode="enforce")
+    world.run(MINUTE)
+    world.exit(intent)
+    world.run(20 * MINUTE)
+    found = report(world)
+    assert (only(found["trial"])["outcome"], found["leaks"]) == ("taken_down", [])
+
+
+def test_job_that_could_not_park_its_cluster_in_a_trial_is_not_said_to_have_fallen_silent():
+    world = priced(mode="report")
+    intent, _ = cluster(world, "train", on_expiry="stop")
+    world.exit(intent)
+    world.run(20 * MINUTE)
+    row = only(report(world)["trial"])
+    assert (row["cause"], row["would"]) == ("job_ended", "stop")
+
+
+def test_report_names_the_regions_that_are_denied_and_is_still_complete():
+    world = priced()
+    world.run(MINUTE)
+    world.services.store.accounts.change(lambda state, _: state.denied.append("eu-west-3"), HUB)
+    found = report(world)
+    assert found["complete"]
+    assert "cannot look in eu-west-3" in " ".join(found["summary"])

@@ -23,7 +23,10 @@ def closed(record: Record, seen: Observation, now: float, hides_work: bool) -> D
         blind.append("more resources bear the tag than could be recorded")
     # What could not be read comes first, since a long list would push it out of the alert.
     parts = [*([_may_bill(blind)] if blind else []), *_remains(left)] or ["Every member is gone."]
-    parts += _looked(record.scope, unread)
+    parts += _looked([each for each in record.scope if each not in seen.denied], unread)
+    if seen.denied:
+        denied = some(sorted(seen.denied), 40)
+        parts.append(f"It could not look in {denied}, which a service control policy denies.")
     if intent.survey_error:
         parts.append(
             sentence(f"it could not look for parts that lack the tag in {intent.survey_error}")

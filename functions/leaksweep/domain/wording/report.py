@@ -14,6 +14,7 @@ Row = Mapping[str, Any]
 CAUSES = {
     "launcher_died": "launcher died",
     "heartbeats_stopped": "heartbeats stopped",
+    "job_ended": "job ended",
     "ttl_ran_out": "ttl ran out",
     "idle": "idle",
     "left_stopped": "left stopped",
@@ -114,6 +115,13 @@ def unread(account: str, place: str, error: str) -> str:
     return f"In account {account}, the last sweep could not read {place}: {error}"
 
 
+def denied(account: str, regions: Sequence[str]) -> str:
+    return (
+        f"In account {account}, leaksweep cannot look in {some(regions, 40)}, which a service "
+        "control policy denies."
+    )
+
+
 def summary(report: Row) -> list[str]:
     return [*_caught(report), *_billing(report), *_trial(report), *_limits(report)]
 
@@ -198,6 +206,11 @@ def _were(number: int) -> str:
 def _limits(report: Row) -> Iterator[str]:
     if report["unreadable"]:
         yield f"This is incomplete. {report['unreadable'][0]}"
+    if denied := report["denied"]:
+        more = f" Regions are denied in {count(len(denied) - 1, 'other account')} too." * (
+            len(denied) > 1
+        )
+        yield denied[0] + more
     yield (
         f"The records reach back to {_minute(report['records_from'])}. "
         f"Costs are estimates, at {report['price_basis']}."
