@@ -6,8 +6,8 @@ A group here is an Auto Scaling group, a fleet, a spot fleet or a persistent spo
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from leaksweep.domain import capacity, controllers, lifecycle
-from leaksweep.domain.errors import BadInput, Refused, TooLarge
+from leaksweep.domain import capacity, controllers, lifecycle, lifetimes
+from leaksweep.domain.errors import Refused, TooLarge
 from leaksweep.domain.intent import Intent, Member, Record
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.lifecycle import Act
@@ -17,8 +17,6 @@ from leaksweep.domain.names import KEEP_TAG, MAX_NODES
 from leaksweep.domain.resources import DOWN, Resource
 from leaksweep.domain.stillness import SPOT_REQUEST
 from leaksweep.domain.text import count, printable, some
-
-_BEANSTALK_TAG = "elasticbeanstalk:environment-id"
 
 
 @dataclass
@@ -54,7 +52,7 @@ def refuse_unsafe(takings: Takings) -> None:
     if len(takings.everything) > MAX_NODES:
         raise TooLarge(f"with their groups, these instances are more than {MAX_NODES} resources")
     for each in (*takings.groups, *takings.instances):
-        if why := _manager_of(each):
+        if why := controllers.manager_of(each):
             raise Refused("managed", f"{printable(each.id)} {why}: remove the cluster there")
     in_groups = {each for group in takings.groups for each in (group.id, *group.children)}
     for each in (each for each in takings.everything if each.id in in_groups):
@@ -72,22 +70,9 @@ def refuse_unsafe(takings: Takings) -> None:
         )
 
 
-def _manager_of(found: Resource) -> str | None:
-    if found.untouchable:
-        return found.untouchable
-    for name, sign in controllers.named_in(found.tags).items():
-        return f"is managed by {name} ({sign})"
-    return "is managed by Elastic Beanstalk" if _BEANSTALK_TAG in found.tags else None
-
-
 def refuse_stops(intent: Intent, takings: Takings) -> None:
-    """A persistent spot request leaves its stopped instance alone, and no other group does."""
-    groups = [each.id for each in takings.groups if each.kind is not SPOT_REQUEST]
-    if groups and (intent.on_expiry == "stop" or intent.idle):
-        raise BadInput(
-            f"the instances of {printable(some(groups))} cannot be stopped, since a group or "
-            f"fleet would replace them. So {intent.name} can have neither on_expiry stop nor idle"
-        )
+    if intent.on_expiry == "stop" or intent.idle:
+        lifetimes.refuse_stops(intent.name, (each.id for each in takings.groups))
 
 
 def refuse_unplanned(takings: Takings, planned: Collection[str]) -> None:

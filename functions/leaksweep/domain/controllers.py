@@ -27,6 +27,7 @@ _SIGNS = {
     "sigs.k8s.io/cluster-api-provider-aws/role": "Cluster API",
     "spotinst:aws:ec2:group:id": "Spot Elastigroup",
 }
+_BEANSTALK_TAG = "elasticbeanstalk:environment-id"
 # EKS and its controllers put a cluster's name in these tags' values, or after the prefix in a key.
 EKS_NODE_TAG = "aws:eks:cluster-name"
 EKS_NAME_TAGS = (
@@ -53,6 +54,17 @@ def named_in(tags: Mapping[str, str]) -> dict[str, str]:
         if key in tags:
             return {name: printable(f"{key}={tags[key]}", 100)}
     return {}
+
+
+def manager_of(found: Resource) -> str | None:
+    """Say which controller or service it belongs to. Nobody can adopt it away from that."""
+    if found.untouchable:
+        return found.untouchable
+    for name, sign in named_in(found.tags).items():
+        return f"is managed by {name} ({sign})"
+    for name in sorted(eks_clusters(found.tags)):
+        return f"is managed by Kubernetes (the cluster {printable(name, 100)})"
+    return "is managed by Elastic Beanstalk" if _BEANSTALK_TAG in found.tags else None
 
 
 def behind(found: Resource, seen: Observation) -> dict[str, str]:

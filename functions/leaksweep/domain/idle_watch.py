@@ -52,9 +52,9 @@ def find(record: Record, seen: Observation, now: float) -> Finding | None:
     if watch is None or seen.readings is None:
         return None
     unread = [each for each in _instances(record) if each not in seen.resources]
-    if unread or seen.gate_errors:
-        return Finding(None, words.not_all_read(unread or list(map(str, seen.gate_errors))), now)
-    if running and (others := list(stillness.other_compute(record, seen))):
+    if unread := unread or stillness.unread_work(seen):
+        return Finding(None, words.not_all_read(unread), now)
+    if running and (others := list(stillness.other_compute(record, seen, stillness.may_work))):
         return Finding(None, words.other_compute(others), now)
     if running and all(found.keep for found in running):
         return Finding(False, words.ALL_KEPT, now)

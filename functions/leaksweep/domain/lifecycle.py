@@ -63,7 +63,7 @@ def refuse_open(record: Record, now: float) -> Refused | None:
 def relaunch(
     record: Record, act: Act, token: str, regions: Sequence[str], nodes: int | None
 ) -> None:
-    """Take the lock on an intent that is up. Its lifetime stays, unless it was parked."""
+    """Take the lock on an intent that is up. A parked one gets its lifetime again."""
     intent = record.intent
     require_live(intent)
     if token in (intent.lock, intent.released):

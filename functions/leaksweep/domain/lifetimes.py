@@ -5,15 +5,17 @@ the stack's `max_ttl`, or infinity for an operator.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from leaksweep.domain import choices, idle_watch, parking
+from leaksweep.domain import choices, idle_watch, parking, stillness
 from leaksweep.domain.choices import OnExpiry
 from leaksweep.domain.durations import LONGEST, MINUTE, format_duration, parse_duration
 from leaksweep.domain.errors import BadInput, Refused
-from leaksweep.domain.intent import Intent, Record, ids
+from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
 from leaksweep.domain.intent_parts import Hold
 from leaksweep.domain.lifecycle import Act, refuse_enrolled, require_live, rescued
+from leaksweep.domain.resources import DOWN
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import timestamp
 from leaksweep.domain.wording import lifetimes as words
@@ -59,14 +61,76 @@ def choose_end(intent: Intent, wanted: Choices, now: float, settings: Settings) 
     on_expiry, kept_for = wanted.on_expiry or intent.on_expiry, wanted.keep_stopped
     if on_expiry == "terminate" and kept_for is not None:
         raise BadInput("keep_stopped needs on_expiry stop: nothing else keeps a cluster stopped")
+    chooses_stop, parked_before = on_expiry != intent.on_expiry == "terminate", _may_park(intent)
+    intent.on_expiry = on_expiry
     if wanted.idle is not None:
         idle_watch.set_to(intent, wanted.idle, now)
-    # A cluster that was stopped under `idle` is parked at expiry too.
-    parks = on_expiry == "stop" or intent.idle or intent.stopped_for_idleness
-    if kept_for is not None or "terminate" in (on_expiry, intent.on_expiry):
+    if not _may_park(intent):
+        intent.keep_stopped = None
+    elif kept_for is not None or chooses_stop or not parked_before:
         kept_for = kept_for or settings.keep_stopped
-        intent.keep_stopped = kept_for if parks and kept_for < math.inf else None
-    intent.on_expiry = on_expiry
+        intent.keep_stopped = None if kept_for == math.inf else kept_for
+
+
+def _may_park(intent: Intent) -> bool:
+    """A cluster that was stopped under `idle` is parked at expiry too."""
+    return intent.keeps_disks or intent.idle is not None
+
+
+def refuse_stops(name: str, groups: Iterable[str]) -> None:
+    """A persistent spot request leaves its stopped instance alone, and no other group does."""
+    if replacing := sorted({each for each in groups if stillness.replaces_stopped(each)}):
+        raise BadInput(words.cannot_stop(name, replacing))
+
+
+def _choose_anew(record: Record, act: Act, wanted: Choices) -> None:
+    intent = record.intent
+    if wanted.on_expiry == "stop" != intent.on_expiry or (wanted.idle and not intent.idle):
+        present = [member for member in record.pending() if member.state not in DOWN]
+        refuse_stops(intent.name, (each for m in present for each in (m.id, m.parent) if each))
+    choose_end(intent, wanted, act.now, act.settings)
+
+
+def add_protection(record: Record, act: Act, wanted: Choices, limit: float = math.inf) -> None:
+    """Take from a relaunch's request, or a repeated adoption's, only what protects it more."""
+    intent = record.intent
+    before, kept_for = words.terms(intent), intent.keep_stopped or math.inf
+    longer = intent.on_expiry != "stop" or (wanted.keep_stopped or 0) > kept_for
+    later = intent.idle and wanted.idle is not None and not 0 < wanted.idle <= intent.idle.after
+    on_expiry = wanted.on_expiry if wanted.on_expiry == "stop" else None
+    idle = wanted.idle if later else None
+    _choose_anew(
+        record, act, Choices(None, on_expiry, wanted.keep_stopped if longer else None, idle)
+    )
+    if wanted.ttl is not None and intent.lifetime != "forever":
+        _lengthen(intent, min(wanted.ttl, limit), act.now)
+        if wanted.ttl > limit:
+            record.notes.append(words.cut("The ttl", limit, intent.lapses_at))
+    if words.terms(intent) != before:
+        intent.log(act.now, act.by, "lifetime", words.terms(intent))
+        rescued(record, act, "given a longer lifetime")
+    if wanted != Choices():
+        record.notes.append(words.only_more(intent))
+
+
+def _lengthen(intent: Intent, ttl: float, now: float) -> None:
+    if ttl == math.inf:
+        intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
+    elif intent.lifetime == "heartbeat" and not intent.exited:  # Its job may outlast the ttl.
+        intent.extended_until = max(intent.extended_until, now + ttl)
+    elif now + ttl > (intent.expires_at or 0):
+        intent.lifetime, intent.expires_at, intent.warned = "ttl", now + ttl, False
+        intent.ttl, intent.noticed_at = max(intent.ttl or 0, ttl), now
+
+
+def inherit(record: Record, earlier: Intent, now: float) -> None:
+    """Protection follows the machine, so a hold or extension outlasts its intent (P2)."""
+    intent = record.intent
+    intent.extended_until = max(intent.extended_until, earlier.extended_until)
+    if earlier.is_held(now) and not (intent.held_by and intent.held_until >= earlier.held_until):
+        intent.held_by, intent.hold = earlier.held_by, earlier.hold
+        intent.log(now, SWEEPER, "held", words.carried_over(earlier))
+        record.notifier(now).notice(words.held(intent, ids(record.nodes())))
 
 
 def change(record: Record, act: Act, wanted: Choices, request: str, limit: float) -> None:
@@ -77,7 +141,7 @@ def change(record: Record, act: Act, wanted: Choices, request: str, limit: float
     require_live(intent)
     refuse_enrolled(intent)
     refuse_past(limit, "ttl", wanted.ttl)
-    choose_end(intent, wanted, act.now, act.settings)
+    _choose_anew(record, act, wanted)
     if wanted.ttl == math.inf:
         intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
     elif wanted.ttl is not None:

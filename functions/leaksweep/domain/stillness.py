@@ -1,18 +1,21 @@
 """Says whether a cluster that is to be stopped has come to rest, and whether it was restarted."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from leaksweep.domain import controllers
 from leaksweep.domain.intent import Member, Record
 from leaksweep.domain.intent_parts import Stop
-from leaksweep.domain.kinds import BY_NAME, INSTANCE, kind_of
-from leaksweep.domain.observations import Observation
+from leaksweep.domain.kinds import BY_NAME, EC2, INSTANCE, KINDS, Kind, Phase, kind_of
+from leaksweep.domain.observations import Observation, worth_naming
 from leaksweep.domain.resources import DOWN, STOPPED, Resource, has_compute
 
 SPOT_REQUEST = BY_NAME["spot-request"]
 _NOT_OURS = ("stray", "untagged", "abandoned")
+# No teardown waits for these, but a quiet head node may be waiting for their work.
+_ALSO_WORK = tuple(BY_NAME[name] for name in ("hyperpod-cluster", "ecs-service", "ecs-task"))
+_WORKERS = [kind for kind in KINDS if kind.holds_gate or kind in _ALSO_WORK]
 _FIRST_START = 10  # Seconds by which a new instance's LaunchTime may follow its birth.
 
 
@@ -20,6 +23,12 @@ def instances(record: Record) -> list[Member]:
     """Return the cluster's instances that still exist, with any that are kept."""
     ours = (m for m in record.members.values() if m.standing not in _NOT_OURS)
     return [m for m in ours if m.kind is INSTANCE and m.state not in DOWN]
+
+
+def replaces_stopped(resource_id: str) -> bool:
+    """Tell whether this is a group or fleet, which takes a stopped instance to be broken."""
+    kind = kind_of(resource_id)
+    return kind.phase is Phase.RESPAWNERS and kind.source == EC2 and kind is not SPOT_REQUEST
 
 
 def owner_of(found: Resource) -> str | None:
@@ -92,19 +101,31 @@ def _is_still(member: Member, found: Resource | None) -> bool:
     return found.state in DOWN or (found.state == STOPPED and found.started == member.started)
 
 
-def other_compute(record: Record, seen: Observation) -> Iterator[str]:
+def may_work(kind: Kind, state: str) -> bool:
+    return has_compute(kind, state) or (kind in _ALSO_WORK and state not in DOWN)
+
+
+def unread_work(seen: Observation) -> list[str]:
+    """Name the failed reads that may hide compute."""
+    hiding = {name for kind in _WORKERS for name in (kind.source, kind.name)}
+    return [str(place) for place in worth_naming(seen.errors) if place.source in hiding]
+
+
+def other_compute(
+    record: Record, seen: Observation, counts: Callable[[Kind, str], bool] = has_compute
+) -> Iterator[str]:
     """Yield what runs or launches instances, and is not a recorded instance itself."""
     if record.intent.enrolment:
         return
     for member in record.members.values():
         ours = member.standing not in _NOT_OURS and member.kind not in (INSTANCE, SPOT_REQUEST)
-        if ours and member.id not in seen.resources and has_compute(member.kind, member.state):
+        if ours and member.id not in seen.resources and counts(member.kind, member.state):
             yield member.id
     for found in seen.resources.values():
         known = record.members.get(found.id)
         if known and (known.kind is INSTANCE or known.standing in _NOT_OURS):
             continue
-        ours = found.tag == record.intent.id and has_compute(found.kind, found.state)
+        ours = found.tag == record.intent.id and counts(found.kind, found.state)
         if ours and not _holds_its_instance(found, seen):
             yield found.id
 
@@ -118,7 +139,7 @@ def _holds_its_instance(found: Resource, seen: Observation) -> bool:
 def notes_compute(record: Record) -> bool:
     """Tell whether the record has compute besides instances, which a routine look skips."""
     others = (m for m in record.members.values() if m.kind is not INSTANCE)
-    return any(has_compute(member.kind, member.state) for member in others)
+    return any(may_work(member.kind, member.state) for member in others)
 
 
 def note_restart_after_ending(record: Record, seen: Observation) -> None:

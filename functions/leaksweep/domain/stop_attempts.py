@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from leaksweep.domain import safety, stillness
+from leaksweep.domain import lingering, safety, stillness
 from leaksweep.domain.attempts import CLAIM, REFILL
 from leaksweep.domain.idleness import Finding
 from leaksweep.domain.intent import WORKER, Intent, Record, ids
@@ -53,6 +53,7 @@ def finish(evidence: Evidence, outcomes: Outcomes, idle: Finding | None, now: fl
     stop.claim = None
     if not (left or unread):
         _confirm(record, stop, now)
+        lingering.review(record, evidence.seen, now)
     elif causes or unread:
         stop.failures = max(stop.failures, lasting * (settings.attempts - 1))
         _count_failure(record, stop, failures.summary(causes, unread), now, settings)

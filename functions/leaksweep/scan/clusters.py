@@ -51,6 +51,12 @@ class Cluster:
         return sorted({node.tag for node in self.nodes if node.tag is not None})
 
     @property
+    def managed(self) -> str | None:
+        """Say which node belongs to a controller or a service, so that it cannot be adopted."""
+        whys = ((node.id, controllers.manager_of(node)) for node in self.nodes)
+        return next((f"{node} {why}" for node, why in whys if why), None)
+
+    @property
     def is_controller(self) -> bool:
         return self.launcher is SKYPILOT and self.name.startswith(_CONTROLLERS)
 
@@ -114,11 +120,8 @@ def notes(cluster: Cluster, persistent: Collection[str]) -> list[str]:
     found = ["a SkyPilot controller: it holds state even while stopped"] * cluster.is_controller
     parents = {node.tags.get(key, "") for node in cluster.nodes for key in (GROUP_TAG, *FLEET_TAGS)}
     parents |= {each for node in cluster.nodes for each in node.parents if each in persistent}
-    replacing = [name for node in cluster.nodes for name in controllers.named_in(node.tags)]
-    if managed := next((node for node in cluster.nodes if node.untouchable), None):
-        found.append(f"{managed.id} {managed.untouchable}: remove it there")
-    elif replacing:
-        found.append(f"{replacing[0]} replaces its nodes: remove it there")
+    if managed := cluster.managed:
+        found.append(f"{managed}: remove it there")
     elif names := sorted(parents - {""}):
         found.append(f"{some(names)} may replace its nodes: adopt it --with-group")
     return found

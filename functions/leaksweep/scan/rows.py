@@ -88,7 +88,7 @@ class Rows:
             parts = [self._part(each, belonging) for each in inside.pop(cluster, ())]
             view, item = self._of_cluster(cluster, parts, found, hosts)
             view["adopt_as"] = next(adopt_as)
-            if self.commands:
+            if self.commands and not cluster.managed:
                 view["adopt"], item["adopt"] = self.commands(view)
             if activity:
                 view |= activity.view(cluster)

@@ -1,23 +1,28 @@
 """Puts existing resources under an intent. The caller tags them afterwards, with its own rights."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import driver_of
-from leaksweep.domain import adoption, enrolment, lifecycle, names
+from leaksweep.domain import adoption, enrolment, lifecycle, lifetimes, names, stillness
 from leaksweep.domain.adoption import Takings
 from leaksweep.domain.errors import BadInput, Refused, Unavailable
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.lifecycle import Act
+from leaksweep.domain.lifetimes import Choices
 from leaksweep.domain.resources import DOWN, Resource
 from leaksweep.domain.text import printable, quoted, some
 from leaksweep.domain.wording.enrolment import ADOPTED
 from leaksweep.service import adopt_groups, launch, opening
 from leaksweep.service.context import Caller, Services
 from leaksweep.store.intents import Stored
+
+Vacate = Callable[[Stored], Stored | None]
 
 _LOOKING = 40
 _FOR_GROUPS = 30
@@ -44,6 +49,7 @@ def adopt(
         raise BadInput("planned needs with_group: nothing else takes more than was named")
     intent = _draft(services, caller, request, account or caller.account)
     takings = _look(services, intent, ids, with_group)
+    _choose_end(services, intent, request, takings)
     if planned is not None:
         adoption.refuse_unplanned(takings, planned)
 
@@ -51,48 +57,113 @@ def adopt(
     intent.regions, intent.named = sorted({each.region for each in takings.named}), None
     record, act = Record(intent), services.act(caller.arn)
     adoption.add(record, takings, act)
-    record = _open(services, record, takings, act, dry_run)
-    if not takings.groups:
-        return record, takings
+    return _record(services, record, request, takings, act, dry_run), takings
+
+
+def _record(
+    services: Services,
+    new: Record,
+    request: launch.Request,
+    takings: Takings,
+    act: Act,
+    dry_run: bool,
+) -> Record:
+    """Write the record, unless this is a dry run. A repeat completes the earlier one instead."""
+    vacate = _vacating(new.intent, takings)
+    repeated = _check(services, new.intent, takings, vacate)
+    enrolments = _take_enrolments(services, new.intent.account, takings, act, dry_run)
+
+    def complete(record: Record) -> Record:
+        if record is not new:
+            lifecycle.require_live(record.intent)
+            lifetimes.add_protection(record, act, _asked_again(record.intent, request))
+        if takings.groups:
+            adoption.widen(record, takings, act)
+        for earlier in enrolments:
+            lifetimes.inherit(record, earlier, act.now)
+        return record
+
     if dry_run:
-        adoption.widen(record, takings, act)
-        return record, takings
-    widen = partial(adoption.widen, takings=takings, act=act)
-    return services.store.intents.change(record.intent.id, widen).record, takings
+        return complete(repeated.record if repeated else new)
+    stored = repeated or opening.store(services, complete(new), vacate)
+    return new if stored.record is new else services.store.intents.change(stored, complete).record
 
 
-def _open(services: Services, record: Record, takings: Takings, act: Act, dry_run: bool) -> Record:
-    """Write the record, unless this is a dry run. For a repeat, return the earlier one instead."""
-    intents, intent = services.store.intents, record.intent
-
+def _vacating(intent: Intent, takings: Takings) -> Vacate:
     def vacate(current: Stored) -> Stored | None:
-        earlier = current.record.intent
+        earlier, now = current.record.intent, intent.opened_at
         same = earlier.live and not earlier.enrolment and earlier.lifetime == intent.lifetime
         # A yes would seem to start the ttl again. With a group, `adoption.widen` judges that.
-        lapsed = earlier.id != intent.id and earlier.lapses_at <= act.now and not takings.groups
+        lapsed = earlier.id != intent.id and earlier.lapses_at <= now and not takings.groups
         if same and not lapsed and adoption.is_repeat(current.record, takings):
             return current
-        if refusal := lifecycle.refuse_open(current.record, services.clock.now()):
+        if refusal := lifecycle.refuse_open(current.record, now):
             raise refusal
         return None
 
-    current_id = intents.named(intent.account, intent.name)
-    current = intents.find(current_id) if current_id else None
+    return vacate
+
+
+def _check(services: Services, intent: Intent, takings: Takings, vacate: Vacate) -> Stored | None:
+    """Refuse a name or an instance that is taken. For a repeat, return the earlier record."""
+    current = _named(services, intent.account, intent.name)
     # An enrolment is named after its instance, and gives that name up to the instance's adoption.
     is_named = any(each.id == intent.name for each in takings.named)
-    enrolled = current if current and current.record.intent.enrolment and is_named else None
+    enrolled = current and current.record.intent.enrolment and is_named
     repeated = vacate(current) if current and not enrolled else None
     own = repeated.record.intent.id if repeated else None
     _refuse_taken(services, takings.everything, intent.account, own)
     if takings.groups:
         _refuse_claimed(services, takings, intent.account, own or intent.id)
-    if repeated or dry_run:
-        return repeated.record if repeated else record
-    if enrolled:
-        intents.change(
-            enrolled, lambda it: enrolment.release(it, ADOPTED, act.now, act.settings, act.by)
-        )
-    return opening.store(services, record, vacate).record
+    return repeated
+
+
+def _named(services: Services, account: str, name: str) -> Stored | None:
+    intent_id = services.store.intents.named(account, name)
+    return services.store.intents.find(intent_id) if intent_id else None
+
+
+def _take_enrolments(
+    services: Services, account: str, takings: Takings, act: Act, dry_run: bool
+) -> list[Intent]:
+    """Close the instances' enrolments first, so that no hold can arrive after it was read."""
+    release = partial(
+        enrolment.release, reason=ADOPTED, now=act.now, settings=act.settings, by=act.by
+    )
+
+    def take(instance: str) -> Intent | None:
+        stored = _named(services, account, instance)
+        if stored is None or not stored.record.intent.enrolment:
+            return None
+        return (stored if dry_run else services.store.intents.change(stored, release)).record.intent
+
+    taken = []
+    for _, earlier in services.each(take, [each.id for each in takings.instances]):
+        if isinstance(earlier, Exception):
+            raise earlier
+        taken += [earlier] if earlier else []
+    return taken
+
+
+def _asked_again(earlier: Intent, request: launch.Request) -> Choices:
+    """A repeat may follow an interruption, so the same ttl does not start again."""
+    wanted = request.choices()
+    stops = "stop" if wanted.keep_stopped else wanted.on_expiry
+    longer = (wanted.ttl or 0) > (earlier.ttl or math.inf)
+    return replace(wanted, on_expiry=stops, ttl=wanted.ttl if longer else None)
+
+
+def _choose_end(
+    services: Services, intent: Intent, request: launch.Request, takings: Takings
+) -> None:
+    """A group cannot be stopped. That changes the default, and a request for a stop is refused."""
+    wanted = request.choices()
+    if wanted.on_expiry == "stop" or wanted.keep_stopped or wanted.idle:
+        parents = (parent for each in takings.named for parent in each.parents)
+        lifetimes.refuse_stops(intent.name, (*parents, *(each.id for each in takings.groups)))
+    elif any(stillness.replaces_stopped(each.id) for each in takings.groups):
+        terminate = Choices(on_expiry="terminate")
+        lifetimes.choose_end(intent, terminate, intent.opened_at, services.settings)
 
 
 def _draft(services: Services, caller: Caller, request: launch.Request, account: str) -> Intent:
@@ -101,17 +172,17 @@ def _draft(services: Services, caller: Caller, request: launch.Request, account:
     accounts = names.parse_accounts([account])
     if len(accounts) != 1:
         raise BadInput("give one account")
+    if request.ttl is not None and request.on_expiry is None:
+        request = replace(request, on_expiry="stop")  # It is somebody's machine, and not a job's.
     return launch.draft(services, caller, accounts[0], request)
 
 
 def _look(services: Services, intent: Intent, ids: Sequence[str], with_group: bool) -> Takings:
     reader = services.clouds.reader(intent.account)
     named = _describe(services, reader, intent, ids)
-    if not with_group:
-        return Takings(named)
-    takings = adopt_groups.read(services, reader, named, services.clock.now() + _FOR_GROUPS)
+    until = services.clock.now() + _FOR_GROUPS
+    takings = adopt_groups.read(services, reader, named, until) if with_group else Takings(named)
     adoption.refuse_unsafe(takings)
-    adoption.refuse_stops(intent, takings)
     return takings
 
 

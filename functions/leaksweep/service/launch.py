@@ -51,6 +51,9 @@ class Request:
     idle: str | None = None
     launcher: str = ""
 
+    def choices(self) -> Choices:
+        return Choices.parse(self.ttl, self.forever, self.on_expiry, self.keep_stopped, self.idle)
+
 
 def draft(services: Services, caller: Caller, account: str, request: Request) -> Intent:
     """Check a request, and return the intent that it describes."""
@@ -58,9 +61,7 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
     settings = services.settings
     if names.deployment_of(name) == settings.deployment:
         raise BadInput(f"name {name} looks like an intent id: choose another")
-    wanted = Choices.parse(
-        request.ttl, request.forever, request.on_expiry, request.keep_stopped, request.idle
-    )
+    wanted = request.choices()
     if request.nodes is not None and not 1 <= request.nodes <= names.MAX_NODES:
         raise BadInput(f"nodes must be from 1 to {names.MAX_NODES}")
     own_lease = None if request.lease is None else parse_duration(request.lease, "lease")
@@ -130,6 +131,8 @@ def open_intent(
         if request.lease is not None:
             terms.lengthen_lease(record.intent, lease, act.now, act.settings)
         lifecycle.relaunch(record, act, intent.opener, regions, intent.nodes)
+        if record.intent.lock == intent.opener:
+            lifetimes.add_protection(record, act, request.choices(), _limit(services, caller))
 
     ttl = math.inf if request.forever else intent.ttl
     record = _open(services, caller, Record(intent), vacate, ttl, reuse).record
@@ -146,7 +149,7 @@ def _open(
     ttl: float | None,
     reuse: bool,
 ) -> Stored:
-    """Past `max_ttl` only a relaunch goes ahead, since that leaves the lifetime as it is."""
+    """Past `max_ttl` only a relaunch goes ahead, with its ttl cut to the limit."""
     intents, intent = services.store.intents, record.intent
     try:
         lifetimes.refuse_past(_limit(services, caller), "ttl", ttl)

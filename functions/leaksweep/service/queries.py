@@ -93,11 +93,20 @@ def find(services: Services, caller: Caller, cluster: str, account: str | None =
     name, named = names.parse_name(cluster), services.store.intents.named
     for each in accounts_of(services, caller, account or caller.account):
         if intent_id := named(each, name):
-            return get(services, caller, intent_id)
+            record = get(services, caller, intent_id)
+            return _successor(services, caller, record) if record.intent.enrolment else record
     # A name never reaches into another account unasked: it may be somebody else's cluster.
     if elsewhere := [i for each in accounts_of(services, caller, None) if (i := named(each, name))]:
         raise NotFound(f"{name} is another account's cluster: use its id, {some(elsewhere)}")
     raise NotFound(f"there is no cluster {name}: `leaksweep status --all` lists them")
+
+
+def _successor(services: Services, caller: Caller, enrolled: Record) -> Record:
+    """An enrolment is named after its instance, which a live intent may have taken over since."""
+    instance, account = enrolled.intent.name, enrolled.intent.account
+    found = [] if enrolled.intent.live else _from_index(services, caller, instance, "").records
+    live = (each for each in found if each.intent.live and each.intent.account == account)
+    return next((each for each in live if each.members[instance].standing == "member"), enrolled)
 
 
 def find_any(services: Services, caller: Caller, subject: str, cursor: str | None) -> Page:
@@ -105,7 +114,8 @@ def find_any(services: Services, caller: Caller, subject: str, cursor: str | Non
     subject = subject.strip()
     if kind_of(subject) is OTHER:
         return Page([find(services, caller, subject)], [], None)
-    if cursor is None and (named := _named_like_a_member(services, caller, subject)):
+    named = _named_like_a_member(services, caller, subject) if cursor is None else None
+    if named and (named.intent.live or not named.intent.enrolment):
         return Page([named], [], None)
     if cursor is None or cursor.startswith(_INDEXED):
         if _index_is_complete(services):

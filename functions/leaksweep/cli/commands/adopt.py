@@ -105,7 +105,9 @@ def adopt(
     instances with your own credentials, which need ec2:CreateTags. An Auto Scaling group also needs
     autoscaling:CreateOrUpdateTags. If the command is interrupted, run it again.
 
-    You must give --ttl or --forever, because nothing sends heartbeats for an adopted cluster.
+    You must give --ttl or --forever, because nothing sends heartbeats for an adopted cluster. When
+    the ttl is over, the cluster is stopped first, unless you give --on-expiry terminate or it takes
+    a group.
     """
     from leaksweep.cli import tagging
 
@@ -144,7 +146,7 @@ def adopt(
     try:
         with terminal.waiting("Recording the intent, then tagging"), _if_name_is_taken(name, named):
             view = request(plan=plan)
-            taken = (*view["takes"], *view.get("groups", ()))  # An older stack names no groups.
+            taken = (*view["takes"], *view["groups"])
             untagged = [each for each in taken if each["tag"] != view["id"]]
             errors = tagging.tag(clients, untagged, view["tags"])
     except KeyboardInterrupt:

@@ -48,7 +48,7 @@ _REPLACEMENTS = {
 
 
 def plan(page: Page, view: View) -> None:
-    now, takes, groups = time.time(), view["takes"], view.get("groups", ())
+    now, takes, groups = time.time(), view["takes"], view["groups"]
     and_groups = f" and {count(len(groups), 'group')}" if groups else ""
     left = _groups_left(view)
     page.line(
@@ -76,7 +76,7 @@ def plan(page: Page, view: View) -> None:
         page.line("To adopt their group, fleet or spot request too, add --with-group.")
     expiry = words.moment(view["expires_at"], now)
     ends = f"Its ttl runs out at {expiry}" if expiry else "Only `leaksweep down` ends it"
-    if expiry and view.get("on_expiry") == "stop":
+    if expiry and view["on_expiry"] == "stop":
         kept = view["keep_stopped"]
         later = "" if kept == "forever" else f", and terminates them {kept} later"
         page.line(f"{ends}. An enforcing stack then stops these instances{later}.")
@@ -84,8 +84,12 @@ def plan(page: Page, view: View) -> None:
         page.line(f"{ends}. An enforcing stack then deletes these groups and their instances.")
     else:
         page.line(f"{ends}. An enforcing stack then terminates these instances.")
-    if idleness := view.get("idleness"):
+    if idleness := view["idleness"]:
         page.line(f"It is stopped once it has been idle for {idleness['after']}.")
+    if view["held_by"]:
+        until = words.moment(view["held_until"], now) or "it is released"
+        by = words.principal(view["held_by"])
+        page.line(f"The hold by {by} carries over, so nothing happens to it until {until}.")
 
 
 def _groups(page: Page, view: View, now: float) -> None:
@@ -111,7 +115,7 @@ def _groups(page: Page, view: View, now: float) -> None:
 
 def _groups_left(view: View) -> dict[str, list[str]]:
     """Return each instance's parents, unless one of them is adopted, now or from before."""
-    adopted = {each["id"] for each in view.get("groups", ())}
+    adopted = {each["id"] for each in view["groups"]}
     recorded = (each for each in view.get("resources", ()) if each["standing"] == "member")
     adopted |= {each["id"] for each in recorded if not each["note"]}
     takes = view["takes"]
@@ -129,18 +133,18 @@ def done(page: Page, view: View) -> None:
     and_groups = f" and {count(groups, 'group')}" if groups else ""
     page.line(f"Tagged {count(instances, 'instance')}{and_groups}.")
     if view["repeated"]:
-        page.line("The intent was recorded before, and its lifetime stays as it was.")
+        page.line("The intent was recorded before, and its ttl does not start again.")
     intent.outcome(page, view)
 
 
 def _note(instance: View, intent_id: str, groups_left: list[str]) -> str:
     notes = _tag_notes(instance, intent_id)
-    if not instance.get("named", True):
+    if not instance["named"]:
         notes.append("not named, but goes with its group")
     if instance["keep"]:
         notes.append(f"tagged {KEEP_TAG}, so it is never deleted")
     if groups_left:
-        notes.append(f"{some(groups_left)} is not adopted, and may block its teardown")
+        notes.append(f"{some(groups_left)} is not adopted, and may block its stop or teardown")
     return "; ".join(notes)
 
 

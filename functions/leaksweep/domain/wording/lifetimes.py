@@ -8,7 +8,7 @@ from leaksweep.domain.choices import format_or_forever
 from leaksweep.domain.durations import HOUR, format_duration
 from leaksweep.domain.intent import SWEEPER, Intent
 from leaksweep.domain.prices import BASIS
-from leaksweep.domain.text import dollars, utc
+from leaksweep.domain.text import dollars, printable, some, utc
 
 IDLE_AGAIN = "its idle time starts again"
 
@@ -42,6 +42,8 @@ def cut(what: str, limit: float, until: float) -> str:
 def terms(intent: Intent) -> str:
     lifetime = {"heartbeat": "it lives while its heartbeats go on", "forever": "it never expires"}
     parts = [lifetime.get(intent.lifetime) or f"its ttl runs until {utc(intent.expires_at or 0)}"]
+    if intent.lifetime == "heartbeat" and intent.extended_until > (intent.expires_at or 0):
+        parts.append(f"it needs none until {utc(intent.extended_until)}")
     if intent.on_expiry == "stop":
         kept = format_or_forever(intent.keep_stopped or math.inf)
         parts.append(f"at expiry it is stopped and kept {'for ' * (kept != 'forever')}{kept}")
@@ -50,6 +52,24 @@ def terms(intent: Intent) -> str:
     if intent.idle:
         parts.append(f"it is stopped once idle for {format_duration(intent.idle.after)}")
     return "; ".join(parts)
+
+
+def only_more(intent: Intent) -> str:
+    return (
+        f"{intent.name} was there already, so its protection can only grow: {terms(intent)}. "
+        f"`leaksweep lifetime {intent.id}` can also shorten it."
+    )
+
+
+def cannot_stop(name: str, groups: Sequence[str]) -> str:
+    return (
+        f"the instances of {printable(some(groups))} cannot be stopped, since a group or fleet "
+        f"would replace them. So {name} needs on_expiry terminate, and idle off"
+    )
+
+
+def carried_over(earlier: Intent) -> str:
+    return f"carried over from {earlier.id} {hold_terms(earlier)}".rstrip()
 
 
 def changed(intent: Intent, by: str, nodes: Sequence[str]) -> Draft:
