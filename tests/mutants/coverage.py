@@ -1,9 +1,87 @@
 """The guards that keep a sweep's savings from hiding anything (P3, P4) or losing a change (P7)."""
 
 COVERAGE, LISTING = "domain/coverage.py", "service/listing.py"
-SENDING = "cloud/sending.py"
+SENDING, DENIED = "cloud/sending.py", "domain/denied_regions.py"
+OBSERVING, SWEEP = "service/observing.py", "service/account_sweep.py"
 
 GUARDS = [
+    (
+        "denied region: only an SCP's denial",
+        DENIED,
+        ' and SCP in error',
+        '',
+        "test_region_that_fails_for_another_reason_is_unknown",
+    ),
+    (
+        "denied region: only EC2's own denial",
+        DENIED,
+        'error.startswith("UnauthorizedOperation") and ',
+        '',
+        "test_region_that_fails_for_another_reason_is_unknown",
+    ),
+    (
+        "denied region: some region must answer",
+        DENIED,
+        'len(failed) == len(regions)',
+        'False',
+        "test_policy_that_denies_every_region_leaves_the_account_unknown",
+    ),
+    (
+        "denied region: not the stack's own",
+        "cloud/accounts.py",
+        '{self.home} if account == self.hub else set()',
+        'set()',
+        "test_denial_in_the_stacks_own_region_is_unknown",
+    ),
+    (
+        "denied region: not one that was named",
+        DENIED,
+        '{*named, *(member',
+        '{*(member',
+        "test_denied_region_that_the_launcher_named_is_unknown",
+    ),
+    (
+        "denied region: not one with a member",
+        DENIED,
+        ', *(member.region for member in record.members.values())',
+        '',
+        "test_denied_region_that_held_a_member_is_unknown",
+    ),
+    (
+        "denied region: not while a reported member is unseen",
+        OBSERVING,
+        '    if not _may_be_anywhere(record, seen):',
+        '    if True:',
+        "test_reported_instance_that_no_region_shows_may_be_in_a_denied_one",
+    ),
+    (
+        "denied region: not one in which another service lists a member",
+        OBSERVING,
+        ' | set(seen.listed.values())',
+        '',
+        "test_member_that_another_service_lists_in_a_denied_region_makes_it_count",
+    ),
+    (
+        "denied region: not one that showed a stray",
+        SWEEP,
+        '*held, ',
+        '',
+        "test_denied_region_that_showed_our_tag_stays_unreadable",
+    ),
+    (
+        "denied region: not one that a quiet intent names",
+        SWEEP,
+        ', *named}',
+        '}',
+        "test_every_sweep_counts_a_denied_region_that_a_quiet_intent_names",
+    ),
+    (
+        "denied region: not one that Regions lists",
+        SWEEP,
+        'if self.settings.regions != ALL_REGIONS:',
+        'if False:',
+        "test_denied_region_that_the_stack_lists_by_name_is_unknown",
+    ),
     (
         "sending: no retry after the deadline",
         SENDING,

@@ -40,7 +40,8 @@ def resolve(name: str, given: Sequence[str], watched: str, clients: Clients, hom
         if watched != "all":
             optional = set(regions).difference(parse_regions([watched]) or [home])
     try:
-        cluster, valid = lookup.find(Reader(clients, clock.SystemClock()), name, regions, optional)
+        reader = Reader(clients, clock.SystemClock())
+        cluster, valid = lookup.find(reader, name, regions, optional, watched == "all" and not given)
     except lookup.Unread as error:
         raise Incomplete(str(error), error.code) from error
     ids = [node.id for node in cluster.nodes]

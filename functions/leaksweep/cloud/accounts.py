@@ -64,6 +64,10 @@ class Clouds:
             raise Unavailable(f"assuming {role} led to account {reached}")
         return Access(self.clients, role, self.clock, account, self.partition)
 
+    def never_denied(self, account: str) -> set[str]:
+        """The stack runs in its own region, so a denial there is no policy about regions."""
+        return {self.home} if account == self.hub else set()
+
     def watched(self, account: str, reader: Access | None = None) -> tuple[str, ...]:
         """Return the regions to sweep. With `all`, the account's list is at most an hour old."""
         if self.settings.regions != ALL_REGIONS:

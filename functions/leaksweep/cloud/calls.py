@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from botocore.exceptions import ClientError
 
+from leaksweep.domain.denied_regions import SCP
 from leaksweep.domain.text import printable
 
 T = TypeVar("T")
@@ -114,4 +115,6 @@ def explain(error: Exception) -> str:
     if not isinstance(error, ClientError):
         return printable(str(error) or type(error).__name__, 300)
     message = str(error.response.get("Error", {}).get("Message", ""))
-    return printable(f"{code_of(error)}: {message.split(' Encoded authorization')[0]}", 300)
+    words = printable(f"{code_of(error)}: {message.split(' Encoded authorization')[0]}", 300)
+    # AWS gives this cause last, after an ARN that can take up all the room.
+    return f"{words} (denied by a {SCP})" if SCP in message and SCP not in words else words

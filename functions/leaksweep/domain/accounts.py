@@ -28,6 +28,8 @@ class Account(Storable):
     regions: list[str] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     denied: list[str] = field(default_factory=list)  # See denied_regions.py.
+    held: list[str] = field(default_factory=list)  # Regions that showed our tag when last read.
+    all_regions: bool = False  # `regions` are all that the account has enabled.
     all_kinds_at: float = stored_as("wide_at", 0)  # When every kind was last listed.
     # Late arrivals may come until then. An earlier release goes by this alone, and makes no watch.
     late_until: float = stored_as("wide_until", 0)
@@ -82,6 +84,20 @@ def announce_unreadable(
     for place in map(Place.parse, _open(notifier, "region:") - set(map(str, errors))):
         if place.region in listed:
             notifier.within([place.region]).resolve(f"region:{place}", words.region_readable(place))
+
+
+def announce_denied(
+    account: Account, notifier: Notifier, listing: Listing, denied: Collection[str]
+) -> None:
+    """Name each harmless denied region once, until it has been read again."""
+    if new := sorted(set(denied).difference(account.denied)):
+        notifier.within(new).notice(words.regions_denied(notifier.account, new))
+    unread = (r for r in account.denied if Place(r) in listing.errors or not listing.regions)
+    account.denied = sorted({*denied, *unread})
+    # It waits, since a sweep does not read every intent that may have named the region.
+    for region in denied:
+        reason = words.regions_denied(notifier.account, [region]).reason
+        notifier.within([region]).resolve(f"region:{region}", reason, after=HOUR / 4)
 
 
 def review_services(account: Account, notifier: Notifier, listing: Listing, finished: bool) -> None:

@@ -127,6 +127,7 @@ def _close(record: Record, seen: Observation, now: float, settings: Settings) ->
     notifier, closed = record.notifier(now), closing.closed(record, seen, now, hides_work)
     unread = list(worth_naming(seen.errors | seen.unwatched).items())[:_MOST_UNREAD]
     intent.unread = {str(place): error for place, error in unread}
+    intent.unread |= dict.fromkeys(seen.denied, failures.REGION_DENIED)
     intent.log(now, SWEEPER, "closed", closed.reason)
     if left := record.uncovered():
         notifier.notice(uncovered_words.at_closing(intent, left)).shape = running(left)

@@ -45,7 +45,10 @@ def build(
         """The template writes ~ for the start of an ARN or URL, since Lambda allows only 4 KB."""
         return start + value(name)[1:] if value(name).startswith("~") else value(name)
 
-    chosen = settings.Settings.parse({name: value(name) for name in settings.NAMES if value(name)})
+    given = {name: value(name) for name in settings.NAMES if value(name)}
+    if "LEAKSWEEP_REGIONS" in env:
+        given["regions"] = value("regions")  # Empty means the stack's own, and not the default.
+    chosen = settings.Settings.parse(given)
     home = env.get("AWS_REGION") or env["AWS_DEFAULT_REGION"]
     session = cache(botocore.session.get_session)
     clients, clock = clients or BotoClients(home, session(), adjust_ec2), clock or SystemClock()

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
+from leaksweep.domain import denied_regions
 from leaksweep.domain.errors import BadInput, Problem
+from leaksweep.domain.observations import Place
 from leaksweep.domain.text import count, printable, quoted, some
 from leaksweep.scan import clusters, inventory, naming
 from leaksweep.scan.clusters import Cluster
@@ -16,9 +18,12 @@ class Unread(Problem):
 
 
 def find(
-    reader: Reader, name: str, regions: Sequence[str], optional: Collection[str] = ()
+    reader: Reader, name: str, regions: Sequence[str], optional: Collection[str], all_regions: bool
 ) -> tuple[Cluster, str]:
-    """Return the cluster, and the name to adopt it under. Only `optional` regions may be unread."""
+    """Return the cluster, and the name to adopt it under.
+
+    Only `optional` regions may be unread, and with `all_regions` those that an SCP denies.
+    """
     results = dict(
         zip(regions, reader.run([(r, inventory.instances) for r in regions]), strict=True)
     )
@@ -27,7 +32,9 @@ def find(
     found = naming.called(name, clusters.group(nodes))
     if len(found) > 1:
         raise BadInput(_ambiguous(name, [cluster for cluster, _ in found]))
-    if needed := [region for region in unread if region not in optional]:
+    errors = {Place(region): each.error for region, each in unread.items()}
+    denied = denied_regions.harmless(errors, regions, () if all_regions else regions)
+    if needed := [region for region in unread if region not in {*optional, *denied}]:
         fix = f"give --region {found[0][0].region}" if found else "give the cluster's --region"
         fix = "try again" if len(regions) == 1 else fix
         raise Unread(

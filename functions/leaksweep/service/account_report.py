@@ -23,6 +23,7 @@ class AccountReport:
     strays: list[dict[str, Any]] = field(default_factory=list)
     unreadable: list[dict[str, Any]] = field(default_factory=list)
     resting: list[dict[str, str]] = field(default_factory=list)  # Empty regions, left unread.
+    denied: list[dict[str, str]] = field(default_factory=list)  # See domain/denied_regions.py.
     bad_records: list[dict[str, Any]] = field(default_factory=list)
     not_enrolled: list[dict[str, Any]] = field(default_factory=list)
 

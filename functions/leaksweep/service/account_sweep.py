@@ -11,6 +11,7 @@ from leaksweep.domain import (
     breaker,
     candidates,
     coverage,
+    denied_regions,
     owner_warnings,
     safety,
     sightings,
@@ -27,6 +28,7 @@ from leaksweep.domain.errors import BadRecord, Unavailable
 from leaksweep.domain.intent import Record, ids
 from leaksweep.domain.kinds import SERVICES
 from leaksweep.domain.observations import Listing, Observation, Place, worth_naming
+from leaksweep.domain.settings import ALL_REGIONS
 from leaksweep.domain.summary import Summary, summarise
 from leaksweep.domain.wording import live as live_words
 from leaksweep.domain.wording.teardown import progress
@@ -60,6 +62,7 @@ class AccountSweep:
         self.access: Access | None = None
         self.account_error: str | None = None
         self.errors: dict[Place, str] = {}
+        self.suspected = services.clouds.never_denied(account)  # Regions that may hold members.
         self.strays: strays.Strays = {}
         self.bad: dict[str, str] = {}
         self.shapes: set[str] = set()
@@ -125,6 +128,7 @@ class AccountSweep:
         found = self._load(batch, listing)
         records = [stored.record for stored in found]
         self._watch_for_late_arrivals(records)
+        self.suspected.update(*map(denied_regions.of_intent, records))
         until = self._share(_FOR_LOOKING)
         seen = self._observe(records, listing, until)
         in_time = self._now() < until or not records
@@ -308,10 +312,23 @@ class AccountSweep:
             state.unenrolled = enrolling.digest_of(done.left) if whole else "unfinished"
             accounts.announce_unenrolled(notifier, done.refusals, whole)
 
+    def _discount_denied(self, listing: Listing, held: list[str]) -> list[str]:
+        """Drop the errors of the denied regions that hold nothing up, and return those regions."""
+        if self.settings.regions != ALL_REGIONS:
+            return []
+        named = denied_regions.named_by(self.summaries.values(), listing.regions)
+        suspected = {*self.suspected, *held, *named}
+        denied = denied_regions.harmless(self.errors, listing.regions, suspected)
+        self.errors = {p: why for p, why in self.errors.items() if p.region not in denied}
+        return list(denied)
+
     def _finish(self, listing: Listing, cursor: str) -> None:
         """Fill in the report, and store this sweep's state with its alerts."""
         report, summaries = self.report, self.summaries.values()
-        report.regions = len(listing.regions)
+        held = denied_regions.still_held(self.state.held, listing)
+        denied = self._discount_denied(listing, held)
+        report.regions = len(listing.regions) - len(denied)
+        report.denied = [{"account": self.account, "region": region} for region in denied]
         report.resting = [{"account": self.account, "region": r} for r in sorted(listing.resting)]
         report.instances = sum(len(listing.instances(tag)) for tag in listing.tagged)
         report.live = sum(s.state in ("launching", "up") for s in summaries)
@@ -328,7 +345,8 @@ class AccountSweep:
             report.add_strays(tag, resources, "no such intent in this account")
         report.bad_records = [{"intent": i, "error": e} for i, e in self.bad.items()][:LISTED]
         everything = listing.all_kinds and report.finished
-        listed = set(listing.regions if listing.all_kinds else ())
+        listed = set(listing.regions if listing.all_kinds else ()).difference(denied)
+        counted = {p: why for p, why in listing.errors.items() if p.region not in denied}
         of_ec2 = {place: why for place, why in errors.items() if place.source not in SERVICES}
         read = listed - {place.region for place in of_ec2} if everything else set()
 
@@ -338,9 +356,10 @@ class AccountSweep:
             state.swept_at, state.cursor = listing.at, cursor
             state.unreadable = {str(place): error for place, error in of_ec2.items()}
             coverage.remember(state, listing, report.finished)
-            state.regions = list(listing.regions) or state.regions
+            if listing.regions:
+                state.regions, state.instances = list(listing.regions), report.instances
+                state.all_regions, state.held = self.settings.regions == ALL_REGIONS, held
             state.silent, state.leased, state.due_to_stop, state.stoppable = self._counts()
-            state.instances = report.instances if listing.regions else state.instances
             state.seconds = int(self._now() - self.began)
             if everything:
                 state.all_kinds_at = listing.at
@@ -350,9 +369,10 @@ class AccountSweep:
             breaker.announce(notifier, self.summaries)
             self._store_refusals(state, notifier, whole=not of_ec2)
             accounts.announce_unreadable(notifier, self.account_error, self.errors, listed)
+            accounts.announce_denied(state, notifier, listing, denied)
             accounts.announce_bad_records(notifier, self.bad, report.finished, self.reads_all)
             accounts.announce_strays(notifier, in_ec2, read, self.settings)
-            accounts.review_services(state, notifier, listing, report.finished)
+            accounts.review_services(state, notifier, replace(listing, errors=counted), report.finished)
             if listing.services and report.finished:
                 in_full = read - {place.region for place in errors}
                 accounts.announce_strays(notifier, elsewhere, in_full, self.settings, in_ec2=False)

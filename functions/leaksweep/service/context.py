@@ -11,8 +11,9 @@ from leaksweep.cloud.clock import Clock
 from leaksweep.cloud.parallel import Parallel, in_threads
 from leaksweep.cloud.queues import Queues
 from leaksweep.cloud.topics import Topics
+from leaksweep.domain.durations import HOUR
 from leaksweep.domain.lifecycle import Act
-from leaksweep.domain.settings import Settings
+from leaksweep.domain.settings import ALL_REGIONS, Settings
 from leaksweep.store.store import Store
 
 T = TypeVar("T")
@@ -51,6 +52,14 @@ class Services:
 
     def act(self, by: str) -> Act:
         return Act(by, self.clock.now(), self.settings)
+
+    def watched(self, account: str) -> Sequence[str]:
+        """Return the regions to sweep. A recent sweep's list spares a cold API an EC2 client."""
+        if self.settings.regions == ALL_REGIONS:
+            state = self.store.accounts.get(account)
+            if state.all_regions and self.clock.now() - state.swept_at < HOUR:
+                return state.regions
+        return self.clouds.watched(account)
 
     def each(self, work: Callable[[T], U], items: Sequence[T]) -> list[tuple[T, U | Exception]]:
         """Do table work for each item. One that fails holds up no other (P8)."""

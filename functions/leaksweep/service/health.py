@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.permissions import may_terminate
 from leaksweep.domain import subscribers
-from leaksweep.domain.accounts import bad_records
+from leaksweep.domain.accounts import Account, bad_records
 from leaksweep.domain.durations import format_duration
 from leaksweep.domain.subscribers import Subscriber
 from leaksweep.domain.text import count, some
@@ -78,12 +78,18 @@ def _accounts(services: Services) -> Iterator[Check]:
             else:
                 fix = "Enable the region and allow it in your SCPs, or remove it from Regions."
                 yield Check(f"account {account} {region}", False, error, fix)
-        read = [region for region in state.regions if region not in state.unreadable]
-        if read and "all" not in state.unreadable:
-            yield Check(f"account {account}", True, f"read {when}: {some(read, 20)}")
+        if "all" not in state.unreadable:
+            yield from _regions(account, state, when)
         if bad := bad_records(state):
             fix = "Deploy the release that wrote them, or repair or delete the items."
             yield Check(f"records of {account}", False, f"cannot be read: {some(bad)}", fix)
+
+
+def _regions(account: str, state: Account, when: str) -> Iterator[Check]:
+    denied = [region for region in state.denied if region not in state.unreadable]
+    if read := [r for r in state.regions if r not in state.unreadable and r not in denied]:
+        rest = f". Not looked at, since an SCP denies them: {some(denied, 40)}" if denied else ""
+        yield Check(f"account {account}", True, f"read {when}: {some(read, 20)}{rest}")
 
 
 def _unswept(services: Services) -> Iterator[Check]:

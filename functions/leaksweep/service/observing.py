@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 from leaksweep.cloud.accounts import Access
+from leaksweep.domain import denied_regions
 from leaksweep.domain.errors import Unavailable
 from leaksweep.domain.intent import Intent, Member, Record
 from leaksweep.domain.kinds import EC2, INSTANCE, OTHER, SERVICES, TAGGING, UNKNOWN, kind_of
@@ -45,6 +46,8 @@ def observe(
     _add_listed(seen, hiding, list_hidden(services, access, hiding, _halfway(services, deadline)))
 
     for record in (record for record in records if seen[record.intent.id].errors):
+        sure = services.clouds.never_denied(record.intent.account)
+        _discount_denied(record, seen[record.intent.id], sure)
         with suppress(Unavailable):
             watched = services.clouds.watched(record.intent.account, access)
             _discount_unwatched(record, seen[record.intent.id], watched)
@@ -75,13 +78,14 @@ def observe(
 
 def _from(listing: Listing, record: Record, instances_only: bool, prices: Costs) -> Observation:
     """Start with what the sweep's own listing has of this intent."""
-    covered = [name for name in record.scope if listing.has_services(record.intent.id, name)]
+    scope = record.scope
+    covered = [name for name in scope if listing.has_services(record.intent.id, name)]
     return Observation(
         listing.at,
         all_kinds=not instances_only,
         services=set() if instances_only else set(places(covered, SERVICES)),
         listed=dict(listing.tagged.get(record.intent.id, {})),
-        errors={p: why for p, why in listing.errors.items() if p.region in record.scope},
+        errors={p: why for p, why in listing.errors.items() if p.region in scope},
         prices=prices,
     )
 
@@ -135,12 +139,23 @@ def _add_listed(
                 seen[intent.id].errors[place] = listed.error
 
 
+def _may_be_anywhere(record: Record, seen: Observation) -> bool:
+    """Tell whether a member was reported, and no region has shown it."""
+    return any(not m.region and m.id not in seen.listed for m in record.pending())
+
+
+def _discount_denied(record: Record, seen: Observation, never: set[str]) -> None:
+    if not _may_be_anywhere(record, seen):
+        suspected = denied_regions.of_intent(record) | set(seen.listed.values()) | never
+        seen.denied = denied_regions.harmless(seen.errors, record.scope, suspected)
+        seen.errors = {p: why for p, why in seen.errors.items() if p.region not in seen.denied}
+
+
 def _discount_unwatched(record: Record, seen: Observation, watched: Collection[str]) -> None:
     """An unreadable region that is no longer watched counts only if a member may be there."""
     members = [member for member in record.members.values() if member.standing == "member"]
     counting = {*watched, *seen.listed.values(), *(member.region for member in members)}
-    anywhere = any(not m.region and m.id not in seen.listed for m in record.pending())
-    if not (anywhere or counting.isdisjoint(record.scope)):
+    if not (_may_be_anywhere(record, seen) or counting.isdisjoint(record.scope)):
         unwatched = [place for place in seen.errors if place.region not in counting]
         seen.unwatched = {place: seen.errors.pop(place) for place in unwatched}
 

@@ -111,8 +111,7 @@ def _run(
         "finished": finished,
         "faults": faults,
         **{name: joined(name) for name in ("actions", "strays", "unreadable", "bad_records")},
-        "not_enrolled": joined("not_enrolled"),
-        "resting": joined("resting"),
+        **{name: joined(name) for name in ("not_enrolled", "resting", "denied")},
         "unswept": [each.view() for each in unswept],
         "accounts": [
             {name: value for name, value in asdict(report).items() if not isinstance(value, list)}

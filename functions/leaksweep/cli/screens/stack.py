@@ -1,5 +1,8 @@
 """Draws the stack's mode, a subscription, a sweep's report and the checks of `leaksweep doctor`."""
 
+from itertools import groupby
+from operator import itemgetter
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
@@ -70,6 +73,10 @@ def _left_alone(page: Page, report: View) -> None:
     if unread := report["unreadable"]:
         page.heading("Unknown, because it could not be read")
         page.table(_UNREAD, ((u["account"], u["region"], u["error"]) for u in unread))
+    if denied := report.get("denied"):
+        page.heading("Not looked at, because a service control policy denies the region")
+        for account, places in groupby(denied, itemgetter("account")):
+            page.line(f"{account}: {some([each['region'] for each in places], 40)}")
     if bad := report["bad_records"]:
         page.heading("Skipped, because the record could not be read")
         page.table(_RECORDS, ((each["intent"], each["error"]) for each in bad))

@@ -14,6 +14,7 @@ from leaksweep.domain.wording import denials
 
 WORKER_DIED = "the worker died or ran out of time"
 ARRIVED = "showed up during the attempt"
+REGION_DENIED = "a service control policy denies it"
 _MOST_CAUSES = 5
 
 

@@ -57,6 +57,14 @@ def region_unreadable(account: str, place: Place, error: str) -> Draft:
     return Draft("region_unreadable", reason, "leaksweep doctor")
 
 
+def regions_denied(account: str, regions: Sequence[str]) -> Draft:
+    reason = (
+        f"A service control policy denies {some(regions, 40)} in account {account}, so leaksweep "
+        "cannot look there. It knows of nothing there, and no teardown or stop waits for a look."
+    )
+    return Draft("region_denied", reason, "leaksweep doctor")
+
+
 def region_readable(place: Place) -> str:
     return f"{place} can be read again."
 
