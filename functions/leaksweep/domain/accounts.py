@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from leaksweep.domain.alerts import Incident, Notifier
+from leaksweep.domain.alerts import Draft, Incident, Notifier
 from leaksweep.domain.breaker import Counts
 from leaksweep.domain.codec import Storable, stored_as
 from leaksweep.domain.durations import HOUR
@@ -17,7 +17,7 @@ from leaksweep.domain.wording import stack as words
 
 _SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
 _OTHERS = "others"
-_UNENROLLED = "not_enrolled:"
+_UNENROLLED, _UNENROLLABLE = "not_enrolled:", "not_enrolled-other:"
 _STRAY, _STRAY_ELSEWHERE = "stray:", "stray-elsewhere:"  # In EC2, and in the other services.
 
 
@@ -113,12 +113,11 @@ def review_services(account: Account, notifier: Notifier, listing: Listing, fini
         if errors := {place.region: why for place, why in named.items() if place.source == source}:
             account.unread_services[source] = words.where_and_why(errors)
             draft = words.service_unreadable(notifier.account, source, errors)
-            notifier.within(list(errors)).incident(draft, key=key)
-            if incident := notifier.incidents.get(key):
-                incident.regions = sorted({*errors, *unread})
+            _raise_in_regions(notifier.within(list(errors)), draft, key, listed)
         elif not (unread or any(place.source == source for place in listing.errors)):
             account.unread_services.pop(source, None)
-            notifier.resolve(key, words.service_readable(source))
+            if listed.issuperset(troubled):  # A region that is no longer watched was not read.
+                notifier.resolve(key, words.service_readable(source))
 
 
 def announce_strays(
@@ -140,11 +139,7 @@ def announce_strays(
         regions = sorted(set(found.values()))
         instances_first = sorted(found, key=lambda i: (kind_of(i) is not INSTANCE, i))
         draft = words.strays(tags, regions, instances_first)
-        before = notifier.incidents.get(prefix + key)
-        unread = set(before.regions if before else ()).difference(read)
-        notifier.within(regions).incident(draft, key=prefix + key)
-        if incident := notifier.incidents.get(prefix + key):
-            incident.regions = sorted({*regions, *unread})
+        _raise_in_regions(notifier.within(regions), draft, prefix + key, read)
     for key in _open(notifier, prefix) - groups.keys() if read else ():
         if all(region in read for region in notifier.incidents[prefix + key].regions):
             notifier.resolve(prefix + key, words.strays_gone(key), after=settings.recheck)
@@ -192,19 +187,38 @@ def announce_bad_records(
 
 
 def announce_unenrolled(
-    notifier: Notifier, refusals: Mapping[str, Refusal], complete: bool
+    notifier: Notifier,
+    refusals: Mapping[str, Refusal],
+    read: Collection[str],
+    settings: Settings,
+    instances: bool = True,
 ) -> None:
-    """`refusals` is by instance. If it is `complete`, any instance that it lacks is in order."""
-    groups = _grouped(notifier, _UNENROLLED, refusals)
-    for key, instances in groups.items():
-        draft = enrolment_words.not_enrolled({each: refusals[each].reason for each in instances})
-        to = notifier.within(sorted({refusals[each].region for each in instances}))
+    """`refusals` is by resource, and is complete only for the regions in `read`.
+
+    Other resources are listed less often than instances, so they have incidents of their own.
+    """
+    prefix = _UNENROLLED if instances else _UNENROLLABLE
+    groups = _grouped(notifier, prefix, refusals)
+    for key, ids in groups.items():
+        draft = enrolment_words.not_enrolled({each: refusals[each].reason for each in ids})
+        to = notifier.within(sorted({refusals[each].region for each in ids}))
         if key != _OTHERS:
-            to = replace(to, name=key, contact=refusals[key].contact)
-        to.incident(draft, key=_UNENROLLED + key)
-    for key in sorted(_open(notifier, _UNENROLLED) - groups.keys()) if complete else ():
-        instance = "the other instances" if key == _OTHERS else key
-        notifier.resolve(_UNENROLLED + key, enrolment_words.problem_gone(instance))
+            to = replace(to, name=key, contact=refusals[ids[0]].contact)
+        _raise_in_regions(to, draft, prefix + key, read)
+    for key in sorted(_open(notifier, prefix) - groups.keys()) if read else ():
+        if set(notifier.incidents[prefix + key].regions).issubset(read):
+            subject = "the other resources" if key == _OTHERS else key
+            reason = enrolment_words.problem_gone(subject, settings.enrol == "tag")
+            notifier.resolve(prefix + key, reason)
+
+
+def _raise_in_regions(notifier: Notifier, draft: Draft, key: str, read: Collection[str]) -> None:
+    """Remember each region that must be read before the incident can be called over."""
+    before = notifier.incidents.get(key)
+    unread = set(before.regions if before else ()).difference(read)
+    notifier.incident(draft, key=key)
+    if incident := notifier.incidents.get(key):
+        incident.regions = sorted({*notifier.regions, *unread})
 
 
 def has_unenrolled(account: Account) -> bool:

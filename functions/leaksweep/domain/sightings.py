@@ -19,7 +19,7 @@ def take_in(record: Record, seen: Observation, now: float, settings: Settings) -
         )
     if record.intent.live:
         parking.watch(record, seen, now, settings)
-        disks.note(record, seen)
+        disks.note(record, seen, settings)
         if record.intent.enrolment:
             parking.park_if_stopped(record, seen, now)
     if not record.intent.stop and ran - idle_watch.running_ids(record):
@@ -33,4 +33,4 @@ def take_in(record: Record, seen: Observation, now: float, settings: Settings) -
 def needs_every_instance(intent: Intent, by: float) -> bool:
     """A listing shows no LaunchTime, so a stop needs descriptions."""
     stopping = intent.stop is not None or intent.fate(by) in ("stop", "idle")
-    return stopping or idle_watch.is_due(intent, by) or disks.are_needed(intent, by)
+    return stopping or idle_watch.is_due(intent, by)

@@ -71,6 +71,7 @@ class AccountSweep:
         self.measured = False  # Some idle checks were made, so postponing others starves none.
         self.others: list[breaker.Counts] | None = None
         self.enrolled: enrolling.Enrolled | None = None
+        self.unenrollable: enrolling.Enrolled | None = None
 
     def run(self, all_kinds: bool) -> AccountReport:
         # The index above only finds candidates. Each record is read after the cloud, so that it
@@ -99,6 +100,7 @@ class AccountSweep:
         else:
             cursor = ""
         self._enrol(listing)
+        self._refuse_others(listing)
         self._finish(listing, cursor)
         Costs(self.services).request(sorted(self.shapes))
         return self.report
@@ -188,7 +190,14 @@ class AccountSweep:
             now, error = self._now(), self.account_error or ""
             return {r.intent.id: Observation.failed(now, r.scope, error) for r in records}
         looks = sweep_looks.look(
-            self.services, self.access, records, listing, until, self.deadline, self.measured
+            self.services,
+            self.access,
+            records,
+            listing,
+            self.control,
+            until,
+            self.deadline,
+            self.measured,
         )
         self.measured |= any(each.readings is not None for each in looks.seen.values())
         self.errors, self.surveys = looks.errors | self.errors, looks.surveys
@@ -213,7 +222,7 @@ class AccountSweep:
 
     def _enrol(self, listing: Listing) -> None:
         """Tags that enrol nothing are judged again when they change, and with each full listing."""
-        waiting = enrolling.waiting(listing, {each.enrolled for each in self.summaries.values()})
+        waiting = enrolling.waiting(listing, self.summaries)
         again = listing.all_kinds and (waiting or accounts.has_unenrolled(self.state))
         if not self.access or not (again or enrolling.digest_of(waiting) != self.state.unenrolled):
             return
@@ -227,6 +236,16 @@ class AccountSweep:
             self.report.add_refusal(instance, refusal.region, refusal.reason)
         for instance, error in done.failures.items():
             self._failed(instance, error)
+
+    def _refuse_others(self, listing: Listing) -> None:
+        if self.access and listing.services:
+            regions = [each for each in listing.regions if Place(each) not in listing.errors]
+            self.unenrollable = done = enrolling.refuse_others(
+                self.services, self.access, regions, self.summaries, self._share(_FOR_LOOKING)
+            )
+            self.errors = done.errors | self.errors
+            for resource, refusal in done.refusals.items():
+                self.report.add_refusal(resource, refusal.region, refusal.reason)
 
     def _apply_all(
         self, found: list[Stored], seen: dict[str, Observation], guards: Guards
@@ -306,11 +325,18 @@ class AccountSweep:
             log.error("skipped %s: %s", intent_id, explain(error), exc_info=trace)
             self.report.faults += 1
 
-    def _store_refusals(self, state: Account, notifier: Notifier, whole: bool) -> None:
+    def _store_refusals(
+        self, state: Account, notifier: Notifier, listing: Listing, unread: set[str]
+    ) -> None:
+        read = set(listing.regions) - listing.resting - unread
         if done := self.enrolled:
-            whole = whole and not done.failures
+            whole = done.whole and not unread
             state.unenrolled = enrolling.digest_of(done.left) if whole else "unfinished"
-            accounts.announce_unenrolled(notifier, done.refusals, whole)
+            judged = read if done.whole else ()
+            accounts.announce_unenrolled(notifier, done.refusals, judged, self.settings)
+        if done := self.unenrollable:
+            read -= {place.region for place in done.errors}
+            accounts.announce_unenrolled(notifier, done.refusals, read, self.settings, False)
 
     def _discount_denied(self, listing: Listing, held: list[str]) -> list[str]:
         """Drop the errors of the denied regions that hold nothing up, and return those regions."""
@@ -367,7 +393,7 @@ class AccountSweep:
                 state.records_read_at = listing.at
             notifier = Notifier(state.incidents, alerts, self._now(), account=self.account)
             breaker.announce(notifier, self.summaries)
-            self._store_refusals(state, notifier, whole=not of_ec2)
+            self._store_refusals(state, notifier, listing, {place.region for place in of_ec2})
             accounts.announce_unreadable(notifier, self.account_error, self.errors, listed)
             accounts.announce_denied(state, notifier, listing, denied)
             accounts.announce_bad_records(notifier, self.bad, report.finished, self.reads_all)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from leaksweep.cloud import bearers
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import OutOfTime, explain
 from leaksweep.cloud.kinds import instance
@@ -12,9 +13,10 @@ from leaksweep.domain import enrolment, names
 from leaksweep.domain.enrolment import Refusal
 from leaksweep.domain.errors import Refused
 from leaksweep.domain.intent import Record
+from leaksweep.domain.kinds import TAGGING
 from leaksweep.domain.observations import Asking, Listing, Place
 from leaksweep.domain.resources import Resource
-from leaksweep.domain.summary import digest, enrolled_digest
+from leaksweep.domain.summary import Summary, digest, enrolled_digest
 from leaksweep.domain.wording import enrolment as words
 from leaksweep.service import opening
 from leaksweep.service.context import Services
@@ -30,10 +32,49 @@ class Enrolled:
     left: dict[str, Asking] = field(default_factory=dict)  # Judged, and found to enrol nothing.
     errors: dict[Place, str] = field(default_factory=dict)
     failures: dict[str, Exception] = field(default_factory=dict)
+    whole: bool = True  # False if an instance that was listed could not be judged.
 
 
-def waiting(listing: Listing, enrolled: Collection[str]) -> dict[str, Asking]:
-    return {each: asking for each, asking in listing.asking.items() if each not in enrolled}
+def waiting(listing: Listing, summaries: Mapping[str, Summary]) -> dict[str, Asking]:
+    """Leave out the instances that are enrolled, or that bear the tag of an open intent."""
+    enrolled, taken = {each.enrolled for each in summaries.values()}, _open_intents(summaries)
+    return {
+        each: asking
+        for each, asking in listing.asking.items()
+        if each not in enrolled and asking.tags.get(names.INTENT_TAG) not in taken
+    }
+
+
+def _open_intents(summaries: Mapping[str, Summary]) -> set[str]:
+    return {intent_id for intent_id, each in summaries.items() if each.state != "closed"}
+
+
+def refuse_others(
+    services: Services,
+    access: Access,
+    regions: Collection[str],
+    summaries: Mapping[str, Summary],
+    deadline: float,
+) -> Enrolled:
+    """Find the tag on what is no instance, such as a SageMaker notebook."""
+    result, key = Enrolled(), names.ttl_tag(services.settings.deployment)
+    if services.settings.enrol != "tag":
+        return result
+
+    def read(name: str) -> list[Resource]:
+        return list(bearers.of_tag(access.region(name, deadline), key))
+
+    live = _open_intents(summaries)
+    for name, found in services.everywhere(read, list(regions), deadline).items():
+        if isinstance(found, Exception):
+            result.errors[Place(name, TAGGING)] = explain(found)
+            continue
+        for each in found:
+            if each.unread is not None:
+                result.errors[Place(name, TAGGING)] = each.unread
+            elif refusal := enrolment.refuse_other(each, key, live):
+                result.refusals[each.id] = refusal
+    return result
 
 
 def digest_of(instances: Mapping[str, Asking]) -> str:
@@ -71,6 +112,7 @@ def enrol(
         else:
             result.left[found.id] = instances[found.id]
             result.refusals |= {found.id: outcome} if outcome else {}
+    result.whole = len(result.records) + len(result.left) == len(instances)
     return result
 
 

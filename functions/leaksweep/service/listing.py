@@ -12,7 +12,7 @@ from leaksweep.cloud.region import Region
 from leaksweep.domain import enrolment
 from leaksweep.domain.intent import Intent
 from leaksweep.domain.kinds import EC2, INSTANCE, SERVICES, kind_of
-from leaksweep.domain.names import is_our_tag, ttl_tag
+from leaksweep.domain.names import INTENT_TAG, is_our_tag, ttl_tag
 from leaksweep.domain.observations import Asking, Listing, Place, places
 from leaksweep.domain.resources import TERMINATED
 from leaksweep.domain.settings import Settings
@@ -94,7 +94,7 @@ def _tagged(listing: Listing, region: Region, name: str, deployment: str) -> sou
 
 
 def _add_asking(listed: Listed, region: Region, settings: Settings) -> None:
-    """Add the instances that ask to be enrolled. An intent's tag overrules that."""
+    """Add the instances that ask to be enrolled, with any intent's tag that they bear."""
     if settings.enrol != "tag" or listed.error is not None:
         return
     try:
@@ -102,10 +102,10 @@ def _add_asking(listed: Listed, region: Region, settings: Settings) -> None:
     except Exception as error:
         listed.error = explain(error)
         return
-    taken = {each for ids in listed.ids.values() for each in ids}
+    taken = {each: {INTENT_TAG: tag} for tag, ids in listed.ids.items() for each in ids}
     for each, tags in found.items():
-        if enrolment.asks(tags) and each not in taken:
-            listed.asking[each] = Asking(region.name, tags)
+        if enrolment.asks(tags):
+            listed.asking[each] = Asking(region.name, tags | taken.get(each, {}))
 
 
 def list_intents(

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from leaksweep.cloud.accounts import Access
-from leaksweep.domain import disks, idle_watch, sightings, stillness, uncovered
+from leaksweep.domain import disks, idle_watch, lingering, sightings, stillness, uncovered
 from leaksweep.domain.candidates import has_dear_extras
+from leaksweep.domain.control import Control
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.kinds import SERVICES
 from leaksweep.domain.observations import Listing, Observation, Place
@@ -29,6 +30,7 @@ def look(
     access: Access,
     records: Sequence[Record],
     listing: Listing,
+    control: Control,
     until: float,
     deadline: float,
     may_postpone: bool,
@@ -48,10 +50,16 @@ def look(
     routine = {intent.id for intent in live if not _may_have_nothing(intent, listing, now)}
     checks = (record for record in records if idle_watch.is_due(record.intent, now))
     routine -= {record.intent.id for record in checks if stillness.notes_compute(record)}
+    routine -= {intent.id for intent in live if lingering.needs_a_look(intent, soon)}
+    by = min(soon, deadline)
+    noticed = {each.id for each in live if disks.are_needed(each, control, by, services.settings)}
     instances_only = routine - {record.intent.id for record in due}
+    instances_only -= noticed & {each.id for each in live if disks.may_be_erased(each)}
     instances_only -= {each for each in routine if has_dear_extras(listing, each)}
     checked = {intent.id: SERVICES for intent in live if intent.id not in routine}
-    thorough = {intent.id for intent in live if sightings.needs_every_instance(intent, soon)}
+    thorough = noticed | {
+        intent.id for intent in live if sightings.needs_every_instance(intent, soon)
+    }
     seen = observe(services, access, records, until, checked, listing, instances_only, thorough)
     errors: dict[Place, str] = {}
     for observation in seen.values() if clock.now() < until else ():
@@ -60,7 +68,7 @@ def look(
 
     described, until = [r for r in records if r.intent.id in thorough], share(_FOR_METRICS)
     watched = [r for r in described if idle_watch.is_due(r.intent, now)]
-    sized = [r for r in described if disks.are_needed(r.intent, soon)]
+    sized = [record for record in records if record.intent.id in noticed]
     measuring.add_hardware(services, access, watched + sized, seen, until)
     readings = measuring.read_metrics(services, access, watched, seen, until)
     for each in () if may_postpone and clock.now() >= until else readings:

@@ -64,16 +64,17 @@ def after_idle_stop(intent: Intent) -> str:
 
 
 def disks_of_termination(intent: Intent) -> str:
-    """Name the disks, as sentences that follow `of_termination`, if they were read."""
+    """Name the disks, as sentences that follow `of_termination`."""
     disks = intent.disks
     if disks is None:
-        return ""
+        return " Its disks could not be read, so other volumes may be erased too."
     lost = [f"{disks.local_gb:,.0f} GB of local disks"] if disks.local_gb else []
+    lost += ["local disks of unknown size"] if disks.local_gb is None else []
     if disks.deleted:
         more = disks.deleted_count - len(disks.deleted)
         named = some(disks.deleted) + (f" and {more} more" if more else "")
         lost.append(f"{count(disks.deleted_count, 'EBS volume')} ({named})")
     text = f" That erases {' and '.join(lost)}." if lost else ""
-    if disks.detached_count and "volumes" not in intent.delete:
+    if disks.detached_count:
         text += f" It keeps {count(disks.detached_count, 'other volume')}."
     return text

@@ -82,7 +82,7 @@ def not_enrolled(problems: Mapping[str, str]) -> Draft:
     return Draft("not_enrolled", reason, "leaksweep sweep", list(problems))
 
 
-def problem_gone(subject: str, enrolling: bool = True) -> str:
+def problem_gone(subject: str, enrolling: bool) -> str:
     if not enrolling:
         return f"The stack no longer enrols by tag, so it ignores the tags of {subject}."
     return f"The tags of {subject} no longer have that problem, or what bore them is gone."
