@@ -41,7 +41,9 @@ def resolve(name: str, given: Sequence[str], watched: str, clients: Clients, hom
             optional = set(regions).difference(parse_regions([watched]) or [home])
     try:
         reader = Reader(clients, clock.SystemClock())
-        cluster, valid = lookup.find(reader, name, regions, optional, watched == "all" and not given)
+        cluster, valid = lookup.find(
+            reader, name, regions, optional, watched == "all" and not given
+        )
     except lookup.Unread as error:
         raise Incomplete(str(error), error.code) from error
     ids = [node.id for node in cluster.nodes]

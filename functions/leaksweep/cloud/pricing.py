@@ -49,8 +49,13 @@ _FARGATE = {
     "arm-memory": "ARM-GB-Hours",
 }
 _SAGEMAKER = {
-    **{"endpoint": "Host", "notebook": "Notebk", "cluster": "Cluster", "app": "Studio"},
-    **{"training": "Train", "processing": "Processing", "transform": "Tsform"},
+    "endpoint": "Host",
+    "notebook": "Notebk",
+    "cluster": "Cluster",
+    "app": "Studio",
+    "training": "Train",
+    "processing": "Processing",
+    "transform": "Tsform",
 }
 
 

@@ -1,7 +1,7 @@
 """What reads of the cloud showed, and where they failed. A failed read is never empty (P3)."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -90,6 +90,14 @@ class Listing:
     def has_services(self, intent_id: str, region: str) -> bool:
         everybodys = self.services and region in self.regions
         return everybodys or intent_id in self.watched_in_services.get(region, ())
+
+    def without(self, regions: Collection[str]) -> "Listing":
+        """Return it as if these regions, which showed nothing, had not been asked."""
+        return replace(
+            self,
+            regions=tuple(each for each in self.regions if each not in regions),
+            errors={at: why for at, why in self.errors.items() if at.region not in regions},
+        )
 
     def hint(self, resource_id: str) -> str:
         return self.hints.get(resource_id, "running")

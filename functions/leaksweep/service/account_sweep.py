@@ -325,6 +325,11 @@ class AccountSweep:
             log.error("skipped %s: %s", intent_id, explain(error), exc_info=trace)
             self.report.faults += 1
 
+    def _store_regions(self, state: Account, listing: Listing, held: list[str]) -> None:
+        if listing.regions:
+            state.regions, state.instances = list(listing.regions), self.report.instances
+            state.all_regions, state.held = self.settings.regions == ALL_REGIONS, held
+
     def _store_refusals(
         self, state: Account, notifier: Notifier, listing: Listing, unread: set[str]
     ) -> None:
@@ -371,8 +376,8 @@ class AccountSweep:
             report.add_strays(tag, resources, "no such intent in this account")
         report.bad_records = [{"intent": i, "error": e} for i, e in self.bad.items()][:LISTED]
         everything = listing.all_kinds and report.finished
-        listed = set(listing.regions if listing.all_kinds else ()).difference(denied)
-        counted = {p: why for p, why in listing.errors.items() if p.region not in denied}
+        allowed = listing.without(denied)
+        listed = set(allowed.regions if listing.all_kinds else ())
         of_ec2 = {place: why for place, why in errors.items() if place.source not in SERVICES}
         read = listed - {place.region for place in of_ec2} if everything else set()
 
@@ -382,9 +387,7 @@ class AccountSweep:
             state.swept_at, state.cursor = listing.at, cursor
             state.unreadable = {str(place): error for place, error in of_ec2.items()}
             coverage.remember(state, listing, report.finished)
-            if listing.regions:
-                state.regions, state.instances = list(listing.regions), report.instances
-                state.all_regions, state.held = self.settings.regions == ALL_REGIONS, held
+            self._store_regions(state, listing, held)
             state.silent, state.leased, state.due_to_stop, state.stoppable = self._counts()
             state.seconds = int(self._now() - self.began)
             if everything:
@@ -393,12 +396,12 @@ class AccountSweep:
                 state.records_read_at = listing.at
             notifier = Notifier(state.incidents, alerts, self._now(), account=self.account)
             breaker.announce(notifier, self.summaries)
-            self._store_refusals(state, notifier, listing, {place.region for place in of_ec2})
+            self._store_refusals(state, notifier, allowed, {place.region for place in of_ec2})
             accounts.announce_unreadable(notifier, self.account_error, self.errors, listed)
             accounts.announce_denied(state, notifier, listing, denied)
             accounts.announce_bad_records(notifier, self.bad, report.finished, self.reads_all)
             accounts.announce_strays(notifier, in_ec2, read, self.settings)
-            accounts.review_services(state, notifier, replace(listing, errors=counted), report.finished)
+            accounts.review_services(state, notifier, allowed, report.finished)
             if listing.services and report.finished:
                 in_full = read - {place.region for place in errors}
                 accounts.announce_strays(notifier, elsewhere, in_full, self.settings, in_ec2=False)

@@ -155,7 +155,8 @@ def _discount_unwatched(record: Record, seen: Observation, watched: Collection[s
     """An unreadable region that is no longer watched counts only if a member may be there."""
     members = [member for member in record.members.values() if member.standing == "member"]
     counting = {*watched, *seen.listed.values(), *(member.region for member in members)}
-    if not (_may_be_anywhere(record, seen) or counting.isdisjoint(record.scope)):
+    anywhere = _may_be_anywhere(record, seen)
+    if not (anywhere or counting.isdisjoint(record.scope)):
         unwatched = [place for place in seen.errors if place.region not in counting]
         seen.unwatched = {place: seen.errors.pop(place) for place in unwatched}
 

@@ -15,7 +15,7 @@ SCP = "with an explicit deny in a service control policy"
 
 @pytest.fixture
 def world():
-    world = World(regions="all", kinds="all")
+    world = World(regions="all", kinds="all", enrol="tag")
     world.ec2(DENIED).denied = True
     return world
 
@@ -95,7 +95,8 @@ def test_denied_region_holds_up_no_adoption_or_refresh(world):
 
 
 def test_denied_region_is_named_once_and_fails_no_sweep_or_doctor(world):
-    world.instances(world.open(forever=True))
+    intent = world.open(forever=True)
+    world.up(intent, world.instances(intent))
     for _ in range(3):
         world.run(10 * MINUTE)
         world.clock.advance(DAY)
@@ -205,7 +206,7 @@ def test_member_that_another_service_lists_in_a_denied_region_makes_it_count():
     world = World(regions="all", kinds="all")
     world.ec2(DENIED).denied_services = {"ec2"}
     intent = world.open()
-    sagemaker.endpoint(world.ec2(DENIED), world.tags(intent))
+    sagemaker(world.ec2(DENIED), "endpoint", world.tags(intent))
 
     assert queries.refresh(world.services, LAUNCHER, intent)[1].keys() == {DENIED}
 

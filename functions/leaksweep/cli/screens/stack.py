@@ -1,10 +1,9 @@
 """Draws the stack's mode, a subscription, a sweep's report and the checks of `leaksweep doctor`."""
 
-from itertools import groupby
-from operator import itemgetter
-
 from __future__ import annotations
 
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from leaksweep.cli.cells import Cell, Column
