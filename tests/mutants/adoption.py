@@ -1,5 +1,6 @@
 """The guards of `adopt --with-group`: (name, file, code, replacement, the test that must fail)."""
 
+CONTROLLERS = "domain/controllers.py"
 RULES, READS, ADOPT = "domain/adoption.py", "service/adopt_groups.py", "service/adopt.py"
 MANAGED = "test_group_that_a_service_manages_is_refused"
 KEPT = "test_group_that_a_keep_tag_would_spare_is_refused"
@@ -16,13 +17,13 @@ _GUARDS = [
     (
         "only on request",
         ADOPT,
-        "    if not with_group:\n",
-        "    if False:\n",
+        " if with_group else Takings(named)",
+        "",
         "test_without_the_flag_the_group_stays_and_the_plan_points_to_the_flag",
     ),
-    ("a managed group", RULES, "    if found.untouchable:", "    if False:", MANAGED),
-    ("a controller's nodes", RULES, "controllers.named_in(found.tags)", "{}", MANAGED),
-    ("Elastic Beanstalk", RULES, "if _BEANSTALK_TAG in found.tags", "if False", MANAGED),
+    ("a managed group", CONTROLLERS, "    if found.untouchable:", "    if False:", MANAGED),
+    ("a controller's nodes", CONTROLLERS, "named_in(found.tags)", "{}", MANAGED),
+    ("Elastic Beanstalk", CONTROLLERS, "if _BEANSTALK_TAG in found.tags", "if False", MANAGED),
     ("a kept group", RULES, "[each.id] if each.keep else", "[] if each.keep else", KEPT),
     ("a kept volume", RULES, "{each.id, *each.takes}", "{each.id}", KEPT),
     (
@@ -54,7 +55,7 @@ _GUARDS = [
         "test_group_that_is_too_large_is_refused",
     ),
     ("a stop at expiry", RULES, 'intent.on_expiry == "stop" or ', "", STOPPED),
-    ("a stop for idleness", RULES, " or intent.idle)", ")", STOPPED),
+    ("a stop for idleness", ADOPT, " or wanted.idle:", ":", STOPPED),
     (
         "an earlier intent's stop",
         RULES,
@@ -69,7 +70,13 @@ _GUARDS = [
         "_refuse_taken(services, takings.named,",
         "test_group_with_any_part_of_another_intent_is_refused",
     ),
-    ("another intent's claim", ADOPT, "    if takings.groups:\n", "    if False:\n", CLAIMED),
+    (
+        "another intent's claim",
+        ADOPT,
+        "takings.groups:\n        _refuse_cl",
+        "False:\n        _refuse_cl",
+        CLAIMED,
+    ),
     (
         "a claim on a name with spaces",
         "store/intents.py",

@@ -6,6 +6,13 @@ SETTING = "test_nothing_new_is_deleted_and_all_of_it_is_reported"
 
 GUARDS = [
     (
+        "a kind that is newer than the intent",
+        SAFETY,
+        "if not intent.knows(kind):",
+        "if False:",
+        "test_intent_from_before_a_kind_was_added_only_reports_it",
+    ),
+    (
         "SageMaker's tags that are said not to exist",
         f"{KINDS}_sagemaker.py",
         'not in (None, "Deleting", "Deleted"):',

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from leaksweep.domain import capacity, controllers, lifecycle, lifetimes
 from leaksweep.domain.errors import Refused, TooLarge
 from leaksweep.domain.intent import Intent, Member, Record
-from leaksweep.domain.kinds import INSTANCE
+from leaksweep.domain.kinds import GROUP, INSTANCE, kind_of
 from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.members import MAX_MEMBERS
 from leaksweep.domain.membership import is_namesake
 from leaksweep.domain.names import KEEP_TAG, MAX_NODES
 from leaksweep.domain.resources import DOWN, Resource
-from leaksweep.domain.stillness import SPOT_REQUEST
+from leaksweep.domain.stillness import SPOT_REQUEST, replaces_stopped
 from leaksweep.domain.text import count, printable, some
 
 
@@ -68,6 +68,12 @@ def refuse_unsafe(takings: Takings) -> None:
             f"some of the group's instances also belong to {printable(some(takings.outside))}. "
             "To adopt that too, name one of its instances",
         )
+
+
+def takes_a_group(takings: Takings) -> bool:
+    """Nodes of an Auto Scaling group count too: they can only ever go together with it."""
+    in_groups = all(GROUP in map(kind_of, each.parents) for each in takings.named)
+    return in_groups or any(replaces_stopped(each.id) for each in takings.groups)
 
 
 def refuse_stops(intent: Intent, takings: Takings) -> None:

@@ -117,6 +117,7 @@ class Terms(Storable):
     late_window: float = 3600
     kinds: list[str] = field(default_factory=lambda: [EC2])
     own_lease: bool = False  # Its launcher chose the lease, so the stack's plays no part.
+    edition: int = 1  # Of the table of kinds. A kind that was added later is only reported.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -257,8 +258,11 @@ class Intent(Storable):
         """Return the groups that may be deleted: those of the opening that are still enabled."""
         return [group for group in self.opening_kinds if group in settings.kinds]
 
+    def knows(self, kind: Kind) -> bool:
+        return kind.edition <= (self.terms or Terms()).edition
+
     def deletes(self, kind: Kind, settings: Settings) -> bool:
-        opted_in = kind.opt_in is None or kind.opt_in in self.delete
+        opted_in = self.knows(kind) and (kind.opt_in is None or kind.opt_in in self.delete)
         return kind.phase is not Phase.REPORTED and kind.group in self.kinds(settings) and opted_in
 
     def predates(self, restored_at: float) -> bool:

@@ -54,7 +54,6 @@ class Enrolment(Storable):
     key: str  # The tag that holds its ttl.
     tags: dict[str, str] = field(default_factory=dict)  # Ours, as they were last seen.
     seen_at: float = 0  # When they last changed.
-    stopped: bool = False  # As it was last seen.
 
 
 @dataclass(slots=True, kw_only=True)

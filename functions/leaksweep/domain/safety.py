@@ -51,6 +51,7 @@ class Reason(Enum):
     BORN_AFTER = auto()
     OTHER_KIND = auto()
     NOT_ENABLED = auto()
+    NEWER_KIND = auto()
     NOT_OPTED_IN = auto()
     UNTOUCHABLE = auto()
     KEEP_TAG = auto()
@@ -416,6 +417,8 @@ def is_deletable(intent: Intent, kind: Kind, found: Resource | None, settings: S
         return Denied(Reason.OTHER_KIND)
     if kind.group not in intent.kinds(settings):
         return Denied(Reason.NOT_ENABLED, kind.group)
+    if not intent.knows(kind):
+        return Denied(Reason.NEWER_KIND)
     if kind.opt_in and kind.opt_in not in intent.delete:
         return Denied(Reason.NOT_OPTED_IN, kind.opt_in)
     if found and found.untouchable:

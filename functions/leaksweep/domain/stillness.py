@@ -14,7 +14,9 @@ from leaksweep.domain.resources import DOWN, STOPPED, Resource, has_compute
 SPOT_REQUEST = BY_NAME["spot-request"]
 _NOT_OURS = ("stray", "untagged", "abandoned")
 # No teardown waits for these, but a quiet head node may be waiting for their work.
-_ALSO_WORK = tuple(BY_NAME[name] for name in ("hyperpod-cluster", "ecs-service", "ecs-task"))
+_ALSO_WORK = tuple(
+    BY_NAME[name] for name in ("hyperpod-cluster", "ecs-service", "ecs-task", "sagemaker-app")
+)
 _WORKERS = [kind for kind in KINDS if kind.holds_gate or kind in _ALSO_WORK]
 _FIRST_START = 10  # Seconds by which a new instance's LaunchTime may follow its birth.
 

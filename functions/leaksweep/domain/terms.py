@@ -1,7 +1,7 @@
 """Stores the terms that an intent was opened under, so that no later setting harms it (P9)."""
 
 from leaksweep.domain.intent import Intent, Terms
-from leaksweep.domain.kinds import EC2
+from leaksweep.domain.kinds import EC2, EDITION
 from leaksweep.domain.settings import Settings
 
 _LEFT_AT_RENEWAL = 3 / 4  # Clients renew when this much of a lease is left.
@@ -15,6 +15,7 @@ def at_opening(settings: Settings, own_lease: float | None = None) -> Terms:
         late_window=settings.late_window,
         kinds=list(settings.kinds),
         own_lease=own_lease is not None,
+        edition=EDITION,
     )
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import driver_of
-from leaksweep.domain import adoption, enrolment, lifecycle, lifetimes, names, stillness
+from leaksweep.domain import adoption, enrolment, lifecycle, lifetimes, names
 from leaksweep.domain.adoption import Takings
 from leaksweep.domain.errors import BadInput, Refused, Unavailable
 from leaksweep.domain.intent import Intent, Record
@@ -161,7 +161,7 @@ def _choose_end(
     if wanted.on_expiry == "stop" or wanted.keep_stopped or wanted.idle:
         parents = (parent for each in takings.named for parent in each.parents)
         lifetimes.refuse_stops(intent.name, (*parents, *(each.id for each in takings.groups)))
-    elif any(stillness.replaces_stopped(each.id) for each in takings.groups):
+    elif adoption.takes_a_group(takings):
         terminate = Choices(on_expiry="terminate")
         lifetimes.choose_end(intent, terminate, intent.opened_at, services.settings)
 

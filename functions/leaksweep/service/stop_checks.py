@@ -7,11 +7,10 @@ from leaksweep.cloud import permissions
 from leaksweep.cloud.calls import explain
 from leaksweep.domain.names import ttl_tag
 from leaksweep.domain.text import some
-from leaksweep.service.check import Check
+from leaksweep.service.check import Check, of_right
 from leaksweep.service.context import Services
 
 _ASKING = 20  # Seconds for all the member accounts.
-_LOOK = "Look for an SCP, a permissions boundary or an added policy on that role, and redeploy."
 
 
 def of_hub(services: Services) -> Iterator[Check]:
@@ -22,16 +21,13 @@ def of_hub(services: Services) -> Iterator[Check]:
     enforces = settings.mode == "enforce"
     may = permissions.may_stop(services.clouds, role)
     if enforces or may:
-        detail = f"{settings.mode} mode, and the teardown role {_may(may)} stop members"
-        yield Check("stopping", may == enforces, detail, _LOOK)
+        yield of_right("stopping", may, enforces, f"{settings.mode} mode", "stop members")
     enrols = settings.enrol == "tag"
     may = permissions.may_stop_enrolled(services.clouds, role)
     if enrols or may:
-        detail = (
-            f"{settings.mode} mode with Enrol={settings.enrol}, and the teardown role "
-            f"{_may(may)} stop an instance by its tag {ttl_tag(settings.deployment)}"
-        )
-        yield Check("enrolment", may == (enrols and enforces), detail, _LOOK)
+        setting = f"{settings.mode} mode with Enrol={settings.enrol}"
+        action = f"stop an instance by its tag {ttl_tag(settings.deployment)}"
+        yield of_right("enrolment", may, enrols and enforces, setting, action)
 
 
 def of_members(services: Services) -> Iterator[Check]:
@@ -60,7 +56,3 @@ def _difference(account: str, enrol: str | Exception | None, wanted: str) -> Che
     if enrol is None:
         return Check(name, False, "its stack is from a release that cannot stop instances", fix)
     return Check(name, False, f"it has Enrol={enrol}, and the hub has Enrol={wanted}", fix)
-
-
-def _may(allowed: bool) -> str:
-    return "may" if allowed else "may not"

@@ -78,7 +78,8 @@ def test_old_group_lives_for_its_ttl_and_then_goes_with_just_what_the_plan_showe
     assert [each.id for each in everything if each.id not in printed] == []
     assert not cli.aws.calls_to(writes=True)
 
-    adopted = adopt(cli, group.children[0])
+    flags = "--with-group" + " --on-expiry terminate" * (kind == "spot_request")
+    adopted = adopt(cli, group.children[0], flags=flags)
     assert {each.tags.get(TAG) for each in everything} == {adopted["id"]}
     cli.world.run(50 * MINUTE)
     assert alive(cli.world, everything) == everything
@@ -314,8 +315,17 @@ def test_group_is_refused_for_a_cluster_that_is_to_be_stopped(cli, kind, flag):
 
 def test_group_is_not_added_to_an_intent_that_is_to_be_stopped(cli):
     node = old(cli).children[0]
-    adopt(cli, node, flags="--on-expiry stop")
+    adopt(cli, node, cli.world.ec2().instance(), flags="")
     assert "cannot be stopped" in refusal(cli, line(node), 2)
+
+
+@pytest.mark.parametrize("flags", ["--on-expiry stop", "--idle 2h"])
+@pytest.mark.parametrize("kind", WITH_MANY)
+def test_no_command_accepts_a_stop_for_the_nodes_of_a_group(cli, kind, flags):
+    node = old(cli, kind).children[0]
+    assert "cannot be stopped" in refusal(cli, line(node, flags=flags), 2)
+    adopt(cli, node)
+    assert "cannot be stopped" in cli(f"lifetime old {flags} --as-operator", 2).err
 
 
 def test_persistent_spot_instance_is_parked_and_later_goes_with_its_request(cli):
@@ -372,7 +382,9 @@ def test_instance_that_joins_while_the_plan_is_on_the_screen_is_not_taken(cli, m
 
 
 def test_record_with_an_adopted_group_has_format_2(cli):
-    alone = adopt(cli, cli.world.ec2().instance(), name="alone")["id"]
+    alone = adopt(cli, cli.world.ec2().instance(), name="alone", flags="--on-expiry terminate")[
+        "id"
+    ]
     grouped = adopt(cli, old(cli).children[0])["id"]
     assert [cli.aws.table.item(each, "intent")["v"]["N"] for each in (alone, grouped)] == ["1", "2"]
 

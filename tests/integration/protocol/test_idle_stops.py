@@ -195,15 +195,15 @@ def test_idle_tag_works_beside_a_ttl_of_forever():
     assert states(world, [node]) == {"stopped"}
 
 
-@pytest.mark.parametrize(
-    ("on_expiry", "then"), [("terminate", "it is terminated"), ("stop", "it is parked")]
-)
-def test_alerts_say_that_the_ttl_runs_on(world, on_expiry, then):
+@pytest.mark.parametrize("on_expiry", ["terminate", "stop"])
+def test_alerts_say_that_the_ttl_runs_on(world, on_expiry):
     _, nodes = watched(world, forever=False, ttl="8h", on_expiry=on_expiry)
     ends = utc(world.clock.now() + 8 * HOUR)
     run_until(world, lambda: states(world, nodes) == {"stopped"})
     for kind in ("idle", "stopped"):
-        assert f"until {ends}, and then {then}" in reason(world, kind)
+        assert f"until {ends}, and then it is parked, and terminated 30d later" in reason(
+            world, kind
+        )
 
 
 def test_checks_that_one_sweep_has_no_time_for_are_made_by_the_next(world, monkeypatch):

@@ -169,7 +169,7 @@ def test_members_beyond_the_limit_keep_the_gate_shut_until_their_turn(world, mon
 
 
 def adopted(world, nodes, name="old", **options):
-    request = launch.Request(name, world.new_token(), ttl="1h")
+    request = launch.Request(name, world.new_token(), ttl="1h", on_expiry="terminate")
     return adopt.adopt(world.services, OPERATOR, request, ids(nodes), **options)[0].intent.id
 
 

@@ -207,7 +207,7 @@ def test_heartbeat_unparks_a_lapsed_lease_but_not_a_ttl_that_has_run_out(world):
     leased, nodes = launch(world, "leased", on_expiry="stop")
     timed, more = expiring(world, "timed")
     run_until(world, lambda: states(world, nodes + more) == {"stopped"})
-    assert "Extend or hold it before you start" in world.events("stopped", leased)[0]["reason"]
+    assert "Starting an instance gives it 8h" in world.events("stopped", leased)[0]["reason"]
     assert not ask(world, leased, "renew")["parked"]
     assert ask(world, timed, "renew")["parked"]
 

@@ -1,5 +1,6 @@
 """What a stop or a termination does to a cluster and its disks."""
 
+from leaksweep.domain.deadlines import AFTER_RESTART
 from leaksweep.domain.durations import format_duration
 from leaksweep.domain.intent import Intent
 from leaksweep.domain.text import count, some, utc
@@ -20,7 +21,7 @@ def of_termination(intent: Intent) -> str:
         lost += f", and its tagged {' and '.join(also) if len(also) < 3 else ', '.join(also)}"
         lost += " will be deleted"
     if "sagemaker" in groups:
-        lost += ", and its SageMaker training jobs and notebooks stopped"
+        lost += ", and its SageMaker jobs and notebooks stopped"
     return lost
 
 
@@ -49,18 +50,20 @@ def after_stop(intent: Intent, for_good: bool = False) -> str:
 def of_restart(intent: Intent) -> str:
     if intent.lifetime == "ttl":
         return "Starting an instance starts its ttl again."
-    return (
-        "Extend or hold it before you start an instance, or it is stopped again within minutes "
-        "unless its heartbeats resume."
-    )
+    if intent.lifetime == "forever":
+        return "An instance that is started runs until it is taken down."
+    length = format_duration(AFTER_RESTART)
+    return f"Starting an instance gives it {length}, or the stack's max_ttl if that is less."
 
 
 def after_idle_stop(intent: Intent) -> str:
     """The stop itself starts no clock, but the one that the intent had runs on."""
-    if intent.lifetime != "ttl" or (intent.on_expiry == "stop" and intent.keep_stopped is None):
+    if intent.lifetime != "ttl" or intent.keep_stopped is None:
         return "This stop leads to no termination."
-    then = "parked" if intent.on_expiry == "stop" else "terminated"
-    return f"Its ttl runs on until {utc(intent.lapses_at)}, and then it is {then}, as it would be."
+    return (
+        f"Its ttl runs on until {utc(intent.lapses_at)}, and then it is parked, and terminated "
+        f"{format_duration(intent.keep_stopped)} later unless it is started."
+    )
 
 
 def disks_of_termination(intent: Intent) -> str:

@@ -30,6 +30,7 @@ _WORDS = {
     Reason.BORN_AFTER: "was born at {}, long after the intent ended",
     Reason.OTHER_KIND: "is of a kind that leaksweep does not delete",
     Reason.NOT_ENABLED: "is deleted only if the setting kinds has had {} since the intent opened",
+    Reason.NEWER_KIND: "is of a kind that leaksweep only reported when the intent was opened",
     Reason.NOT_OPTED_IN: "is deleted only with --delete {}",
     Reason.UNTOUCHABLE: "{}",
     Reason.KEEP_TAG: f"bears the tag {KEEP_TAG}",
