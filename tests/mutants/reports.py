@@ -74,4 +74,25 @@ GUARDS = [
         "if True:",
         "test_sweeps_and_workers_that_overlap_send_one_digest",
     ),
+    (
+        "lingering: a spared cluster stays in sight",
+        "domain/lingering.py",
+        '"spared" if intent.stop.restarted else None',
+        "None",
+        "test_spared_machine_is_named_with_its_price_for_as_long_as_it_runs",
+    ),
+    (
+        "report: a stop that never happened is not counted",
+        "domain/catch_events.py",
+        "if _has_stopped_any(intent, catch) else",
+        "if True else",
+        "test_stop_that_was_called_off_before_anything_stopped_is_not_counted",
+    ),
+    (
+        "a tag's ttl is cut to max_ttl",
+        "domain/enrolment.py",
+        "min(wanted, settings.max_ttl)",
+        "wanted",
+        "test_tag_past_max_ttl_is_cut_to_it_and_says_so",
+    ),
 ]

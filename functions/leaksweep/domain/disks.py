@@ -44,7 +44,7 @@ def note(record: Record, seen: Observation, settings: Settings) -> None:
     nodes = [found for found in shown.values() if found]
     if len(nodes) < len(shown):
         return
-    if may_be_erased(intent) and intent.fate(seen.at) != "idle":
+    if (intent.parked or not intent.keeps_disks) and intent.fate(seen.at) != "idle":
         going = [each for each in nodes if safety.is_not_kept(each.id, seen) is safety.ALLOWED]
     else:
         going = [each for each in nodes if not each.keep]

@@ -5,7 +5,7 @@ Nothing more is due for either, so only an incident keeps people and reports awa
 
 from dataclasses import replace
 
-from leaksweep.domain import billing, inventory
+from leaksweep.domain import billing, deadlines, inventory
 from leaksweep.domain.intent import Intent, Member, Record, running
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.wording import lingering as words
@@ -32,7 +32,7 @@ def members(record: Record) -> list[Member]:
 def needs_a_look(intent: Intent, by: float) -> bool:
     """A routine look leaves out all but instances, and a reminder must not name what has gone."""
     incident = intent.incidents.get("still_billing")
-    return incident is not None and incident.reminder_at <= by
+    return deadlines.reminder_at(intent) <= by or bool(incident and incident.reminder_at <= by)
 
 
 def review(record: Record, seen: Observation, now: float) -> None:

@@ -1,6 +1,6 @@
 """When the owner of a live intent is warned. Nothing here ends an intent."""
 
-from leaksweep.domain import deadlines, stop_attempts
+from leaksweep.domain import deadlines, inventory, lingering, stop_attempts
 from leaksweep.domain.alerts import Incident, outbox_key
 from leaksweep.domain.control import MAX_GAP_PERIODS, Control
 from leaksweep.domain.deadlines import overruns_at, relaunch_lapses_at, warning_at
@@ -13,6 +13,7 @@ from leaksweep.domain.resources import UNSEEN
 from leaksweep.domain.safety import ALLOWED, Denied, is_enforcing
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.wording import lifetimes as lifetime_words
+from leaksweep.domain.wording import lingering as lingering_words
 from leaksweep.domain.wording import live as words
 from leaksweep.domain.wording import warnings
 
@@ -110,7 +111,9 @@ def _remind_of_hold(record: Record, seen: Observation, now: float) -> None:
         hold.reminded_at = now
         price = seen.prices.hourly(record.shape()) if seen.prices else None
         draft = lifetime_words.still_held(intent, hold.at, now, price, ids(record.nodes()))
-        record.notifier(now).notice(draft)
+        others = [each for each in lingering.members(record) if each.kind is not INSTANCE]
+        inventory.price(others, seen)
+        record.notifier(now).notice(lingering_words.with_others(draft, others))
 
 
 def _warn_if_nothing_is_tagged(record: Record, seen: Observation, now: float) -> None:

@@ -90,6 +90,9 @@ def enrol(
 ) -> Enrolled:
     """Judge each by its own description. A listing of tags only says where to look."""
     result, key = Enrolled(), names.ttl_tag(services.settings.deployment)
+    # What an intent has adopted is about to get its tag. It is left unjudged, for a later sweep.
+    claimed = services.store.intents.claimed(account, instances) if instances else {}
+    instances = {each: asking for each, asking in instances.items() if each not in claimed}
 
     def one(found: Resource) -> Record | Refusal | None:
         if services.clock.now() >= deadline:

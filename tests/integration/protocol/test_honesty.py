@@ -160,3 +160,13 @@ def test_resource_that_is_only_listed_does_not_go_with_its_region(world):
     world.run(10 * MINUTE)
 
     assert world.events("closed")[0]["reason"].startswith("Still billing: vpn-1.")
+
+
+def test_overflow_of_members_is_not_resolved_while_its_region_cannot_be_read(world, monkeypatch):
+    monkeypatch.setattr("leaksweep.domain.members.MAX_MEMBERS", 4)
+    world.instances(world.open(ttl="8h"), 10)
+    world.run(2 * MINUTE)
+    assert world.events("too_many_members")
+    world.ec2().denied = True
+    world.run(4 * MINUTE)
+    assert resolved(world) == []

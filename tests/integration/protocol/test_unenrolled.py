@@ -4,7 +4,7 @@ import pytest
 
 from tests.fakes.services import make
 from tests.fakes.world import World
-from tests.integration.protocol.machines import NOTICE, TTL, reason, states
+from tests.integration.protocol.machines import NOTICE, TTL, call, reason, states
 from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, deletes, kinds, named
 
 HOME, FAR = "us-east-1", "us-west-2"
@@ -104,3 +104,11 @@ def test_service_in_a_region_that_is_no_longer_watched_is_not_called_readable(wo
     world.deploy(regions=HOME)
     world.run(2 * HOUR)
     assert resolved(world) == []
+
+
+def test_instance_that_was_adopted_is_not_enrolled_while_it_waits_for_its_tag(world):
+    node = world.ec2().instance({TTL: "1m"})
+    body = {"name": "box", "token": "t" * 32, "ttl": "8h", "instances": [node.id]}
+    call(world, "operator/adopt", body)
+    world.run(2 * NOTICE)
+    assert kinds(world) == ["untagged"]

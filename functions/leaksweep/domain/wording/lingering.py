@@ -1,6 +1,7 @@
 """Alerts about what bills on in a stopped or a spared cluster."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from leaksweep.domain.alerts import MAX_RESOURCES, Draft
 from leaksweep.domain.billing import is_cheap
@@ -29,6 +30,12 @@ def spared(intent: Intent, found: Sequence[Member]) -> Draft:
         f"lifetime, and nothing will stop it until it is adopted. Still billing: {_named(found)}."
     )
     return Draft("spared", reason, command(intent, found), ids(found), every=_every(found))
+
+
+def with_others(draft: Draft, found: Sequence[Member]) -> Draft:
+    return (
+        replace(draft, reason=f"{draft.reason} Also billing: {_named(found)}.") if found else draft
+    )
 
 
 def command(intent: Intent, found: Sequence[Member]) -> str:
