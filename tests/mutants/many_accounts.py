@@ -4,6 +4,13 @@ ROLES, ROTA, SWEEP = "cloud/roles.py", "domain/rota.py", "service/sweep.py"
 
 GUARDS = [
     (
+        "a sweep on request is complete only if each invocation was",
+        "handlers/invoking.py",
+        "report[name] &= value",
+        "pass",
+        "test_accounts_whose_invocation_fails_are_named_and_the_sweep_is_incomplete",
+    ),
+    (
         "a role's keys last only for its call",
         ROLES,
         "_signing.reset(scope)",

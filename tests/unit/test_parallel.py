@@ -39,6 +39,19 @@ def test_job_that_hangs_is_given_up_and_those_behind_it_never_start():
     assert all(thread.daemon for thread in threads)
 
 
+def test_jobs_that_were_given_up_cannot_use_up_lambdas_threads():
+    release, before = threading.Event(), set(threading.enumerate())
+    for _ in range(30):
+        in_threads([release.wait] * 40, 40, 0.05)
+    left_behind = set(threading.enumerate()) - before
+    later = in_threads([lambda: 1, lambda: 2], 2, 60)
+    release.set()
+    for thread in left_behind:
+        thread.join()
+
+    assert (len(left_behind) < 700, later) == (True, [1, 2])
+
+
 def test_what_is_no_ordinary_error_reaches_the_caller():
     with pytest.raises(Crash):
         in_threads([lambda: 1, failing(Crash())], 2, None)

@@ -17,7 +17,9 @@ from leaksweep.cloud import roles, sending
 
 _CACHED = 128
 _CACHED_IN_A_SCAN = 48
-_OFTEN = ("ec2", "autoscaling", "sts")
+# The services of every sweep, with the connections that a client keeps open. Any other keeps one,
+# since each region has its own clients and Lambda allows 1,024 open files.
+_OFTEN = {"ec2": 10, "autoscaling": 5, "sts": 10}
 _READS_OF_ITEMS = ("BatchGetItem", "Query", "Scan")
 _DEFAULT = Config(
     connect_timeout=3,
@@ -86,7 +88,8 @@ class BotoClients:
         parsers.set_parser_defaults(timestamp_parser=_read_time)
 
     def _new_client(self, service: str, region: str, for_roles: bool) -> Any:
-        config = _CONFIGS.get(service, _DEFAULT)
+        pool = Config(max_pool_connections=_OFTEN.get(service, 1))
+        config = _CONFIGS.get(service) or _DEFAULT.merge(pool)
         client = self._session(for_roles).client(service, region_name=region, config=config)
         if service not in _CONFIGS:
             sending.guard(client)

@@ -11,6 +11,8 @@ from leaksweep.cloud.calls import OutOfTime
 
 T = TypeVar("T")
 
+_MOST_THREADS = 600  # Lambda allows 1,024, and as many open files. A thread may hold a socket.
+
 
 class Parallel(Protocol):
     """Runs jobs, and returns each one's result or error. A job that overstays is left behind."""
@@ -54,6 +56,8 @@ def in_threads(
     try:
         for _ in range(min(threads, len(jobs))):
             threading.Thread(target=work, daemon=True).start()
+            if threading.active_count() >= _MOST_THREADS:  # Those that were left behind count.
+                break
         done, _unfinished = wait(futures, timeout)
     finally:
         waiting.clear()

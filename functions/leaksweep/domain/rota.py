@@ -13,7 +13,7 @@ from leaksweep.domain.settings import Settings
 from leaksweep.domain.unswept import patience
 
 _GROUPS = 20  # Up to this many accounts, each has an invocation of its own.
-_LARGEST_GROUP = 10  # Each may use 40 threads, and Lambda allows 1,024.
+LARGEST_GROUP = 10  # Each may use 40 threads, and Lambda allows 1,024.
 _LARGE = 5000  # Instances.
 _SLOW = 20  # Seconds.
 
@@ -36,7 +36,7 @@ def groups(
             late.append(account)
         else:
             (slow if state[account].seconds >= _SLOW else healthy).append(account)
-    sizes = ((large, 1), (late, _size(late)), (slow, _LARGEST_GROUP), (healthy, _size(members)))
+    sizes = ((large, 1), (late, _size(late)), (slow, LARGEST_GROUP), (healthy, _size(members)))
     made = [alike[n : n + size] for alike, size in sizes for n in range(0, len(alike), size)]
     # One that always overruns its invocation is always the latest, so the late ones draw lots.
     random.Random(now).shuffle(made)
@@ -44,7 +44,7 @@ def groups(
 
 
 def _size(accounts: Sequence[str]) -> int:
-    return min(max(1, math.ceil(len(accounts) / _GROUPS)), _LARGEST_GROUP)
+    return min(max(1, math.ceil(len(accounts) / _GROUPS)), LARGEST_GROUP)
 
 
 def listed_in_full(members: Sequence[str], now: float, settings: Settings) -> Sequence[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from leaksweep.cloud import fast_xml
-from leaksweep.handlers import telemetry, wiring
+from leaksweep.handlers import invoking, telemetry, wiring
 from leaksweep.service import sweep
 from leaksweep.service.context import Services
 
@@ -22,8 +22,8 @@ def handle(services: Services, event: dict[str, Any], context: LambdaContext) ->
         for record in event["Records"]:
             _measure(services, sweep.queued(services, json.loads(record["body"]), deadline))
         return {"batchItemFailures": []}
-    if event == wiring.MANUAL_SWEEP:
-        report = sweep.on_request(services, deadline)
+    if event.items() >= invoking.MANUAL_SWEEP.items():
+        report = sweep.on_request(services, deadline, event.get("accounts"))
         telemetry.emit(services, {}, report["faults"])
         return report
     report = sweep.scheduled(services, deadline)

@@ -1,7 +1,7 @@
 """Builds the services from the environment."""
 
 import gc
-import json
+import logging
 import os
 from collections.abc import Callable, Mapping
 from functools import cache, partial
@@ -11,19 +11,17 @@ import botocore.session
 
 from leaksweep.client.transport import Transport
 from leaksweep.cloud.accounts import Clouds
-from leaksweep.cloud.calls import Clients, explain
+from leaksweep.cloud.calls import Clients
 from leaksweep.cloud.clients import BotoClients
 from leaksweep.cloud.clock import Clock, SystemClock
 from leaksweep.cloud.parallel import Parallel, in_threads
 from leaksweep.cloud.queues import Queues
 from leaksweep.cloud.topics import Topics
 from leaksweep.domain import settings
-from leaksweep.domain.errors import Unavailable
+from leaksweep.handlers import invoking
 from leaksweep.service import following
 from leaksweep.service.context import Services
 from leaksweep.store.store import Store
-
-MANUAL_SWEEP = {"leaksweep": "sweep"}
 
 
 def build(
@@ -60,6 +58,7 @@ def build(
         for name in ("alerts", "events", "chat")
         if (arn := expanded(f"{name}_topic", f"arn:{partition}:sns:{home}:{hub}:"))
     }
+    clouds = Clouds(clients, clock, chosen, hub, home, partition)
     return Services(
         settings=chosen,
         store=Store(
@@ -69,12 +68,12 @@ def build(
             value("table_stamp"),
             partial(following.follow, clock, chosen),
         ),
-        clouds=Clouds(clients, clock, chosen, hub, home, partition),
+        clouds=clouds,
         queues=Queues(clients, home, expanded("teardown_queue", sqs), expanded("sweep_queue", sqs)),
         topics=Topics(clients, home, topics, value("alert_email").strip()),
         clock=clock,
         probe=probe or _prober(value("url"), session, home),
-        sweep_now=sweep_now or _invoker(clients, home, value("sweeper_function")),
+        sweep_now=sweep_now or partial(invoking.sweep_now, clouds, value("sweeper_function")),
         parallel=parallel,
         stack=value("stack", "leaksweep"),
         teardown_role=expanded("teardown_role", f"{roles}teardown/"),
@@ -86,25 +85,11 @@ def build(
 def deployed(adjust_ec2: Callable[[Any], None] | None = None) -> Services:
     """Return this Lambda's services, built on its first invocation."""
     gc.freeze()  # What the imports made is never garbage, so no collection need visit it.
+    # Pools are small on purpose, so a connection that finds its pool full is no news.
+    logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
     return build(os.environ, adjust_ec2=adjust_ec2)
 
 
 def _prober(url: str, session: Callable[[], Any], region: str) -> Callable[[], object]:
     transport = cache(lambda: Transport(url, session(), region))
     return lambda: transport().call("POST", "/v1/probe", {}, patience=5)
-
-
-def _invoker(clients: Clients, region: str, function: str) -> Callable[[], dict[str, Any]]:
-    def invoke() -> dict[str, Any]:
-        try:
-            reply = clients("lambda", region, None).invoke(
-                FunctionName=function, Payload=json.dumps(MANUAL_SWEEP)
-            )
-            report: dict[str, Any] = json.load(reply["Payload"])
-        except Exception as error:
-            raise Unavailable(f"the sweeper could not be run: {explain(error)}") from error
-        if reply.get("FunctionError"):
-            raise Unavailable(f"the sweep failed: {report.get('errorMessage')}")
-        return report
-
-    return invoke

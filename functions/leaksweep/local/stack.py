@@ -15,7 +15,7 @@ from leaksweep.cloud import sources
 from leaksweep.cloud.calls import Json
 from leaksweep.cloud.clients import BotoClients
 from leaksweep.domain.errors import Unavailable
-from leaksweep.handlers import sweeper, teardown, wiring
+from leaksweep.handlers import invoking, sweeper, teardown, wiring
 from leaksweep.local import logs, resources, server
 from leaksweep.local.environment import IDENTITY, REGION, SWEPT_SERVICES, is_loopback
 from leaksweep.local.gateway import Gateway
@@ -67,7 +67,7 @@ class Stack:
         self.services = wiring.build(
             chosen | self.wired,
             clients=clients,
-            sweep_now=lambda: self._sweep(wiring.MANUAL_SWEEP),
+            sweep_now=lambda: self._sweep(invoking.MANUAL_SWEEP),
         )
         self._work, self._deliveries = Triggers(self._sqs), Triggers(self._sqs)
         self._open = ExitStack()

@@ -67,9 +67,9 @@ class Services:
         return list(zip(items, results, strict=True))
 
     def everywhere(
-        self, work: Callable[[T], U], places: Sequence[T], deadline: float
+        self, work: Callable[[T], U], places: Sequence[T], deadline: float, threads: int = 40
     ) -> dict[T, U | Exception]:
         """Work in every region, or account, at once, and wait no longer than the deadline."""
         jobs = [partial(work, place) for place in places]
         timeout = max(0, deadline - self.clock.now()) + 1
-        return dict(zip(places, self.parallel(jobs, min(len(jobs), 40), timeout), strict=True))
+        return dict(zip(places, self.parallel(jobs, min(len(jobs), threads), timeout), strict=True))

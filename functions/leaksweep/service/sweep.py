@@ -54,12 +54,16 @@ def queued(services: Services, message: Json, deadline: float) -> dict[str, Any]
     return _run(services, controls.current(services), accounts, deadline, in_full, queued_at=at)
 
 
-def on_request(services: Services, deadline: float) -> dict[str, Any]:
-    """Sweep every account and every kind now, so that the report covers them all."""
+def on_request(
+    services: Services, deadline: float, only: Collection[str] | None = None
+) -> dict[str, Any]:
+    """Sweep every kind now, in every account or `only` some. The hub's part does the rest."""
+    accounts = [each for each in services.clouds.accounts if only is None or each in only]
+    if services.clouds.hub not in accounts:
+        return _run(services, controls.current(services), accounts, deadline, accounts)
     control = controls.after_probe(services)
     watched = watch.run(services, control, on_request=True)
     faults = errands.ask_for_indexing(services, control)
-    accounts = list(services.clouds.accounts)
     return _run(services, control, accounts, deadline, accounts, faults, watched)
 
 
@@ -86,7 +90,8 @@ def _run(
         return report
 
     reports = []
-    for account, result in services.everywhere(sweep, accounts, deadline).items():
+    results = services.everywhere(sweep, accounts, deadline, rota.LARGEST_GROUP)
+    for account, result in results.items():
         if isinstance(result, Exception):
             log.error("the sweep of account %s failed", account, exc_info=result)
             result = AccountReport(account, faults=1, finished=False)

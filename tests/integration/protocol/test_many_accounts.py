@@ -1,17 +1,23 @@
 """Member accounts share invocations of the sweeper, and none holds up the others (P8)."""
 
+import io
 import json
 import threading
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
-from leaksweep.cloud.parallel import in_threads
+from leaksweep.cloud.parallel import in_threads, in_turn
+from leaksweep.handlers import sweeper, wiring
+from leaksweep.local.regions import DEFAULT
 from leaksweep.service import sweep
-from tests.fakes.world import World, caller
+from tests.fakes import HUB, Aws, aws_error
+from tests.fakes.world import SWEEP_TIMEOUT, World, caller
 from tests.integration.protocol.scenes import HOUR, MINUTE
 
 MEMBERS = [str(200_000_000_000 + n) for n in range(60)]
+MOST = [str(200_000_000_000 + n) for n in range(200)]
 FIRST, SECOND, THIRD = MEMBERS[:3]
 
 
@@ -163,3 +169,59 @@ def test_account_that_is_slow_to_fail_counts_as_slow_and_keeps_its_size(world):
     world.drain()
     state = world.services.store.accounts.get(member)
     assert (state.seconds, state.instances) == (45, 3)
+
+
+# `leaksweep sweep`
+
+
+def test_sweep_on_request_stays_within_lambdas_threads():
+    """Each job is taken to overlap with all those that may run beside it."""
+    at_once, most = 1, 0
+
+    def counted(jobs, threads, timeout):
+        nonlocal at_once, most
+        outer, at_once = at_once, at_once * max(1, min(threads, len(jobs)))
+        most = max(most, at_once)
+        results, at_once = in_turn(jobs, threads, timeout), outer
+        return results
+
+    aws = Aws(validate=False, regions=DEFAULT[-6:])
+    report = World(aws, counted, regions="all", accounts=",".join(MOST)).sweep_on_request()
+
+    assert (report["complete"], len(report["accounts"])) == (True, 201)
+    assert most <= 512
+
+
+def sweep_through_lambda(world, refuse=None):
+    """Return the operator's report, and the accounts that each invocation swept."""
+    invocations, one_at_a_time = [], threading.Lock()
+    context = SimpleNamespace(get_remaining_time_in_millis=lambda: SWEEP_TIMEOUT * 1000)
+
+    def invoke(FunctionName, Payload):
+        if refuse and refuse in Payload:
+            raise aws_error("TooManyRequestsException")
+        with one_at_a_time:
+            report = sweeper.handle(world.services, json.loads(Payload), context)
+        invocations.append([each["account"] for each in report["accounts"]])
+        return {"Payload": io.StringIO(json.dumps(report))}
+
+    operator = wiring.build(world.env, clients=lambda *_: SimpleNamespace(invoke=invoke))
+    return operator.sweep_now(), invocations
+
+
+def test_sweep_on_request_gives_200_accounts_the_time_of_many_invocations():
+    world = World(Aws(validate=False), accounts=",".join(MOST))
+    world.instances(f"main-{'a' * 20}", account=MOST[-1])
+
+    report, invocations = sweep_through_lambda(world)
+
+    assert max(map(len, invocations)) == 10
+    assert [each["account"] for each in report["accounts"]] == [HUB, *MOST]
+    assert (report["complete"], [each["account"] for each in report["strays"]]) == (True, MOST[-1:])
+
+
+def test_accounts_whose_invocation_fails_are_named_and_the_sweep_is_incomplete(world):
+    report, _ = sweep_through_lambda(world, refuse=MEMBERS[10])
+
+    assert [each["account"] for each in report["unreadable"]] == MEMBERS[9:19]
+    assert (report["complete"], report["finished"], len(report["accounts"])) == (False, False, 51)

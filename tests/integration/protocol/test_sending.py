@@ -4,6 +4,7 @@ import json
 import socket
 import threading
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import botocore.endpoint
@@ -15,6 +16,7 @@ from leaksweep.cloud import pricing
 from leaksweep.cloud.calls import OutOfTime
 from leaksweep.cloud.clients import BotoClients
 from leaksweep.cloud.kinds import emr_cluster, instance
+from leaksweep.cloud.parallel import in_threads
 from leaksweep.cloud.region import Region
 from leaksweep.local import server
 from leaksweep.local.aws import ec2_error
@@ -200,3 +202,32 @@ def test_throttling_that_never_ends_is_reported_as_such_in_good_time(serve, cloc
     with pytest.raises(ClientError, match="Throttling"):
         pricing.list_price(region.clients, f"{REGION}/m5.large")
     assert len(requests) == 8
+
+
+def test_burst_to_a_service_that_is_seldom_listed_leaves_one_socket_open(monkeypatch):
+    """Ten accounts, six such services and 17 regions would use up Lambda's 1,024 open files."""
+    together, accepted = threading.Barrier(10, timeout=30), []
+
+    class KeepAlive(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def setup(self):
+            accepted.append(self)
+            super().setup()
+
+        def do_GET(self):
+            together.wait()
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
+
+    monkeypatch.setattr(ThreadingHTTPServer, "request_queue_size", 20)
+    with ThreadingHTTPServer(("127.0.0.1", 0), KeepAlive) as eks:
+        threading.Thread(target=eks.serve_forever, daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{eks.server_port}")
+        client = BotoClients(REGION)("eks", REGION, None)
+        for _ in range(2):
+            in_threads([client.list_clusters] * 10, 10, None)
+        eks.shutdown()
+        client.close()
+
+    reused = 20 - len(accepted)
+    assert reused == 1
