@@ -12,7 +12,7 @@ from leaksweep.domain.text import count, some
 from leaksweep.domain.unswept import patience
 from leaksweep.domain.wording import subscribers as words
 from leaksweep.service import kind_checks, stop_checks, watch
-from leaksweep.service.check import Check
+from leaksweep.service.check import Check, of_right
 from leaksweep.service.context import Services
 
 
@@ -104,12 +104,7 @@ def _permissions(services: Services) -> Iterator[Check]:
         yield Check("permissions", True, "this stack has no IAM roles to compare with its mode")
         return
     allowed, mode = may_terminate(services.clouds, services.teardown_role), services.settings.mode
-    yield Check(
-        "permissions",
-        allowed == (mode == "enforce"),
-        f"{mode} mode, and the teardown role {'may' if allowed else 'may not'} terminate members",
-        "Look for an SCP, a permissions boundary or an added policy on that role, and redeploy.",
-    )
+    yield of_right("permissions", allowed, mode == "enforce", f"{mode} mode", "terminate members")
     for account in services.clouds.accounts[1:]:
         if any(_denied(services, account)):
             yield Check(
