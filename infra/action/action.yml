@@ -1,7 +1,7 @@
 name: leaksweep
 description: >-
-  Opens a leaksweep intent for this job, keeps it alive across the later steps, and tears down what
-  bears its tag when the job ends.
+  Opens a leaksweep intent for this job, keeps it alive across the later steps, tags what they
+  create, and tears that down when the job ends.
 
 inputs:
   name:
@@ -29,13 +29,18 @@ inputs:
     description: How many instances you expect. A surplus is reported, and not deleted.
   reuse:
     description: >-
-      If true, a cluster of this name that is already up is joined. It keeps its lifetime, and stays
-      up even if the job fails.
+      If true, a cluster of this name that is already up is joined. It stays up even if the job
+      fails, and the other inputs can only give it more protection.
     default: "false"
   contact:
     description: Whom the alerts about this cluster are for.
   delete:
     description: What a teardown also deletes, volumes, addresses or both.
+  auto-tag:
+    description: >-
+      If true, what the later steps create with Python or the AWS CLI gets the intent's tag. Set it
+      to false to tag things yourself.
+    default: "true"
   strict:
     description: >-
       If true, fail when leaksweep cannot be reached, instead of going on with an empty tag. Always

@@ -53,5 +53,5 @@ def test_post_step_ends_nothing_with_another_accounts_credentials(stack, client,
     keys = stack.aws("sts").assume_role(RoleArn=other, RoleSessionName="job")["Credentials"]
     moved.env["AWS_ACCESS_KEY_ID"] = keys["AccessKeyId"]
     step = moved.post()
-    assert step.code == 1 and f"has no intent {moved.intent}" in step.errors
+    assert step.code == 1 and "could not be confirmed" in step.errors
     assert client.status(moved.intent)["ended_at"] is None

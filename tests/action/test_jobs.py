@@ -3,19 +3,27 @@
 import json
 import shutil
 import signal
+import sys
 from pathlib import Path
 
+import pytest
+
 from leaksweep.local import server
-from tests.support.local import eventually
+from tests.support.local import IMAGE, eventually
 
 NOWHERE = "http://127.0.0.1:9"
+# Knows nothing of leaksweep, and prints the id of its instance.
+LAUNCH = (
+    f"""{sys.executable} -c "import boto3; print(boto3.client('ec2').run_instances("""
+    f"""ImageId='{IMAGE}', MinCount=1, MaxCount=1)['Instances'][0]['InstanceId'])" """
+)
 
 
 def test_with_a_ttl_only_success_stays_up_and_a_failed_rerun_ends_nothing(stack, client, job):
     first, cancelled = job(name="kept", ttl="1h").started(), job(forever="true").started()
     nodes = stack.launch(first.intent) + stack.launch(cancelled.intent)
     cancelled.status = "cancelled"
-    assert "kept stays up until" in first.post().log
+    assert "kept stays: it is wanted until" in first.post().log
     assert (first.status, cancelled.post().code) == ("success", 0)
     assert stack.states(nodes) == ["running", "terminated"]
 
@@ -32,24 +40,51 @@ def test_with_a_ttl_only_success_stays_up_and_a_failed_rerun_ends_nothing(stack,
     assert client.open("kept", reuse=True)["joined"]  # The lock was given back.
 
 
-def test_held_cluster_stays_up(stack, client, job):
-    held = job().started()
+def test_unchanged_steps_are_tagged_unless_that_is_turned_off(stack, job):
+    tagged = job({"PYTHONPATH": "/own"}).started()
+    inherited = {name: tagged.env.get(name, "") for name in ("PYTHONPATH", "LEAKSWEEP_AUTO_TAG")}
+    untagged = job(inherited, auto_tag="false").started()  # As a second use in one job.
+    nodes = tagged.run(LAUNCH).log.split() + untagged.run(LAUNCH).log.split()
+    assert tagged.env["PYTHONPATH"].endswith(":/own")
+
+    assert tagged.signal(signal.SIGKILL, matching="python")
+    nodes += tagged.run(LAUNCH).log.split()
+    assert (tagged.post().code, untagged.post().code) == (0, 0)
+    nodes += tagged.run(f"{LAUNCH} 2>/dev/null").log.split()  # As an earlier action's post step.
+    assert stack.states(nodes) == ["terminated", "running", "terminated", "running"]
+    assert "leaksweep-intent" not in str(stack.ec2.describe_instances(InstanceIds=nodes[1::2]))
+
+
+@pytest.mark.parametrize("ttl", ["", "1h"])
+def test_held_cluster_stays_up(stack, client, job, ttl):
+    held = job(ttl=ttl).started()
     nodes = stack.launch(held.intent)
     client.hold(held.intent)
     held.run("false")
     step = held.post()
-    assert step.code == 0 and "stays up, since it is held" in step.warnings
+    assert step.code == 0 and "stays: it is held" in step.warnings
     assert stack.states(nodes) == ["running"]
 
 
-def test_stopped_cluster_keeps_its_disks_when_the_job_fails(stack, job):
-    stopped = job(ttl="1h", on_expiry="stop").started()
-    nodes = stack.launch(stopped.intent)
-    stack.ec2.stop_instances(InstanceIds=nodes)
-    assert "stopped" in stack.run("status", stopped.intent, "--refresh").stdout
-    stopped.run("false")
-    assert "was not torn down, because it had been stopped" in stopped.post().warnings
+@pytest.mark.parametrize(("ttl", "status"), [("", "success"), ("1h", "cancelled")])
+def test_cluster_that_asked_to_be_stopped_is_parked(stack, job, ttl, status):
+    parked = job(ttl=ttl, on_expiry="stop").started()
+    nodes, parked.status = stack.launch(parked.intent), status
+    step = parked.post()
+    assert step.code == 0 and "keeps its EBS volumes" in step.warnings
+    eventually(lambda: stack.states(nodes) != ["running"])
     assert stack.states(nodes) == ["stopped"]
+
+
+def test_paused_stack_only_warns_of_what_still_runs(stack, client, job):
+    waiting = job().started()
+    (node,) = stack.launch(waiting.intent)
+    client.pause()
+    try:
+        step = waiting.post()
+    finally:
+        client.resume()
+    assert step.code == 0 and f"{node} may still be running" in step.warnings
 
 
 def test_failed_teardown_fails_the_post_step(stack, job):
@@ -130,7 +165,7 @@ def test_unconfirmed_teardown_only_warns_after_a_success_without_strict(job, rel
     jobs[2].run("false")
     relay.failing, relay.status = "down\n::add-mask::x %0A ##[error]y", 409
     lenient, *others = (each.post() for each in jobs)
-    assert lenient.code == 0 and "The sweeper tears it down" in lenient.warnings
+    assert lenient.code == 0 and "it is torn down once its lease" in lenient.warnings
     assert [command for command, _ in lenient.commands] == ["warning"]
     assert r"down\n::add-mask::x %0A" in lenient.warnings
     assert all(step.code == 1 and "could not be confirmed" in step.errors for step in others)

@@ -315,12 +315,12 @@ def test_output_that_cannot_be_written_is_one_line(cli, monkeypatch):
 def test_the_stack_may_be_named_before_or_after_the_command(cli, monkeypatch, line):
     asked = []
 
-    def outputs(endpoints):
+    def url_of(endpoints, api):
         asked.append(endpoints.stack)
-        return {"ApiUrl": os.environ["LEAKSWEEP_URL"]}
+        return os.environ["LEAKSWEEP_URL"]
 
     cli("open web")
-    monkeypatch.setattr(Endpoints, "_outputs", property(outputs))
+    monkeypatch.setattr(Endpoints, "_url_of", url_of)
     cli(line)
     assert set(asked) == {"b"}
 

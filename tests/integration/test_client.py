@@ -138,7 +138,7 @@ def test_recorded_instance_that_ec2_hides_keeps_the_gate_shut(served, client):
 
 def test_up_that_cannot_be_recorded_raises_and_names_the_remedy(served, client):
     with pytest.raises(AccessDenied) as caught, client.launch("train", ttl="8h") as launch:
-        served.refuse["/up"] = 403
+        served.refuse["/exit"] = 403
     served.refuse.clear()
     token = str(caught.value).split("--token ")[1].strip("`")
     assert client.up(launch.id, token)["state"] == "up"
@@ -146,25 +146,25 @@ def test_up_that_cannot_be_recorded_raises_and_names_the_remedy(served, client):
 
 def test_up_outlasts_a_short_outage(served, client):
     def recover():
-        eventually(lambda: any(path.endswith("/up") for path in served.requests))
+        eventually(lambda: any(path.endswith("/exit") for path in served.requests))
         with served.mutex:
             served.refuse.clear()
 
     with client.launch("train", ttl="8h"):
-        served.refuse["/up"] = 503
+        served.refuse["/exit"] = 503
         threading.Thread(target=recover).start()
     assert client.status("train")["state"] == "up"
 
 
 def test_up_on_an_intent_that_was_ended_meanwhile_raises(served, client):
-    with pytest.raises(Refused, match="too late"), client.launch("train", ttl="8h"):
+    with pytest.raises(Refused, match="was ended by"), client.launch("train", ttl="8h"):
         client.down("train")
 
 
 def test_gate_that_cannot_be_asked_forbids_failover(served, client):
     error = RuntimeError("no capacity")
     with pytest.raises(TeardownFailed) as caught, client.launch("train", ttl="8h"):
-        served.refuse["/fail"] = 503
+        served.refuse["/exit"] = 503
         raise error
     assert caught.value.launch_error is error
     assert isinstance(caught.value.__cause__, Unreachable)
@@ -233,7 +233,7 @@ def test_hold_survives_the_lease(served, client, caplog, error):
         raise error
     served.run(3600)
     assert served.alive() == ids
-    assert "job stays up, since it is held" in caplog.text
+    assert "job stays: it is held" in caplog.text
 
 
 def test_failing_heartbeats_are_reported_and_retried(served, client, caplog):
@@ -506,14 +506,15 @@ def test_heartbeats_outlive_a_warning_that_cannot_be_written(served, client):
         eventually(lambda: any(path.endswith("/renew") for path in served.requests))
 
 
-def test_joining_says_that_the_lifetime_stays(served, client, caplog):
+def test_joining_says_what_the_stack_did_with_the_request(served, client, caplog):
     with client.launch("dev", ttl="1h") as first:
         served.start(first)
 
-    with client.launch("dev", forever=True, reuse=True):
-        pass
+    with client.launch("dev", forever=True, reuse=True) as again:
+        notes = again.view["notes"]
 
-    assert "whose ttl lifetime stays" in caplog.text
+    assert notes and [caplog.messages.count(each) for each in notes] == [1]
+    assert client.status("dev")["lifetime"] == "forever"
 
 
 def test_explain_does_not_deny_what_an_unreadable_record_holds(served, client):

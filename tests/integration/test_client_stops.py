@@ -40,22 +40,6 @@ def test_every_way_to_open_an_intent_takes_the_arguments(sh):
     assert found == [("stop", "2d", "1h")] * 4
 
 
-def test_failure_after_parking_ends_nothing_and_tries_no_other_zone(sh, caplog):
-    nodes = []
-
-    def provision(launch, zone):
-        nodes.append(until_stopped(sh.world, launch.id))
-        raise ConnectionError("ssh")
-
-    zones = [f"{REGION}a", f"{REGION}b"]
-    with pytest.raises(ConnectionError) as raised:
-        Client().failover("train", zones, provision, ttl="1h", on_expiry="stop", lease=LONG)
-
-    assert [node.state for node in nodes] == ["stopped"] and Client().status("train")["parked"]
-    assert "was not torn down" in raised.value.__notes__[0]
-    assert "its lifetime ran out" in caplog.text
-
-
 @pytest.mark.parametrize("code", [0, 255])
 def test_run_leaves_a_parked_cluster_parked(sh, monkeypatch, code):
     nodes = []
@@ -66,7 +50,7 @@ def test_run_leaves_a_parked_cluster_parked(sh, monkeypatch, code):
 
     monkeypatch.setattr(process, "run", command)
     said = sh(f"run train --ttl 1h --on-expiry stop --lease {LONG} --strict -- true", code).err
-    assert "began to stop train" in said and ("was not torn down" in said) == bool(code)
+    assert "train is stopped, and keeps its EBS volumes" in said
     assert nodes[0].state == "stopped" and Client().status("train")["parked"]
 
 
@@ -77,9 +61,11 @@ def test_idle_stop_of_a_lease_never_leads_to_a_termination(sh, caplog, fails):
         job.record([node.id])
         eventually(lambda: sh.world.intent(job.id).state == "up")
         sh.world.run(1.5 * HOUR)
+        job.record([])  # This sends a heartbeat at once.
+        eventually(lambda: "because it was idle" in caplog.text)
         if fails:
             raise ConnectionError("ssh")
-    assert job.spared and "because it was idle" in caplog.text
+    assert job.spared and "keeps its EBS volumes" in caplog.text
 
     sh.world.run(3 * HOUR)  # Past its lease, and then the stack's keep_stopped.
     assert node.state == "stopped" and sh.world.intent(job.id).live
@@ -111,31 +97,17 @@ def test_cluster_is_kept_although_an_extension_has_unparked_it(sh):
     assert (launch.spared, node.state) == (True, "stopped")
 
 
-def test_cluster_that_was_never_stopped_is_torn_down_as_usual(sh):
-    with (
-        pytest.raises(ConnectionError),
-        Client().launch("train", ttl="1h", on_expiry="stop", idle="1h") as launch,
-    ):
-        (node,) = sh.world.instances(launch.id)
-        raise ConnectionError("ssh")
-    assert (launch.spared, node.alive) == (False, False)
-
-
-@pytest.mark.parametrize("idle", ["1h", None])
-def test_failed_check_for_a_stop_spares_only_a_cluster_that_asked_for_one(sh, monkeypatch, idle):
-    def unanswered(cluster):
+def test_exit_that_cannot_be_reported_ends_nothing(sh, monkeypatch):
+    def unanswered(*_, **__):
         raise Unreachable("no answer")
 
     client = Client()
-    monkeypatch.setattr(client, "find", unanswered)
-    with (
-        pytest.raises(TeardownFailed if idle else ConnectionError),
-        client.launch("train", ttl="1h", idle=idle) as launch,
-    ):
+    monkeypatch.setattr(client, "report_exit", unanswered)
+    with pytest.raises(TeardownFailed), client.launch("train", ttl="1h") as launch:
         (node,) = sh.world.instances(launch.id)
         raise ConnectionError("ssh")
     sh.world.drain()
-    assert node.alive == bool(idle)
+    assert node.alive
 
 
 def test_relaunch_logs_that_the_instances_were_stopped(sh, caplog):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import shlex
 import signal
 import subprocess
 import sys
@@ -16,10 +17,17 @@ from werkzeug import Request, Response
 
 from leaksweep import Client
 from leaksweep.local import server
-from tests.support.local import FAST, LEAKSWEEP, PATIENCE, eventually, local_stack
+from tests.support.local import FAST, IMAGE, LEAKSWEEP, PATIENCE, eventually, local_stack
 
 # Prints its intent and process id, and exits with the code that it is then given.
 JOB = ["sh", "-c", 'echo "$LEAKSWEEP_INTENT" $$; read code; exit "$code"']
+# Knows nothing of leaksweep, and prints the id of its instance.
+LAUNCH = [
+    sys.executable,
+    "-c",
+    f"import boto3; reply = boto3.client('ec2').run_instances(ImageId='{IMAGE}', MinCount=1, "
+    "MaxCount=1); print(reply['Instances'][0]['InstanceId'])",
+]
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +80,8 @@ def wrap(stack, tmp_path):
                 stderr=file,
                 text=True,
                 start_new_session=True,
+                # A test run in a shell's background ignores Ctrl-C, and its children inherit that.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         processes.append(process)
         return Job(process, errors)
@@ -101,7 +111,8 @@ def test_cluster_lives_while_the_job_does_and_ends_however_the_job_ends(stack, c
     finished.tell(0)
     assert (terminated.wait(), finished.wait()) == (128 + signal.SIGTERM, 0)
     assert stack.states(terminated.instances + finished.instances) == ["terminated"] * 2
-    assert finished.stderr == ""
+    assert finished.stderr.startswith("leaksweep: finished has ended")
+    assert finished.stderr.count("\n") == 1
     eventually(lambda: stack.states(killed.instances) == ["terminated"])
     assert client.status("killed")["ended_by"] == "sweeper"
 
@@ -123,13 +134,36 @@ def test_with_a_ttl_success_stays_up_and_a_failed_rerun_does_not_end_it(stack, c
     assert (client.status("kept")["state"], stack.states(first.instances)) == ("up", ["running"])
 
 
+def test_unchanged_program_is_tagged_unless_that_is_turned_off(stack, wrap):
+    jobs = wrap("tagged", command=LAUNCH), wrap("untagged", "--no-auto-tag", command=LAUNCH)
+    assert [job.wait() for job in jobs] == [0, 0]
+    nodes = [job.process.stdout.read().strip() for job in jobs]
+    assert stack.states(nodes) == ["terminated", "running"]
+
+
+def test_command_that_holds_its_cluster_and_fails_leaves_it_running(stack, wrap):
+    script = f"{shlex.join(LAUNCH)}; {shlex.join(LEAKSWEEP)} hold held --for 2d >&2; exit 1"
+    job = wrap("held", "--ttl=2d", "--auto-tag", command=["sh", "-c", script])
+    assert job.wait() == 1 and "leaksweep: held stays: it is held" in job.stderr
+    assert stack.states(job.process.stdout.read().split()) == ["running"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+def test_interrupted_command_parks_a_cluster_that_asked_to_be_stopped(stack, client, wrap, number):
+    job = wrap(number.name, "--on-expiry=stop").started(stack)
+    job.process.send_signal(number)
+    assert job.wait() == 128 + number
+    eventually(lambda: stack.states(job.instances) != ["running"])
+    assert stack.states(job.instances) == ["stopped"] and client.status(job.intent)["parked"]
+
+
 def test_streams_and_arguments_pass_through_and_an_unused_tag_is_reported(wrap):
     script = 'cat; echo "$1" "$TF_VAR_leaksweep_intent"; echo oops >&2; exit 9'
     job = wrap("plain", command=["sh", "-c", script, "sh", "--json $(x) *"])
     out, _ = job.process.communicate("in\n", PATIENCE)
     assert job.wait() == 9
     assert out.startswith("in\n--json $(x) * main-")
-    assert job.stderr.startswith("oops\nleaksweep: WARNING: EC2 shows nothing with the tag")
+    assert job.stderr.startswith("oops\n") and "WARNING: EC2 shows nothing with" in job.stderr
 
 
 def test_command_and_its_children_are_stopped_when_the_intent_ends(stack, client, wrap):

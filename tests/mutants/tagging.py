@@ -26,7 +26,7 @@ GUARDS = [
     ),
     (
         "tagging: an inner run leaves out the outer run's hook",
-        "integrations/job.py",
+        "integrations/command.py",
         " if name != hook.VARIABLE}",
         "}",
         "test_inner_run_never_gets_the_outer_runs_tag",

@@ -105,3 +105,30 @@ def test_outage_launches_untagged_and_that_cluster_is_then_left_alone(sky, cloud
     assert (again.nodes, client.find("outage")) == (first.nodes, None)
     assert sky("down", "outage", parameters={"url": NOWHERE}).error is None
     assert cloud.states("outage") == ["terminated"] * 2
+
+
+def test_failed_launch_ends_its_cluster_even_if_expiry_would_stop_it(sky, cloud):
+    cloud.faults["CreateTags"] = refuse
+    assert sky("launch", "doomed", nodes=1, parameters={"on_expiry": "stop"}).fails_over
+    assert cloud.states("doomed") == ["terminated"]
+
+
+def test_failed_launch_leaves_a_held_cluster_running_and_stops_failover(sky, cloud, client):
+    def hold_and_refuse(call):
+        client.hold("held")
+        return refuse(call)
+
+    cloud.faults["CreateTags"] = hold_and_refuse
+    result = sky("launch", "held", nodes=1)
+    assert (result.fails_over, cloud.states("held")) == (False, ["running"])
+    assert "held stays: it is held" in result.error and "CreateTags" in result.error
+
+
+def test_relaunch_asks_only_for_a_lifetime_that_somebody_chose(sky, client):
+    assert "again stays" in sky("launch", "again", nodes=1, labels={"leaksweep-ttl": "1h"}).log
+    expiry = client.status("again")["expires_at"]
+    assert sky("launch", "again", nodes=1, ever_up=True).error is None
+    assert client.status("again")["expires_at"] == expiry
+
+    sky("launch", "again", nodes=1, ever_up=True, labels={"leaksweep-ttl": "2d"})
+    assert client.status("again")["expires_at"] > expiry

@@ -68,7 +68,7 @@ Regions = Annotated[
     typer.Option(
         "--region",
         metavar="REGION",
-        help="Name a region for the cluster, such as us-east-1. Repeat the option, or "
+        help="Name a region, such as us-east-1, for the cluster. Repeat the option, or "
         "separate values with commas. The default is every region that the stack watches.",
     ),
 ]
@@ -142,7 +142,8 @@ Reuse = Annotated[
     typer.Option(
         "--reuse",
         help="If your cluster of this name is already up, take its lock so that you can restart or "
-        "grow it. It keeps its lifetime, and stays up even if this launch fails.",
+        "grow it. It stays up even if this launch fails. The other options can then give it more "
+        "protection, such as a longer --ttl, and never less.",
     ),
 ]
 Contact = Annotated[

@@ -25,12 +25,14 @@ Strict = Annotated[
     ),
 ]
 AutoTag = Annotated[
-    bool,
+    bool | None,
     typer.Option(
-        "--auto-tag",
-        help="Tag what your command's Python and AWS CLI processes create, so that the command "
-        "needs no change. It all becomes part of the cluster, even a security group or key pair "
-        "that you meant to keep. A warning names what they launch without the tag.",
+        "--auto-tag/--no-auto-tag",
+        help="By default, what your command's Python and AWS CLI processes create is tagged. It "
+        "all becomes part of the cluster, even a security group or key pair that you meant to "
+        "keep. Turn this off to tag things yourself. Where it cannot work, as on Windows, you get "
+        "a warning, or an error if you asked for it.",
+        show_default=False,
     ),
 ]
 
@@ -50,46 +52,44 @@ def run(
     contact: options.Contact = "",
     delete: options.Delete = None,
     strict: Strict = False,
-    auto_tag: AutoTag = False,
+    auto_tag: AutoTag = None,
     stack: options.Stack = None,
     profile: options.Profile = None,
 ) -> None:
     """Run a command, and tear down the cluster that it leaves behind.
 
     leaksweep records an intent (its record that the cluster is wanted) and sends heartbeats while
-    your command runs. Give --auto-tag, or have your command put this tag on all that it creates:
+    your command runs. What its Python and AWS CLI processes create is tagged for you. Any other
+    program, such as Terraform, must put this tag on all that it creates:
 
     \b
       leaksweep-intent=$LEAKSWEEP_INTENT
 
-    By default, the cluster is torn down when your command exits, unless it is held. With --ttl or
-    --forever, the cluster stays up if your command succeeds, and is torn down if it fails. If
-    leaksweep has stopped the cluster meanwhile, because of --on-expiry stop or --idle, it is kept.
+    By default, the cluster is torn down when your command exits. With --ttl or --forever, that
+    happens only if your command fails. A cluster that is held, or was given a lifetime meanwhile,
+    stays instead. One with --on-expiry stop, or that was stopped meanwhile, is parked. A line on
+    standard error says what became of it.
 
     The exit code is that of your command. It is 3 instead if the teardown failed, or if the intent
     was ended while your command ran.
     """
-    from leaksweep.client.api import View
-    from leaksweep.integrations.job import run_job
+    from leaksweep.integrations.command import run_command
+    from leaksweep.integrations.job import Job
 
     client = options.make_client(stack, profile)
     client.launcher = Path(command[0]).name if command else ""
-
-    def open_intent() -> View:
-        return client.open(
-            name,
-            regions=regions or (),
-            ttl=ttl,
-            forever=forever,
-            on_expiry=on_expiry,
-            keep_stopped=keep_stopped,
-            idle=idle,
-            lease=lease,
-            nodes=nodes,
-            reuse=reuse,
-            contact=contact,
-            delete=delete or (),
-        )
-
-    code = run_job(client, name, open_intent, command, strict, terminal.warn, reuse, auto_tag)
-    raise typer.Exit(code)
+    terms = {
+        "regions": regions or (),
+        "ttl": ttl,
+        "forever": forever,
+        "on_expiry": on_expiry,
+        "keep_stopped": keep_stopped,
+        "idle": idle,
+        "lease": lease,
+        "nodes": nodes,
+        "reuse": reuse,
+        "contact": contact,
+        "delete": delete or (),
+    }
+    job = Job(client, name, strict, warn=terminal.warn, inform=terminal.warn)
+    raise typer.Exit(run_command(job, terms, command, auto_tag))

@@ -11,8 +11,7 @@ from leaksweep.client import inputs
 from leaksweep.client.connection import SLOW
 from leaksweep.client.connection import View as View
 from leaksweep.client.errors import InvalidInput, NotFound, Refused, TeardownFailed, Unreachable
-from leaksweep.client.gate import gate_unknown as gate_unknown
-from leaksweep.client.gate import raise_if_wait_is_over
+from leaksweep.client.gate import gate_unknown, not_ended, raise_if_wait_is_over
 from leaksweep.client.inputs import Duration
 from leaksweep.client.operator_api import OperatorApi
 from leaksweep.domain.names import LAUNCHER_HEADER
@@ -61,7 +60,7 @@ class Api(OperatorApi):
         """Record an intent and take its lock. Call this before you launch anything.
 
         The result includes the intent's `id`, the `tags` to put on what you launch, and the `token`
-        for `renew`, `up` and `fail`. With neither `ttl` nor `forever`, the cluster lives only for
+        for the other steps. With neither `ttl` nor `forever`, the cluster lives only for
         as long as you keep calling `renew`.
 
         Args:
@@ -70,7 +69,8 @@ class Api(OperatorApi):
             ttl: Its time to live, counted from now.
             forever: Whether it has no expiry, so that only `down` ends it once it is up.
             nodes: How many instances you expect. A surplus is reported, and not deleted.
-            reuse: Whether to take the lock if the cluster is already up. It keeps its lifetime.
+            reuse: Whether to take the lock if the cluster is already up. A request for more
+                protection is then applied, and one for less is not.
             contact: Whom its alerts are for.
             delete: What a teardown also deletes: "volumes", "addresses" or both.
             lease: How long each heartbeat lasts. The default is the stack's `Lease`.
@@ -81,7 +81,7 @@ class Api(OperatorApi):
             idle: Stop the cluster once it has been idle for this long.
         """
         body = inputs.cluster(name, regions, ttl, forever, nodes, contact, delete)
-        body |= inputs.stopping(on_expiry, keep_stopped, idle)
+        body |= inputs.stopping(on_expiry, keep_stopped, idle, None if reuse else "terminate")
         body["reuse"] = bool(reuse)
         if lease is not None:
             body["lease"] = inputs.duration(lease, "lease")
@@ -113,10 +113,16 @@ class Api(OperatorApi):
 
         With `wait`, this returns only when it is safe to launch elsewhere, and otherwise raises
         `TeardownFailed`. If `reuse` found the cluster already up, only the lock is released: the
-        cluster stays up, so waiting always raises.
+        cluster stays up, so waiting always raises. For a cluster that is held, was given a lifetime
+        or was ever stopped, nothing changes, and this always raises.
         """
         body = inputs.progress(token, instances) | {"error": printable(error, 300)}
-        view = self._step(id, "fail", body)
+        try:
+            view = self._step(id, "fail", body)
+        except Refused as refusal:
+            if refusal.code != "protected":
+                raise
+            raise not_ended(id, str(refusal)) from refusal
         if not wait:
             return view
         if view["joined"]:
@@ -127,6 +133,31 @@ class Api(OperatorApi):
                 view["id"],
             )
         return self.wait_at_gate(id, timeout)
+
+    def report_exit(
+        self,
+        id: str,
+        token: str,
+        instances: Iterable[str] = (),
+        *,
+        failed: bool = False,
+        error: str = "",
+        failover: bool = False,
+    ) -> View:
+        """Report how a job ended, and let the stack decide what becomes of its cluster.
+
+        The result also has `outcome_text`, a sentence to show the user, and `outcome`:
+
+            up        The cluster lives on, as was asked.
+            stays     It would have ended, but is protected.
+            parked    It is being stopped, and its disks are kept.
+            ended     Its teardown has begun. `wait_at_gate` waits for that.
+            too_late  Something else had ended the intent.
+
+        With `failover`, a failure ends even a cluster that would have been parked.
+        """
+        how = {"failed": failed, "error": printable(error, 300), "failover": failover}
+        return self._step(id, "exit", inputs.progress(token, instances) | how)
 
     # Anyone in the account may read an intent. Only its owner or an operator may change it.
 

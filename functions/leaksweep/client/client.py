@@ -44,14 +44,11 @@ class Client(Api):
         the block, tag what you create with the help of the `Launch` that this yields.
 
         If the block exits cleanly, the cluster is recorded as up. If it raises, the cluster is torn
-        down and the exception is raised again. If that teardown cannot be confirmed,
-        `TeardownFailed` is raised instead. A cluster that `reuse` found already up is never torn
-        down by the block, and neither is one that leaksweep stopped meanwhile.
+        down, unless it is protected or `reuse` found it already up, and the exception is raised
+        again. If a teardown cannot be confirmed, `TeardownFailed` is raised instead. An exception
+        does not show that the cluster is gone, so use `failover` to try somewhere else.
         """
-        if ttl is None and not forever:
-            raise InvalidInput(
-                "give a ttl or forever=True, or use `lease` for a cluster that ends with the block"
-            )
+        _require_lifetime(ttl, forever)
         opened = self.open(
             name,
             regions=regions,
@@ -87,8 +84,7 @@ class Client(Api):
         """Open an intent for a cluster that is torn down when the `with` block ends.
 
         If the process dies, its heartbeats stop and the sweeper tears the cluster down. The cluster
-        stays if it is held, if `reuse` found it already up, or if leaksweep stopped it meanwhile.
-        `open` describes the arguments.
+        stays if it is protected, or if `reuse` found it already up. `open` describes the arguments.
 
         If the teardown cannot be confirmed, the block raises `TeardownFailed`.
         """
@@ -131,20 +127,20 @@ class Client(Api):
         instances are torn down, and the next candidate is tried only once they are all shutting
         down or terminated.
 
-        Any other exception, and any `LeaksweepError`, is raised at once. So is an error after
-        leaksweep has stopped the cluster, since that is kept. If every candidate fails, the last
-        error is raised, with the earlier ones added as notes.
+        Any other exception, and any `LeaksweepError`, is raised at once. If the stack keeps the
+        failed cluster, as it does a held one, that is `TeardownFailed`. If every candidate fails,
+        the last error is raised, with the earlier ones added as notes.
         """
         left = [(each.strip().lower(), inputs.region_of(each)) for each in inputs.words(candidates)]
         if not left:
             raise InvalidInput("give at least one region or zone to try")
+        _require_lifetime(ttl, forever)
         delete = inputs.words(delete)
         earlier: list[str] = []
         while True:
             candidate, region = left.pop(0)
-            launch = None
             try:
-                with self.launch(
+                opened = self.open(
                     name,
                     regions=[region],
                     ttl=ttl,
@@ -156,14 +152,22 @@ class Client(Api):
                     on_expiry=on_expiry,
                     keep_stopped=keep_stopped,
                     idle=idle,
-                ) as launch:
+                )
+                with Launch(self, opened, failover=True) as launch:
                     return provision(launch, candidate)
             except Exception as error:
                 # Never go on after a LeaksweepError. It may mean that instances still run, that
                 # the name is taken, or that a successful launch was not recorded.
-                final = isinstance(error, LeaksweepError) or (launch and launch.spared)
+                final = isinstance(error, LeaksweepError)
                 if final or not (left and isinstance(error, retry_on)):
                     for note in earlier:
                         error.add_note(note)
                     raise
                 earlier.append(printable(f"{candidate} had failed first, with {error!r}", 400))
+
+
+def _require_lifetime(ttl: Duration | None, forever: bool) -> None:
+    if ttl is None and not forever:
+        raise InvalidInput(
+            "give a ttl or forever=True, or use `lease` for a cluster that ends with the block"
+        )

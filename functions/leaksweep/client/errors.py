@@ -52,13 +52,14 @@ class TeardownFailed(LeaksweepError):
     The gate is the check that every known instance is shutting down or terminated. `code` says why
     it did not open:
 
-        gate_shut     Every attempt failed, or the stack is not allowed to delete.
+        gate_shut     Every attempt failed, the stack may not delete, or the cluster is protected.
         gate_timeout  The teardown was still going on when the wait ran out.
         gate_unknown  leaksweep could not be asked about the teardown.
         relaunch      The cluster was up before this launch, so it was not torn down.
 
     Attributes:
         instances: The ids of the instances that may still run, if they are known.
+        needs_approval: Whether nothing is deleted because the stack was paused or in report mode.
         launch_error: The exception that made the launch fail, if there was one.
         __cause__: The error of the teardown itself.
     """
@@ -71,7 +72,8 @@ class TeardownFailed(LeaksweepError):
         code: str = "gate_shut",
         intent_id: str | None = None,
         instances: tuple[str, ...] = (),
+        needs_approval: bool = False,
     ) -> None:
         super().__init__(message, code, intent_id)
-        self.instances = instances
+        self.instances, self.needs_approval = instances, needs_approval
         self.launch_error: BaseException | None = None

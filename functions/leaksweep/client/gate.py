@@ -14,6 +14,10 @@ def gate_unknown(intent_id: str, error: LeaksweepError) -> TeardownFailed:
     return TeardownFailed(message, "gate_unknown", intent_id)
 
 
+def not_ended(intent_id: str, why: str) -> TeardownFailed:
+    return TeardownFailed(f"do not fail over: {why}", "gate_shut", intent_id)
+
+
 def raise_if_wait_is_over(id: str, view: View, deadline: float, timeout: float) -> None:
     """Given a gate that is not open, raise unless it is worth asking again."""
     if view["gate"] is None:
@@ -34,4 +38,5 @@ def _not_open(view: View, why: str, timeout: float) -> TeardownFailed:
         "gate_shut" if shut else "gate_timeout",
         view["id"],
         left,
+        view["needs_approval"],
     )

@@ -9,8 +9,8 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self, TypeVar, overload
 
-from leaksweep.client import attach, inputs, stops
-from leaksweep.client.api import Api, View, gate_unknown
+from leaksweep.client import attach, inputs
+from leaksweep.client.api import Api, View
 from leaksweep.client.errors import (
     InvalidInput,
     LeaksweepError,
@@ -18,6 +18,7 @@ from leaksweep.client.errors import (
     TeardownFailed,
     Unreachable,
 )
+from leaksweep.client.gate import gate_unknown, not_ended
 from leaksweep.client.heartbeat import Heartbeat, patience_for
 from leaksweep.client.standby import Standby
 from leaksweep.domain.kinds import EC2
@@ -36,17 +37,9 @@ class Launch:
     """An open intent, as `Client.launch` and `Client.lease` yield it.
 
     A thread sends heartbeats while the `with` block runs, and a standby process sends them while
-    that thread cannot run. What happens when the block ends depends on the cluster:
-
-    | the cluster              | on a clean exit       | on an exception              |
-    |--------------------------|-----------------------|------------------------------|
-    | has a ttl, or is forever | recorded as up        | torn down, even if held      |
-    | lives on heartbeats      | torn down unless held | torn down unless held        |
-    | was already up           | lock released         | lock released, owner alerted |
-    | was stopped by leaksweep | kept, with a warning  | kept, with a warning         |
-
-    After starting a teardown, the block waits until every known instance is shutting down or
-    terminated, and raises `TeardownFailed` if that cannot be confirmed.
+    that thread cannot run. When the block ends, it reports how, and the stack decides what becomes
+    of the cluster. If that is a teardown, the block waits until every known instance is shutting
+    down or terminated, and raises `TeardownFailed` if that cannot be confirmed.
 
     Attributes:
         id: The intent id.
@@ -58,7 +51,8 @@ class Launch:
         client_token: A `ClientToken` for one RunInstances call and its retries.
         joined: Whether `reuse` found the cluster already up.
         lost: The refusal, if the intent was ended or its lock was taken while the block ran.
-        spared: Whether the block left out its teardown, because leaksweep had stopped the cluster.
+        outcome: After the block, what the stack decided, as `Api.report_exit` describes it.
+        spared: Whether the cluster outlives a block that would normally have ended it.
         view: The intent as a dict: as it was opened, and later as the block left it.
         active: Whether the block is running.
     """
@@ -69,25 +63,32 @@ class Launch:
         opened: View,
         warn: Callable[[str], object] = _log.warning,
         standby: bool = True,
+        *,
+        inform: Callable[[str], object] = _log.info,
+        failover: bool = False,
+        on_teardown: Callable[["Launch"], object] = lambda _: None,
     ) -> None:
-        """`opened` is the result of `Api.open`. `warn` is called with each warning.
+        """`opened` is the result of `Api.open`. `warn` gets each warning, and `inform` other news.
 
-        Without `standby`, only the thread sends heartbeats.
+        Without `standby`, only the thread sends heartbeats. With `failover`, a block that fails
+        raises its own error only if it is safe to launch elsewhere. `on_teardown` is called once
+        the stack has ended the intent for this block, before the wait at the gate.
         """
         self.id: str = opened["id"]
         self.name: str = opened["name"]
         self.tags: dict[str, str] = dict(opened["tags"])
         self.regions: list[str] = list(opened["regions"])
         self.account: str = opened["account"]
-        self.kinds: list[str] = list(opened.get("kinds", [EC2]))  # An older stack does not say.
+        self.kinds: list[str] = list(opened["kinds"])
         self.joined: bool = opened["joined"]
         self.client_token = inputs.new_token()
         self.lost: Refused | None = None
-        self.spared = False
+        self.outcome: str | None = None
         self.view = opened
         self.active = False
         self._api, self._token, self._warn = api, opened["token"], harmless(warn)
-        self._stops = stops.StopWatch(opened, self._warn)
+        self._inform, self._failover, self._on_teardown = harmless(inform), failover, on_teardown
+        self._said: list[str] = []
         self._advice_if_unused: str | None = None
         self._leased = opened["lifetime"] == "heartbeat" and not self.joined
         self._is_up = False
@@ -101,6 +102,15 @@ class Launch:
             self._lose,
             Standby(api, opened, self._warn) if standby else None,
         )
+
+    @property
+    def spared(self) -> bool:
+        return self.outcome in ("stays", "parked") or (self.outcome == "up" and self._leased)
+
+    @property
+    def fate(self) -> str:
+        """What the sweeper does with the cluster if the stack hears no more from this launch."""
+        return "stopped" if self.view["on_expiry"] == "stop" else "torn down"
 
     @property
     def instances(self) -> list[str]:
@@ -165,12 +175,7 @@ class Launch:
 
     def __enter__(self) -> Self:
         self.active = True
-        self._stops.read(self.view)
-        if self.joined and self.view["expires_at"]:
-            self._warn(
-                f"joined {self.name}, whose {self.view['lifetime']} lifetime stays and runs until "
-                f"{self.view['expires_at']}: `leaksweep extend {self.id} 8h` adds to it"
-            )
+        self._pass_on(self.view["notes"])
         self._heartbeat.start()
         return self
 
@@ -184,15 +189,23 @@ class Launch:
             return  # Only the process that opened the intent may end it, not a forked child.
         if isinstance(error, SystemExit) and error.code in (0, None):
             error = None
+        self.finish(error)
+
+    def finish(self, error: BaseException | None = None) -> None:
+        """End the block: stop the heartbeats, and report that it succeeded or had this error."""
         self.active = False
         attach.detach(self)
         self._heartbeat.stop()
-        if error is None and not self._leased:
-            self._up()
-        elif error is not None and self.joined:
-            self._give_back(error)
-        else:
-            self._tear_down(error)
+        try:
+            if self._report(error):
+                self._follow(failed=error is not None)
+        except TeardownFailed as failure:
+            if error is not None:
+                failure.launch_error = error
+                failure.add_note(f"The launch had failed with {_describe(error)}")
+                if failure.__cause__ and failure.__cause__.__context__ is None:
+                    failure.__cause__.__context__ = error  # So that a traceback shows both.
+            raise
         if error is None and self._advice_if_unused and not self.instances:
             self.warn_if_unused(self._advice_if_unused)
 
@@ -221,7 +234,14 @@ class Launch:
 
     def _heard(self, view: View) -> None:
         self._heartbeat.lease = view["lease_seconds"]
-        self._stops.read(view, heartbeat=True)
+        self._pass_on([*view["notes"], *([_stop_began(view)] if view["stop"] else [])])
+
+    def _pass_on(self, news: list[str]) -> None:
+        """Warn of what the last answer did not say already."""
+        for each in news:
+            if each not in self._said:
+                self._warn(each)
+        self._said = news
 
     def _undelivered(self) -> list[str]:
         with self._guard:
@@ -231,93 +251,84 @@ class Launch:
         self._warn(f"WARNING: {self.name} is no longer this launch's: {refusal}")
         self.lost = refusal
 
-    def _up(self) -> None:
+    def _report(self, error: BaseException | None) -> bool:
+        """Tell the stack how the block ended, and return whether it answered."""
+        to_stay = error is None and not self._leased
         try:
-            self.view = self._insist_on_up()
-        except Refused:
-            raise
-        except LeaksweepError as error:
-            fate = "stays locked for a lease" if self.joined else "will be torn down"
-            raise type(error)(
-                f"{self.name} was launched, but that could not be recorded: {error}. It {fate} "
-                f"unless you run `leaksweep up {self.id} --token {self._token}`",
-                error.code,
-                self.id,
-            ) from error
-        self._stops.read(self.view)
+            # A launch that is never recorded is torn down, so that report is worth insisting on.
+            self.view = self._insist(error, self._heartbeat.lease / 2 if to_stay else 0)
+        except LeaksweepError as problem:
+            if to_stay and isinstance(problem, Refused):
+                raise
+            if to_stay:
+                raise self._unrecorded(problem) from problem
+            if not self.joined:
+                raise gate_unknown(self.id, problem) from problem
+            self._warn(f"the lock on {self.name} was not given back: {problem}")
+            return False
+        return True
 
-    def _insist_on_up(self) -> View:
-        """Retry `up` for half a lease, since a launch that is never recorded is torn down."""
-        deadline = time.monotonic() + self._heartbeat.lease / 2
+    def _insist(self, error: BaseException | None, seconds: float) -> View:
+        deadline = time.monotonic() + seconds
         while True:
             try:
-                return self._api.up(self.id, self._token, self._undelivered())
+                return self._api.report_exit(
+                    self.id,
+                    self._token,
+                    self._undelivered(),
+                    failed=error is not None,
+                    error="" if error is None else _describe(error),
+                    failover=self._failover and error is not None,
+                )
             except Unreachable:
                 if time.monotonic() >= deadline:
                     raise
                 time.sleep(1)
 
-    def _give_back(self, error: BaseException) -> None:
-        try:
-            self.view = self._fail(error, wait=False)
-        except LeaksweepError as problem:
-            self._warn(f"the lock on {self.name} was not given back: {problem}")
+    def _unrecorded(self, problem: LeaksweepError) -> LeaksweepError:
+        fate = "stays locked for a lease" if self.joined else f"will be {self.fate}"
+        return type(problem)(
+            f"{self.name} was launched, but that could not be recorded: {problem}. It {fate} "
+            f"unless you run `leaksweep up {self.id} --token {self._token}`",
+            problem.code,
+            self.id,
+        )
 
-    def _fail(self, error: BaseException, wait: bool) -> View:
-        return self._api.fail(self.id, self._token, self._undelivered(), _describe(error), wait)
+    def _follow(self, failed: bool) -> None:
+        """Say what the stack decided, and wait for a teardown that it has begun."""
+        self.outcome, text = self.view["outcome"], self.view["outcome_text"]
+        self._pass_on(self.view["notes"])
+        (self._warn if self.spared else self._inform)(text)
+        if self.outcome == "too_late":
+            self.lost = Refused(text, "ended", self.id)
+            if not (failed or self._leased):
+                raise self.lost
+        if self.outcome == "ended":
+            self._on_teardown(self)
+        elif failed and self._failover:
+            raise not_ended(self.id, text)
+        if self.view["ended_at"]:
+            self._wait_at_gate(must_open=failed and self._failover)
 
-    def _tear_down(self, error: BaseException | None) -> None:
+    def _wait_at_gate(self, must_open: bool) -> None:
         try:
-            try:
-                if stopped := self._stopped(failed=error is not None):
-                    self._spare(stopped, error)
-                elif error is None or self._leased:
-                    self.view = self._down(error)
-                else:
-                    self.view = self._fail(error, wait=True)
-            except TeardownFailed:
-                raise
-            except LeaksweepError as problem:
-                raise gate_unknown(self.id, problem) from problem
+            self.view = self._api.wait_at_gate(self.id)
         except TeardownFailed as failure:
-            if error is not None:
-                failure.launch_error = error
-                failure.add_note(f"The launch had failed with {_describe(error)}")
-                if failure.__cause__ and failure.__cause__.__context__ is None:
-                    failure.__cause__.__context__ = error  # So that a traceback shows both.
-            raise
+            if must_open or not failure.needs_approval:
+                raise
+            with suppress(LeaksweepError):
+                self.view = self._api.status(self.id)
+            self._warn(f"WARNING: {failure}")
+        except LeaksweepError as problem:
+            raise gate_unknown(self.id, problem) from problem
 
-    def _stopped(self, failed: bool) -> View | None:
-        """Return the intent if its cluster was stopped, which may be what ended the job."""
-        if "stop" not in self.view:
-            return None  # An older stack stops nothing.
-        try:
-            view = self._api.find(self.id)
-        except LeaksweepError:
-            if self._stops.possible:
-                raise  # Without an answer, a teardown could delete disks that were to be kept.
-            return None
-        if view is None or view["ended_at"]:
-            return None
-        return view if stops.is_stopped(view) or (failed and self._stops.happened) else None
 
-    def _spare(self, view: View, error: BaseException | None) -> None:
-        """Write nothing. Once the heartbeats have ended, the sweeper keeps the cluster parked."""
-        self.view, self.spared = view, True
-        self._stops.read(view)
-        self._warn(stops.left_alone(view))
-        if error is not None:
-            error.add_note(stops.left_alone(view))
-
-    def _down(self, error: BaseException | None) -> View:
-        if self._undelivered():
-            with suppress(Refused):  # If the intent has ended, the teardown finds them by tag.
-                self._deliver()
-        reason = f"its job failed: {_describe(error)}" if error else "its job finished"
-        view = self._api.down(self.id, reason=reason, unless_held=True)
-        if view["gate"] is None:
-            self._warn(f"{self.name} stays up, since it is held by {view['held_by']}")
-        return view
+def _stop_began(view: View) -> str:
+    why = "it was idle" if view["stop"]["cause"] == "idle" else "its lifetime ran out"
+    return (
+        f"WARNING: leaksweep began to stop {view['name']} at {view['stop']['since']}, because "
+        f"{why}. See `leaksweep status {view['id']}`"
+    )
 
 
 def harmless(warn: Callable[[str], object]) -> Callable[[str], None]:

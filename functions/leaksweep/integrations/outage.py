@@ -54,24 +54,9 @@ def briefly(
     return outcome.result()
 
 
-def withdraw(api: Api, opened: View) -> None:
-    """Undo an `open` that was answered too late, after the launch had gone ahead untagged."""
+def withdraw(api: Api, opened: View, why: str = "leaksweep answered too late") -> None:
+    """Undo an `open` under which nothing was launched. A cluster that it joined is left alone."""
+    new = not opened["joined"]
     with suppress(LeaksweepError):
-        if opened["joined"]:
-            api.up(opened["id"], opened["token"])
-        else:
-            error = "leaksweep answered too late, so the launch went ahead untagged"
-            api.fail(opened["id"], opened["token"], error=error, wait=False)
-
-
-def unprotected(name: str, error: Unreachable) -> str:
-    return f"WARNING: {error}. Launching {name} untagged: if it leaks, nothing will tear it down"
-
-
-def tag_changes(name: str) -> str:
-    return (
-        f"WARNING: if {name} is already up, its tag is about to change, because "
-        "$LEAKSWEEP_INTENT is empty. Ray terminates and replaces live nodes when their tag "
-        "changes, and Terraform can too. With such a launcher, stop this command now and always "
-        "give --strict"
-    )
+        error = f"{why}, so nothing was launched under this intent" if new else ""
+        api.report_exit(opened["id"], opened["token"], failed=new, error=error, failover=new)

@@ -141,7 +141,8 @@ def fail(
     still be running.
 
     If you took the lock on a running cluster with --reuse, this only releases the lock. The cluster
-    stays up, and the exit code is 3.
+    stays up, and the exit code is 3. A cluster that is held, was given a lifetime or was ever
+    stopped also stays, with exit code 3.
     """
     seconds = parse_duration(timeout, "--timeout")
     client = options.make_client(stack, profile)

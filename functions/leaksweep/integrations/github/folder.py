@@ -11,13 +11,12 @@ from typing import Any
 from leaksweep.integrations.github import workflow
 
 # Files with JSON in them.
-JOB = "job"  # From the main step: how to tell that the job is over.
+JOB = "job"  # From the main step: the steps' session, and how to tell that the job is over.
 INTENT = "intent"  # From the keeper: the open intent, with its token.
-OUTPUTS = "outputs"  # From the keeper, once later steps may launch.
+OUTPUTS = "outputs"  # From the keeper, once later steps may launch: their outputs and variables.
 
 # Empty files, which can be made even when the job has filled the disk. The post step makes one
 # that is named after the job's status.
-ENDING = "ending"
 PASSED = "passed"
 FAILED = "failed"
 
@@ -28,6 +27,9 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.secret = ""
+        # The steps tag while their journal is locked. It is the keeper's lock too, which the
+        # keeper's supervisor holds even while it starts a new keeper.
+        self.journal = path / "journal"
 
     def mark(self, name: str) -> None:
         (self.path / name).touch()
@@ -64,7 +66,7 @@ class Folder:
 
     def lock(self) -> int | None:
         """Return a descriptor that holds the keeper's lock, or None while a keeper has it."""
-        descriptor = os.open(self.path / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+        descriptor = os.open(self.journal, os.O_CREAT | os.O_RDWR, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -14,7 +14,7 @@ from leaksweep.domain.text import quoted
 
 STATUSES = ("success", "failure", "cancelled")
 
-_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _ROLE = r"arn:[a-z-]+:iam::[0-9]{12}:role/[\w+=,.@/-]+"
 
 
@@ -25,6 +25,7 @@ class Inputs:
     name: str
     terms: dict[str, Any]
     strict: bool
+    auto_tag: bool
     stack: str | None
     profile: str | None
     role: str | None
@@ -57,6 +58,7 @@ def read() -> Inputs:
             "delete": _text("delete") or (),
         },
         strict=_flag("strict"),
+        auto_tag=_flag("auto-tag", "true"),
         stack=_text("stack"),
         profile=_text("profile"),
         role=role,
@@ -91,8 +93,8 @@ def _text(name: str) -> str | None:
     return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip() or None
 
 
-def _flag(name: str) -> bool:
-    text = _text(name) or ""
+def _flag(name: str, default: str = "false") -> bool:
+    text = _text(name) or default
     if text.lower() not in _YES + _NO:
         raise InvalidInput(f"{name} {quoted(text)} must be true or false")
     return text.lower() in _YES

@@ -3,98 +3,78 @@
 It has the environment of the main step, so credentials that later steps set do not affect it.
 """
 
+import os
 import time
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from botocore.credentials import RefreshableCredentials
 
 from leaksweep.client.api import Api, View
-from leaksweep.client.errors import Unreachable
+from leaksweep.client.errors import AccessDenied, LeaksweepError
 from leaksweep.client.inputs import intent_id
 from leaksweep.client.launch import Launch
-from leaksweep.client.transport import credentials_of
-from leaksweep.domain.names import INTENT_TAG
-from leaksweep.integrations import outage
+from leaksweep.domain.names import INTENT_TAG, INTENT_VARIABLES
+from leaksweep.integrations.auto_tag import Journal
 from leaksweep.integrations.github import ending, inputs, role, runner, workflow
 from leaksweep.integrations.github.folder import FAILED, INTENT, JOB, OUTPUTS, Folder
+from leaksweep.integrations.job import Job
+from leaksweep.tagger import hook
 
 _WATCH = 0.2  # Seconds between looks at whether the job is over.
-_TAG_CHANGES = (
-    "if {} is already up, its tag is about to change, because $LEAKSWEEP_INTENT is empty. Ray "
-    "terminates and replaces live nodes when their tag changes, and Terraform can too. With such a "
-    "launcher, cancel this job now and always set `strict: true`"
-)
 
 
 def keep(folder: Folder) -> None:
-    """Run until the job is over. Only the post step's word leads to a teardown."""
-    job = folder.read(JOB)
+    """Run until the job is over. Only the post step's word is reported as the job's exit."""
     try:
         given = inputs.read()
-        if folder.has(OUTPUTS) and not folder.has(INTENT):
-            return  # An earlier keeper found leaksweep unreachable, and was then killed.
         if folder.has(INTENT):
             folder.note("warning", "the process that sends heartbeats was killed, and restarted")
-            api: Api | None = reconnect(folder, given)
-        else:
-            api = _open(folder, given)
+        elif folder.has(OUTPUTS):
+            return  # An earlier keeper found leaksweep unreachable, and was then killed.
+        job = connect(folder, given)
+        if not folder.has(INTENT):
+            _open(folder, job, given)
     except Exception as error:
         folder.note("error", workflow.describe(error))
         if not folder.has(INTENT):
             folder.mark(FAILED)
         return
-    if api is None:
-        folder.write(OUTPUTS, {"intent": "", "name": given.name, "joined": "false"})
-        _wait(folder, job)  # An `open` that is answered late can be withdrawn meanwhile.
+    if folder.has(INTENT):
+        _hold(folder, job, given)
     else:
-        _hold(folder, job, api, given.strict)
+        _publish(folder, given.name, "", False, {})
+        _wait(folder, lambda: None)  # An `open` that is answered late can be withdrawn meanwhile.
 
 
-def reconnect(folder: Folder, given: inputs.Inputs) -> Api:
-    """Return a client for the stack that has the intent, with this process's credentials."""
-    url, region = folder.read(INTENT)["address"]
-    return _connect(given, url=url, region=region)
-
-
-def resume(folder: Folder, api: Api) -> Launch:
-    opened = folder.read(INTENT)["opened"]
-    folder.secret = opened["token"]
-    # The steps have processes of their own, so they cannot hold up the heartbeat thread.
-    return Launch(api, opened, partial(folder.note, "warning"), standby=False)
-
-
-def _connect(given: inputs.Inputs, **where: Any) -> Api:
-    api = Api(stack=given.stack, profile=given.profile, launcher="GitHub Actions", **where)
+def connect(folder: Folder, given: inputs.Inputs) -> Job:
+    """Use this process's credentials, and the stack that has the intent if there is one."""
+    url, region = folder.read(INTENT)["address"] if folder.has(INTENT) else (None, None)
+    api = Api(given.stack, url, profile=given.profile, region=region, launcher="GitHub Actions")
     if given.role:
         role.assume(api.session, given.role)
-    return api
+    warn, inform = partial(folder.note, "warning"), partial(folder.note, "info")
+    return Job(api, given.name, given.strict, warn, inform)
 
 
-def _open(folder: Folder, given: inputs.Inputs) -> Api | None:
-    """Open the intent and store it. Return None if the job is to go on without one."""
-    api = _connect(given)
-    # Fetch credentials first, so that a slow sign-in is not mistaken for an outage of leaksweep.
-    with suppress(Exception):  # `open` will hit the same error, and explain it.
-        credentials_of(api.session)
-    ask = partial(api.open, given.name, **given.terms)
-    try:
-        opened = ask() if given.strict else outage.briefly(ask, partial(outage.withdraw, api))
-    except Unreachable as error:
-        if given.strict:
-            raise
-        folder.note("warning", outage.unprotected(given.name, error))
-        if given.terms["reuse"]:
-            folder.note("warning", _TAG_CHANGES.format(given.name))
-        return None
-    folder.write(INTENT, {"opened": opened, "address": api.address})
-    _introduce(folder, api, opened)
-    return api
+def resume(folder: Folder, job: Job, given: inputs.Inputs) -> tuple[Launch, Journal | None]:
+    opened = folder.read(INTENT)["opened"]
+    folder.secret = opened["token"]
+    journal = Journal(folder.journal.open("rb", buffering=0)) if given.auto_tag else None
+    # The steps have processes of their own, so they cannot hold up the heartbeat thread.
+    return job.launch(opened, standby=False), journal
+
+
+def _open(folder: Folder, job: Job, given: inputs.Inputs) -> None:
+    """Open the intent and store it, unless the job is to go on without one."""
+    if opened := job.begin(given.terms, "cancel this job now and always set `strict: true`"):
+        folder.write(INTENT, {"opened": opened, "address": job.api.address})
+        _introduce(folder, job.api, opened)
 
 
 def _introduce(folder: Folder, api: Api, opened: View) -> None:
-    folder.note("info", f"tag the resources of {opened['name']} with {INTENT_TAG}={opened['id']}")
+    folder.note("info", f"{opened['name']} is whatever bears the tag {INTENT_TAG}={opened['id']}")
     credentials = api.session.get_credentials()
     if not isinstance(credentials, RefreshableCredentials) and credentials.token:
         folder.note(
@@ -104,24 +84,51 @@ def _introduce(folder: Folder, api: Api, opened: View) -> None:
         )
 
 
-def _hold(folder: Folder, job: dict[str, Any], api: Api, strict: bool) -> None:
-    # This is no `with` block, because leaving one ends the intent. If the job vanishes or this
+def _hold(folder: Folder, job: Job, given: inputs.Inputs) -> None:
+    # This is no `with` block, because leaving one reports an exit. If the job vanishes or this
     # process fails, the heartbeats end with the process, and the sweeper decides.
-    launch = resume(folder, api).__enter__()
-    if folder.has(OUTPUTS):
+    launch, journal = resume(folder, job, given)
+    launch.__enter__()
+    if not folder.has(OUTPUTS):
+        session = folder.read(JOB)["session"]
+        tagging = journal.environment(launch, os.environ, session=session) if journal else {}
+        _publish(folder, launch.name, intent_id(launch.id), launch.joined, tagging)
+    elif not _status(folder):
         launch.record(())  # Renew at once, since the lease ran on while there was no keeper.
-    else:
-        joined = str(launch.joined).lower()
-        outputs = {"intent": intent_id(launch.id), "name": launch.name, "joined": joined}
-        folder.write(OUTPUTS, outputs)
-    if status := _wait(folder, job):
-        ending.end(folder, api, launch, status, strict, can_hand_over=True)
+    status = _wait(folder, partial(journal.pass_on, launch) if journal else lambda: None)
+    if status and _can_sign(job):
+        ending.end(folder, job, launch, journal, status)
 
 
-def _wait(folder: Folder, job: dict[str, Any]) -> str | None:
+def _publish(folder: Folder, name: str, intent: str, joined: bool, tagging: dict[str, str]) -> None:
+    """What does not apply is set to "", so that nothing of an earlier intent is inherited."""
+    variables = dict.fromkeys(INTENT_VARIABLES, intent) | {hook.VARIABLE: ""} | tagging
+    outputs = {"intent": intent, "name": name, "joined": str(joined).lower()}
+    folder.write(OUTPUTS, {"GITHUB_ENV": variables, "GITHUB_OUTPUT": outputs})
+
+
+def _can_sign(job: Job) -> bool:
+    """If the credentials no longer work, the post step tries its own."""
+    try:
+        job.api.info()
+    except AccessDenied as error:
+        job.warn(f"{error}. Trying the post step's own credentials")
+        return False
+    except LeaksweepError:
+        pass  # The report will hit the same error, and explain it.
+    return True
+
+
+def _status(folder: Folder) -> str | None:
+    return next(filter(folder.has, inputs.STATUSES), None)
+
+
+def _wait(folder: Folder, meanwhile: Callable[[], object]) -> str | None:
     """Return the job's status from the post step, or None if the job is over without one."""
+    job: dict[str, Any] = folder.read(JOB)
     process = job["process"] and runner.Process(*job["process"])
-    while not (status := next(filter(folder.has, inputs.STATUSES), None)):
+    while not (status := _status(folder)):
+        meanwhile()
         if process and runner.is_gone(process):
             folder.remove(INTENT)
             break

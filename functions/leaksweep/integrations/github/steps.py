@@ -4,12 +4,10 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from leaksweep.client.errors import LeaksweepError
 from leaksweep.domain.durations import DAY, MINUTE, format_duration
-from leaksweep.domain.names import INTENT_VARIABLES
 from leaksweep.domain.text import utc
 from leaksweep.integrations.github import inputs, runner, workflow
 from leaksweep.integrations.github.folder import FAILED, INTENT, JOB, OUTPUTS, PASSED, Folder
@@ -58,7 +56,8 @@ def _main(folder: Folder, program: Path) -> int:
             f"container lives on, heartbeats go on for up to {format_duration(limit)} "
             "(job-timeout)",
         )
-    folder.write(JOB, {"process": process, "deadline": limit and time.time() + limit})
+    session, deadline = os.getsid(process.pid if process else 0), limit and time.time() + limit
+    folder.write(JOB, {"process": process, "session": session, "deadline": deadline})
     workflow.store("GITHUB_STATE", {"python": sys.executable, "folder": str(folder.path)})
     _start_keeper(folder, program)
     _follow_keeper(folder, until=OUTPUTS)
@@ -67,10 +66,8 @@ def _main(folder: Folder, program: Path) -> int:
     if not folder.has(OUTPUTS):
         said = (folder.path / "stderr").read_text(errors="replace").strip().rpartition("\n")[2]
         raise LeaksweepError(f"the process that sends heartbeats did not start: {said}")
-    outputs = folder.read(OUTPUTS)
-    # In an outage the variables are set to "", so that no earlier intent's id is inherited.
-    workflow.store("GITHUB_ENV", dict.fromkeys(INTENT_VARIABLES, outputs["intent"]))
-    workflow.store("GITHUB_OUTPUT", outputs)
+    for file, values in folder.read(OUTPUTS).items():
+        workflow.store(file, values)
     return 0
 
 
@@ -122,16 +119,8 @@ def _stand_in(folder: Folder, status: str) -> None:
 
     workflow.say("info", "the heartbeats have ended, so this step uses its own credentials")
     given = inputs.read()
-    api = keeper.reconnect(folder, given)
-    launch, unseen = keeper.resume(folder, api), False
-    with suppress(LeaksweepError):  # Ending the launch will hit the same error, and explain it.
-        unseen = api.find(launch.id) is None
-    if unseen:  # So nothing here could tell whether the cluster was stopped, and is to be kept.
-        raise LeaksweepError(
-            f"the account of this step's credentials has no intent {launch.id}, so it was not "
-            "ended. The sweeper takes over once its lease has lapsed"
-        )
-    ending.end(folder, api, launch.__enter__(), status, given.strict)
+    job = keeper.connect(folder, given)
+    ending.end(folder, job, *keeper.resume(folder, job, given), status)
 
 
 def _follow_keeper(folder: Folder, until: str | None = None) -> None:

@@ -13,14 +13,14 @@ from typing import Any
 from sky.adaptors import aws
 
 from leaksweep.client.api import Api
-from leaksweep.client.errors import LeaksweepError
+from leaksweep.client.errors import LeaksweepError, Unreachable
 from leaksweep.domain.names import INTENT_TAG, deployment_of
 from leaksweep.domain.resources import DOWN
 from leaksweep.integrations import outage
 
 Json = dict[str, Any]
 
-_ended: set[str] = set()  # Intents that have ended, or whose first launch failed here.
+_ended: set[str] = set()  # Intents that are known to have ended.
 
 
 def note_ended(intent_id: str) -> None:
@@ -55,7 +55,8 @@ class Fence:
             self._asked.add(intent_id)
             try:
                 view = outage.briefly(lambda: self._api.find(intent_id))
-            except LeaksweepError:
+            except LeaksweepError as error:
+                self.offline = isinstance(error, Unreachable)  # Wait for an outage only once.
                 return False
             if view and view["ended_at"]:
                 note_ended(intent_id)

@@ -25,7 +25,7 @@ class Lifetime:
 
     def arguments(self) -> dict[str, Any]:
         """Return it as `Api.open` takes it."""
-        ttl = format_or_forever(self.ttl or math.inf)
+        ttl = None if self.ttl is None else format_or_forever(self.ttl)
         return {
             "ttl": None if ttl == "forever" else ttl,
             "forever": ttl == "forever",
@@ -56,16 +56,15 @@ def of(cluster_name: str, node_config: dict[str, Any], default: Lifetime) -> Lif
     return default
 
 
-def within(limit: float, name: str, asked: Lifetime, joining: bool) -> Lifetime:
-    """Fit a lifetime to the stack's `max_ttl`, or raise if someone chose a longer one.
+def for_new_cluster(limit: float, name: str, asked: Lifetime) -> Lifetime:
+    """Default to the stack's `max_ttl`, or raise if someone chose a longer ttl.
 
-    Nobody chose the limit as a ttl, so its end only stops the cluster. A cluster that is joined
-    keeps its own lifetime, and the request merely has to be one that the stack accepts.
+    Nobody chose the limit as a ttl, so its end only stops the cluster.
     """
-    if limit == math.inf or (asked.ttl is not None and asked.ttl <= limit):
+    if asked.ttl is None:
+        return replace(asked, ttl=limit, on_expiry="stop" if limit < math.inf else asked.on_expiry)
+    if asked.ttl <= limit:
         return asked
-    if asked.ttl is None or joining:
-        return replace(asked, ttl=limit, on_expiry="stop")
     most = format_or_forever(limit)
     raise Refused(
         f"{name} asks for a ttl of {format_or_forever(asked.ttl)}, and the stack's MaxTtl is "

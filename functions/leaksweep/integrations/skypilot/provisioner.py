@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError, WaiterError
 from sky import exceptions, sky_logging
@@ -24,17 +24,15 @@ from leaksweep.client.errors import (
     LeaksweepError,
     Refused,
     TeardownFailed,
-    Unreachable,
 )
 from leaksweep.client.launch import Launch
 from leaksweep.domain.choices import parse_max_ttl
 from leaksweep.integrations import outage
+from leaksweep.integrations.job import Job
 from leaksweep.integrations.skypilot import fence, lifetime, opening
 from leaksweep.integrations.skypilot.fence import Fence
 from leaksweep.integrations.skypilot.lifetime import Lifetime
 from leaksweep.tagger import operations, tags
-
-T = TypeVar("T")
 
 _log = sky_logging.init_logger("sky.leaksweep")
 _ALIVE = ["pending", "running", "stopping", "stopped"]
@@ -52,7 +50,6 @@ class LaunchStopped(common.StopFailoverError, exceptions.NoClusterLaunchedError)
 
 @dataclasses.dataclass(frozen=True)
 class _Cluster:
-    name: str  # Its name on the cloud.
     region: str
     nodes: int
     is_controller: bool
@@ -68,24 +65,26 @@ class Provisioner:
     def run_instances(
         self, region: str, cluster_name: str, cluster_name_on_cloud: str, config: Any
     ) -> Any:
-        client, name = self._client(), cluster_name_on_cloud
-        screen = Fence(client)
+        name = cluster_name_on_cloud
+        job = self._job(name)
+        screen = Fence(job.api)
+
+        def on_teardown(launch: Launch) -> None:
+            fence.note_ended(launch.id)
+            _terminate(region, launch.instances)
+
         try:
             asked = lifetime.of(cluster_name, config.node_config, self._default)
-            cluster = _Cluster(name, region, config.count, lifetime.is_controller(cluster_name))
-            opened = self._open(client, screen, cluster, asked)
+            cluster = _Cluster(region, config.count, lifetime.is_controller(cluster_name))
+            opened = self._open(job, screen, cluster, asked)
             if opened is None:
                 with fence.after("DescribeInstances", screen.hide):
                     return builtin.run_instances(region, cluster_name, name, config)
             screen.trust(opened["id"])
-            with Launch(client, opened, _warn) as launch:
-                try:
-                    return _provision(launch, screen, region, cluster_name, config)
-                except BaseException:
-                    if not launch.joined:
-                        fence.note_ended(launch.id)
-                        _terminate(region, launch.instances)
-                    raise
+            # SkyPilot never fails over from a cluster that has been up.
+            failover = not opened["joined"]
+            with job.launch(opened, failover=failover, on_teardown=on_teardown) as launch:
+                return _provision(launch, screen, region, cluster_name, config)
         except LeaksweepError as error:
             notes = "".join(f". {note}" for note in getattr(error, "__notes__", ()))
             raise LaunchStopped(f"leaksweep: {error}{notes}") from error
@@ -126,77 +125,61 @@ class Provisioner:
         """Make a new client each time, since credentials expire and workspaces have their own."""
         return self._connect(profile=aws.get_workspace_profile())
 
-    def _ask(self, ask: Callable[[], T], too_late: Callable[[T], object] = lambda _: None) -> T:
-        return ask() if self._strict else outage.briefly(ask, too_late)
+    def _job(self, name: str) -> Job:
+        return Job(self._client(), name, self._strict, _warn, partial(_log.info, "leaksweep: %s"))
 
-    def _find(self, client: Client, name: str) -> View | None:
-        return self._ask(partial(client.find, name))
-
-    def _open(
-        self, client: Client, screen: Fence, cluster: _Cluster, asked: Lifetime
-    ) -> View | None:
+    def _open(self, job: Job, screen: Fence, cluster: _Cluster, asked: Lifetime) -> View | None:
         """Return the cluster's intent, or warn and return None if it is to have none."""
-        name, region = cluster.name, cluster.region
+        name, region = job.name, cluster.region
         try:
-            current = self._find(client, name)
-            way = opening.choose(client, screen, current, region, _tags(name, region))
-            if way == "leave":
+            with job.despite_outage():
+                current = job.ask(partial(job.api.find, name))
+                way = opening.choose(job.api, screen, current, region, _tags(name, region))
+                if way != "leave":
+                    return self._open_within_limit(job, cluster, asked, way)
                 advice = "" if cluster.is_controller else ": see `leaksweep adopt`"
                 _warn(f"{name} was made without leaksweep, and is not covered{advice}")
                 return None
-            return self._open_within_limit(client, cluster, asked, way)
-        except Unreachable as error:
-            if self._strict:
-                raise
-            _warn(outage.unprotected(name, error))
-            screen.offline = True
-            return None
         except InvalidInput as error:
             # Most likely a region that is not watched, so SkyPilot may try its next one.
             _warn(str(error))
             raise exceptions.NoClusterLaunchedError(f"leaksweep: {error}") from error
+        screen.offline = True
+        return None
 
     def _open_within_limit(
-        self, client: Client, cluster: _Cluster, asked: Lifetime, way: str
+        self, job: Job, cluster: _Cluster, asked: Lifetime, way: str
     ) -> View | None:
-        name = cluster.name
-        most = self._ask(client.info)["settings"].get("max_ttl", "none")  # An older stack has none.
-        limit = parse_max_ttl(most)
+        most = job.ask(job.api.info)["settings"]["max_ttl"]
+        limit, joining = parse_max_ttl(most), way == "join"
         exempt = cluster.is_controller and limit < math.inf
         if exempt and way == "open":
             _warn(
-                f"{name} is a controller, which must never expire, and the stack's MaxTtl is "
+                f"{job.name} is a controller, which must never expire, and the stack's MaxTtl is "
                 f"{most}. It gets no intent, so nothing will tear it down if it leaks"
             )
             return None
-        chosen = lifetime.within(limit, name, asked, joining=way == "join")
-        ask = partial(
-            client.open,
-            name,
-            regions=[cluster.region],
-            nodes=cluster.nodes,
-            reuse=way == "join",
-            contact=self._contact,
-            **chosen.arguments(),
-        )
-        opened: View = self._ask(ask, partial(outage.withdraw, client))
+        # A relaunch applies what it asks for, so it must not ask for a default that nobody chose.
+        chosen = asked if joining else lifetime.for_new_cluster(limit, job.name, asked)
+        where = {"regions": [cluster.region], "nodes": cluster.nodes, "contact": self._contact}
+        opened = job.open({**where, **chosen.arguments(), "reuse": joining})
         if opened["joined"]:
             return opened
-        if exempt:  # The name came free since it was looked up.
-            client.fail(opened["id"], opened["token"], error="a controller gets no ttl", wait=False)
-            raise Refused(f"the intent of {name} has just ended: launch it again", "ended")
-        if chosen != asked:
+        if joining or exempt:
+            outage.withdraw(job.api, opened, "the name came free after it was looked up")
+            raise Refused(f"the intent of {job.name} has just ended: launch it again", "ended")
+        if asked.ttl is None and limit < math.inf:
             _warn(lifetime.defaulted(opened, limit))
         return opened
 
     def _end(self, name: str, region: str) -> bool:
         """End the cluster's intent and wait at its gate. Tell whether there was one."""
-        client = self._client()
+        job = self._job(name)
         try:
-            view = self._find(client, name)
+            view = job.ask(partial(job.api.find, name))
             if view is None or region not in view["regions"] or view["gate"] == "open":
                 return False
-            client.down(view["id"], reason="SkyPilot terminated the cluster")
+            job.api.down(view["id"], reason="SkyPilot terminated the cluster")
         except LeaksweepError as error:
             if self._strict or isinstance(error, TeardownFailed):
                 raise
