@@ -10,6 +10,7 @@ from tests.mutants import (
     delivery,
     drill,
     drivers,
+    endings,
     honesty,
     idleness,
     jobs,
@@ -505,7 +506,7 @@ GUARDS = [
 ]
 
 for topic in (
-    *(adoption, coverage, delivery, drill, drivers, honesty, many_accounts),
+    *(adoption, coverage, delivery, drill, drivers, endings, honesty, many_accounts),
     *(idleness, jobs, lookups, reports, services, simulated, stops, tagging, verdicts),
 ):
     GUARDS += [Guard(*guard) for guard in topic.GUARDS]

@@ -153,7 +153,7 @@ GUARDS = [
     (
         "stops: an unread node is not idle",
         "domain/idle_watch.py",
-        "if unread := unread or stillness.unread_work(seen):",
+        "if unread := unread or stillness.unread_work(record.intent, seen):",
         "if False:",
         "test_node_that_cannot_be_read_makes_idleness_unknown",
     ),

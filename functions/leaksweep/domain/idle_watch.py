@@ -52,7 +52,7 @@ def find(record: Record, seen: Observation, now: float) -> Finding | None:
     if watch is None or seen.readings is None:
         return None
     unread = [each for each in _instances(record) if each not in seen.resources]
-    if unread := unread or stillness.unread_work(seen):
+    if unread := unread or stillness.unread_work(record.intent, seen):
         return Finding(None, words.not_all_read(unread), now)
     if running and (others := list(stillness.other_compute(record, seen, stillness.may_work))):
         return Finding(None, words.other_compute(others), now)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from leaksweep.domain import controllers
-from leaksweep.domain.intent import Member, Record
+from leaksweep.domain.intent import Intent, Member, Record
 from leaksweep.domain.intent_parts import Stop
 from leaksweep.domain.kinds import BY_NAME, EC2, INSTANCE, KINDS, Kind, Phase, kind_of
 from leaksweep.domain.observations import Observation, worth_naming
@@ -107,9 +107,10 @@ def may_work(kind: Kind, state: str) -> bool:
     return has_compute(kind, state) or (kind in _ALSO_WORK and state not in DOWN)
 
 
-def unread_work(seen: Observation) -> list[str]:
-    """Name the failed reads that may hide compute."""
-    hiding = {name for kind in _WORKERS for name in (kind.source, kind.name)}
+def unread_work(intent: Intent, seen: Observation) -> list[str]:
+    """Name the failed reads that may hide compute. The Tagging API covers the other groups."""
+    kinds = [kind for kind in _WORKERS if kind.group in intent.opening_kinds]
+    hiding = {name for kind in kinds for name in (kind.source, kind.name)}
     return [str(place) for place in worth_naming(seen.errors) if place.source in hiding]
 
 

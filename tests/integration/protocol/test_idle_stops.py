@@ -4,7 +4,7 @@ import pytest
 
 from leaksweep.domain.text import utc
 from leaksweep.service import account_sweep
-from tests.fakes.services.make import sagemaker
+from tests.fakes.services.make import reported, sagemaker
 from tests.fakes.world import World
 from tests.integration.protocol.machines import (
     NOTICE,
@@ -233,6 +233,10 @@ def test_cluster_that_its_owner_has_stopped_is_checked_once_in_each_idle_time(wo
         lambda world, tags: world.ec2().group(tags, size=2),
         lambda world, tags: world.ec2().fleet(tags, size=2),
         lambda world, tags: sagemaker(world.ec2(), "training-job", tags),
+        *(
+            lambda world, tags, kind=kind: reported(world.ec2(), kind, tags)
+            for kind in ("hyperpod-cluster", "ecs-task", "ecs-service", "sagemaker-app")
+        ),
     ],
 )
 def test_quiet_head_of_other_compute_is_not_idle(world, make):
@@ -242,6 +246,41 @@ def test_quiet_head_of_other_compute_is_not_idle(world, make):
     world.run(45 * MINUTE)
     assert states(world, nodes) == {"running"}
     assert workers.id in view(world, intent)["idleness"]["evidence"]
+
+
+def test_service_that_cannot_be_listed_may_hide_other_compute(world):
+    intent, nodes = watched(world)
+    world.aws.fail("get_resources", times=None)
+    decided(world, intent)
+    world.drain()
+    assert states(world, nodes) == {"running"}
+    assert "us-east-1/tagging" in view(world, intent)["idleness"]["evidence"]
+
+
+@pytest.mark.parametrize("by", ["the worker", "a hold"])
+def test_stop_that_was_called_off_in_time_leaves_a_later_leak_to_be_torn_down(world, by):
+    intent, (node,) = launch(world, idle="20m")
+    while not world.intent(intent).stop:
+        world.drain()
+        world.clock.advance(MINUTE)
+        ask(world, intent, "renew")
+        world.sweep()
+    world.aws.metrics().work(node, start=world.clock.now() - 200, cpu=90)
+    if by == "a hold":
+        ask(world, intent, "hold", duration="1m")
+    world.run(HOUR)
+    assert calls(world, "stop_instances") == []
+    assert not node.alive
+
+
+def test_extension_of_a_cluster_that_lives_forever_starts_its_idle_time_again(world):
+    intent, nodes = watched(world)
+    run_until(world, lambda: "idle" in kinds(world))
+    assert "idle time starts again" in ask(world, intent, "extend", duration="1h")["notes"][0]
+    world.run(20 * MINUTE)
+    assert states(world, nodes) == {"running"}
+    world.run(20 * MINUTE)
+    assert states(world, nodes) == {"stopped"}
 
 
 def test_head_is_idle_once_its_group_has_gone(world):

@@ -1,0 +1,246 @@
+"""The one rule for what becomes of a cluster, whoever would end it."""
+
+import pytest
+
+from leaksweep.domain.errors import Forbidden, Refused
+from tests.fakes.world import OPERATOR, World, caller
+from tests.integration.protocol.machines import NOTICE, ask, opened, reason, states, view
+from tests.integration.protocol.scenes import HOUR, MINUTE, kinds
+
+STAYS, PARKED, ENDS, REFUSED = "stays", "parked", "ends", "refused"
+WHO = ("exit", "failure", "failover", "fail", "down", "sweeper")
+# fmt: off
+RULE = {
+    #                        exit    failure failover fail    down  sweeper
+    "held":                 (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
+    "held, and to stop":    (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
+    "extended":             (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
+    "given a ttl":          (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
+    "made to live forever": (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
+    "parked and restarted": (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
+    "to stop":              (PARKED, PARKED, ENDS,   ENDS,    ENDS, PARKED),
+    "changed to stop":      (PARKED, PARKED, ENDS,   ENDS,    ENDS, PARKED),
+    "parked":               (PARKED, PARKED, PARKED, REFUSED, ENDS, PARKED),
+    "stopped by itself":    (PARKED, PARKED, PARKED, REFUSED, ENDS, PARKED),
+    "held and released":    (ENDS,   ENDS,   ENDS,   ENDS,    ENDS, ENDS),
+    "watched for idleness": (ENDS,   ENDS,   ENDS,   ENDS,    ENDS, ENDS),
+    "plain":                (ENDS,   ENDS,   ENDS,   ENDS,    ENDS, ENDS),
+}
+# fmt: on
+_OPENED_WITH = {
+    **dict.fromkeys(
+        ("held, and to stop", "parked and restarted", "to stop", "parked"), ("on_expiry", "stop")
+    ),
+    **dict.fromkeys(("stopped by itself", "watched for idleness"), ("idle", "2h")),
+}
+_ASKED = {
+    "held": [("hold", {})],
+    "held, and to stop": [("hold", {"duration": "2d"})],
+    "extended": [("extend", {"duration": "3h"})],
+    "given a ttl": [("lifetime", {"ttl": "2d"})],
+    "made to live forever": [("lifetime", {"forever": True})],
+    "changed to stop": [("lifetime", {"on_expiry": "stop"})],
+    "held and released": [("hold", {}), ("release", {})],
+}
+
+
+def running_job(world, situation="plain", **request):
+    """Return a launch that has an instance, and whose job has heard of nothing since."""
+    request |= [_OPENED_WITH[situation]] if situation in _OPENED_WITH else []
+    intent = opened(world, **request)
+    (node,) = world.instances(intent)
+    for verb, body in _ASKED.get(situation, ()):
+        ask(world, intent, verb, **body)
+    if situation.startswith("parked"):
+        world.run(NOTICE + 2 * MINUTE)
+        assert node.state == "stopped"
+    if situation == "parked and restarted":
+        world.ec2().start(node)
+    if situation == "stopped by itself":
+        world.ec2().stop(node)
+    world.run(MINUTE)
+    return intent, node
+
+
+def exit(world, intent, **report):
+    return ask(world, intent, "exit", token=world.tokens[intent], **report)
+
+
+def what_becomes_of_it(world, intent, node, who):
+    said = None
+    if who in ("exit", "failure", "failover"):
+        said = exit(world, intent, failed=who != "exit", failover=who == "failover")["outcome"]
+    elif who == "down":
+        ask(world, intent, "down")
+    elif who == "fail":
+        try:
+            world.fail(intent, by=OPERATOR)
+        except Refused as refusal:
+            assert refusal.code == "protected"
+            assert world.intent(intent).live
+            return REFUSED
+    world.run(HOUR if who == "sweeper" else MINUTE)
+    fate = {"running": STAYS, "stopped": PARKED, "terminated": ENDS}[states(world, [node]).pop()]
+    assert view(world, intent)["parked"] == (fate == PARKED)
+    assert (
+        said in {STAYS: ("up", "stays", None), PARKED: (PARKED, None), ENDS: ("ended", None)}[fate]
+    )
+    world.run(HOUR)
+    assert node.alive == (fate != ENDS)
+    return fate
+
+
+@pytest.mark.parametrize(
+    ("situation", "who", "lifetime", "fate"),
+    [
+        (situation, who, lifetime, fate)
+        for situation, fates in RULE.items()
+        for who, fate in zip(WHO, fates, strict=True)
+        for lifetime in ("heartbeat", "ttl")
+        if (who, lifetime) != ("exit", "ttl")  # That is a launch that worked.
+    ],
+)
+def test_rule_for_endings(world, situation, who, lifetime, fate):
+    intent, node = running_job(world, situation, **{"ttl": "8h"} if lifetime == "ttl" else {})
+    assert what_becomes_of_it(world, intent, node, who) == fate
+
+
+def test_launch_that_worked_is_up_and_is_told_until_when(world):
+    intent, node = running_job(world, ttl="8h")
+    answer = exit(world, intent, instances=[node.id])
+    assert (answer["outcome"], answer["state"], answer["locked_by"]) == ("up", "up", None)
+    assert "train stays: it is wanted until 2027-01-15 16:00" in answer["outcome_text"]
+
+
+def test_cluster_that_stays_is_unlocked_and_goes_when_its_hold_is_over(world):
+    intent, node = running_job(world)
+    ask(world, intent, "hold", duration="1h")
+    answer = exit(world, intent, failed=True)
+    assert "held by" in answer["outcome_text"]
+    assert answer["locked_by"] is None
+    world.run(58 * MINUTE)
+    assert node.alive
+    world.run(2 * NOTICE)
+    assert not node.alive
+    assert "job has ended" in reason(world, "suspect")
+
+
+@pytest.mark.parametrize("situation", ["plain", "held", "to stop"])
+def test_exit_that_is_sent_twice_has_one_effect(world, situation):
+    intent, _ = running_job(world, situation)
+    first, history = exit(world, intent), world.intent(intent).history
+    world.clock.advance(1)
+    assert exit(world, intent)["outcome"] == first["outcome"]
+    assert world.intent(intent).history == history
+
+
+@pytest.mark.parametrize("verb", ["renew", "up"])
+@pytest.mark.parametrize("request_", [{}, {"ttl": "8h"}])
+def test_heartbeat_that_was_on_its_way_does_not_unpark(world, verb, request_):
+    intent, node = running_job(world, "to stop", **request_)
+    exit(world, intent, failed=True)
+    ask(world, intent, verb, status=200 if verb == "up" and not request_ else 409)
+    world.drain()
+    assert states(world, [node]) == {"stopped"}
+
+
+def test_exit_after_another_ending_is_too_late(world):
+    intent, _ = running_job(world)
+    ask(world, intent, "down", reason="out of budget")
+    answer = exit(world, intent)
+    assert answer["outcome"] == "too_late"
+    assert "out of budget" in answer["outcome_text"]
+
+
+def test_job_with_nothing_to_stop_ends_and_frees_its_name(world):
+    intent = opened(world, on_expiry="stop")
+    assert exit(world, intent, failed=True)["outcome"] == "ended"
+    world.run(MINUTE)
+    assert opened(world, on_expiry="stop") != intent
+
+
+@pytest.mark.parametrize("request_", [{"on_expiry": "stop"}, {"idle": "2h"}])
+@pytest.mark.parametrize("readable", [True, False])
+def test_exit_counts_what_happened_since_the_last_sweep(world, request_, readable):
+    intent = opened(world, **request_)
+    (node,) = world.instances(intent)
+    if "idle" in request_:
+        world.ec2().stop(node)
+    mend = world.aws.fail(None, service="ec2", times=0 if readable else None)
+    assert exit(world, intent)["outcome"] == "parked"
+    mend()
+    world.run(HOUR)
+    assert states(world, [node]) == {"stopped"}
+
+
+def test_job_whose_cluster_was_once_stopped_for_idleness_parks_it(world):
+    intent = world.open(idle="20m")
+    (node,) = world.instances(intent)
+    world.up(intent)
+    world.run(40 * MINUTE, renewing=[intent])
+    world.ec2().start(node)
+    world.run(5 * MINUTE, renewing=[intent])
+    assert world.exit(intent, failed=True).fate == "parked"
+    world.run(MINUTE)
+    assert states(world, [node]) == {"stopped"}
+
+
+def test_launch_that_slept_through_a_stop_cannot_fail_over_even_before_that_shows(world):
+    intent = world.open(on_expiry="stop")
+    (node,) = world.instances(intent)
+    world.faults.stop_ignored = True
+    world.run(NOTICE)
+    world.renew(intent)
+    with pytest.raises(Refused, match="has been stopped"):
+        world.fail(intent)
+    assert node.alive
+
+
+@pytest.mark.parametrize("failed", [False, True])
+def test_job_never_ends_a_cluster_that_it_joined_or_that_another_is_relaunching(world, failed):
+    intent, (node,) = world.launch()
+    joiner = world.new_token()
+    world.open(reuse=True, token=joiner)
+    assert "is relaunching it" in world.exit(intent, failed=failed).text
+    assert world.exit(intent, token=joiner, failed=failed).fate == "up"
+    assert world.intent(intent).lock is None
+    assert ("relaunch_failed" in [e.event for e in world.intent(intent).history]) == failed
+    world.drain()
+    assert node.alive
+
+
+def test_exit_needs_the_owner_and_a_token_of_the_intent(world):
+    intent, _ = world.launch()
+    with pytest.raises(Refused, match="does not hold the lock"):
+        world.exit(intent, token=world.new_token())
+    with pytest.raises(Forbidden):
+        world.exit(intent, by=caller(role="stranger"))
+    assert world.intent(intent).live
+
+
+@pytest.mark.parametrize("request_", [{}, {"forever": True}])
+def test_report_mode_parks_nothing_and_says_what_it_would_have_done(request_):
+    world = World(mode="report")
+    intent, node = running_job(world, "to stop", **request_)
+    answer = exit(world, intent, failed=True)
+    assert answer["outcome"] == "stays"
+    assert "would be stopped, but" in answer["outcome_text"]
+    world.run(HOUR)
+    assert node.state == "running"
+    assert "would_stop" in kinds(world)
+    assert opened(world, reuse=True) == intent
+
+
+@pytest.mark.parametrize("exited", [True, False])
+def test_machine_without_a_ttl_gets_a_working_day_when_it_is_started(world, exited):
+    intent, node = running_job(world, "to stop")
+    if exited:
+        exit(world, intent)
+    world.run(2 * NOTICE)
+    world.ec2().start(node)
+    world.deploy(period="5m")
+    world.run(8 * HOUR)
+    assert node.state == "running"
+    assert ("expiring" in kinds(world)) == exited
+    world.run(HOUR)
+    assert states(world, [node]) == {"stopped"}

@@ -1,0 +1,218 @@
+"""An adoption or a relaunch never leaves a machine less protected than it was."""
+
+import pytest
+
+from leaksweep.domain.errors import BadInput, Refused
+from leaksweep.service import adopt, launch, queries
+from tests.fakes.world import LAUNCHER, OPERATOR, World
+from tests.integration.protocol.machines import NOTICE, TTL, ask, call, enrolled, opened, states
+from tests.integration.protocol.machines import launch as launched
+from tests.integration.protocol.scenes import DAY, HOUR, MINUTE, ids, kinds
+from tests.support.cli import shell
+
+
+@pytest.fixture
+def world():
+    return World(enrol="tag")
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    with shell(monkeypatch, capsys, tmp_path, enrol="tag") as running:
+        yield running
+
+
+def adopted(world, nodes, name="box", tag=True, **request):
+    request = launch.Request(name, world.new_token(), **{"ttl": "20m", **request})
+    intent = adopt.adopt(world.services, OPERATOR, request, ids(nodes))[0].intent.id
+    for node in nodes if tag else ():
+        world.ec2().tag(node, world.tags(intent))
+    return intent
+
+
+def relaunched(world, **request):
+    token = world.new_token()
+    answer = call(world, "intents", {"name": "train", "token": token, "reuse": True, **request})
+    ask(world, answer["id"], "up", token=token)
+    return answer
+
+
+# Adoption
+
+
+@pytest.mark.parametrize("verb", ["hold", "extend"])
+@pytest.mark.parametrize("how", ["plainly", "under its id", "once released", "with another"])
+def test_adoption_carries_over_a_hold_or_an_extension(world, verb, how):
+    enrolment, node = enrolled(world)
+    ask(world, enrolment, verb, duration="2h")
+    nodes = [node]
+    if how == "once released":
+        world.ec2().untag(node, TTL)
+        world.run(2 * MINUTE)
+    if how == "with another":
+        other, second = enrolled(world)
+        ask(world, other, verb, duration="30m")
+        nodes.append(second)
+
+    adopted(world, nodes, node.id if how == "under its id" else "box", on_expiry="terminate")
+
+    world.run(110 * MINUTE)
+    assert states(world, nodes) == {"running"}
+    world.run(40 * MINUTE)
+    assert states(world, nodes) == {"terminated"}
+
+
+def test_plan_shows_the_hold_and_a_dry_run_leaves_the_enrolment(cli):
+    enrolment, node = enrolled(cli.world)
+    ask(cli.world, enrolment, "hold", duration="14d")
+    plan = cli(f"adopt box --ttl 1h --instance {node.id} --dry-run").out
+    assert "The hold by alice carries over" in plan
+    assert cli.world.intent(enrolment).live
+
+
+def test_hold_that_comes_before_the_adoptions_tag_reaches_the_new_intent(world):
+    enrolment, node = enrolled(world)
+    box = adopted(world, [node], tag=False)
+    world.run(3 * MINUTE)
+    ask(world, enrolment, "hold", status=409)
+    assert queries.find(world.services, LAUNCHER, node.id).intent.id == box
+
+
+def test_instances_id_finds_the_intent_that_took_over_from_its_enrolment(world):
+    enrolment, node = enrolled(world)
+    box = adopted(world, [node], on_expiry="terminate")
+    world.run(5 * MINUTE)
+    assert call(world, f"lookup?cluster={node.id}")["id"] == box
+    world.run(HOUR)
+    told = call(world, f"explain?subject={node.id}")["intents"]
+    assert {each["id"] for each in told} == {enrolment, box}
+
+
+def test_adoption_with_a_ttl_parks_by_default(world):
+    nodes = world.ec2().instances(2)
+    intent = adopted(world, nodes)
+    world.run(HOUR)
+    assert states(world, nodes) == {"stopped"}
+    assert world.intent(intent).keep_stopped == 30 * DAY
+
+
+def test_repeated_adoption_applies_what_protects_more(world):
+    nodes = world.ec2().instances(1)
+    intent = adopted(world, nodes, on_expiry="terminate")
+    assert adopted(world, nodes, ttl="1h", on_expiry="stop") == intent
+    assert adopted(world, nodes, ttl="5m", on_expiry="terminate") == intent
+    world.run(HOUR)
+    assert states(world, nodes) == {"running"}
+    world.run(NOTICE)
+    assert states(world, nodes) == {"stopped"}
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"karpenter.sh/nodepool": "gpu", "eks:eks-cluster-name": "prod"},
+        {"kubernetes.io/cluster/prod": "owned"},
+        {"aws:eks:cluster-name": "prod"},
+        {"AWSBatchServiceTag": "batch"},
+        {"elasticbeanstalk:environment-id": "e-1"},
+    ],
+)
+def test_scan_does_not_offer_a_controllers_nodes_and_adopt_refuses_them(cli, tags):
+    node = cli.world.ec2().instance(tags)
+    found = cli("scan --ttl 2d --json").json
+    assert [each["adopt"] for each in found["items"]] == [None]
+    assert "leaksweep adopt" not in cli("scan --ttl 2d").out
+    for flags in (f"prod --instance {node.id}", found["clusters"][0]["adopt_as"]):
+        assert "is managed by" in cli(f"adopt {flags} --ttl 2d", 3).err
+    assert not cli.aws.calls_to(writes=True)
+
+
+# Relaunch
+
+
+@pytest.mark.parametrize(
+    ("first", "again", "field", "value"),
+    [
+        ({}, {"on_expiry": "stop"}, "on_expiry", "stop"),
+        ({}, {"on_expiry": "stop", "keep_stopped": "2d"}, "keep_stopped", "2d"),
+        ({"on_expiry": "stop"}, {"on_expiry": "terminate"}, "on_expiry", "stop"),
+        ({"on_expiry": "stop"}, {"on_expiry": "stop", "keep_stopped": "1h"}, "keep_stopped", "30d"),
+        (
+            {"on_expiry": "stop"},
+            {"on_expiry": "stop", "keep_stopped": "60d"},
+            "keep_stopped",
+            "60d",
+        ),
+        ({}, {"ttl": "3h"}, "expires_at", "2027-01-15T11:00:00Z"),
+        ({}, {"ttl": "5m"}, "expires_at", "2027-01-15T09:00:00Z"),
+        ({}, {"forever": True}, "lifetime", "forever"),
+        ({"idle": "1h"}, {"idle": "off"}, "idleness", None),
+        ({}, {"idle": "1h"}, "idleness", None),
+    ],
+)
+def test_relaunch_takes_what_protects_more_and_says_how_things_stand(
+    world, first, again, field, value
+):
+    launched(world, ttl="1h", **first)
+    answer = relaunched(world, **again)
+    assert answer[field] == value
+    assert "its protection can only grow" in answer["notes"][0]
+
+
+def test_relaunchs_ttl_is_cut_to_the_limit():
+    world = World(max_ttl="2h")
+    launched(world, ttl="1h")
+    answer = relaunched(world, forever=True)
+    assert answer["expires_at"] == "2027-01-15T10:00:00Z"
+    assert "cut to this stack's max_ttl" in answer["notes"][0]
+
+
+def test_relaunchs_ttl_does_not_cut_short_a_job_that_still_runs(world):
+    intent, nodes = world.launch()
+    token = world.new_token()
+    world.open(reuse=True, ttl="10m", token=token)
+    world.up(intent, token=token)
+    assert world.intent(intent).lapses_at == world.clock.now() + 10 * MINUTE
+    world.run(HOUR, renewing=[intent])
+    assert states(world, nodes) == {"running"}
+
+
+def test_stop_is_refused_for_a_cluster_that_has_a_group(world):
+    intent, _ = world.launch(ttl="1h")
+    world.ec2().group(world.tags(intent), size=1)
+    world.sweep_on_request()
+    with pytest.raises(BadInput, match="cannot be stopped"):
+        world.open(reuse=True, on_expiry="stop")
+    assert world.intent(intent).lock is None
+
+
+# A launch whose launcher has died
+
+
+def test_dead_launch_that_is_parked_and_started_can_be_joined_and_is_watched(world):
+    intent = opened(world, ttl="2d", on_expiry="stop", idle="1h")
+    (node,) = world.instances(intent)
+    world.run(20 * MINUTE)
+    world.ec2().start(node)
+    world.run(2 * HOUR)
+    assert (world.intent(intent).state, node.state) == ("up", "stopped")
+    assert "relaunch_failed" not in kinds(world)
+    assert relaunched(world)["id"] == intent
+
+
+@pytest.mark.parametrize("verb", ["hold", "extend"])
+def test_dead_launch_that_was_rescued_can_be_joined(world, verb):
+    intent = opened(world, ttl="2d")
+    world.run(3 * MINUTE)
+    with pytest.raises(Refused, match="being launched"):
+        world.open(reuse=True)
+    ask(world, intent, verb, duration="3h")
+    assert relaunched(world)["id"] == intent
+
+
+def test_dead_launch_that_was_extended_is_watched_for_idleness(world):
+    intent = opened(world, ttl="2d", idle="20m")
+    (node,) = world.instances(intent)
+    ask(world, intent, "extend", duration="3h")
+    world.run(HOUR)
+    assert node.state == "stopped"
