@@ -28,7 +28,6 @@ from leaksweep.domain.resources import ABSENT, DOWN, IN_USE, STOPPED, Resource
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.summary import enrolled_digest
 from leaksweep.domain.wording import enrolment as words
-from leaksweep.domain.wording import lifetimes as lifetime_words
 
 # SkyPilot's label for a cluster's ttl has the same name as our tag, and it sets Ray's tag too.
 _LAUNCHERS = {"skypilot-cluster-name": "SkyPilot", "ray-cluster-name": "Ray"}
@@ -178,17 +177,6 @@ def enrol(
     record.notifier(now).notice(words.enrolled(intent, cut))
     _announce_problems(record, wishes, now)
     return record
-
-
-def inherit(record: Record, earlier: Intent) -> None:
-    """A stale read or a mistyped tag releases an instance, which must not cost it a hold (P2)."""
-    intent = record.intent
-    if not earlier.enrolment:
-        return
-    intent.extended_until = earlier.extended_until
-    if earlier.held_by and earlier.held_until > intent.opened_at and not intent.held_by:
-        intent.held_by, intent.hold = earlier.held_by, earlier.hold
-        record.notifier(intent.opened_at).notice(lifetime_words.held(intent, [intent.name]))
 
 
 def _start_ttl(intent: Intent, wishes: Wishes, now: float, settings: Settings) -> bool:

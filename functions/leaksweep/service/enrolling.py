@@ -9,7 +9,7 @@ from leaksweep.cloud import bearers
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import OutOfTime, explain
 from leaksweep.cloud.kinds import instance
-from leaksweep.domain import enrolment, names
+from leaksweep.domain import enrolment, lifetimes, names
 from leaksweep.domain.enrolment import Refusal
 from leaksweep.domain.errors import Refused
 from leaksweep.domain.intent import Record
@@ -149,7 +149,8 @@ def _open(services: Services, account: str, found: Resource, wishes: enrolment.W
             return current
         if not earlier.name_free:
             raise Refused("exists", words.name_taken(earlier.id), earlier.id)
-        enrolment.inherit(record, earlier)
+        if earlier.enrolment:  # A mistyped tag releases an instance, which keeps its hold (P2).
+            lifetimes.inherit(record, earlier, record.intent.opened_at)
         return None
 
     return opening.store(services, record, vacate).record

@@ -26,7 +26,7 @@ DEFAULT_PERIOD = "30d"
 _CURSOR = re.compile(r"([0-9]{1,10}(?:\.[0-9]{1,9})?) (table|journal|flagged) (.{0,1000})")
 _SIZES = (500, 50, 5, 1)  # Records for each page. If they prove too large, the next size is tried.
 _MOST_MEMBERS = 40_000
-_FIRST_CHUNK = 500  # Entries of the index.
+_FIRST_CHUNK = _SIZES[0] + 1  # Entries of the index: a page, and one to show that there is more.
 
 
 class _TooLarge(Exception):

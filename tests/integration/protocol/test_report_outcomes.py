@@ -200,7 +200,7 @@ def test_stop_that_was_called_off_before_anything_stopped_is_not_counted(rescue)
 
 def test_report_reads_the_index_in_proportion_to_its_size(monkeypatch):
     monkeypatch.setattr(reporting, "_SIZES", (10,))
-    monkeypatch.setattr(reporting, "_FIRST_CHUNK", 10, raising=False)
+    monkeypatch.setattr(reporting, "_FIRST_CHUNK", 11, raising=False)
     world = priced(enrol="tag", mode="report", breaker="500")
     world.ec2().instances(100, {TTL: "1m"})
     world.ec2().instances(100, {TTL: "forever"})
