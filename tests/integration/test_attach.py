@@ -270,6 +270,16 @@ def test_kinds_beyond_ec2_are_tagged_only_when_asked(
     assert (f"nat-gateway {gateway} in us-east-1 did not get" in caplog.text) == (not tagged)
 
 
+@pytest.mark.parametrize("whole_process", [False, True])
+def test_tag_outlasts_code_that_removes_the_tags_that_it_reads(stack, client, ec2, whole_process):
+    with client.lease(f"purge-{whole_process}") as lease:
+        lease.attach(*[] if whole_process else [ec2])
+        instance = start(ec2)
+        (found,) = ec2.describe_instances(InstanceIds=[instance])["Reservations"]
+        ec2.delete_tags(Resources=[instance], Tags=found["Instances"][0]["Tags"])
+    assert stack.states([instance]) == ["terminated"]
+
+
 def test_unknown_kind_is_refused(client, ec2):
     with client.lease("typo") as lease, pytest.raises(InvalidInput, match=r"netwrok.*network"):
         lease.attach(ec2, kinds="netwrok")

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import leaksweep
+from tests.integration.unchanged import tidy_tags
 from tests.support.local import FAST, IMAGE, LEAKSWEEP, PATIENCE, eventually, local_stack
 
 TOOLS = Path(__file__).parents[2] / ".tools"
@@ -32,10 +33,13 @@ def launched(stdout):
     return dict(line.split() for line in stdout.splitlines())
 
 
-def intent_of(stack, instance):
+def tags_of(stack, instance):
     filters = [{"Name": "resource-id", "Values": [instance]}]
-    tags = {tag["Key"]: tag["Value"] for tag in stack.ec2.describe_tags(Filters=filters)["Tags"]}
-    return tags.get("leaksweep-intent")
+    return {tag["Key"]: tag["Value"] for tag in stack.ec2.describe_tags(Filters=filters)["Tags"]}
+
+
+def intent_of(stack, instance):
+    return tags_of(stack, instance).get("leaksweep-intent")
 
 
 def needs(tool):
@@ -313,3 +317,118 @@ def test_threads_that_import_botocore_together_do_not_deadlock(stack, tmp_path):
     command = ["timeout", "60", sys.executable, str(tmp_path / "main.py")]
     done = stack.run("run", "threads", "--auto-tag", "--", *command)
     assert (done.returncode, done.stdout) == (0, "print\n")
+
+
+@pytest.mark.parametrize("mock", ["stubber", "moto", "moto_server"])
+def test_suite_that_mocks_ec2_passes_and_holds_nothing_up(stack, mock):
+    script = shlex.join([sys.executable, str(Path(EVERY_WAY).with_name("mocked_suite.py")), mock])
+    name = f"mocked-{mock}"
+
+    done = stack.run("run", name, "--auto-tag", "--", "sh", "-ec", f"{script}; {shlex.join(ONE)}")
+
+    assert (done.returncode, "WARNING" in done.stderr) == (0, False), done.stderr
+    status = json.loads(stack.run("status", name, "--json").stdout)
+    assert [each["id"] for each in status["instances"]] == [launched(done.stdout)["one"]]
+
+
+AFTER_MOCKS = f"""
+import boto3, botocore.stub, moto
+with moto.mock_aws():  # It does not answer for the emulator's address.
+    ec2 = boto3.client("ec2")
+    with botocore.stub.Stubber(ec2):
+        pass
+    reply = ec2.run_instances(ImageId="{IMAGE}", MinCount=1, MaxCount=1)
+print(reply["Instances"][0]["InstanceId"])
+"""
+
+
+def test_call_that_no_mock_answers_is_tagged(stack):
+    done = stack.run("run", "unmocked", "--auto-tag", "--", sys.executable, "-c", AFTER_MOCKS)
+    assert stack.states([done.stdout.strip()]) == ["terminated"]
+
+
+TIDY = shlex.join([sys.executable, tidy_tags.__file__])
+
+
+def run_up(stack, name, script):
+    """Run a script on a cluster that stays up. Return how it went, and the intent's id."""
+    done = stack.run("run", name, "--auto-tag", "--ttl=1h", "--reuse", "--", "sh", "-ec", script)
+    assert done.returncode == 0, done.stderr
+    return done, json.loads(stack.run("status", name, "--json").stdout)["id"]
+
+
+@pytest.mark.parametrize(
+    ("how", "removed"), [("by_instance", ["old"]), ("by_tags", ["old"]), ("all_at_once", [])]
+)
+def test_tag_outlasts_a_program_that_removes_all_tags_but_its_own(stack, how, removed):
+    done, intent = run_up(stack, how, f"id=$({TIDY} create); echo $id; {TIDY} {how} $id")
+
+    instance, *printed = done.stdout.split()
+    assert tags_of(stack, instance) == {"Name": "web", "leaksweep-intent": intent}
+    assert (printed, "WARNING" in done.stderr, "tried to" in done.stderr) == (removed, False, False)
+
+
+def test_tag_outlasts_such_a_program_in_a_later_run(stack):
+    first, intent = run_up(stack, "later", f"{TIDY} create")
+    second, _ = run_up(stack, "later", f"{TIDY} by_instance {first.stdout}")
+
+    assert tags_of(stack, first.stdout.strip()) == {"Name": "web", "leaksweep-intent": intent}
+    assert "the tag of later stays" in second.stderr
+
+
+def test_tag_outlasts_such_a_program_in_other_services():
+    purges = "; ".join(f"{TIDY} purge_other tidy {index}" for index in range(4))
+    with local_stack("--no-schedule", kinds="all") as stack:
+        first, _ = run_up(stack, "tidy", f"{TIDY} create_others tidy; {purges}")
+        second, _ = run_up(stack, "tidy", purges)
+        left = [[tag["Key"] for tag in read()] for read, _ in tidy_tags.others("tidy", stack.aws)]
+
+    assert left == [["leaksweep-intent"]] * 4
+    assert (first.stdout, second.stdout.split()) == ("", ["leaksweep-intent"] * 4)
+
+
+KNOWING = """
+import os, sys, boto3
+ec2, instance, key = boto3.client("ec2"), sys.argv[1], "leaksweep-intent"
+def read(**query):
+    (found,) = ec2.describe_instances(InstanceIds=[instance], **query)["Reservations"]
+    return [tag for tag in found["Instances"][0]["Tags"] if tag["Key"] == key]
+"""
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "read() or [{'Key': key}]",
+        "read(Filters=[{'Name': 'tag-key', 'Values': [key]}]) or sys.exit(9)",
+    ],
+    ids=["written out", "found by the tag"],
+)
+def test_program_that_names_the_tag_can_take_it_off(stack, tags):
+    code = f"{KNOWING}ec2.delete_tags(Resources=[instance], Tags={tags})"
+    remove = shlex.join([sys.executable, "-c", code])
+    done, _ = run_up(stack, os.urandom(4).hex(), f"id=$({TIDY} create); echo $id; {remove} $id")
+    assert intent_of(stack, done.stdout.strip()) is None
+
+
+def test_tag_that_the_job_set_itself_is_shown_and_can_be_taken_off(stack):
+    tags = "ResourceType=instance,Tags=[{Key=leaksweep-intent,Value=$LEAKSWEEP_INTENT}]"
+    launch = f'{needs(AWS_CLI)} ec2 run-instances --image-id {IMAGE} --tag-specifications "{tags}"'
+    code = f"{KNOWING}print(instance, len(read()))\n"
+    code += "ec2.delete_tags(Resources=[instance], Tags=[{'Key': key}])"
+    script = f"id=$({launch} --query 'Instances[0].InstanceId' --output text); "
+
+    done, _ = run_up(stack, "own", script + shlex.join([sys.executable, "-c", code]) + " $id")
+
+    instance, shown = done.stdout.split()
+    assert (shown, intent_of(stack, instance)) == ("1", None)
+
+
+def test_leaksweep_and_a_query_for_the_tag_see_it_inside_the_run(stack):
+    query = "Reservations[].Instances[].Tags[?Key=='leaksweep-intent'].Value"
+    ask = f'{needs(AWS_CLI)} ec2 describe-instances --output text --query "{query}" --instance-ids'
+    python = shlex.join([sys.executable, "-c", f"import leaksweep{KNOWING}print(len(read()))"])
+
+    done, intent = run_up(stack, "sees", f"id=$({TIDY} create); {ask} $id; {python} $id")
+
+    assert done.stdout.split() == [intent, "1"]

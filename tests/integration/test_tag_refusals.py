@@ -250,9 +250,49 @@ def test_instant_fleet_that_refuses_in_its_reply_is_tried_again(aws, launch, cap
         Type="instant", LaunchTemplateConfigs=[], TargetCapacitySpecification=capacity, **token
     )
 
-    assert (reply["FleetId"], aws.sent) == ("fleet-2", [["fleet", INSTANCE], ["fleet"]])
-    assert len({body["ClientToken"] for body in aws.bodies}) == 2
+    tried = [["fleet", *ON_DEMAND[:left]] for left in (3, 2, 1, 0)]
+    assert (reply["FleetId"], aws.sent) == ("fleet-2", tried)
+    assert len({body["ClientToken"] for body in aws.bodies}) == 4
     assert "the instances of fleet fleet-2, i-0123abcd" in caplog.text
+
+
+def instant_fleet(aws, template):
+    return aws.ec2.create_fleet(
+        Type="instant",
+        LaunchTemplateConfigs=[
+            {"LaunchTemplateSpecification": {**template["LaunchTemplate"], "Version": "1"}}
+        ],
+        TargetCapacitySpecification={
+            "TotalTargetCapacity": 1,
+            "OnDemandTargetCapacity": 1,
+            "DefaultTargetCapacityType": "on-demand",
+        },
+    )
+
+
+@pytest.mark.parametrize("existing", [False, True])
+def test_instant_fleet_tags_its_volumes_and_new_interfaces(aws, launch, existing):
+    template = aws.template(ImageId=IMAGE, **aws.interface() if existing else {})
+    aws.always = {"FleetId": "fleet-1"}
+    launch.attach()
+    instant_fleet(aws, template)
+    assert aws.sent == [["fleet", INSTANCE, VOLUME] + [INTERFACE] * (not existing)]
+
+
+@pytest.mark.parametrize("ours", [True, False])
+def test_instant_fleet_holds_the_gate_only_in_the_intents_account(aws, launch, caplog, ours):
+    template = aws.template(ImageId=IMAGE, InstanceType="m5.large")
+    creator = f"arn:aws:iam::{launch.account if ours else '2' * 12}:root"
+    aws.ec2.meta.events.register(
+        "after-call.ec2.DescribeLaunchTemplateVersions",
+        lambda parsed, **_: parsed["LaunchTemplateVersions"][0].update(CreatedBy=creator),
+    )
+    launch.attach()
+
+    (fleet,) = instant_fleet(aws, template)["Instances"]
+
+    assert launch.instances == (fleet["InstanceIds"] if ours else [])
+    assert ("it is in account 2222" in caplog.text) == (not ours)
 
 
 def test_instances_of_a_plain_spot_request_are_named(aws, launch, caplog):
@@ -375,6 +415,6 @@ def test_repeat_after_an_outage_keeps_its_token_though_the_template_can_now_be_r
 
 
 def test_instance_that_a_stub_made_up_does_not_hold_the_gate(aws, launch):
-    aws.always = {"Instances": [{"InstanceId": "i-0123abcd"}]}
+    aws.always = {"Instances": [{"InstanceId": "i-0123abcd"}], "OwnerId": launch.account}
     launch.attach()
     assert (aws.start(), launch.instances) == ("i-0123abcd", [])

@@ -34,8 +34,8 @@ GUARDS = [
     (
         "tagging: the run leaves an attached client alone",
         "tagger/clients.py",
-        " or hasattr(params, _EDIT):",
-        ":",
+        "if hasattr(params, _ATTEMPT):",
+        "if False:",
         "test_programs_own_intents_come_before_the_run",
     ),
     (

@@ -51,7 +51,8 @@ def test_what_each_call_creates_can_be_named(call):
 
 
 @pytest.mark.parametrize(
-    ("type_", "types"), [(None, ["fleet"]), ("instant", ["fleet", "instance"])]
+    ("type_", "types"),
+    [(None, ["fleet"]), ("instant", ["fleet", "instance", "volume", "network-interface"])],
 )
-def test_only_an_instant_fleet_tags_its_instances(type_, types):
+def test_only_an_instant_fleet_tags_what_it_launches(type_, types):
     assert CREATIONS["ec2.CreateFleet"].types({"Type": type_}) == types

@@ -18,6 +18,7 @@ from leaksweep.client.tokens import Tokens
 from leaksweep.domain.kinds import EC2
 from leaksweep.tagger import claims, clients, hook, imports, tags
 from leaksweep.tagger.claims import Call, Claim
+from leaksweep.tagger.keeping import Keeper
 from leaksweep.tagger.operations import INSTANCE
 
 _OF_SESSION = "_leaksweep_attachment"  # A session's clients get its attachment under this name.
@@ -47,6 +48,7 @@ class _Attachment:
 @dataclass
 class _Block:
     intent: Intent
+    keeper: Keeper
     lifeline: Lifeline = field(default_factory=Lifeline)
     has_targets: bool = False
     everywhere: Sequence[str] = ()  # The groups that it tags for every client of the process.
@@ -103,9 +105,9 @@ def detach(intent: Intent) -> None:
 def _block_of(intent: Intent) -> _Block:
     if not intent.active:
         raise InvalidInput(f"the block of {intent.name} is over: attach inside it")
-    imports.on_client_modules(lambda module: clients.cover(module, _claim))
+    imports.on_client_modules(lambda module: clients.cover(module, _claim, _keeper))
     if intent not in _blocks:
-        _blocks[intent] = _Block(intent)
+        _blocks[intent] = _Block(intent, Keeper(intent))
     return _blocks[intent]
 
 
@@ -123,9 +125,20 @@ def _claim(call: Call) -> Claim | None:
     return _of_nobody(call, blocks, named)
 
 
-def _attached(client: Any, running: Sequence[Intent], named: set[str]) -> _Attachment | None:
+def _keeper(client: Any, operation: str) -> Keeper | None:
+    blocks = dict(_blocks)
+    served = [blocks[each.intent] for each in _attachments_of(client) if each.intent in blocks]
+    covering = served or [block for block in blocks.values() if block.everywhere]
+    return covering[-1].keeper if covering and covering[-1].lifeline.holds() else None
+
+
+def _attachments_of(client: Any) -> list[_Attachment]:
     candidates = (getattr(client, _OF_SESSION, None), _attachments.get(client.meta.events))
-    found = [a for a in candidates if a and a.intent in running and named <= {a.intent.id}]
+    return [each for each in candidates if each]
+
+
+def _attached(client: Any, running: Sequence[Intent], named: set[str]) -> _Attachment | None:
+    found = [a for a in _attachments_of(client) if a.intent in running and named <= {a.intent.id}]
     if found and found[0].intent is not found[-1].intent:
         raise _taken(found[0].intent)
     return found[-1] if found else None

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+from urllib.parse import urlsplit
 
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.client.launch import Launch
@@ -42,6 +43,7 @@ class Journal:
             "regions": launch.regions,
             "kinds": launch.kinds,
             "session": os.getsid(0) if session is None else session,
+            "ports": _emulator_ports(inherited),
             "journal": self._file.name,
         }
         path = os.pathsep.join(filter(None, [STARTUP, inherited.get("PYTHONPATH")]))
@@ -67,6 +69,16 @@ class Journal:
         import fcntl
 
         fcntl.flock(self._file, fcntl.LOCK_UN)
+
+
+def _emulator_ports(environment: Mapping[str, str]) -> list[int | None]:
+    """Return where the environment puts emulators in AWS's place, as `leaksweep local` does."""
+    ports = []
+    for name, url in environment.items():
+        if name.startswith(("AWS_ENDPOINT_URL", "LEAKSWEEP_URL")) and url.startswith("http:"):
+            with suppress(ValueError):
+                ports.append(urlsplit(url).port)
+    return ports
 
 
 @contextmanager

@@ -7,6 +7,7 @@ aiobotocore's clients share them.
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -14,31 +15,40 @@ from typing import Any, Dict, Generator
 
 from . import launches, outcomes, refusals, tags
 from .claims import Call, Claim
-from .operations import INSTANCE, SPOT_REQUEST
+from .operations import INSTANCE, INTERFACE, SPOT_REQUEST
 from .refusals import Refusal
 from .tags import Params
 
 
-class Request(Dict[str, Any]):
-    """A call's parameters. Any other copy of this package in the process leaves such a call be."""
+class Plain(Dict[str, Any]):
+    """A call's parameters."""
 
-    def __init__(self, operation: str, params: Params, edit: Callable[..., None] | None) -> None:
+    def __init__(self, operation: str, params: Params) -> None:
         super().__init__(params)  # A copy, since botocore encodes UserData in place.
-        self.operation, self.leaksweep_edit = operation, edit
+        self.operation = operation
 
 
-Steps = Generator[Request, Params, Params]
+class Request(Plain):
+    """A call that any other copy of this package in the process leaves be."""
+
+    def __init__(self, operation: str, params: Params, attempt: Attempt | None) -> None:
+        super().__init__(operation, params)
+        self.leaksweep_attempt = attempt
+
+
+Steps = Generator[Plain, Params, Params]
 
 # Only an EC2 client can read a template, so those of groups and node groups go unread.
 _USE_TEMPLATES = (INSTANCE, "fleet", "spot-fleet")
 
 
-class _Attempt:
+class Attempt:
     """One sending of the call, with the tag on `types`."""
 
     def __init__(self, call: Call, claim: Claim, types: list[str]) -> None:
         self._call, self._claim, self._types = call, claim, types
         self.ours = False  # Whether it was for us to decide on its tags.
+        self.real = False  # Whether its answer came over the network.
         self.keep_token: Callable[[], None] = lambda: None
 
     def edit(self, params: Params, model: Any) -> None:
@@ -66,6 +76,11 @@ def make(call: Call, claim: Claim) -> Steps:
     if (yield from _exists_already(call)):
         return (yield Request(call.operation, call.params, None))
     templates = yield from _templates(call)
+    # A fleet's reply does not name its account, but its template does.
+    if owner := re.search(
+        r":(\d{12}):", str([each.get("CreatedBy") for each in templates if each])
+    ):
+        call = replace(call, account=owner[1])
     others = tags.intents_named(templates) - {claim.intent.id}
     if others and not (claim.chosen or tags.intents_named(call.params)):
         why_not = f"its launch template gives it to the intent {', '.join(sorted(others))}"
@@ -85,11 +100,11 @@ def _send(call: Call, claim: Claim, types: list[str]) -> Steps:
     params = call.params
     dropped: dict[str, Refusal] = {}
     while True:
-        attempt = _Attempt(call, claim, types)
+        attempt = Attempt(call, claim, types)
         # The program's own tag on its instances is not ours to take off.
         optional = types[1:] if _tagged_by_hand(call) else types
         try:
-            reply = yield Request(call.operation, params, attempt.edit)
+            reply = yield Request(call.operation, params, attempt)
         except Exception as error:
             refusal = refusals.raised(error) if optional and attempt.ours else None
             if refusal is None:
@@ -99,7 +114,7 @@ def _send(call: Call, claim: Claim, types: list[str]) -> Steps:
             refusal = refusals.answered(reply) if optional and attempt.ours else None
             if refusal is None:
                 if attempt.ours:
-                    outcomes.report(call, claim, reply, types, dropped)
+                    outcomes.report(call, claim, reply, types, dropped, attempt.real)
                 return reply
             params = _with_next_token(params)
         dropped[refusal.culprit(optional)] = refusal
@@ -113,7 +128,7 @@ def _with_next_token(params: Params) -> Params:
     return {**params, "ClientToken": hashlib.sha256(params["ClientToken"].encode()).hexdigest()}
 
 
-def _failed(call: Call, claim: Claim, attempt: _Attempt, error: Exception, tagged: bool) -> None:
+def _failed(call: Call, claim: Claim, attempt: Attempt, error: Exception, tagged: bool) -> None:
     reply = getattr(error, "response", {})
     if not (isinstance(reply, dict) and "Idempotent" in str(reply.get("Error", {}).get("Code"))):
         attempt.keep_token()
@@ -134,23 +149,26 @@ def _exists_already(call: Call) -> Generator[Request, Params, bool]:
 
 
 def _templates(call: Call) -> Generator[Request, Params, list[Params | None]]:
-    """Return the data of each launch template that the call uses, or None if it is unreadable."""
+    """Return each version of a launch template that the call uses, or None if it is unreadable."""
     found: list[Params | None] = []
     if call.creation.kind in _USE_TEMPLATES:
         for query in launches.template_queries(call.params):
             try:
                 reply = yield Request("DescribeLaunchTemplateVersions", query, None)
-                found.append(reply["LaunchTemplateVersions"][0]["LaunchTemplateData"])
+                found.append(reply["LaunchTemplateVersions"][0])
             except Exception:
                 found.append(None)
     return found
 
 
 def _types(call: Call, claim: Claim, templates: list[Params | None]) -> list[str]:
+    data = [each and each.get("LaunchTemplateData", {}) for each in templates] or [{}]
     if call.creation.kind != INSTANCE:
-        return call.creation.types(call.params)
+        wanted = call.creation.types(call.params)
+        new_interface = any(launches.makes_interface(each or {}) for each in data)
+        return [each for each in wanted if each != INTERFACE or new_interface]
     try:
-        types = launches.types(call.params, templates[0] if templates else {})
+        types = launches.types(call.params, data[0])
     except (AttributeError, TypeError):
         return [INSTANCE]
     given = tags.types_tagged(call.params)

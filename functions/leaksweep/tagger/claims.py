@@ -32,6 +32,7 @@ class Call:
     creation: Creation
     params: Params
     region: str
+    account: str = ""  # Empty unless a launch template has shown it.
 
 
 class Tokens(Protocol):
@@ -53,6 +54,7 @@ class Claim:
     tokens: Tokens | None = None
     chosen: bool = False  # The program chose the intent for this very client or call.
     by_hand: bool = False  # The program tagged the call itself, so its tags are only corrected.
+    unasked: Callable[[list[str]], None] | None = None  # Is told what got a tag unbidden.
 
 
 def everything(intent: Intent, groups: Collection[str]) -> Claim:

@@ -14,14 +14,16 @@ from typing import Any, Callable, Optional
 
 from . import calls
 from .claims import Call, Claim
+from .keeping import SERVICES, Keeper
 from .operations import CREATIONS
 from .tags import Params
 
 Choose = Callable[[Call], Optional[Claim]]
+Keep = Callable[[Any, str], Optional[Keeper]]  # It is given the client and the operation.
+_Plan = Callable[[Any, str, Params], Optional[calls.Steps]]
 
-_OPERATIONS = {name.partition(".")[2] for name in CREATIONS}
 _MARK = f"wrapped by {__name__}"
-_EDIT = "leaksweep_edit"
+_ATTEMPT = "leaksweep_attempt"
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):  # Or a child could inherit a lock that nobody releases.
     os.register_at_fork(
@@ -29,20 +31,24 @@ if hasattr(os, "register_at_fork"):  # Or a child could inherit a lock that nobo
     )
 
 
-def cover(module: ModuleType, choose: Choose) -> None:
-    """Have `choose` decide about each call that creates something. `module` defines the clients."""
+def cover(module: ModuleType, choose: Choose, keep: Keep) -> None:
+    """Have `choose` decide about each call that creates something, and `keep` guard the tag.
+
+    `module` defines the clients.
+    """
     is_async = hasattr(module, "AioBaseClient")
     base = module.AioBaseClient if is_async else module.BaseClient
     original = base._make_api_call
     if getattr(original, _MARK, None) is not True:
-        wrapper = functools.wraps(original)((_awaiting if is_async else _calling)(original, choose))
+        plan = functools.partial(_steps, choose, keep)
+        wrapper = functools.wraps(original)((_awaiting if is_async else _calling)(original, plan))
         setattr(wrapper, _MARK, True)
         base._make_api_call = wrapper
 
 
-def _calling(original: Any, choose: Choose) -> Callable[..., Any]:
+def _calling(original: Any, plan: _Plan) -> Callable[..., Any]:
     def make_api_call(self: Any, operation_name: str, api_params: Params) -> Any:
-        steps = _steps(self, operation_name, api_params, choose)
+        steps = plan(self, operation_name, api_params)
         if steps is None:
             return original(self, operation_name, api_params)
         try:
@@ -60,9 +66,9 @@ def _calling(original: Any, choose: Choose) -> Callable[..., Any]:
     return make_api_call
 
 
-def _awaiting(original: Any, choose: Choose) -> Callable[..., Any]:
+def _awaiting(original: Any, plan: _Plan) -> Callable[..., Any]:
     async def make_api_call(self: Any, operation_name: str, api_params: Params) -> Any:
-        steps = _steps(self, operation_name, api_params, choose)
+        steps = plan(self, operation_name, api_params)
         if steps is None:
             return await original(self, operation_name, api_params)
         try:
@@ -80,30 +86,45 @@ def _awaiting(original: Any, choose: Choose) -> Callable[..., Any]:
     return make_api_call
 
 
-def _steps(client: Any, operation: str, params: Params, choose: Choose) -> calls.Steps | None:
-    if operation not in _OPERATIONS or hasattr(params, _EDIT):
+def _steps(
+    choose: Choose, keep: Keep, client: Any, operation: str, params: Params
+) -> calls.Steps | None:
+    if hasattr(params, _ATTEMPT):
         return None
-    service = client.meta.service_model
-    creation = CREATIONS.get(f"{service.service_name}.{operation}")
-    if creation is None:
-        return None
-    call = Call(client, operation, creation, params, client.meta.region_name)
-    claim = choose(call)
-    if claim is None:
-        return None
-    event = f"{service.service_id.hyphenize()}.{operation}"
+    service = client.meta.service_model.service_name
+    steps = None
+    if creation := CREATIONS.get(f"{service}.{operation}"):
+        call = Call(client, operation, creation, params, client.meta.region_name)
+        if claim := choose(call):
+            _listen(client, operation)
+            steps = calls.make(call, claim)
+    keeper = keep(client, operation) if service in SERVICES else None
+    return keeper.around(operation, params, steps) if keeper else steps
+
+
+def _listen(client: Any, operation: str) -> None:
+    event = f"{client.meta.service_model.service_id.hyphenize()}.{operation}"
     with _lock:
-        for name, handler in (("provide-client-params", _note), ("before-parameter-build", _edit)):
+        for name, handler in (
+            ("provide-client-params", _note),
+            ("before-parameter-build", _edit),
+            ("after-call", _answered),
+        ):
             full = f"{name}.{event}"
             client.meta.events.register_last(full, handler, unique_id=f"leaksweep.{full}")
-    return calls.make(call, claim)
 
 
 def _note(params: Params, context: Params, **_: Any) -> None:
-    """Keep the edit in the call's context, since a handler may replace the parameters."""
-    context[_EDIT] = getattr(params, _EDIT, None)
+    """Keep the attempt in the call's context, since a handler may replace the parameters."""
+    context[_ATTEMPT] = getattr(params, _ATTEMPT, None)
 
 
 def _edit(params: Params, model: Any, context: Params, **_: Any) -> None:
-    if edit := context.pop(_EDIT, None):
-        edit(params, model)
+    if attempt := context.get(_ATTEMPT):
+        attempt.edit(params, model)
+
+
+def _answered(http_response: Any, context: Params, **_: Any) -> None:
+    """An answer that a stub made up has no version of HTTP."""
+    if attempt := context.get(_ATTEMPT):
+        attempt.real = hasattr(getattr(http_response, "raw", None), "version")

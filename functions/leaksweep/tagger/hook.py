@@ -1,4 +1,4 @@
-"""Where a Python process under `--auto-tag` begins. The rest is loaded when botocore is."""
+"""Where a Python process of a run begins. The rest is loaded when botocore is."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ def start(description: str) -> None:
         try:
             from . import clients, run
 
-            clients.cover(module, run.Run(description).claim)
+            job = run.Run(description)
+            clients.cover(module, job.claim, job.keeper)
         except Exception as error:  # The program's import of botocore must still succeed.
             if sys.stderr:
                 sys.stderr.write(f"leaksweep: WARNING: this process tags nothing: {error!r}\n")

@@ -1,6 +1,6 @@
 """Waits for a program to import the modules that define AWS clients.
 
-Every Python process under `--auto-tag` loads this module, so it imports almost nothing.
+Every Python process of a run loads this module, so it imports almost nothing.
 """
 
 from __future__ import annotations

@@ -29,11 +29,15 @@ def types(params: Params, template: Params | None) -> list[str]:
     market = settings.get("InstanceMarketOptions")
     # A one-time request launches nothing more, and many roles may not tag it.
     persistent = bool(market and _is_persistent(market))
-    interfaces = settings.get("NetworkInterfaces") or [{}]
-    new_interface = any(not each.get("NetworkInterfaceId") for each in interfaces)
+    new_interface = makes_interface(settings)
     created = {INSTANCE: True, SPOT_REQUEST: persistent, VOLUME: True, INTERFACE: new_interface}
     guess = [SPOT_REQUEST] if template is None and not market else []
     return [each for each, is_created in created.items() if is_created] + guess
+
+
+def makes_interface(settings: Params) -> bool:
+    interfaces = settings.get("NetworkInterfaces") or [{}]
+    return any(not each.get("NetworkInterfaceId") for each in interfaces)
 
 
 def _is_persistent(market: Params) -> bool:

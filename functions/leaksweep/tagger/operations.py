@@ -47,11 +47,11 @@ class Creation:
 
     def types(self, params: Params) -> list[str]:
         """Return what the call can tag, with the thing that was asked for first."""
-        # Only an instant fleet can tag its instances. In any other fleet, the instances are
+        # Only an instant fleet can tag what it launches. In any other fleet, the instances are
         # members because the fleet is.
-        instant = self.kind == "fleet" and params.get("Type") == "instant"
-        more = [INSTANCE] if instant or self.kind == "spot-fleet" else []
-        return [self.type or self.kind, *more]
+        if self.kind == "fleet" and params.get("Type") == "instant":
+            return [self.kind, INSTANCE, VOLUME, INTERFACE]
+        return [self.type or self.kind] + [INSTANCE] * (self.kind == "spot-fleet")
 
 
 def _listed(kind: str, group: str, ids: str, finder: str = "") -> Creation:

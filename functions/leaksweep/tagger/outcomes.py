@@ -15,9 +15,17 @@ from .tags import Params
 
 
 def report(
-    call: Call, claim: Claim, reply: Params, tagged: Sequence[str], dropped: Mapping[str, Refusal]
+    call: Call,
+    claim: Claim,
+    reply: Params,
+    tagged: Sequence[str],
+    dropped: Mapping[str, Refusal],
+    real: bool,
 ) -> None:
-    """`tagged` are the types that got the tag, and `dropped` those for which AWS refused it."""
+    """`tagged` are the types that got the tag, and `dropped` those for which AWS refused it.
+
+    An instance that is not `real` is not reported, since it would hold up the teardown.
+    """
     # The call has worked. Whatever goes wrong here, the program must get its reply.
     with suppress(Exception):
         ids = jmespath.search(f"[{call.creation.ids}][]", {**call.params, **reply})
@@ -29,13 +37,15 @@ def report(
             last = list(dropped.values())[-1:]
             _warn_untagged(claim, what, _refused(last[0]) if last else _why_not(call, claim))
             return
+        if claim.unasked and not tags.intents_named(call.params):
+            claim.unasked(ids)
         for part, why in _untagged_parts(call, reply, dropped):
             _warn_untagged(claim, f"{part} of {what}", why)
         if claim.by_hand:
             return
         if beyond := _beyond_the_intent(call, claim, reply):
             claim.intent.warn(f"WARNING: {what} has the tag, but {beyond}")
-        elif INSTANCE in tagged and _is_real(call, claim, reply) and (instances := launched(reply)):
+        elif INSTANCE in tagged and (real or claim.chosen) and (instances := launched(reply)):
             claim.intent.record(instances)
 
 
@@ -66,10 +76,11 @@ def _beyond_the_intent(call: Call, claim: Claim, reply: Params) -> str | None:
     intent = claim.intent
     if claim.chosen:
         return None
-    if reply.get("OwnerId", intent.account) != intent.account and call.creation.kind == INSTANCE:
+    account = reply.get("OwnerId") if call.creation.kind == INSTANCE else call.account
+    if account and account != intent.account:
         return (
-            f"it is in account {reply['OwnerId']} and {intent.name} is in {intent.account}, so "
-            "nothing will tear it down"
+            f"it is in account {account} and {intent.name} is in {intent.account}, so nothing "
+            "will tear it down"
         )
     if call.region not in intent.regions:
         return (
@@ -77,11 +88,6 @@ def _beyond_the_intent(call: Call, claim: Claim, reply: Params) -> str | None:
             "is torn down only if the stack watches that region"
         )
     return None
-
-
-def _is_real(call: Call, claim: Claim, reply: Params) -> bool:
-    """EC2 always names the owner of new instances. A stub in the program's own tests may not."""
-    return claim.chosen or call.creation.kind != INSTANCE or "OwnerId" in reply
 
 
 def _why_not(call: Call, claim: Claim) -> str:

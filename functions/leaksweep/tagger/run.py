@@ -12,9 +12,12 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
-from . import claims, processes, tags
+from . import claims, mocks, processes, tags
 from .claims import Call, Claim
+from .keeping import Keeper
 
 
 class Run:
@@ -25,20 +28,27 @@ class Run:
         self.account: str = run["account"]
         self.regions: list[str] = run["regions"]
         self._kinds, self._session, self._journal = run["kinds"], run["session"], run["journal"]
+        self._ports, self._keeper = run["ports"], Keeper(self, self._unasked)
+        self._tagged: set[str] = set()
+        self._read = 0
 
     def claim(self, call: Call) -> Claim | None:
         named = tags.intents_named(call.params)
-        if named - {self.id}:
+        if named - {self.id} or mocks.is_mocked(call.client, call.operation, self._ports):
             return None
         running, in_job = self._is_running(), processes.belongs_to(self._session)
         if running and in_job:
-            return claims.everything(self, self._kinds)
+            return replace(claims.everything(self, self._kinds), unasked=self._note)
         if running and not named:
             return claims.of_daemon(self)
         # A run that was killed leaves its journal behind, and its command may still be at work.
         if in_job and not named and os.path.exists(self._journal):
             return Claim(self, (), "the run is over")
         return None
+
+    def keeper(self, client: Any, operation: str) -> Keeper | None:
+        acts = self._is_running() and not mocks.is_mocked(client, operation, self._ports)
+        return self._keeper if acts else None
 
     def record(self, instances: Iterable[str]) -> None:
         self._write({"instances": list(instances)})
@@ -49,6 +59,22 @@ class Run:
         else:
             with suppress(Exception):
                 sys.stderr.write(f"leaksweep: {ascii(message)[1:-1]}\n")
+
+    def _note(self, ids: list[str]) -> None:
+        self._write({"unasked": ids})
+
+    def _unasked(self) -> set[str]:
+        """Return what any process of the run has tagged unasked. leaksweep itself sees all tags."""
+        if "leaksweep" in sys.modules:
+            return set()
+        with suppress(OSError), open(self._journal, "rb") as journal:
+            start = journal.seek(self._read)
+            whole = journal.read().rpartition(b"\n")[0]
+            for line in whole.splitlines():
+                with suppress(ValueError):
+                    self._tagged.update(json.loads(line).get("unasked", ()))
+            self._read = start + len(whole)
+        return self._tagged
 
     def _is_running(self) -> bool:
         """The system releases the lock however the run ends, even by SIGKILL."""

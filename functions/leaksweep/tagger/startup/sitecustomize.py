@@ -1,4 +1,4 @@
-"""Python imports this as it starts, because `leaksweep run --auto-tag` put it on PYTHONPATH.
+"""Python imports this as it starts, because `leaksweep run` put it on PYTHONPATH.
 
 Any version of Python must be able to run this file, so it has no function and no annotation.
 """
