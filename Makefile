@@ -92,9 +92,8 @@ launchers: $(DEV) $(LAUNCHERS) ## The docs' recipes, with the real launchers (ne
 terraform: $(DEV) $(TERRAFORM) ## Only the Terraform part of that, which needs no namespace
 	$(PYTEST) tests/launchers/test_terraform.py
 
-soak: $(DEV) ## 10,000 simulated histories of each family, under faults
+soak: $(DEV) ## 10,000 simulated histories, under faults
 	$(BIN)/python -m tests.simulation --histories 10000
-	$(BIN)/python -m tests.simulation --histories 10000 --family forgotten
 
 compare: $(DEV) ## Play 500 histories on COMMIT and on the working tree, and list what differs
 	$(BIN)/python -m tests.simulation.compare $(COMMIT)

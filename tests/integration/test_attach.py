@@ -201,7 +201,7 @@ def test_no_argument_covers_clients_old_and_new_until_the_block_ends(stack, clie
 
     assert lease.instances == ids
     assert stack.states([*ids, later]) == ["terminated", "terminated", "running"]
-    assert (tags_of(stack, later), caplog.text) == ({}, "")
+    assert (tags_of(stack, later), "WARNING" in caplog.text) == ({}, False)
 
 
 def test_another_intents_tag_and_an_attached_client_come_before_the_process(stack, client, ec2):

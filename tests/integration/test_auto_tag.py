@@ -1,4 +1,4 @@
-"""`leaksweep run --auto-tag`, as real processes against `leaksweep local`."""
+"""The tagging of `leaksweep run`, as real processes against `leaksweep local`."""
 
 import contextlib
 import json
@@ -42,6 +42,11 @@ def intent_of(stack, instance):
     return tags_of(stack, instance).get("leaksweep-intent")
 
 
+def said(stderr):
+    """Return what was printed, apart from the line that says what became of the cluster."""
+    return [line for line in stderr.splitlines() if " has ended, " not in line]
+
+
 def needs(tool):
     if not Path(tool).exists():
         pytest.skip("`make test` installs this tool")
@@ -56,10 +61,10 @@ def test_unchanged_script_leaks_nothing(stack, old):
         assert subprocess.run(
             [python, "-I", "-c", "import leaksweep"], stderr=subprocess.DEVNULL
         ).returncode
-    done = stack.run("run", f"every-way-{old}", "--auto-tag", "--", *command)
+    done = stack.run("run", f"every-way-{old}", "--", *command)
 
     ids = launched(done.stdout)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, said(done.stderr)) == (0, [])
     assert ids.keys() >= WAYS | ({"aiobotocore"} if old else set())
     assert set(stack.states(list(ids.values()))) == {"terminated"}
 
@@ -82,22 +87,22 @@ def test_attach_covers_aiobotocore_that_is_imported_later(stack):
 
 def test_aws_cli_is_covered(stack):
     command = [needs(AWS_CLI), "ec2", "run-instances", "--image-id", IMAGE]
-    done = stack.run("run", "cli", "--auto-tag", "--", *command)
+    done = stack.run("run", "cli", "--", *command)
     assert stack.states([json.loads(done.stdout)["Instances"][0]["InstanceId"]]) == ["terminated"]
 
 
-def test_without_the_flag_nothing_is_tagged_and_the_environment_has_no_hook(stack):
+def test_with_tagging_off_nothing_is_tagged_and_the_environment_has_no_hook(stack):
     script = f'echo "path ${{PYTHONPATH-unset}}"; {shlex.join(ONE)}'
-    done = stack.run("run", "plain", "--", "sh", "-c", script)
+    done = stack.run("run", "plain", "--no-auto-tag", "--", "sh", "-c", script)
 
     printed = launched(done.stdout)
     assert printed["path"] == os.environ.get("PYTHONPATH", "unset")
     assert (stack.states([printed["one"]]), intent_of(stack, printed["one"])) == (["running"], None)
-    assert "or you give --auto-tag" in done.stderr
+    assert "EC2 shows nothing with the tag" in done.stderr
 
 
 def test_instances_are_reported_so_that_the_gate_waits_for_them(stack):
-    done = stack.run("run", "reported", "--auto-tag", "--ttl", "1h", "--", *ONE)
+    done = stack.run("run", "reported", "--ttl", "1h", "--", *ONE)
     intent = json.loads(stack.run("status", "reported", "--json").stdout)["id"]
 
     instance = launched(done.stdout)["one"]
@@ -110,7 +115,7 @@ def test_instances_are_reported_so_that_the_gate_waits_for_them(stack):
 def test_every_enabled_kind_goes_and_the_rest_is_named_even_if_the_command_fails(kinds):
     script = shlex.join([sys.executable, str(Path(EVERY_WAY).with_name("every_kind.py"))])
     with local_stack("--no-schedule", **FAST | {"lease": "1m"}, kinds=kinds) as stack:
-        done = stack.run("run", "kinds", "--auto-tag", "--", "sh", "-c", f"{script} && exit 7")
+        done = stack.run("run", "kinds", "--", "sh", "-c", f"{script} && exit 7")
         eventually(lambda: stack.run("sweep") and stack.events("closed", name="kinds"))
         aws, ec2 = stack.aws, stack.ec2
         notebook = aws("sagemaker").describe_notebook_instance(NotebookInstanceName="every-kind")
@@ -132,6 +137,29 @@ def test_every_enabled_kind_goes_and_the_rest_is_named_even_if_the_command_fails
     assert done.returncode == 7
     assert left == named
     assert left == ({"rds-instance"} if kinds == "all" else bills.keys() - {"auto-scaling-group"})
+
+
+PROCESSING = """
+import boto3
+cluster = {"InstanceCount": 1, "InstanceType": "ml.m5.large", "VolumeSizeInGB": 1}
+print(boto3.client("sagemaker").create_processing_job(
+    ProcessingJobName="prepare",
+    ProcessingResources={"ClusterConfig": cluster},
+    AppSpecification={"ImageUri": "image"},
+    RoleArn="arn:aws:iam::123456789012:role/any",
+    ProcessingInputs=[],
+    ProcessingOutputConfig={"Outputs": []},
+    StoppingCondition={"MaxRuntimeInSeconds": 60},
+    NetworkConfig={},
+)["ProcessingJobArn"])
+"""
+
+
+def test_sagemaker_processing_job_is_tagged():
+    with local_stack("--no-schedule", kinds="all") as stack:
+        done, intent = run_up(stack, "job", shlex.join([sys.executable, "-c", PROCESSING]))
+        tags = stack.aws("sagemaker").list_tags(ResourceArn=done.stdout.strip())["Tags"]
+    assert tags == [{"Key": "leaksweep-intent", "Value": intent}]
 
 
 def in_python(code):
@@ -172,14 +200,14 @@ DAEMONS = {
 def launch_from(stack, folder, script):
     """Run a script that starts its arguments, which launch an instance and print it to `out`."""
     command = ["env", "--default-signal", "-C", str(folder), "sh", "-c", script, "sh", *ONE]
-    done = stack.run("run", os.urandom(4).hex(), "--auto-tag", "--", *command, PYTHONUNBUFFERED="")
+    done = stack.run("run", os.urandom(4).hex(), "--", *command, PYTHONUNBUFFERED="")
     return done, launched((folder / "out").read_text())["one"]
 
 
 @pytest.mark.parametrize("how", WAITED_FOR)
 def test_child_in_a_new_session_that_the_command_waits_for_is_torn_down(stack, tmp_path, how):
     done, instance = launch_from(stack, tmp_path, WAITED_FOR[how])
-    assert (stack.states([instance]), done.stderr) == (["terminated"], "")
+    assert (stack.states([instance]), said(done.stderr)) == (["terminated"], [])
 
 
 @pytest.mark.parametrize("how", DAEMONS)
@@ -206,7 +234,7 @@ start()
 
 @pytest.mark.parametrize("how", ["ends", "is-killed"])
 def test_process_that_outlives_the_run_tags_nothing(stack, tmp_path, how):
-    command = [*LEAKSWEEP, "run", f"run-{how}", "--auto-tag", "--ttl=1h", "--"]
+    command = [*LEAKSWEEP, "run", f"run-{how}", "--ttl=1h", "--"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     run = subprocess.Popen(
         [*command, sys.executable, "-c", OUTLIVES, how],
@@ -227,7 +255,7 @@ def test_process_that_outlives_the_run_tags_nothing(stack, tmp_path, how):
 
     assert (bool(intent_of(stack, during)), intent_of(stack, after)) == (True, None)
     if how == "ends":
-        assert (list(tmp_path.iterdir()), warnings) == ([], "")
+        assert (list(tmp_path.iterdir()), "WARNING" in warnings) == ([], False)
     else:
         assert f"{after} in us-east-1 did not get the tag" in warnings
         eventually(lambda: stack.states([during, after]) == ["terminated", "running"])
@@ -235,10 +263,10 @@ def test_process_that_outlives_the_run_tags_nothing(stack, tmp_path, how):
 
 def test_inner_run_never_gets_the_outer_runs_tag(stack):
     inner = [*LEAKSWEEP, "run", "inner", "--ttl=1h"]
-    script = f"{shlex.join([*inner, '--', *ONE[:-1], 'plain'])};"
-    script += shlex.join([*inner, "--reuse", "--auto-tag", "--", *ONE[:-1], "auto"])
+    script = f"{shlex.join([*inner, '--no-auto-tag', '--', *ONE[:-1], 'plain'])};"
+    script += shlex.join([*inner, "--reuse", "--", *ONE[:-1], "auto"])
 
-    ids = launched(stack.run("run", "outer", "--auto-tag", "--", "sh", "-c", script).stdout)
+    ids = launched(stack.run("run", "outer", "--", "sh", "-c", script).stdout)
 
     intent = json.loads(stack.run("status", "inner", "--json").stdout)["id"]
     assert [intent_of(stack, ids[way]) for way in ("plain", "auto")] == [None, intent]
@@ -258,16 +286,16 @@ with leaksweep.Client().launch("database", forever=True) as launch:
     tags = launch.tag_specifications()
 start("tagged", ec2, TagSpecifications=tags)
 """
-    done = stack.run("run", "around", "--auto-tag", "--", sys.executable, "-c", script)
+    done = stack.run("run", "around", "--", sys.executable, "-c", script)
 
     ids = launched(done.stdout)
     running = {way for way, each in ids.items() if stack.states([each]) == ["running"]}
-    assert (len(ids), running, done.stderr) == (4, {"attached", "tagged"}, "")
+    assert (len(ids), running, said(done.stderr)) == (4, {"attached", "tagged"}, [])
 
 
 def test_outage_runs_the_command_untagged(stack):
     url = "http://127.0.0.1:9"
-    done = stack.run("run", "outage", "--auto-tag", "--", *ONE, LEAKSWEEP_URL=url)
+    done = stack.run("run", "outage", "--", *ONE, LEAKSWEEP_URL=url)
     assert (done.returncode, intent_of(stack, launched(done.stdout)["one"])) == (0, None)
     assert "Launching outage untagged" in done.stderr
 
@@ -285,7 +313,7 @@ def test_start_up_is_as_without_the_hook(stack, tmp_path, theirs):
     env = os.environ | {"PYTHONPATH": path}
     plain = subprocess.run(command, env=env, capture_output=True, text=True)
 
-    hooked = stack.run("run", f"site-{len(theirs)}", "--auto-tag", "--", *command, PYTHONPATH=path)
+    hooked = stack.run("run", f"site-{len(theirs)}", "--", *command, PYTHONPATH=path)
 
     assert hooked.stdout == plain.stdout == f"{'theirs' if 'MARK' in theirs else None} False\n"
     assert ("no_such_module" in hooked.stderr) == ("no_such_module" in theirs)
@@ -294,7 +322,7 @@ def test_start_up_is_as_without_the_hook(stack, tmp_path, theirs):
 
 def test_command_that_deletes_the_runs_file_causes_a_warning(stack, tmp_path):
     command = ["sh", "-c", 'rm "$TMPDIR"/leaksweep-run-*']
-    done = stack.run("run", "tidy", "--auto-tag", "--", *command, TMPDIR=str(tmp_path))
+    done = stack.run("run", "tidy", "--", *command, TMPDIR=str(tmp_path))
     assert (done.returncode, done.stderr.count("nothing more is tagged")) == (0, 1)
 
 
@@ -315,7 +343,7 @@ def test_threads_that_import_botocore_together_do_not_deadlock(stack, tmp_path):
     (tmp_path / "botocore/client.py").write_text("class BaseClient:\n    _make_api_call = print")
     (tmp_path / "main.py").write_text(TWO_THREADS)
     command = ["timeout", "60", sys.executable, str(tmp_path / "main.py")]
-    done = stack.run("run", "threads", "--auto-tag", "--", *command)
+    done = stack.run("run", "threads", "--", *command)
     assert (done.returncode, done.stdout) == (0, "print\n")
 
 
@@ -324,7 +352,7 @@ def test_suite_that_mocks_ec2_passes_and_holds_nothing_up(stack, mock):
     script = shlex.join([sys.executable, str(Path(EVERY_WAY).with_name("mocked_suite.py")), mock])
     name = f"mocked-{mock}"
 
-    done = stack.run("run", name, "--auto-tag", "--", "sh", "-ec", f"{script}; {shlex.join(ONE)}")
+    done = stack.run("run", name, "--", "sh", "-ec", f"{script}; {shlex.join(ONE)}")
 
     assert (done.returncode, "WARNING" in done.stderr) == (0, False), done.stderr
     status = json.loads(stack.run("status", name, "--json").stdout)
@@ -343,7 +371,7 @@ print(reply["Instances"][0]["InstanceId"])
 
 
 def test_call_that_no_mock_answers_is_tagged(stack):
-    done = stack.run("run", "unmocked", "--auto-tag", "--", sys.executable, "-c", AFTER_MOCKS)
+    done = stack.run("run", "unmocked", "--", sys.executable, "-c", AFTER_MOCKS)
     assert stack.states([done.stdout.strip()]) == ["terminated"]
 
 
@@ -352,7 +380,7 @@ TIDY = shlex.join([sys.executable, tidy_tags.__file__])
 
 def run_up(stack, name, script):
     """Run a script on a cluster that stays up. Return how it went, and the intent's id."""
-    done = stack.run("run", name, "--auto-tag", "--ttl=1h", "--reuse", "--", "sh", "-ec", script)
+    done = stack.run("run", name, "--ttl=1h", "--reuse", "--", "sh", "-ec", script)
     assert done.returncode == 0, done.stderr
     return done, json.loads(stack.run("status", name, "--json").stdout)["id"]
 

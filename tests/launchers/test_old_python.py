@@ -1,4 +1,4 @@
-"""An unchanged boto3 script under --auto-tag, on a Python that leaksweep cannot be installed on."""
+"""An unchanged boto3 script under `run`, on a Python that leaksweep cannot be installed on."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ def test_unchanged_script_leaks_nothing_on_python_3_8(shell, cloud):
     assert shell.run("python --version").startswith("Python 3.8.")
     assert "No module named 'leaksweep'" in shell.run("python -c 'import leaksweep'", code=1)
 
-    shell.run(f'leaksweep run old --strict --auto-tag -- python "{SCRIPT}" > printed')
+    shell.run(f'leaksweep run old --strict -- python "{SCRIPT}" > printed')
 
     printed = (shell.home / "printed").read_text().splitlines()
     assert [line.split()[0] for line in printed] == WAYS

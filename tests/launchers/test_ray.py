@@ -108,10 +108,10 @@ def test_head_outlives_a_change_of_the_intents_id(shell, cloud):
 
 
 def test_tag_in_the_heads_node_config_gets_the_head_replaced(shell, cloud):
-    """This is why the recipe leaves the head to --auto-tag."""
+    """This is why the recipe leaves the head to automatic tagging."""
     on_the_head = {"available_node_types": {HEAD: ADDITIONS["available_node_types"][WORKER]}}
     shell.write("cluster.yaml.in", cluster_file(ADDITIONS, on_the_head))
-    without_the_hook = UP.replace(" --auto-tag", "")
+    without_the_hook = UP.replace(" --strict", " --no-auto-tag --strict")
     shell.run(without_the_hook)
     live = cloud.running()
     shell.run(UP)

@@ -141,5 +141,6 @@ def test_intent_lasts_through_stop_and_start_and_ends_with_down(shell, cloud, cl
 
 def test_auto_tag_does_not_reach_the_api_server(shell, cloud):
     shell.write(".sky/plugins.yaml", "plugins: []")
-    shell.run(f"leaksweep run train --ttl 8h --strict --auto-tag -- {LAUNCH}")
+    said = shell.run(f"leaksweep run train --ttl 8h --strict -- {LAUNCH}")
+    assert "a daemon created it" in said
     assert list(cloud.running().values()) == [None, None]

@@ -64,11 +64,12 @@ class Keeper:
         try:
             for start in range(0, len(params["Resources"]), 200):  # The most that a filter takes.
                 ids = params["Resources"][start : start + 200]
-                query: Params = {"Filters": [{"Name": "resource-id", "Values": ids}]}
+                query: Params | None = {"Filters": [{"Name": "resource-id", "Values": ids}]}
                 while query:
                     page = yield Request("DescribeTags", query, None)
                     rows += page["Tags"]
-                    query = page.get("NextToken") and {**query, "NextToken": page["NextToken"]}
+                    token = page.get("NextToken")
+                    query = {**query, "NextToken": token} if token else None
         except Exception as error:
             self._intent.warn(
                 f"WARNING: DeleteTags may take the tag of {self._intent.name} off "

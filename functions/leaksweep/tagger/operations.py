@@ -58,6 +58,10 @@ def _listed(kind: str, group: str, ids: str, finder: str = "") -> Creation:
     return Creation(kind, group, ids, add_tag=_in_list, finder=finder)
 
 
+def _job(word: str, ids: str) -> Creation:
+    return _listed(f"sagemaker-{word}-job", "sagemaker", ids)
+
+
 def _eks(kind: str, ids: str) -> Creation:
     return Creation(kind, "eks", ids, add_tag=_in_map)
 
@@ -108,13 +112,24 @@ CREATIONS = {
     "sagemaker.CreateEndpoint": _listed("sagemaker-endpoint", "sagemaker", "EndpointArn"),
     "sagemaker.CreateInferenceComponent": _listed(
         "sagemaker-component", "sagemaker", "InferenceComponentArn"),
-    "sagemaker.CreateTrainingJob": _listed("sagemaker-training-job", "sagemaker", "TrainingJobArn"),
+    "sagemaker.CreateTrainingJob": _job("training", "TrainingJobArn"),
+    "sagemaker.CreateProcessingJob": _job("processing", "ProcessingJobArn"),
+    "sagemaker.CreateTransformJob": _job("transform", "TransformJobArn"),
+    "sagemaker.CreateHyperParameterTuningJob": _job(
+        "hyper-parameter-tuning", "HyperParameterTuningJobArn"),
+    "sagemaker.CreateAutoMLJob": _job("automl", "AutoMLJobArn"),
+    "sagemaker.CreateAutoMLJobV2": _job("automl", "AutoMLJobArn"),
+    "sagemaker.CreateOptimizationJob": _job("optimization", "OptimizationJobArn"),
+    "sagemaker.CreateInferenceRecommendationsJob": _job("inference-recommendations", "JobArn"),
+    "sagemaker.CreateAIRecommendationJob": _job("ai-recommendation", "AIRecommendationJobArn"),
+    "sagemaker.CreateAIBenchmarkJob": _job("ai-benchmark", "AIBenchmarkJobArn"),
     "sagemaker.CreateNotebookInstance": _listed(
         "sagemaker-notebook", "sagemaker", "NotebookInstanceArn"),
     "ec2.AllocateHosts": Creation("host", "hosts", "HostIds", "dedicated-host"),
 
     # These are only named in a warning. A tag on some of them would spread to what they launch.
     "sagemaker.CreateCluster": Creation("hyperpod-cluster", None, "ClusterArn"),
+    "sagemaker.CreateApp": Creation("sagemaker-app", None, "AppArn"),
     "rds.CreateDBInstance": _DATABASE,
     "rds.CreateDBInstanceReadReplica": _DATABASE,
     "rds.RestoreDBInstanceFromDBSnapshot": _DATABASE,
