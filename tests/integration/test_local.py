@@ -1,5 +1,6 @@
 """`leaksweep local`: its arguments, its schedule, and what it keeps away from."""
 
+import json
 import re
 import signal
 import socket
@@ -164,6 +165,19 @@ def test_only_the_sample_account_has_prices_and_they_are_marked_as_samples(aws_u
         assert price(sample_url, "us-east-1/volume:gp3") == (0.08 / 730, True)
         assert price(sample_url, "us-east-1/trn1.2xlarge") is None
     assert price(aws_url, "eu-west-1/g5.12xlarge") is None
+
+
+def test_a_leak_in_a_region_that_nobody_had_used_is_found():
+    with local_stack("--no-schedule", regions="all") as stack:
+        assert json.loads(stack.run("sweep", "--json").stdout)["accounts"][0]["regions"] == 17
+        tags = [{"Key": "leaksweep-intent", "Value": f"main-{'a' * 20}"}]
+        ec2 = boto3.client("ec2", "sa-east-1", endpoint_url=stack.exports["AWS_ENDPOINT_URL"])
+        volume = ec2.create_volume(AvailabilityZone="sa-east-1a", Size=1)["VolumeId"]
+        ec2.create_tags(Resources=[volume], Tags=tags)
+
+        report = json.loads(stack.run("sweep", "--json").stdout)
+
+    assert (report["complete"], report["strays"][0]["resources"]) == (True, [volume])
 
 
 def test_the_account_has_the_default_regions_and_any_that_somebody_has_used():

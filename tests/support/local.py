@@ -143,7 +143,12 @@ class LocalStack:
 def local_stack(
     *flags: str, env: Mapping[str, str] | None = None, **settings: object
 ) -> Iterator[LocalStack]:
-    """`flags` are the command's, such as "--no-schedule". `env` adds to its environment."""
+    """`flags` are the command's, such as "--no-schedule". `env` adds to its environment.
+
+    On an emulator of the test's own, which has some 40 regions, it watches one unless told.
+    """
+    if any(flag.startswith("--ec2-endpoint") for flag in flags):
+        settings.setdefault("regions", "us-east-1")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         command = [*LEAKSWEEP, "local", "--port=0", f"--events={folder / 'events'}", *flags]

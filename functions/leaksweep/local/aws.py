@@ -35,7 +35,7 @@ class EmbeddedAws:
     def __init__(
         self, enabled: Iterable[str] = regions.DEFAULT, prices: Sequence[price_list.Product] = ()
     ) -> None:
-        self._regions, self._prices = regions.EnabledRegions(enabled), prices
+        self.regions, self._prices = regions.EnabledRegions(enabled), prices
         self._moto = DomainDispatcherApplication(create_backend_app)
         # moto would try the patterns of all its services on every request.
         self._moto.get_backend_for_host = lru_cache(1024)(self._moto.get_backend_for_host)  # type: ignore[method-assign]
@@ -58,7 +58,7 @@ class EmbeddedAws:
         if service == "pricing":
             return price_list.answer(self._prices, request)
         if scope:
-            self._regions.enable(scope.region)
+            self.regions.enable(scope.region)
         try:
             with self._mutex(service, request):
                 if service == "ec2":
@@ -77,7 +77,7 @@ class EmbeddedAws:
                 raise
             return Response(_NO_RESERVATIONS, mimetype="text/xml")
         if form.get("Action") == "DescribeRegions" and response.status_code == 200:
-            response.data = self._regions.narrow(form, response.data)
+            response.data = self.regions.narrow(form, response.data)
         return response
 
     def _mutex(self, service: str, request: Request) -> AbstractContextManager[Any]:

@@ -16,9 +16,11 @@ class EnabledRegions:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = set(names)
+        self.used: set[str] = set()  # Any other region is empty.
 
     def enable(self, name: str) -> None:
         self._names.add(name)
+        self.used.add(name)
 
     def narrow(self, form: dict[str, str], reply: bytes) -> bytes:
         """Drop the other regions from DescribeRegions' reply, unless they were asked for."""

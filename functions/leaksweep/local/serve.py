@@ -68,6 +68,7 @@ def serve(
         if with_sample:
             _say("Building the sample account, and replaying its last two weeks...")
             build.fill(stack, aws)
+        stack.clients.used = None if ec2_url else aws.regions.used
         sweeps = _SWEEPS_AT_ONCE if schedule else 0
         stack.start(lambda note: print(note["Message"], file=sink, flush=True), _show, sweeps)
         loading.end()

@@ -4,7 +4,7 @@ import json
 import os
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from typing import Any
 
@@ -30,8 +30,21 @@ _PATIENCE = 3  # Seconds that a stop waits for the work in hand.
 Subscriber = Callable[[Json], object]  # Takes an SNS notification, with Subject and Message.
 
 
+class _EmptyRegion:
+    def __getattr__(self, operation: str) -> Callable[..., Json]:
+        return lambda **_: {}
+
+
 class LoopbackClients(BotoClients):
     """The Lambdas' own clients. They follow the environment, and this checks where it led."""
+
+    # If known, the regions that the emulator was ever called in. To ask it about all the others
+    # would take longer than a short period.
+    used: Collection[str] | None = None
+
+    def __call__(self, service: str, region: str, role: str | None) -> Any:
+        empty = self.used is not None and region not in self.used
+        return _EmptyRegion() if empty else super().__call__(service, region, role)
 
     def _new_client(self, service: str, region: str, for_roles: bool) -> Any:
         client = super()._new_client(service, region, for_roles)
@@ -58,7 +71,7 @@ class Stack:
         logs.show_errors()
 
         self.session = botocore.session.get_session()
-        clients = LoopbackClients(REGION, self.session)
+        self.clients = clients = LoopbackClients(REGION, self.session)
         self._resources = resources.create(clients)
         self._sqs = clients("sqs", REGION, None)
         chosen = {f"LEAKSWEEP_{name.upper()}": value for name, value in settings.items()}
