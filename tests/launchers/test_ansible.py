@@ -19,6 +19,8 @@ NAME = "web-test"
 @pytest.fixture
 def shell(shell):
     shell.install("ansible-playbook", f'LC_ALL=C.UTF-8 exec "{ANSIBLE}" "$@"')
+    for folder in ("REMOTE_TEMP", "ASYNC_DIR"):  # Ansible would not take `~` from $HOME.
+        shell.env[f"ANSIBLE_{folder}"] = str(shell.home / folder)
     shell.write("web.yml", PLAYBOOK)
     shell.write("tests.sh", "#!/bin/sh\necho testing; cat\n").chmod(0o755)  # Until stdin closes.
     return shell
