@@ -36,7 +36,7 @@ def test_every_way_to_make_an_intent_takes_the_flags_as_people_type_them(cli, co
 def test_adopt_says_beforehand_that_it_will_stop_the_instances(cli):
     line = f"adopt x --instance {cli.world.ec2().instance().id} {PARKS} --idle 2h --dry-run"
     plan = cli(line).out
-    assert "stops these instances, and terminates them 7d later" in plan and "idle for 2h" in plan
+    assert "stops these instances, and terminates them 30d later" in plan and "idle for 2h" in plan
     assert "terminates" not in cli(f"{line} --keep-stopped forever").out
 
 
@@ -119,7 +119,7 @@ def test_status_shows_the_evidence_of_idleness(cli):
 
 def test_lifetime_changes_only_what_is_given(cli):
     cli.launch("train", "--ttl 8h --idle 2h")
-    assert "terminate 7d later" in cli("lifetime train --on-expiry stop").line("On expiry")
+    assert "terminate 30d later" in cli("lifetime train --on-expiry stop").line("On expiry")
 
     view = cli("lifetime train --ttl 1h --keep-stopped Forever --json").json
     assert terms(view) == ("stop", "forever", "2h") and left(cli, view["expires_at"]) == HOUR

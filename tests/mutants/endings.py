@@ -8,6 +8,7 @@ RELAUNCHED = "test_relaunch_takes_what_protects_more_and_says_how_things_stand"
 NOTICES = "test_parked_cluster_gets_its_notices_before_it_ends"
 JOINED = "test_job_never_ends_a_cluster_that_it_joined_or_that_another_is_relaunching"
 LOOKED = "test_exit_counts_what_happened_since_the_last_sweep"
+UNSEEN = "test_instance_that_ec2_shows_only_after_the_exit_is_never_terminated"
 ENDINGS = "domain/endings.py"
 LIFETIMES = "domain/lifetimes.py"
 PARKING = "domain/parking.py"
@@ -15,6 +16,27 @@ INTENT = "domain/intent.py"
 ADOPT = "service/adopt.py"
 
 _GUARDS = [
+    (
+        "an instance that does not show yet",
+        ENDINGS,
+        "(enforcing and _may_be",
+        "(False and _may_be",
+        UNSEEN,
+    ),
+    (
+        "a second look for it",
+        "domain/stop_attempts.py",
+        "seen.at >= stop.due_at",
+        "seen.at",
+        UNSEEN,
+    ),
+    (
+        "one that shows later still",
+        "domain/lifecycle.py",
+        "(SWEEPER, WORKER)",
+        "(SWEEPER,)",
+        UNSEEN,
+    ),
     ("a hold", ENDINGS, "return intent.is_held(now) or", "return", RULE),
     ("an extension", ENDINGS, " or now < intent.extended_until", "", RULE),
     ("a lifetime", ENDINGS, " or outlives_job", "", RULE),
@@ -63,7 +85,7 @@ _GUARDS = [
         "pass",
         LOOKED,
     ),
-    ("a failed look", ENDINGS, "if needs_look(intent) and (", "if False and (", LOOKED),
+    ("a failed look", ENDINGS, "if seen is None or not seen.answers_gate:", "if False:", LOOKED),
     (
         "a late heartbeat",
         "domain/lifecycle.py",

@@ -11,6 +11,7 @@ from leaksweep.domain import lifecycle, members, parking, safety, stillness
 from leaksweep.domain.control import Control
 from leaksweep.domain.errors import Refused
 from leaksweep.domain.intent import Intent, Record
+from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.wording import endings as words
@@ -32,24 +33,32 @@ class Outcome(NamedTuple):
     text: str
 
 
-def rule(
-    record: Record, by: Ender, seen: Observation | None, control: Control, now: float
-) -> Ending:
+def rule(record: Record, by: Ender, seen: Observation | None, control: Control, act: Act) -> Ending:
     """Decide what an exit or a `fail` does, where it would end a cluster that nothing protects.
 
     The rule has two more rows: `down` always ends a cluster, and `Intent.fate` is the sweeper's.
     `seen` is a look at the cluster just now, if `needs_look` asked for one.
     """
     intent = record.intent
-    if _is_wanted(intent, now):
+    if _is_wanted(intent, act.now):
         return "stays"
     if intent.predates(control.restored_at):
         return "waits"  # The table may have lost a hold.
     if by == "fail":
         return "parked" if intent.was_stopped else "ended"
-    if needs_look(intent) and (seen is None or not seen.answers_gate):
+    if not needs_look(intent):
+        return "ended"
+    if seen is None or not seen.answers_gate:
         return "parked"  # It may have an instance to keep, or one that has stopped itself (P3).
-    return "parked" if intent.keeps_disks and stillness.instances(record) else "ended"
+    enforcing = safety.is_enforcing(control, act.settings) is safety.ALLOWED
+    to_stop = stillness.instances(record) or (enforcing and _may_be_unseen(record, seen))
+    return "parked" if intent.keeps_disks and to_stop else "ended"
+
+
+def _may_be_unseen(record: Record, seen: Observation) -> bool:
+    """EC2 is slow to show a launch. The worker looks again, and ends it if there was none."""
+    had_instance = any(member.kind is INSTANCE for member in record.members.values())
+    return not (had_instance or any(stillness.other_compute(record, seen)))
 
 
 def needs_look(intent: Intent) -> bool:
@@ -89,7 +98,7 @@ def job_exit(
     if not intent.live:
         return Outcome("ended" if left else "too_late", words.ended(intent, left))
     if intent.parked:
-        return Outcome("parked", words.parked(intent))
+        return Outcome("parked", words.parked(intent, bool(stillness.instances(record))))
     text = words.stays(intent, control, safety.is_enforcing(control, act.settings), act.now)
     return Outcome("stays" if left else "up", text)
 
@@ -105,7 +114,7 @@ def fail(record: Record, act: Act, report: Report, control: Control) -> None:
     if intent.live and not own:
         lifecycle.give_back(record, act, report.instances, report.error)
     elif intent.live:
-        if (ending := rule(record, "fail", None, control, act.now)) != "ended":
+        if (ending := rule(record, "fail", None, control, act)) != "ended":
             raise Refused("protected", words.no_failover(intent, ending, act.now), intent.id)
         enforcing = safety.is_enforcing(control, act.settings)
         lifecycle.end(record, act, words.reason(intent, True, report.error), enforcing)
@@ -115,7 +124,7 @@ def _leave(
     record: Record, act: Act, report: Report, seen: Observation | None, control: Control
 ) -> None:
     intent, enforcing = record.intent, safety.is_enforcing(control, act.settings)
-    ending = rule(record, "fail" if report.failover else "exit", seen, control, act.now)
+    ending = rule(record, "fail" if report.failover else "exit", seen, control, act)
     reason, intent.exited = words.reason(intent, report.failed, report.error), True
     if ending == "ended":
         lifecycle.end(record, act, reason, enforcing)

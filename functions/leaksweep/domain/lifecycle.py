@@ -8,9 +8,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from leaksweep.domain import idle_watch, leases, parking, suspicion, terms
+from leaksweep.domain import idle_watch, leases, parking, stillness, suspicion, terms
 from leaksweep.domain.errors import Refused
-from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
+from leaksweep.domain.intent import SWEEPER, WORKER, Intent, Record, ids
 from leaksweep.domain.members import report
 from leaksweep.domain.resources import ABSENT, UNSEEN
 from leaksweep.domain.safety import ALLOWED, Verdict, gate_holders
@@ -31,7 +31,7 @@ class Act(NamedTuple):
 def refuse_open(record: Record, now: float) -> Refused | None:
     """Say why the name cannot have a new intent, if it cannot."""
     intent = record.intent
-    if intent.name_free:
+    if intent.name_free or stillness.was_left_empty(record):
         return None
     if not intent.live:
         holders = some(ids(gate_holders(record))) or "a teardown that is not confirmed yet"
@@ -134,8 +134,8 @@ def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
         return
     refuse_enrolled(intent)
     terms.store(intent, act.now, act.settings)
-    # A caller's own `down` takes a restarted cluster too. The sweeper's ending never does.
-    intent.stop = intent.stop if intent.parked and act.by == SWEEPER else None
+    # A caller's own `down` takes a restarted cluster too. The stack's ending never does.
+    intent.stop = intent.stop if intent.parked and act.by in (SWEEPER, WORKER) else None
     intent.state, intent.ended_at, intent.ended_by = "tearing_down", act.now, act.by
     intent.end_reason = printable(reason, 400)
     intent.due_at = intent.work_added_at = act.now

@@ -27,6 +27,13 @@ def instances(record: Record) -> list[Member]:
     return [m for m in ours if m.kind is INSTANCE and m.state not in DOWN]
 
 
+def was_left_empty(record: Record) -> bool:
+    """Tell whether its job is over, and it is parked only in case an instance still shows."""
+    intent, stop = record.intent, record.intent.stop
+    waits = intent.exited and intent.parked and stop is not None and stop.confirmed_at is None
+    return waits and not instances(record)
+
+
 def replaces_stopped(resource_id: str) -> bool:
     """Tell whether this is a group or fleet, which takes a stopped instance to be broken."""
     kind = kind_of(resource_id)

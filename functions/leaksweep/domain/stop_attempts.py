@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from leaksweep.domain import lingering, safety, stillness
+from leaksweep.domain import lifecycle, lingering, safety, stillness
 from leaksweep.domain.attempts import CLAIM, REFILL
 from leaksweep.domain.idleness import Finding
 from leaksweep.domain.intent import WORKER, Intent, Record, ids
@@ -16,6 +16,7 @@ from leaksweep.domain.teardown import STALLED
 from leaksweep.domain.text import printable, some
 from leaksweep.domain.wording import denials, failures
 from leaksweep.domain.wording import stops as words
+from leaksweep.domain.wording.endings import NOTHING_TO_STOP
 
 # Another attempt would not help, so a person is told at once.
 _LASTING = (Reason.UNSTOPPABLE, Reason.UNTOUCHABLE, Reason.KEEP_TAG)
@@ -52,8 +53,7 @@ def finish(evidence: Evidence, outcomes: Outcomes, idle: Finding | None, now: fl
             lasting |= isinstance(verdict, Denied) and verdict.reason in _LASTING
     stop.claim = None
     if not (left or unread):
-        _confirm(record, stop, now)
-        lingering.review(record, evidence.seen, now)
+        (_end_if_still_empty if stillness.was_left_empty(record) else _confirm)(evidence, stop, now)
     elif causes or unread:
         stop.failures = max(stop.failures, lasting * (settings.attempts - 1))
         _count_failure(record, stop, failures.summary(causes, unread), now, settings)
@@ -89,7 +89,17 @@ def _cause(
     return words.IGNORED if isinstance(outcome, Requested) else failures.ARRIVED
 
 
-def _confirm(record: Record, stop: Stop, now: float) -> None:
+def _end_if_still_empty(evidence: Evidence, stop: Stop, now: float) -> None:
+    record, settings = evidence.record, evidence.settings
+    stop.due_at = stop.at + settings.recheck
+    if evidence.seen.at >= stop.due_at:
+        stop.confirmed_at, stop.due_at = now, None
+        enforcing = safety.is_enforcing(evidence.control, settings)
+        lifecycle.end(record, lifecycle.Act(WORKER, now, settings), NOTHING_TO_STOP, enforcing)
+
+
+def _confirm(evidence: Evidence, stop: Stop, now: float) -> None:
+    record = evidence.record
     intent, stopped = record.intent, ids(stillness.instances(record))
     stop.confirmed_at, stop.due_at, stop.failures, stop.last_error = now, None, 0, ""
     intent.noticed_at = now
@@ -97,6 +107,7 @@ def _confirm(record: Record, stop: Stop, now: float) -> None:
     notifier = record.notifier(now)
     notifier.resolve("stop_failed", words.ALL_STOPPED)
     notifier.notice(words.stopped(record, stop))
+    lingering.review(record, evidence.seen, now)
 
 
 def _count_failure(record: Record, stop: Stop, error: str, now: float, settings: Settings) -> None:

@@ -152,11 +152,39 @@ def test_exit_after_another_ending_is_too_late(world):
     assert "out of budget" in answer["outcome_text"]
 
 
-def test_job_with_nothing_to_stop_ends_and_frees_its_name(world):
+@pytest.mark.parametrize("left", ["a terminated instance", "other compute", "in report mode"])
+def test_job_with_nothing_to_stop_ends(left):
+    world = World(mode="report" if left == "in report mode" else "enforce")
     intent = opened(world, on_expiry="stop")
-    assert exit(world, intent, failed=True)["outcome"] == "ended"
+    if left == "a terminated instance":
+        (node,) = world.instances(intent)
+        world.run(MINUTE)
+        world.ec2().terminate(node)
+    if left == "other compute":
+        world.ec2().group(world.tags(intent), size=0)
+    assert exit(world, intent)["outcome"] == "ended"
+
+
+def test_job_that_launched_nothing_frees_its_name_and_ends_without_an_alert(world):
     world.run(MINUTE)
-    assert opened(world, on_expiry="stop") != intent
+    intent = opened(world, on_expiry="stop")
+    assert "shows no instance" in exit(world, intent, failed=True)["outcome_text"]
+    assert opened(world, on_expiry="stop", ttl="8h", lease="8h") != intent
+    world.run(2 * NOTICE)
+    assert view(world, intent)["state"] == "closed"
+    assert world.alerts() == []
+
+
+@pytest.mark.parametrize(("lag", "state"), [(40, "stopped"), (200, "running")])
+def test_instance_that_ec2_shows_only_after_the_exit_is_never_terminated(world, lag, state):
+    world.run(MINUTE)
+    world.faults.lag = lag
+    intent = opened(world, on_expiry="stop")
+    nodes = world.instances(intent)
+    exit(world, intent)
+    world.run(HOUR)
+    assert states(world, nodes) == {state}
+    assert ("spared" in kinds(world)) == (state == "running")
 
 
 @pytest.mark.parametrize("request_", [{"on_expiry": "stop"}, {"idle": "2h"}])

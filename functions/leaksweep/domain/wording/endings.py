@@ -6,6 +6,7 @@ from leaksweep.domain.safety import ALLOWED, Verdict
 from leaksweep.domain.text import utc
 from leaksweep.domain.wording import consequences, denials, live
 
+NOTHING_TO_STOP = "its job ended, and left no instance to stop"
 _RESTORED = "its record comes from a restored table, which may lack a hold"
 
 
@@ -28,7 +29,9 @@ def ended(intent: Intent, by_job: bool) -> str:
     return f"{intent.name} has ended, and whatever it has is being torn down."
 
 
-def parked(intent: Intent) -> str:
+def parked(intent: Intent, has_instance: bool) -> str:
+    if not has_instance:
+        return f"{intent.name} shows no instance, so it ends soon. One that shows is stopped."
     done = "is" if intent.stop and intent.stop.confirmed_at else "is being"
     return (
         f"{intent.name} {done} stopped, and keeps its EBS volumes. "
