@@ -8,6 +8,8 @@ from typing import Any
 
 from leaksweep.cloud.calls import Clients, Json
 from leaksweep.cloud.parallel import in_turn
+from leaksweep.domain.alerts import Alert
+from leaksweep.domain.control import Control
 from leaksweep.domain.durations import MINUTE
 from leaksweep.domain.errors import Unavailable
 from leaksweep.handlers import wiring
@@ -68,6 +70,11 @@ class Replay:
     def run(self) -> None:
         with dating_by(self._clock):
             self._timetable.run()
+
+        def skip_digests(control: Control, _: list[Alert]) -> None:
+            control.digest_at = self._present
+
+        self.services.store.control.change(skip_digests)
 
     def _work(self) -> None:
         """Run the worker on what is queued. The teardowns share one attempt, which saves calls."""
