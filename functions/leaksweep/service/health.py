@@ -15,6 +15,9 @@ from leaksweep.service import kind_checks, stop_checks, watch
 from leaksweep.service.check import Check, of_right
 from leaksweep.service.context import Services
 
+_LIST_REGIONS = "Allow ec2:DescribeRegions in your SCPs, or list the regions in Regions."
+_DEPLOY_MEMBER = "Deploy infra/member.yaml in that account, or remove it from Accounts."
+
 
 def checks(services: Services) -> list[Check]:
     parts: dict[str, Callable[[Services], Iterator[Check]]] = {
@@ -73,7 +76,7 @@ def _accounts(services: Services) -> Iterator[Check]:
             continue
         for region, error in state.unreadable.items():
             if region == "all":
-                fix = "Deploy infra/member.yaml in that account, or remove it from Accounts."
+                fix = _LIST_REGIONS if "enabled regions" in error else _DEPLOY_MEMBER
                 yield Check(f"account {account}", False, error, fix)
             else:
                 fix = "Enable the region and allow it in your SCPs, or remove it from Regions."

@@ -7,6 +7,7 @@ from tests.fakes import aws_error
 from tests.fakes.services.make import sagemaker
 from tests.fakes.world import LAUNCHER, World, caller
 from tests.integration.protocol.scenes import DAY, HOUR, MINUTE, down, kinds, paged
+from tests.support.cli import shell
 
 HOME, ALLOWED, DENIED = "us-east-1", "us-west-2", "eu-west-1"
 MEMBER = "222222222222"
@@ -260,3 +261,34 @@ def test_policy_that_denies_every_region_leaves_the_account_unknown():
 
     assert world.intent(intent).gate == "shut"
     assert len(unreadable(world)) == 3
+
+
+def test_doctor_says_what_to_do_if_the_regions_cannot_be_listed(world):
+    refuse(world, "UnauthorizedOperation", SCP, region=HOME, operation="describe_regions")
+
+    assert unreadable(world) == ["all"]
+    (check,) = account_checks(world)
+    assert (check.ok, "ec2:DescribeRegions" in check.fix) == (False, True)
+
+
+# The command line
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    with shell(monkeypatch, capsys, tmp_path, regions="all") as running:
+        running.world.ec2(DENIED).denied = True
+        yield running
+
+
+def test_sweep_succeeds_and_prints_the_denied_region(cli):
+    assert DENIED in cli("sweep").out.partition("Not looked at")[2]
+
+
+def test_cluster_is_adopted_by_name_unless_the_denied_region_was_given(cli):
+    node = cli.world.ec2().instance({"ray-cluster-name": "tune"})
+
+    cli(f"adopt tune --forever --region {HOME},{DENIED}", 4)
+    cli("adopt tune --forever")
+
+    assert "leaksweep-intent" in node.tags
