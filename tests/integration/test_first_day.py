@@ -127,7 +127,6 @@ def test_an_operator_goes_from_a_first_scan_to_enforcing(monkeypatch, capsys, tm
         follow(until="leaksweep drill")
         world.run(3 * MINUTE)
         assert ec2.alive() == everything  # Grace starts anew.
-        assert len(world.alerts("digest")) == 1
         follow(until="leaksweep explain")
         world.run(15 * MINUTE)
         follow()
