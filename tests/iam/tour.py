@@ -85,6 +85,7 @@ def _launchers_day(deployment, account):
         deployment.request("POST", f"/v1/intents/{intent['id']}/{action}", body, account)
 
     post(_open(deployment, account, "failed"), "fail", token=TOKEN)
+    post(_open(deployment, account, "finished"), "exit", token=TOKEN)
     intent = _open(deployment, account, "dev", ttl="8h")
     instance = deployment.aws.ec2(account=account).instance(intent["tags"])
     post(intent, "renew", token=TOKEN)
