@@ -45,7 +45,7 @@ GUARDS = [
         DENIED,
         ", *(member.region for member in record.members.values())",
         "",
-        "test_denied_region_that_held_a_member_is_unknown",
+        "test_denied_region_whose_member_has_gone_is_unknown_since_more_may_have_followed",
     ),
     (
         "denied region: not while a reported member is unseen",

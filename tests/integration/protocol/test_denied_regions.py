@@ -177,6 +177,19 @@ def test_denied_region_that_held_a_member_is_unknown():
     assert world.intent(other).state == "closed"
 
 
+def test_denied_region_whose_member_has_gone_is_unknown_since_more_may_have_followed():
+    world = World(regions="all")
+    intent = world.open(ttl="1d")
+    (node,) = world.instances(intent, region=DENIED)
+    world.up(intent)
+    world.run(MINUTE)
+    world.ec2(DENIED).terminate(node)
+    world.run(5 * MINUTE)
+    world.ec2(DENIED).denied = True
+
+    assert stays_unknown(world, intent)
+
+
 @pytest.mark.parametrize("relaunch", [False, True])
 def test_denied_region_that_the_launcher_named_is_unknown(world, relaunch):
     if relaunch:
