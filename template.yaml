@@ -42,10 +42,10 @@ Parameters:
     Description: Prefix of intent ids. Stacks that watch the same account need different ones.
   Regions:
     Type: String
-    Default: ""
+    Default: all
     AllowedPattern: " *([Aa][Ll][Ll] *|([A-Za-z]{2,4}(-[A-Za-z]{2,12}){1,2}-[0-9]{1,2}([, ]+|$))*)"
     ConstraintDescription: must be all, or a list such as us-east-1,eu-west-1
-    Description: Regions to watch, or all. Empty means the stack's own.
+    Description: Regions to watch. all is every enabled region, and empty is the stack's own.
   Accounts:
     Type: String
     Default: ""

@@ -212,7 +212,8 @@ def test_the_most_accounts_fit_in_lambdas_environment_and_iams_policies():
         return len(json.dumps(document, separators=(",", ":")))
 
     chosen, defaults = settings_of(stack), Settings()
-    assert [name for name in NAMES if getattr(chosen, name) == getattr(defaults, name)] == []
+    same = [name for name in NAMES if getattr(chosen, name) == getattr(defaults, name)]
+    assert same == ["regions"]  # With this many accounts, the docs advise all.
     later = {f"LEAKSWEEP_LATER_SETTING_{number}": "1h30m" for number in range(2)}
     assert max(size(stack.environment(function) | later) for function in FUNCTIONS) <= 4096
     for policy in stack.of_type("AWS::IAM::ManagedPolicy"):

@@ -25,7 +25,7 @@ class Settings:
 
     mode: str = "report"
     deployment: str = "main"
-    regions: tuple[str, ...] = ()
+    regions: tuple[str, ...] = ALL_REGIONS
     accounts: tuple[str, ...] = ()
     period: float = MINUTE
     lease: float = 2 * MINUTE

@@ -72,7 +72,7 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
     regions = names.parse_regions(request.regions)
     if account not in services.clouds.accounts:
         raise Forbidden(f"account {account} is not swept: add it to the stack's Accounts parameter")
-    watched = services.clouds.watched(account)
+    watched = services.watched(account)
     for region in regions:
         if region not in watched:
             raise BadInput(

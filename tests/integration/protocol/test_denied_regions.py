@@ -161,6 +161,32 @@ def test_denied_region_keeps_no_incident_about_a_service_open(world):
     assert [each["resolves"] for each in world.events("resolved")] == ["region_unreadable"]
 
 
+def test_every_region_is_watched_by_default_and_an_empty_value_means_the_stacks_own():
+    world = World(regions="")
+    assert world.intent(world.open("own")).regions == [HOME]
+
+    del world.env["LEAKSWEEP_REGIONS"]
+    world.deploy()
+    assert set(world.intent(world.open()).regions) == {HOME, ALLOWED, DENIED}
+
+
+def test_opening_takes_the_regions_from_a_recent_sweep_and_asks_ec2_nothing(world):
+    world.sweep()
+    world.deploy()
+    world.aws.calls.clear()
+
+    assert set(world.intent(world.open()).regions) == {HOME, ALLOWED, DENIED}
+    assert world.aws.calls_to(service="ec2") == []
+
+
+def test_opening_does_not_take_the_regions_of_an_earlier_setting():
+    world = World(regions=HOME)
+    world.sweep()
+    world.deploy(regions="all")
+
+    assert set(world.intent(world.open()).regions) == {HOME, ALLOWED, DENIED}
+
+
 # What is still unknown
 
 
