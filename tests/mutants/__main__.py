@@ -8,19 +8,19 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.mutants.guards import GUARDS, ROOT, TESTS
+from tests.mutants.guards import GUARDS, ROOT, TEST_FILES
 
 TESTS_FAILED = 1
 
 
 def run_tests(names, source):
-    command = [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *TESTS]
+    tests = sorted({f"{path}::{name}" for name in names for path in TEST_FILES[name]})
     return subprocess.run(
-        [*command, "-k", " or ".join(names)],
+        [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests],
         env={**os.environ, "PYTHONPATH": str(source)},
         cwd=ROOT,
         capture_output=True,
-        timeout=600,
+        timeout=1800,
     ).returncode
 
 

@@ -1,6 +1,7 @@
 """Each guard, the edit that takes it out, and the test that must then fail."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,10 +26,10 @@ from tests.mutants import (
 )
 
 ROOT = Path(__file__).parents[2]
-UNITS = ("test_safety.py", "test_stop_safety.py", "test_idleness.py")
-UNITS += ("test_member_credentials.py", "test_rota.py")
-TESTS = (ROOT / "tests/integration/protocol", *(ROOT / "tests/unit" / name for name in UNITS))
-TESTS += tuple(ROOT / "tests/integration" / name for name in {*tagging.FILES, *jobs.FILES})
+TEST_FILES = defaultdict(list)  # By the name of each test.
+for path in sorted((ROOT / "tests").glob("**/test_*.py")):
+    for name in re.findall(r"^def (test_\w+)", path.read_text(), re.MULTILINE):
+        TEST_FILES[name].append(path)
 SAFETY = "domain/safety.py"
 
 
