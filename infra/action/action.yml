@@ -38,8 +38,8 @@ inputs:
     description: What a teardown also deletes, volumes, addresses or both.
   auto-tag:
     description: >-
-      If true, what the later steps create with Python or the AWS CLI gets the intent's tag. Set it
-      to false to tag things yourself.
+      If true, what the later steps create with Python gets the intent's tag. Set it to false
+      to tag things yourself.
     default: "true"
   strict:
     description: >-

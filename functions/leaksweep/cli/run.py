@@ -28,7 +28,7 @@ AutoTag = Annotated[
     bool | None,
     typer.Option(
         "--auto-tag/--no-auto-tag",
-        help="By default, what your command's Python and AWS CLI processes create is tagged. It "
+        help="By default, what your command's Python processes create is tagged. It "
         "all becomes part of the cluster, even a security group or key pair that you meant to "
         "keep. Turn this off to tag things yourself. Where it cannot work, as on Windows, you get "
         "a warning, or an error if you asked for it.",
@@ -59,8 +59,8 @@ def run(
     """Run a command, and tear down the cluster that it leaves behind.
 
     leaksweep records an intent (its record that the cluster is wanted) and sends heartbeats while
-    your command runs. What its Python and AWS CLI processes create is tagged for you. Any other
-    program, such as Terraform, must put this tag on all that it creates:
+    your command runs. What its Python processes create is tagged for you. Any other program, such
+    as Terraform or the AWS CLI from AWS's installer, must put this tag on all that it creates:
 
     \b
       leaksweep-intent=$LEAKSWEEP_INTENT
