@@ -19,14 +19,12 @@ def serve_urls_on_loopback(endpoint):
         return {**attributes(config), "FunctionUrl": f"{endpoint}/_aws/lambda-url/{url_id}/"}
 
     provisioners._lambda_url_attributes = on_loopback
-    respond = lambda_svc.json_response
 
-    def also_in_answers(data, *arguments, **options):
-        if "FunctionUrl" in data:
-            data = {**data, **on_loopback(data)}
-        return respond(data, *arguments, **options)
+    def get_config(function, qualifier):
+        config = lambda_svc._function_urls[lambda_svc._url_config_key(function, qualifier)]
+        return lambda_svc.json_response({**config, **on_loopback(config)})
 
-    lambda_svc.json_response = also_in_answers
+    lambda_svc._get_function_url_config = get_config
 
 
 def tell_functions_who_signed():

@@ -1,7 +1,5 @@
 """The guards in the code that runs a job under an intent."""
 
-FILES = ("test_job_endings.py", "test_client.py")
-
 GUARDS = [
     (
         "jobs: a failure is reported as one",
