@@ -227,7 +227,10 @@ def test_launch_that_slept_through_a_stop_cannot_fail_over_even_before_that_show
 @pytest.mark.parametrize("failed", [False, True])
 def test_job_never_ends_a_cluster_that_it_joined_or_that_another_is_relaunching(world, failed):
     intent, (node,) = world.launch()
-    joiner = world.new_token()
+    early, joiner = world.new_token(), world.new_token()
+    world.open(reuse=True, token=early)
+    world.clock.advance(world.settings.lease)
+    assert world.exit(intent, token=early, failed=failed).fate == "up"
     world.open(reuse=True, token=joiner)
     assert "is relaunching it" in world.exit(intent, failed=failed).text
     assert world.exit(intent, token=joiner, failed=failed).fate == "up"
