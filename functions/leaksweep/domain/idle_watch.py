@@ -54,7 +54,7 @@ def find(record: Record, seen: Observation, now: float) -> Finding | None:
     unread = [each for each in _instances(record) if each not in seen.resources]
     if unread := unread or stillness.unread_work(record.intent, seen):
         return Finding(None, words.not_all_read(unread), now)
-    if running and (others := list(stillness.other_compute(record, seen, stillness.may_work))):
+    if others := list(stillness.other_compute(record, seen, stillness.may_work)):
         return Finding(None, words.other_compute(others), now)
     if running and all(found.keep for found in running):
         return Finding(False, words.ALL_KEPT, now)
@@ -67,7 +67,7 @@ def record_finding(record: Record, finding: Finding, now: float, settings: Setti
         return
     watch.idle, watch.evidence = finding.idle, printable(finding.evidence, 700)
     watch.checked_at = now
-    if finding.idle is not None or not record.shape():
+    if finding.idle is not None or not (record.shape() or stillness.notes_compute(record)):
         watch.unknown_since, watch.unknown_told = None, False
     elif watch.unknown_since is None:
         watch.unknown_since = now

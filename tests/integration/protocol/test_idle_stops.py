@@ -248,6 +248,13 @@ def test_quiet_head_of_other_compute_is_not_idle(world, make):
     assert workers.id in view(world, intent)["idleness"]["evidence"]
 
 
+def test_owner_is_told_when_all_that_runs_is_compute_that_cannot_be_measured(world):
+    intent, _ = watched(world, count=0)
+    job = sagemaker(world.ec2(), "training-job", world.tags(intent))
+    world.run(2 * HOUR)
+    assert job.id in reason(world, "idle_unknown")
+
+
 def test_service_that_cannot_be_listed_may_hide_other_compute(world):
     intent, nodes = watched(world)
     world.aws.fail("get_resources", times=None)
