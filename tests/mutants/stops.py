@@ -237,8 +237,8 @@ GUARDS = [
     (
         "stops: unmeasured compute is not idle",
         "domain/idle_watch.py",
-        "if running and (others :=",
-        "if False and (others :=",
+        "if others := list(",
+        "if others := [] and list(",
         "test_quiet_head_of_other_compute_is_not_idle",
     ),
     (

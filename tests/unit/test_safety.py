@@ -207,6 +207,7 @@ DENIED = {
         Scene("nat-1").given(settings=ALL),
         Scene("nat-1").all_kinds().given(settings=SETTINGS),
     ],
+    Reason.NEWER_KIND: [Scene("arn:aws:sagemaker:us-east-1:1:processing-job/a").all_kinds()],
     Reason.NOT_OPTED_IN: [Scene(VOLUME), Scene("eipalloc-1").intent(delete=["volumes"])],
     Reason.UNTOUCHABLE: [Scene(untouchable="is managed by an AWS service")],
     Reason.KEEP_TAG: [Scene(tags=KEPT), Scene().observed(kept={NODE})],

@@ -39,7 +39,8 @@ def test_closed_intents_add_no_reads(world):
 
 def test_heartbeat_of_a_large_cluster_costs_what_a_small_ones_does(world):
     def units(count):
-        intent, _ = world.launch(f"of-{count:04}", count=count)
+        # The contact keeps the record away from 1 KB, where a few digits would cost a unit.
+        intent, _ = world.launch(f"of-{count:04}", count=count, contact="c" * 200)
         world.run(1)
         table = world.aws.table
         table.read_units = table.write_units = 0
