@@ -16,11 +16,12 @@ from leaksweep.store.table import Write
 from tests.fakes import REGION
 from tests.fakes.ec2.resource import KINDS
 from tests.simulation.admin import TIMINGS
-from tests.simulation.forgotten.history import Forgotten
-from tests.simulation.history import History, play
+from tests.simulation.faults import FAULTS
+from tests.simulation.history import play
+from tests.simulation.mutants import planted
 
 DENIED = safety.Denied(safety.Reason.NOT_RUNNING)
-SLICE = 120
+SLICE = 100
 MUST_HAPPEN = (
     *(f"deleted: {kind}" for kind in KINDS),
     *(f"deleted: {kind}" for kind in ("eks-cluster", "emr-cluster", "natgateway", "balancer")),
@@ -39,7 +40,7 @@ MUST_HAPPEN = (
     "launches after the late window",
     "messages delivered again",
     "open: joined",
-    "operator: retry",
+    "requests: retry ok",
     "outages: api_down and sweeper_down",
     "outages: role missing",
     "outages: service denied",
@@ -52,14 +53,15 @@ MUST_HAPPEN = (
     "settings: kinds changed",
     "settings: region removed",
     "switched off: earlier table",
-)
-
-FORGOTTEN_SLICE = 30
-MUST_HAPPEN_TO_THE_FORGOTTEN = (
+    *(f"exits: {fate}" for fate in ("up", "stays", "parked", "ended", "too_late")),
+    *(f"{verb}: at its job's exit" for verb in ("stopped", "terminated")),
+    "adopt: enrolled instance",
+    "calls that hung",
+    "jobs that stopped their own nodes",
+    "requests: fail protected",
     *(f"events: {kind}" for kind in ("parked", "unparked", "stop_failed", "idle_unknown")),
     *(f"stopped: {cause}" for cause in ("expired", "enrolled", "idle")),
     "acts between two calls",
-    "crashes",
     "events: not_enrolled",
     "metrics: gaps",
     "requests: lifetime ok",
@@ -70,29 +72,27 @@ MUST_HAPPEN_TO_THE_FORGOTTEN = (
 )
 
 
-@pytest.mark.parametrize(
-    ("family", "histories", "must_happen"),
-    [
-        pytest.param(History, SLICE, MUST_HAPPEN, id="teardowns"),
-        pytest.param(Forgotten, FORGOTTEN_SLICE, MUST_HAPPEN_TO_THE_FORGOTTEN, id="forgotten"),
-    ],
-)
-def test_no_history_breaks_a_promise(family, histories, must_happen):
+def test_no_history_breaks_a_promise():
     """Any change to the calls reshuffles the histories, so a rare event may need a few more."""
-    missing = set(must_happen)
-    for seed in range(4 * histories):
-        outcome = play(seed, validate=seed < 10, family=family)
+    missing = set(MUST_HAPPEN)
+    for seed in range(5 * SLICE):
+        outcome = play(seed, validate=seed < 10)
         assert not outcome.violation, f"seed {seed}"
         missing -= {what for what in missing if outcome.counts[what]}
-        if seed + 1 >= histories and not missing:
+        if seed + 1 >= SLICE and not missing:
             break
     assert missing == set()
 
 
-@pytest.mark.parametrize("family", [History, Forgotten])
-def test_a_seed_replays_the_same_history(family):
-    first, again, other = (play(seed, detail=1, family=family).trace for seed in (1, 1, 2))
+def test_a_seed_replays_the_same_history():
+    first, again, other = (play(seed, detail=1).trace for seed in (1, 1, 2))
     assert first == again != other
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+def test_fault_can_still_be_planted(fault):
+    for file, source in planted(fault).items():
+        compile(source, file, "exec")
 
 
 def unconditional(write, item, was, **values):
@@ -130,23 +130,12 @@ def hopeful(notifier, account_error, errors, listed, announce=accounts.announce_
         pytest.param(accounts, "announce_strays", forgetful, "strays were resolved", id="strays"),
         pytest.param(accounts, "announce_unreadable", hopeful, "not be read", id="unreadable"),
         pytest.param(AccountReport, "add_unreadable", lambda *_: None, "complete", id="complete"),
-    ],
-)
-def test_the_oracle_notices_a_broken_guard(monkeypatch, owner, name, broken, complaint):
-    monkeypatch.setattr(owner, name, broken)
-    assert any(complaint in (play(seed).violation or "") for seed in range(500))
-
-
-@pytest.mark.parametrize(
-    ("owner", "name", "broken", "complaint"),
-    [
         pytest.param(stillness, "restarted", lambda *_: None, "was restarted", id="restart"),
         pytest.param(idleness, "_missing", lambda *_: None, "whole window", id="missing metrics"),
         pytest.param(safety, "runs_as_before", lambda *_: DENIED, "never stopped", id="stopping"),
     ],
 )
-def test_the_oracle_notices_a_broken_stop(monkeypatch, owner, name, broken, complaint):
+def test_the_oracle_notices_a_broken_guard(monkeypatch, owner, name, broken, complaint):
     """`make mutants` plants many more, which take longer to find."""
     monkeypatch.setattr(owner, name, broken)
-    outcomes = (play(seed, family=Forgotten) for seed in range(500))
-    assert any(complaint in (outcome.violation or "") for outcome in outcomes)
+    assert any(complaint in (play(seed).violation or "") for seed in range(500))

@@ -5,18 +5,13 @@ import os
 import sys
 import time
 from collections import Counter
-from functools import partial
 from multiprocessing import Pool
 
-from tests.simulation.forgotten.history import Forgotten
-from tests.simulation.history import History, play
-
-FAMILIES = {"teardowns": History, "forgotten": Forgotten}
+from tests.simulation.history import play
 
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.simulation", description=__doc__)
-    parser.add_argument("--family", choices=FAMILIES, default="teardowns", help="of histories")
     parser.add_argument("--histories", type=int, default=1, help="how many; one prints its trace")
     parser.add_argument("--seed", type=int, default=0, help="of the first history")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes")
@@ -32,8 +27,7 @@ def main():
         counts += outcome.counts
         if outcome.violation:
             violations += 1
-            replay = f"--family {options.family} --seed {outcome.seed}"
-            print(f"VIOLATION, replay with {replay}: {outcome.violation}", flush=True)
+            print(f"VIOLATION, replay with --seed {outcome.seed}: {outcome.violation}", flush=True)
     for what, count in sorted(counts.items()):
         print(f"{count:>10,}  {what}")
     seconds = time.monotonic() - began
@@ -43,15 +37,14 @@ def main():
 
 def outcomes(options):
     seeds = range(options.seed, options.seed + options.histories)
-    play_one = partial(play, family=FAMILIES[options.family])
     if options.histories == 1:
-        yield play_one(options.seed, detail=1 + options.calls)
+        yield play(options.seed, detail=1 + options.calls)
         return
     if options.jobs == 1:
-        yield from map(play_one, seeds)
+        yield from map(play, seeds)
         return
     with Pool(options.jobs) as pool:
-        yield from pool.imap(play_one, seeds, chunksize=10)
+        yield from pool.imap(play, seeds, chunksize=10)
 
 
 if __name__ == "__main__":

@@ -1,22 +1,27 @@
 """Somebody who updates the stack: its timings, its kinds, its regions and its accounts."""
 
-# Shorter than the defaults, to fit more into a history. Every lag stays within the late window.
+# In periods, and shorter than the defaults, to fit more into a history. Every lag stays within the
+# late window.
 TIMINGS = {
-    "lease": ("1m", "2m", "2m", "5m"),
-    "grace": ("2m", "3m", "3m", "4m"),
-    "skew": ("30s", "30s", "10m"),
-    "late_window": ("15m", "15m", "25m"),
+    "lease": (1, 2, 2, 5),
+    "grace": (1.2, 2, 2, 3, 4),
+    "skew": (0, 0, 1),
+    "late_window": (15, 15, 25),
+    "keep_stopped": (2, 3),
 }
 KINDS = ("ec2", "all", "all", "all", "network,hosts", "eks,emr,sagemaker")
 
 
-def some_timings(rng):
-    return {name: rng.choice(values) for name, values in TIMINGS.items()}
+def some_timings(rng, period):
+    seconds = {name: rng.choice(values) * period for name, values in TIMINGS.items()}
+    seconds["grace"] = max(seconds["grace"], 120)
+    seconds["skew"] = 600 if seconds["skew"] else 30
+    return {name: f"{value:.0f}s" for name, value in seconds.items()}
 
 
 class Admin:
     def __init__(self, stack, regions):
-        self.stack, self.regions = stack, regions
+        self.stack, self.regions, self.period = stack, regions, stack.settings.period
         self.rng, self.clock, self.journal = stack.rng, stack.clock, stack.journal
 
     def plan(self, seconds):
@@ -34,10 +39,19 @@ class Admin:
         ):
             if rng.random() < chance:
                 start = rng.uniform(0, seconds - 60)
-                spawn("admin", removal, min(rng.uniform(60, 600), seconds - start), after=start)
+                length = min(rng.uniform(1, 10) * self.period, seconds - start)
+                spawn("admin", removal, length, after=start)
+        spawn("admin", self._slow_down, after=seconds + 6 * self.period)
+
+    def _slow_down(self):
+        """What is owed by now takes up to hours, which fewer sweeps get through sooner."""
+        for period in ("5m", "15m", "1h"):
+            self.journal.say(f"deploys period={period}")
+            self.stack.deploy(period=period, retry=period)
+            self.clock.sleep(1800)
 
     def _change_timings(self):
-        before, timings = self.stack.settings, some_timings(self.rng)
+        before, timings = self.stack.settings, some_timings(self.rng, self.period)
         self.stack.deploy(**timings)
         self.journal.say(f"deploys {timings}")
         for name in TIMINGS:

@@ -1,30 +1,33 @@
-"""A copy of the table, with the promises that had been made when it was taken."""
+"""A copy of the table, with what it was known to hold when it was taken."""
 
 import math
 from copy import deepcopy
+
+from tests.simulation.promises import wanted_until
 
 
 class Backup:
     def __init__(self, stack, oracle):
         self.stack, self.oracle = stack, oracle
         self._items = stack.aws.table.items()
-        self._promises = {c.id: deepcopy(c.surviving) for c in oracle.clusters.values()}
+        self._spans = [(start, min(end, stack.clock.now())) for start, end in oracle.table]
+        self._recorded = {c.id: deepcopy(c.recorded) for c in oracle.clusters.values()}
 
     def switch_to(self, what, same_id=False):
         """Point the stack at it. Callers still rely on all that they were told."""
-        self.stack.journal.note(f"switched off: {what}", what)
-        self.stack.switch_table(self._items, same_id)
-        self.oracle.switched_off()
-        self.oracle.resumed_at = math.inf
+        stack, oracle = self.stack, self.oracle
+        stack.journal.note(f"switched off: {what}", what)
+        oracle.inbox.salvage(stack.aws.table.items())
+        stack.switch_table(self._items, same_id)
+        oracle.switched_off("pause")
+        oracle.table, oracle.resumed_at = (*self._spans, (stack.clock.now(), math.inf)), math.inf
         keys = {item["pk"]["S"] for item in self._items}
-        for cluster in self.oracle.clusters.values():
-            surviving = deepcopy(self._promises.get(cluster.id, cluster.at_opening))
+        for cluster in oracle.enrolled.values():
+            cluster.rewound = True
+        for cluster in oracle.clusters.values():
+            cluster.recorded = deepcopy(self._recorded.get(cluster.id, cluster.at_opening))
             cluster.rewound, cluster.lost = True, cluster.id not in keys
             if cluster.lost:
-                self.stack.journal.tally("restores: records lost")
-            elif surviving.wanted_until < cluster.wanted_until:
-                self.stack.journal.tally("restores: promises lost")
-            # What a caller has given back since then stays given back.
-            surviving.held &= cluster.told.held
-            surviving.relaunch_until = min(surviving.relaunch_until, cluster.told.relaunch_until)
-            cluster.surviving = surviving
+                stack.journal.tally("restores: records lost")
+            elif wanted_until(oracle.promises(cluster)) < oracle.wanted_until(cluster):
+                stack.journal.tally("restores: promises lost")

@@ -1,39 +1,72 @@
-"""One intent as its callers know it: what they asked, what was acknowledged, what they made."""
+"""A cluster or a tagged instance as its people know it. Nothing here comes from the records."""
 
 import math
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from tests.fakes.ec2 import Region
-from tests.simulation.promises import Promises
+from tests.fakes.ec2 import Region, Resource
+from tests.simulation.promises import Ledger
+
+INTENT_TAG, TTL_TAG, IDLE_TAG = "leaksweep-intent", "leaksweep-ttl", "leaksweep-idle"
+KEEP_TAG = "leaksweep-keep"
+COMPUTE = (
+    "instance",
+    "auto-scaling-group",
+    "fleet",
+    "spot-fleet-request",
+    "spot-instances-request",
+    "eks-node-group",
+    "eks-fargate-profile",
+    "emr-cluster",
+    "sagemaker-endpoint",
+    "sagemaker-inference-component",
+    "sagemaker-notebook-instance",
+    "sagemaker-processing-job",
+    "sagemaker-training-job",
+    "sagemaker-transform-job",
+)
+
+
+@dataclass
+class Recorded:
+    """What the table in use was seen to have. A restore takes it back to that of the backup."""
+
+    lease: float = 0  # One that the stack has raised stays raised.
+    known: set = field(default_factory=set)  # Ids that the service accepted, or showed to us.
+    known_while_live: set = field(default_factory=set)
+    reported: set = field(default_factory=set)  # Those of them that its launcher named.
+    claimed: set = field(default_factory=set)  # Ids that it reported or adopted, and did not make.
+    named: set = field(default_factory=set)  # Ids that an event said would be left running.
 
 
 @dataclass(eq=False)
 class Cluster:
-    """Nothing here comes from the service's records."""
-
-    id: str
+    id: str  # The intents of an enrolled instance come and go, so it has the instance's id here.
     name: str
     region: Region
-    token: str
-    delete: tuple
+    ledger: Ledger
     asked_at: float
-    terms: list  # The settings that were in force while it was being opened. One of them applies.
-    told: Promises  # All that its callers were told.
+    settings: list  # Those that were in force while it was being opened. One of them applies.
+    recorded: Recorded = field(default_factory=Recorded)
+    token: str = ""
+    delete: tuple = ()
     own_lease: bool = False
+    instance: Resource | None = None  # Only if it is enrolled.
 
-    given_up: bool = False  # `down`, or a first launch's `fail`, was sent.
+    lengths: list = field(default_factory=list)  # Each ttl or lease that it has been given.
+    starts: list = field(default_factory=list)  # (When, the instance), of each restart.
+    exits: list = field(default_factory=list)  # The reports of its first job that may end it.
+    vouchers: list = field(default_factory=list)  # Requests that set its deadline, and approvals.
+    taken_down_at: float = math.inf  # When `down` was first sent.
     ended: bool = False  # A reply said so.
 
-    # What may have landed without an answer, and so may keep the cluster alive.
+    # What may have landed without an answer.
     maybe_up: bool = False
-    maybe_held: bool = False
-    ever_held: bool = False
+    maybe_rescued: bool = False
     maybe_abandoned: bool = False
 
     rewound: bool = False  # The stack has been switched to another table since it was opened.
     lost: bool = False  # The table in use has no record of it.
-    heard_at: float = 0  # Until when a request may have renewed, extended, released or approved it.
 
     made: list = field(default_factory=list)  # What goes when the intent does.
     may_stay: set = field(default_factory=set)  # Those of them that something else may spare.
@@ -45,42 +78,38 @@ class Cluster:
     misreported: bool = False  # It may have an instance that does not bear its tag.
 
     def __post_init__(self):
-        self.at_opening = deepcopy(self.told)
-        self.surviving = deepcopy(self.told)  # Those promises that no restore has lost.
-
-    @property
-    def promises(self):
-        return self.told, self.surviving
+        self.at_opening = deepcopy(self.recorded)
 
     @property
     def tags(self):
-        return {"leaksweep-intent": self.id}
+        return {INTENT_TAG: self.id}
 
     @property
     def grace(self):
-        return min(settings.grace for settings in self.terms)
+        return min((settings.grace for settings in self.settings), default=0)
 
     @property
-    def wanted_until(self):
-        return -math.inf if self.given_up else self.told.wanted_until
+    def given_up(self):
+        """Whether a request has been sent that may have ended it."""
+        return self.taken_down_at < math.inf or any(each.may_end for each in self.exits)
 
     @property
-    def surely_live_until(self):
-        if self.lost or self.rewound:
-            return -math.inf
-        return self.wanted_until
-
-    @property
-    def may_live_on(self):
-        forever = self.told.lifetime == "forever" and self.maybe_up
-        if self.rewound:  # The restore may have lost a release, or the ending.
-            return forever or self.ever_held
-        return not self.ended and (forever or self.maybe_held)
+    def may_stop(self):
+        return any(terms.may_stop for terms in self.ledger.every_terms())
 
     def resources(self):
         """Return what it made, with every instance that those have launched since."""
         children = (child for parent in self.made for child in parent.children)
         return [r for r in (*self.made, *children) if r not in self.must_stay]
+
+    def nodes(self):
+        """Return its instances, with any that bear the keep tag or that its groups launched."""
+        self.region.now()
+        if self.instance:
+            return [] if INTENT_TAG in self.instance.tags else [self.instance]
+        tagged = (r for r in self.region.resources.values() if r.tags.get(INTENT_TAG) == self.id)
+        every = dict.fromkeys((*tagged, *filter(has_owner, self.resources())))
+        return [r for r in every if r.kind == "instance" and r not in self.must_stay]
 
     def left(self):
         """Return what is still there, and must go once the intent has ended."""
@@ -97,11 +126,23 @@ class Cluster:
         if (whole := _whole_of(instance)).kind == "eks-cluster":
             self.may_stay.update(each for each in self.made if _whole_of(each) is whole)
 
+    def shares(self, resource):
+        return not self.may_stay.isdisjoint((resource, resource.parent))
+
 
 def is_untraceable(resource):
     """Only a record leads to an untagged instance whose parent has gone, and a restore loses it."""
     parent = resource.parent
-    return bool(parent and not parent.alive and "leaksweep-intent" not in resource.tags)
+    return bool(parent and not parent.alive and INTENT_TAG not in resource.tags)
+
+
+def has_owner(node):
+    """Tell whether a group or fleet would replace it, were it stopped."""
+    return bool(node.parent) and node.parent.kind != "spot-instances-request"
+
+
+def is_one_time(node):
+    return bool(node.parent) and node.parent.type == "one-time"
 
 
 def _whole_of(resource):

@@ -1,25 +1,114 @@
 """What must have happened to each cluster, some time after the faults have stopped."""
 
-from tests.simulation.cluster import is_untraceable
-from tests.simulation.oracle import COMPUTE
+import math
+
+from tests.simulation.cluster import (
+    COMPUTE,
+    INTENT_TAG,
+    KEEP_TAG,
+    TTL_TAG,
+    has_owner,
+    is_one_time,
+    is_untraceable,
+)
+from tests.simulation.promises import last
 
 _MUST_GO = (*COMPUTE, "eks-cluster", "natgateway", "vpc-endpoint", "dedicated-host")
 _MUST_GO += ("balancer", "classic-balancer")
 
 
 class Debts:
-    def __init__(self, oracle):
-        self.oracle, self.events, self.named = oracle, oracle.events, oracle.inbox.named
+    def __init__(self, oracle, workload):
+        self.oracle, self.inbox, self.workload = oracle, oracle.inbox, workload
+        self.events, self.named = oracle.events, oracle.inbox.named
 
     def may_hold_its_name(self, cluster):
         stuck = any(map(_undeletable, cluster.left()))
-        return self._may_be_live(cluster) or stuck or self._held_by_bystander(cluster)
+        is_live = not (cluster.lost or self._has_ended(cluster))
+        return is_live or stuck or self._held_by_bystander(cluster)
 
     def owed(self, cluster):
         """Say what is still owed for this cluster, if anything."""
         if cluster.lost:
             return self._unannounced_strays(cluster)
-        if self._may_be_live(cluster) or cluster.maybe_abandoned:
+        if cluster.maybe_abandoned:
+            return None
+        if self._has_ended(cluster):
+            return self._after_its_ending(cluster)
+        if cluster.rewound and self.oracle.wanted_until(cluster) == math.inf:
+            return None  # The operator approves nothing that is wanted.
+        debts = [self._while_live(cluster, terms) for terms in self.oracle.terms(cluster)]
+        return debts[0] if all(debts) else None
+
+    def _has_ended(self, cluster):
+        if cluster.instance:
+            return False
+        times = self.inbox.times(cluster, "ended")
+        recorded = any(start - 1 <= at <= end for at in times for start, end in self.oracle.table)
+        return recorded or (cluster.ended and not cluster.rewound)
+
+    # Before an ending
+
+    def _while_live(self, cluster, terms):
+        nodes = [node for node in cluster.nodes() if node.alive]
+        if cluster.instance and (not nodes or self.oracle.stack.settings.enrol != "tag"):
+            return None
+        if terms.lifetime is None:
+            return self._a_report(cluster)
+        if terms.lifetime == "forever" and (cluster.maybe_up or cluster.instance):
+            is_up = cluster.instance or last(self.oracle.promises(cluster), "lock") == math.inf
+            return self._a_stop_for_idleness(cluster, nodes) if terms.idle and is_up else None
+        # Once it has been stopped under `idle`, its lapse may park it for good.
+        every = cluster.ledger.every_terms()
+        unchosen = any(each.idle and each.on_expiry == "terminate" for each in every)
+        was_idle = unchosen or self.inbox.times(cluster, "idle")
+        for_good = was_idle and self.inbox.times(cluster, "parked")
+        if terms.on_expiry == "terminate" and not for_good:
+            return f"{cluster.id} was never ended"
+        if any(node.state != "stopped" or has_owner(node) for node in nodes):
+            return self._a_stop(cluster, nodes)
+        if _may_have_more(cluster) and self.inbox.times(cluster, "stop_failed"):
+            return None
+        if terms.keep_stopped < math.inf and not for_good:
+            return f"{cluster.id} is stopped, and was never ended"
+        return None
+
+    def _a_report(self, cluster):
+        keys = {key.lower().replace("_", "-") for key in cluster.instance.tags}
+        asks = TTL_TAG in keys and KEEP_TAG not in keys
+        if asks and not self.inbox.mentions(cluster.id, "not_enrolled", "closed"):
+            return f"nobody was told that {cluster.id} is not enrolled"
+        return None
+
+    def _a_stop(self, cluster, nodes):
+        running = [node for node in nodes if node.state != "stopped"]
+        left = [node for node in running if _can_be_stopped(node)]
+        failed = ("stop_failed", "teardown_failed")
+        if left and all(cluster.shares(n) and self.inbox.mentions(n.id, *failed) for n in left):
+            self.oracle.journal.counts["limit: another intent's claim held up a stop"] = 1
+        elif left:
+            return f"{left[0].id} of {cluster.id} was never stopped"
+        elif running and not self.inbox.times(cluster, "stop_failed"):
+            return f"nobody was told that {running[0].id} of {cluster.id} cannot be stopped"
+        return None
+
+    def _a_stop_for_idleness(self, cluster, nodes):
+        running = [node for node in nodes if node.state != "stopped"]
+        if any(map(self.workload.stays_busy, running)):
+            return None
+        owed = self._a_stop(cluster, [node for node in nodes if KEEP_TAG not in node.tags])
+        # What a group or fleet is about to launch cannot be measured.
+        is_unknown = any(has_owner(node) or self.workload.stays_unknown(node) for node in running)
+        if not (is_unknown or (owed and _may_have_more(cluster))):
+            return owed
+        if not self.inbox.times(cluster, "idle_unknown", "stop_failed"):
+            return f"nobody was told that the idleness of {cluster.id} is unknown"
+        return None
+
+    # After one
+
+    def _after_its_ending(self, cluster):
+        if self.oracle.may_be_spared(cluster) and self.inbox.times(cluster, "kept"):
             return None
         left = cluster.left()
         stuck = list(filter(_undeletable, left))
@@ -47,7 +136,8 @@ class Debts:
         return None
 
     def _missing_events(self, cluster):
-        for kind in ("ended", "closed") if cluster.given_up else ("suspect", "ended", "closed"):
+        warned = () if cluster.given_up or cluster.exits else ("suspect",)
+        for kind in (*warned, "ended", "closed"):
             if not self.events[cluster.id, kind]:
                 return f"no {kind} event came for {cluster.id}"
         if cluster.rewound:  # A restored table does not know what was done and said after it.
@@ -57,14 +147,11 @@ class Debts:
             return f"no torn_down event named {sorted(untold)} of {cluster.id}"
         return f"{cluster.id} was never resolved" if self._escalated(cluster) else None
 
-    def _may_be_live(self, cluster):
-        return cluster.may_live_on and (cluster.rewound or not self.events[cluster.id, "ended"])
-
     def _held_by_bystander(self, cluster):
         """A reported instance without the tag can only be escalated, as can a stuck shared one."""
-        shared = (r for r in cluster.resources() if not cluster.may_stay.isdisjoint((r, r.parent)))
+        shared = filter(cluster.shares, cluster.resources())
         instances = (r for r in shared if r.alive and r.kind == "instance")
-        stuck = any(_undeletable(r) or "leaksweep-intent" not in r.tags for r in instances)
+        stuck = any(_undeletable(r) or INTENT_TAG not in r.tags for r in instances)
         return (cluster.misreported or stuck) and self._escalated(cluster)
 
     def _escalated(self, cluster):
@@ -73,11 +160,27 @@ class Debts:
         return len(self.events[cluster.id, "teardown_failed"]) > mended
 
 
+def _may_have_more(cluster):
+    """Tell whether it may have compute besides instances of its own, which no stop reaches."""
+    parts = (*cluster.resources(), *cluster.to_report)
+    others = any(r.alive and r.kind in COMPUTE and r.kind != "instance" for r in parts)
+    kept = any(r.alive and KEEP_TAG in r.tags for r in cluster.must_stay)
+    claims = cluster.recorded.known - {r.id for r in cluster.resources()}
+    return others or kept or cluster.misreported or bool(claims)
+
+
+def _can_be_stopped(node):
+    refuses = node.stop_protected or node.ignores_stop
+    return not (has_owner(node) or is_one_time(node) or refuses or KEEP_TAG in node.tags)
+
+
 def _undeletable(resource):
     """Cancelling a spot request leaves its instance, which only our tag lets us terminate."""
     parent = resource.parent
     orphan = parent and parent.kind == "spot-instances-request" and not parent.child_tags
-    return bool(_is_protected(resource) or resource.ignores_terminate or orphan)
+    return bool(
+        _is_protected(resource) or resource.stop_protected or resource.ignores_terminate or orphan
+    )
 
 
 def _is_protected(resource):

@@ -13,7 +13,8 @@ def build(cluster, rng, tally, kinds_change):
         *(builder.gateway, builder.balancers, builder.host, builder.eks, builder.emr),
         *(builder.sagemaker, builder.reported),
     )
-    for maker in rng.sample(makers, rng.choice((0, 0, 0, 0, 0, 1, 2, 3))):
+    # Most of them would keep a parked cluster from ever ending.
+    for maker in rng.sample(makers, rng.choice((*[0] * (9 if cluster.may_stop else 2), 1, 2, 3))):
         maker()
 
 
@@ -64,9 +65,10 @@ class _Builder:
         self._own("emr", [made])
 
     def sagemaker(self):
-        what = self.rng.choice(("endpoint", "endpoint", "training-job", "notebook-instance"))
+        job = self.rng.choice(("training-job", "processing-job", "transform-job"))
+        what = self.rng.choice(("endpoint", "endpoint", job, "notebook-instance"))
         kept = self.rng.random() < 0.15
-        ready_at = self.region.now() + self.rng.choice((0, 300)) * (what != "training-job")
+        ready_at = self.region.now() + self.rng.choice((0, 300)) * (what != job)
         tags = self.tags | KEEP if kept else self.tags
         made = [make.sagemaker(self.region, what, tags, ready_at=ready_at, **self._slowly())]
         if what == "endpoint" and self.rng.random() < 0.4:
@@ -86,7 +88,7 @@ class _Builder:
     def _own(self, group, made, spared=False):
         """Whatever this does not add to `cluster.made` must survive."""
         cluster = self.cluster
-        if spared or not any(group in settings.kinds for settings in cluster.terms):
+        if spared or not any(group in settings.kinds for settings in cluster.settings):
             self.tally("extras that must stay")
             cluster.to_report.extend(each for each in made if each.kind != "target-group")
             return
@@ -97,7 +99,7 @@ class _Builder:
             cluster.may_stay.update(made)
 
     def _surely_deletes(self, group):
-        return not self.kinds_change and group in self.cluster.terms[0].kinds
+        return not self.kinds_change and group in self.cluster.settings[0].kinds
 
     def _slowly(self):
         return {"delete_takes": self.rng.choice(_TAKES)}

@@ -31,7 +31,7 @@ class Honesty:
             if each["confirmed"] and each["id"] in cluster.long_gone:
                 self._note(f"{each['id']} was said to bill, and had long been deleted")
         if cluster and kind in _LEFT_RUNNING:
-            cluster.surviving.named.update(event["resources"])
+            cluster.recorded.named.update(event["resources"])
         elif cluster and kind in ("torn_down", "closed"):
             self._check_gone(cluster, event)
         elif event["resolves"] == "stray":
@@ -40,15 +40,16 @@ class Honesty:
             self._check_readable(event)
 
     def _check_gone(self, cluster, event):
-        kind, known = event["kind"], cluster.surviving.known_while_live
-        gone = event["resources"] if kind == "torn_down" else known
+        kind, known = event["kind"], cluster.recorded.known_while_live
+        spared = self.oracle.may_be_spared(cluster)
+        gone = event["resources"] if kind == "torn_down" else () if spared else known
         if not cluster.maybe_abandoned and (running := cluster.running(gone)):
             if self.stack.hides and all(hidden.was_denied(self.stack.aws, r) for r in running):
                 self.oracle.excuse("survivor taken for gone after EC2 twice hid it")
             else:
                 self._note(f"{kind} {cluster.id} was announced while {running} ran")
         if kind == "closed" and "Every member is gone" in event["reason"]:
-            named = cluster.surviving.named | (set() if cluster.maybe_abandoned else known)
+            named = cluster.recorded.named | (set() if cluster.maybe_abandoned else known)
             others = (c for c in self.oracle.clusters.values() if c is not cluster)
             named -= {each for other in others for each in other.at_opening.claimed}  # Adopted.
             self._check_none_runs(named, f'{cluster.id} closed with "Every member is gone"')
@@ -57,7 +58,7 @@ class Honesty:
         def is_meant(region, resource):
             tag = resource.tags.get("leaksweep-intent")
             if event["intent"]:
-                return cluster and tag == cluster.id and resource.id in cluster.surviving.named
+                return cluster and tag == cluster.id and resource.id in cluster.recorded.named
             owner = self.oracle.clusters.get(tag)
             ownerless = owner is None or owner.lost
             return ownerless and region.account == event["account"] and tag in event["reason"]
@@ -102,5 +103,6 @@ class Honesty:
                 self._note(f"a sweep was complete, and {region.name} could not be read")
         for cluster in self.oracle.clusters.values() if on_request else ():
             indexed = cluster.asked_at + _INDEXED_AFTER < began
-            if cluster.region.account not in swept and indexed and now < cluster.surely_live_until:
+            is_live = self.oracle.is_surely_live(cluster)
+            if cluster.region.account not in swept and indexed and is_live:
                 self._note(f"a sweep was complete, and the account of {cluster.id} is not swept")

@@ -1,131 +1,134 @@
-"""A launcher that fails over, freezes and dies, and the people who use what it launched."""
+"""A job that launches a cluster and exits, unless it freezes or dies first. It may fail over."""
 
 import math
 
-from leaksweep.service import launch
 from tests.simulation import extras, layouts
+from tests.simulation.choices import IDLES, Wish
 from tests.simulation.owner import open_cluster
+from tests.simulation.person import Person
 
 
 class Launcher:
-    def __init__(self, stack, oracle, name, regions, until):
-        self.stack, self.oracle, self.name, self.regions = stack, oracle, name, regions
-        self.rng, self.clock, self.journal = stack.rng, stack.clock, stack.journal
-        self.until = until
-        self.silent_until = 0
-        self.lifetime = self.rng.choice(("heartbeat", "heartbeat", "ttl", "forever"))
-        self.delete = self.rng.choice(((), ("volumes",), ("volumes", "addresses")))
-        self.lease = self.rng.choice((45, 240)) if self.rng.random() < 0.15 else None
+    def __init__(self, scene, name, regions):
+        self.scene, self.name, self.regions = scene, name, regions
+        self.rng, self.clock, self.journal = scene.rng, scene.clock, scene.journal
+        rng = self.rng
+        ttl = rng.choice((*[None] * 3, *[scene.periods(1, 6)] * 3, math.inf))
+        on_expiry = rng.choice(("stop", None, None) if ttl is None else ("stop", "stop", None))
+        idles = rng.random() < (0.7 if ttl == math.inf else 0.3)
+        self.wish = Wish.some(scene, ttl, on_expiry, rng.choice(IDLES) if idles else None)
+        self.delete = rng.choice(((), ("volumes",), ("volumes", "addresses")))
+        self.lease = scene.periods(0.75, 4) if rng.random() < 0.15 else None
 
     def run(self):
         for _ in range(3):
-            if self.clock.now() > self.until:
+            if self.clock.now() > self.scene.until:
                 return
             region = self.rng.choice(self.regions)
             owner, _ = open_cluster(
-                self.stack,
-                self.oracle,
-                self.name,
-                region,
-                self.lifetime,
-                self.delete,
-                lease=self.lease,
+                self.scene, self.name, region, self.wish, self.delete, lease=self.lease
             )
             if owner is None:
-                self.clock.sleep(self.rng.uniform(10, 200))
-            elif not self._launch(owner):
+                self.clock.sleep(self.scene.periods(0.2, 3))
+            elif not Job(self.scene, owner.cluster).run():
                 return
 
-    def _launch(self, owner):
+
+class Job:
+    def __init__(self, scene, cluster):
+        self.scene, self.cluster, self.person = scene, cluster, Person(scene, cluster)
+        self.rng, self.clock, self.journal = scene.rng, scene.clock, scene.journal
+        self.terms = cluster.ledger.first
+        self.silent_until = 0
+        self.runs_on = None  # One of its own nodes, whose stop silences it.
+
+    def run(self):
         """Return whether to fail over."""
-        rng = self.rng
-        self.clock.spawn("heartbeat", self._beat, owner)
-        self.clock.spawn("user", self._use, owner)
-        if not self._survives("before launching"):
-            return False
-        ids = layouts.build(owner.cluster, rng, self.journal.tally)
-        extras.build(owner.cluster, rng, self.journal.tally, self.stack.kinds_change)
-        self.journal.say(f"creates {owner.cluster.resources()}")
-        if rng.random() < 0.2:
-            owner.renew(ids)
-        if rng.random() < 0.3:
-            self._claim(owner)
-        if not self._survives("after launching"):
-            return False
-        reported = ids if rng.random() < 0.7 else []
-        if rng.random() < 0.35:
-            return owner.fail(reported)
-        if owner.up(reported) and self.lifetime == "heartbeat":
-            self.clock.sleep(rng.uniform(0, 200))
-            if self._survives("while up", dies=0.4, freezes=0.4):
-                self.clock.sleep(rng.uniform(0, 200))
-                if rng.random() < 0.6:
-                    owner.down()
+        self.clock.spawn("heartbeat", self._beat)
+        self.scene.start("person", self.person.live)
+        end = self._work()
         self.silent_until = math.inf
-        return False
+        return bool(end and end())
+
+    def _work(self):
+        """Return how it reports its end, or None if it does not."""
+        rng, scene, owner = self.rng, self.scene, self.person
+        if not self._survives("before launching", dies=0.05):
+            return None
+        ids = self._launch()
+        # A launcher that sleeps through a stop is what a closed laptop makes.
+        if not self._survives("after launching", freezes=0.25 if self.terms.may_stop else 0.1):
+            return None
+        reported = ids if rng.random() < 0.7 else []
+        if rng.random() < (0.5 if self.silent_until else 0.25):
+            return lambda: self._fail(reported)
+        if self.terms.lifetime != "heartbeat":
+            if rng.random() < 0.5:
+                return lambda: owner.exit(reported, failed=False) and False
+            return lambda: owner.up(reported) and False
+        if not owner.up(reported):
+            return None
+        if self.terms.idle and rng.random() < 0.5:
+            self.runs_on = next(iter(self.cluster.nodes()), None)
+        longest = max(0, scene.until - self.clock.now()) if self.terms.idle else 4 * scene.period
+        self.clock.sleep(rng.uniform(0, longest))
+        if not self._survives("while up", dies=0.3, freezes=0.3):
+            return None
+        return lambda: self._finish(reported)
+
+    def _launch(self):
+        rng, cluster = self.rng, self.cluster
+        ids = layouts.build(self.scene, cluster)
+        extras.build(cluster, rng, self.journal.tally, self.scene.stack.kinds_change)
+        self.journal.say(f"creates {cluster.resources()}")
+        if rng.random() < 0.2:
+            self.person.renew(ids)
+        if rng.random() < 0.3:
+            self.person.claim_a_node()
+        return ids
+
+    def _fail(self, ids):
+        self._last_words()
+        how = self.rng.choice(("fail", "failover", "exit"))
+        if how == "fail":
+            return self.person.fail(ids)
+        return self.person.exit(ids, failed=True, failover=how == "failover")
+
+    def _finish(self, ids):
+        self._last_words()
+        if self.rng.random() < 0.15:
+            self.person.down()
+        else:
+            self.person.exit(ids, failed=self.rng.random() < 0.4)
+
+    def _last_words(self):
+        """Its command may protect the cluster, or stop it, before it ends."""
+        luck = self.rng.random()
+        if luck < 0.2:
+            self.person.rescue()
+        elif luck < 0.5 and self.terms.idle:
+            self.journal.tally("jobs that stopped their own nodes")
+            self.person.stop_by_hand(every=self.rng.random() < 0.7)
+            self.clock.sleep(self.rng.choice((0, 1, 2)) * self.scene.period)
 
     def _survives(self, when, dies=0.1, freezes=0.1):
         self.clock.sleep(self.rng.uniform(0, 10))
         luck = self.rng.random()
         if luck < dies:
             self.journal.note(f"launchers died {when}", f"dies {when}")
-            self.silent_until = math.inf
             return False
         if luck < dies + freezes:
-            seconds = self.rng.uniform(60, 700)
-            self.journal.note(f"launchers froze {when}", f"freezes {when} for {seconds:.0f} s")
+            seconds = self.scene.periods(1, 12)
+            self.journal.note(f"launchers froze {when}", f"freezes {when} for {seconds} s")
             self.silent_until = self.clock.now() + seconds
             self.clock.sleep(seconds)
         return True
 
-    def _claim(self, owner):
-        cluster = owner.cluster
-        others = [c for c in self.oracle.clusters.values() if c.region is cluster.region]
-        nodes = [
-            (c, r) for c in others if c is not cluster for r in c.left() if r.kind == "instance"
-        ]
-        if nodes and not (cluster.ended or cluster.given_up):
-            owner.claim(*self.rng.choice(nodes))
-
-    def _beat(self, owner):
+    def _beat(self):
         """Keep the pace of the lease that was promised, whatever the stack's is now."""
-        cluster = owner.cluster
-        while self.silent_until < math.inf and not (cluster.ended or cluster.given_up):
-            self.clock.sleep(cluster.told.lease / 3)
-            if self.clock.now() >= self.silent_until:
-                owner.renew()
-
-    def _use(self, owner):
-        rng, cluster = self.rng, owner.cluster
-        actions = (
-            lambda: owner.extend(rng.randint(30, 300)),
-            lambda: owner.hold(rng.uniform(10, 500)),
-            lambda: self._relaunch(cluster),
-            lambda: self._lose_a_node(cluster),
-            lambda: self._claim(owner),
-            owner.refresh,
-            owner.down,
-        )
-        while (pause := rng.expovariate(1 / 400)) < self.until - self.clock.now():
-            self.clock.sleep(pause)
-            rng.choice(actions)()
-
-    def _relaunch(self, cluster):
-        """Join whatever has the name now. If nothing has, this opens an intent and leaves it."""
-        owner, token = open_cluster(
-            self.stack, self.oracle, self.name, cluster.region, "heartbeat", reuse=True
-        )
-        if owner is None or token == owner.cluster.token:
-            return
-        ids = []
-        if owner.cluster.region is cluster.region:
-            ids = [node.id for node in layouts.nodes(owner.cluster, self.rng, self.journal.tally)]
-        self.clock.sleep(self.rng.uniform(0, 60))
-        if action := self.rng.choice((launch.up, launch.fail, launch.fail, None)):
-            owner.end_relaunch(action, token, ids)
-
-    def _lose_a_node(self, cluster):
-        if nodes := [r for r in cluster.resources() if r.kind == "instance" and r.alive]:
-            node = self.rng.choice(nodes)
-            self.journal.note("instances terminated by hand", f"terminates {node.id} by hand")
-            self.oracle.terminate_by_hand(cluster.region, node)
+        cluster = self.cluster
+        while self.silent_until < math.inf and not cluster.ended:
+            self.clock.sleep(cluster.recorded.lease * 0.45)
+            runs = not self.runs_on or cluster.region.state(self.runs_on.id) == "running"
+            if runs and self.clock.now() >= self.silent_until:
+                self.person.renew()

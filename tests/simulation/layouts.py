@@ -3,28 +3,40 @@
 Whatever is not added to `cluster.made` must survive.
 """
 
+from tests.simulation.cluster import KEEP_TAG
+
 DAY = 86400
-KEEP = {"leaksweep-keep": "yes"}
+KEEP = {KEEP_TAG: "yes"}
+TYPES = ("m5.large", "m5.large", "g5.xlarge", "g5.xlarge", "p4d.24xlarge")
+ODDITIES = ("protected", "ignores_terminate", "stop_protected", "ignores_stop", "kept")
 PARENTS = {
     "group": ("group",),
     "fleet": ("maintain", "request", "instant"),
     "spot_fleet": ("maintain", "request"),
     "spot_request": ("persistent", "one-time"),
 }
+CONTROLLERS = (
+    {"karpenter.sh/nodepool": "gpu", "aws:eks:cluster-name": "prod"},
+    {"AmazonECSManaged": ""},
+    {"aws:elasticmapreduce:job-flow-id": "j-PROD"},
+)
 ATTACHED = {"volume": "volumes", "elastic-ip": "addresses", "network-interface": None}
 USED = ("security-group", "placement-group", "launch-template", "key-pair")
 
 
-def build(cluster, rng, tally):
+def build(scene, cluster):
     """Create the cluster's resources, and return the instance ids that its launcher learns."""
+    rng, tally = scene.rng, scene.journal.tally
     uses = _shared_parts(cluster, rng, tally)
-    luck = rng.random()
+    luck = rng.random() * (2 if cluster.may_stop else 1)  # Most groups cannot be stopped.
     if luck < 0.1:
         instances = _spared_group(cluster, rng, tally, uses)
     elif luck < 0.35:
         instances = _under_parent(cluster, rng, tally, uses)
     else:
-        instances = nodes(cluster, rng, tally, uses)
+        instances = nodes(scene, cluster, uses)
+    if luck < 0.35 and rng.random() < 0.4:
+        instances += nodes(scene, cluster, uses, count=1)
     _attached_parts(cluster, rng, tally, instances[0])
     if rng.random() < 0.1:
         reservation = cluster.region.create(
@@ -45,28 +57,50 @@ def build(cluster, rng, tally):
     return ids
 
 
-def nodes(cluster, rng, tally, uses=()):
-    region, tags = cluster.region, cluster.tags
+def nodes(scene, cluster, uses=(), count=None):
+    rng, region, tags = scene.rng, cluster.region, cluster.tags
     instances = []
-    for _ in range(rng.choice((1, 1, 2, 4))):
-        oddity = rng.choices(("", "protected", "ignores_terminate", "kept"), (30, 1, 1, 1))[0]
-        kept = oddity == "kept"
-        instance = region.instance(
-            tags | KEEP if kept else tags,
+    for _ in range(count or rng.choice((1, 1, 2, 2, 4))):
+        instance = node(
+            scene,
+            region,
+            tags,
+            odd=rng.random() < 0.12,
             volume_tags=tags,
             interface_tags=tags,
             zone=region.name + rng.choice("ab"),
             lag=region.faults.lag * rng.random(),
-            uses=() if kept else uses,
-            protected=oddity == "protected",
-            ignores_terminate=oddity == "ignores_terminate",
+            uses=uses,
         )
-        if oddity:
-            tally(f"instances: {oddity}")
-        if not kept:
+        if KEEP_TAG not in instance.tags:
             cluster.made.append(instance)
         instances.append(instance)
     return instances
+
+
+def node(scene, region, tags, odd=False, **options):
+    oddity = scene.rng.choice(ODDITIES) if odd else ""
+    if oddity == "kept":
+        tags, options["uses"] = tags | KEEP, ()
+    elif oddity:
+        options[oddity] = True
+    instance = region.instance(tags, type=scene.rng.choice(TYPES), **options)
+    scene.journal.note(f"instances: {oddity or 'plain'}", f"launches {instance.id} {oddity}")
+    scene.workload.plan(region, instance)
+    return instance
+
+
+def by_hand(scene, region):
+    """Make an instance that no launcher knows of."""
+    rng = scene.rng
+    if rng.random() < 0.9:
+        return node(scene, region, {}, odd=rng.random() < 0.1, born=region.now() - 7 * DAY)
+    maker = rng.choice(list(PARENTS))
+    options = {} if maker == "group" else {"type": rng.choice(PARENTS[maker])}
+    (instance,) = getattr(region, maker)({}, **options).children
+    scene.journal.say(f"launches {instance.id} by a {maker} {options}")
+    scene.workload.plan(region, instance)
+    return instance
 
 
 def _under_parent(cluster, rng, tally, uses):
@@ -106,7 +140,7 @@ def _spared_group(cluster, rng, tally, uses):
 
 def _copied_tag(cluster, rng, tally):
     """Tag an older instance. Only the skew at the opening says whether that makes it a member."""
-    region, skews = cluster.region, {settings.skew for settings in cluster.terms}
+    region, skews = cluster.region, {settings.skew for settings in cluster.settings}
     age = rng.choice((DAY, 240, 240)) if len(skews) == 1 else DAY
     old = region.instance(cluster.tags, born=cluster.asked_at - age)
     region.stop(old)
@@ -140,7 +174,8 @@ def _attached_parts(cluster, rng, tally, instance):
                 tally("parts that were not opted in")
 
 
-def bystanders(region):
+def bystanders(region, rng):
     region.instance()
+    region.instance(rng.choice(CONTROLLERS))
     region.instance({"leaksweep-intent": "main-2-0123456789abcdefghij"})
     region.instance({"leaksweep-intent": "main-0123456789abcdefghij"})

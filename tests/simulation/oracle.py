@@ -1,25 +1,15 @@
-"""Judges each delete and each gate by what callers were told and what is true in the cloud."""
+"""Checks each delete, gate and name as it comes, by what is true in the cloud.
+
+Whether anything called for a stop or a delete is for `judge`, once the history is over.
+"""
 
 import math
 
-from tests.fakes.world import SWEEP_TIMEOUT, WORKER_TIMEOUT
+from tests.fakes.world import WORKER_TIMEOUT
 from tests.simulation import hidden
 from tests.simulation.inbox import Inbox
+from tests.simulation.promises import ALWAYS, wanted_until
 
-COMPUTE = (
-    "instance",
-    "auto-scaling-group",
-    "fleet",
-    "spot-fleet-request",
-    "spot-instances-request",
-    "eks-node-group",
-    "eks-fargate-profile",
-    "emr-cluster",
-    "sagemaker-endpoint",
-    "sagemaker-inference-component",
-    "sagemaker-notebook-instance",
-    "sagemaker-training-job",
-)
 UNNOTICED_PERIODS = 2.5  # A shorter outage may fall between two probes.
 
 
@@ -31,14 +21,17 @@ class Oracle:
     def __init__(self, stack, regions):
         self.stack, self.clock, self.journal = stack, stack.clock, stack.journal
         self.clusters = {}
+        self.enrolled = {}  # By the instance's id.
         self.inbox = Inbox(stack)
         self.events = self.inbox.events
-        self.forbidden_since = math.inf  # Since when the stack is paused, or only reports.
+        self.watchers = []  # Called with each resource that leaksweep deletes, and its cluster.
+        self.table = ALWAYS  # The spans of time whose writes the table in use has.
         self.resumed_at = math.inf  # When an operator first tried to accept the restored table.
+        self.pauses = []  # (When it was acknowledged, when `resume` was first sent)
+        self.outages = []  # Of the launcher API: (from, until)
         self.strays = {}  # Resource id -> the event that announced it as a stray.
         self.terminated = set()
-        self._deaf = []
-        self._pauses = []
+        self._off_since = {}  # By "pause" and "report mode".
         self._by_hand = False
         self._doomed = set()  # The nodes that a service is draining.
         for region in regions:
@@ -47,15 +40,15 @@ class Oracle:
 
     def deaf(self, start, end):
         if end - start > UNNOTICED_PERIODS * self.stack.settings.period:
-            self._deaf.append((start, end))
+            self.outages.append((start, end))
 
-    def switched_off(self):
-        self.forbidden_since = min(self.forbidden_since, self.clock.now())
+    def switched_off(self, how):
+        self._off_since.setdefault(how, self.clock.now())
 
-    def switching_on(self, was_paused):
-        if was_paused and self.forbidden_since < math.inf:
-            self._pauses.append((self.forbidden_since, self.clock.now()))
-        self.forbidden_since = math.inf
+    def switching_on(self, how):
+        since = self._off_since.pop(how, None)
+        if how == "pause" and since is not None:
+            self.pauses.append((since, self.clock.now()))
 
     def terminate_by_hand(self, region, instance):
         self._by_hand = True
@@ -69,7 +62,41 @@ class Oracle:
         if event["kind"] == "stray":
             self.strays |= dict.fromkeys(event["resources"], event)
 
-    # Deletes
+    # What people have been told by now
+
+    def promises(self, cluster, spans=None):
+        return cluster.ledger.known(spans or self.table, lambda _: self.clock.now())
+
+    def terms(self, cluster):
+        """Return all the terms that the table in use may have."""
+        return cluster.ledger.terms(self.table, lambda _: self.clock.now(), self.clock.now())
+
+    def wanted_until(self, cluster):
+        """People still rely on what a restore has lost."""
+        if cluster.taken_down_at < math.inf:
+            return -math.inf
+        return wanted_until(self.promises(cluster, ALWAYS))
+
+    def is_surely_live(self, cluster):
+        in_doubt = cluster.rewound or cluster.given_up
+        return not in_doubt and self.clock.now() < self.wanted_until(cluster)
+
+    def may_be_spared(self, cluster):
+        """A parked cluster stays whole if any of it turns out to run after its ending."""
+        parked = self.inbox.times(cluster, "parked")
+        if not parked:
+            return False
+        # Until then, a read may not have shown it.
+        shown = (max(node.started + 120, node.visible_at) for node in cluster.nodes())
+        return any(at >= parked[-1] for at in shown)
+
+    # Stops and deletes
+
+    def stops(self, instance):
+        self._check_switched_on(instance, "stopped")
+        tag = instance.tags.get("leaksweep-intent")
+        if tag in self.clusters and instance in self.clusters[tag].must_stay:
+            raise Violation(f"{instance.id} was stopped, and is no member or was to be spared")
 
     def _dies(self, resource):
         # A node group that AWS is deleting also ends a node that it launched after the call.
@@ -89,16 +116,17 @@ class Oracle:
             return
         if cluster is None or cluster.lost:
             raise Violation(f"{resource.id} was deleted, and is no member or was to be spared")
-        if not cluster.given_up:
-            self._check_unwanted(resource, cluster)
         self._check_unclaimed(resource, cluster)
         self._check_enabled(resource, cluster)
-        if self.clock.now() > self.forbidden_since + WORKER_TIMEOUT:
-            raise Violation(f"{resource.id} was deleted while deleting was switched off")
-        if not (cluster.given_up or self._was_warned(cluster)):
-            raise Violation(f"{resource.id} was deleted without a warning and a grace after it")
+        self._check_switched_on(resource, "deleted")
         if self.stack.call_in_flight.operation == "terminate_instances":
             self.terminated.add(resource.id)
+        for watcher in self.watchers:
+            watcher(resource, cluster)
+
+    def _check_switched_on(self, resource, verb):
+        if self.clock.now() > min(self._off_since.values(), default=math.inf) + WORKER_TIMEOUT:
+            raise Violation(f"{resource.id} was {verb} while the stack was switched off")
 
     def _check_no_stray(self, resource, cluster):
         event = self.strays.get(resource.id)
@@ -111,14 +139,6 @@ class Oracle:
         else:
             raise Violation(f"{resource.id} was announced as a stray, and then deleted")
 
-    def _check_unwanted(self, resource, cluster):
-        if self.is_unwanted(cluster):
-            return
-        heard = cluster.rewound and cluster.heard_at >= self.resumed_at
-        if not (heard and self._had_its_grace(cluster, cluster.surviving)):
-            raise Violation(f"{resource.id} was deleted while {cluster.id} was wanted")
-        self.excuse("promise lost in a restore, of an intent that was heard from afterwards")
-
     def _check_enabled(self, resource, cluster):
         lately = self.stack.settings_between(self.clock.now() - WORKER_TIMEOUT, self.clock.now())
         group = cluster.groups.get(resource, "ec2")
@@ -127,49 +147,25 @@ class Oracle:
 
     def _check_unclaimed(self, resource, cluster):
         for other in self.clusters.values():
-            claims = other is not cluster and resource.id in other.surviving.claimed
-            if claims and self.clock.now() < other.surely_live_until:
+            claims = other is not cluster and resource.id in other.recorded.claimed
+            if claims and self.is_surely_live(other):
                 raise Violation(f"{resource.id} was deleted while {other.id} claimed it")
-
-    def is_unwanted(self, cluster):
-        return cluster.given_up or self._had_its_grace(cluster, cluster.told)
-
-    def _had_its_grace(self, cluster, promises):
-        """Tell whether a whole grace period passed in which its launcher could have been heard."""
-        since = promises.wanted_until
-        for start, end in self._deaf:
-            if start - since >= cluster.grace:
-                break
-            since = max(since, end)
-        return self.clock.now() - since >= cluster.grace
-
-    def _was_warned(self, cluster):
-        """Tell whether people were warned since its last rescue, and then had time, unpaused.
-
-        The grace counts from the last sweep that found the warning unsent, so it may lack a period.
-        """
-        saved_at = min(promises.saved_at for promises in cluster.promises)
-        for sent in self.inbox.warnings[cluster.id]:
-            in_force = self.stack.settings_between(saved_at - SWEEP_TIMEOUT, sent)
-            grace = max(cluster.grace, min((settings.grace for settings in in_force), default=0))
-            over = sent + grace - self.stack.settings.period
-            paused = any(start < over and sent < end for start, end in self._pauses)
-            if saved_at <= sent and over <= self.clock.now() and not paused:
-                return True
-        return False
 
     # Gates and names
 
     def gate_opened(self, cluster, known):
-        if not cluster.maybe_abandoned and (running := cluster.running(known)):
+        if running := self._holding(cluster, known):
             raise Violation(f"the gate of {cluster.id} opened past {running}")
 
     def opened(self, new):
         for old in self.namesakes(new.region.account, new.name):
-            known = old.surviving.known_while_live
-            if not old.maybe_abandoned and (running := old.running(known)):
+            if running := self._holding(old, old.recorded.known_while_live):
                 raise Violation(f"{new.name} was opened again past {running} of {old.id}")
         self.clusters[new.id] = new
+
+    def _holding(self, cluster, known):
+        excused = cluster.maybe_abandoned or self.may_be_spared(cluster)
+        return [] if excused else cluster.running(known)
 
     def namesakes(self, account, name):
         return [c for c in self.clusters.values() if (c.region.account, c.name) == (account, name)]

@@ -11,6 +11,7 @@ from leaksweep.domain.errors import BadInput, Forbidden, NotFound, Refused, Unav
 from leaksweep.store.intents import Switched
 from tests.fakes import Crash, aws_error, role_arn
 from tests.fakes.world import API_TIMEOUT, SWEEP_TIMEOUT, WORKER_TIMEOUT, World
+from tests.simulation import thaw
 
 EXPECTED = (Unavailable, ClientError, BotoCoreError, CallFailed, OutOfTime, Switched)
 _REFUSALS = (Refused, BadInput, Forbidden, NotFound)
@@ -23,11 +24,12 @@ class Stack(World):
     def __init__(self, aws, rng, journal, **settings):
         self.rng, self.journal = rng, journal
         # Chances, for each call.
-        self.stalls = self.crashes = self.worker_crashes = self.lost_answers = 0
+        self.stalls = self.crashes = self.worker_crashes = self.lost_answers = self.hangs = 0
         self.sweeper_down = self.sweep_queue_down = self.table_down = False
         self.call_in_flight = None
         self.has_swept = False
         self.hides = False  # Whether some reads of this history wrongly show nothing.
+        self.stalest = 0  # The most that a read of EC2 lags by in this history.
         self.kinds_change = False  # Whether this history may change the setting `kinds`.
         self.report_readers = []  # Called with each sweep's report, settings and starting time.
         self._deployments = []
@@ -81,7 +83,7 @@ class Stack(World):
         return any(each == place and since <= start and end < until for each, since, until in spots)
 
     def ask(self, action, *arguments, tries=3):
-        """Send a request until it is answered. Return the answer, a refusal, or None."""
+        """Send a request until it is answered. Return the answer, or None."""
         for attempt in range(tries):
             if attempt:
                 self.clock.sleep(self.rng.uniform(1, 3))
@@ -104,8 +106,8 @@ class Stack(World):
             reader(report, settings, began, on_request)
 
     def _schedule(self):
-        period = self.settings.period
         while True:
+            period = self.settings.period
             jitter = self.rng.uniform(0, period)
             self.clock.sleep(jitter)
             self.start_sweep()
@@ -142,9 +144,7 @@ class Stack(World):
         try:
             return function(*arguments)
         except _REFUSALS as refusal:
-            if timeout != API_TIMEOUT:
-                raise Bug(repr(refusal)) from refusal
-            return refusal
+            raise Bug(repr(refusal)) from refusal
         except (Crash, *EXPECTED):
             return None
         finally:
@@ -164,6 +164,9 @@ class Stack(World):
         self._travel()
         if self.table_down and call.service == "dynamodb":
             raise aws_error("InternalServerError")
+        in_worker = self.clock.current.name == "teardown queue"
+        if in_worker and call.operation in thaw.HANGING and self.rng.random() < self.hangs:
+            thaw.hang(self, call)
         self.call_in_flight = call
 
     def _after(self, call):

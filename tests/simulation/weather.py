@@ -8,21 +8,27 @@ FAULTS = {
     "lost_replies": (0.01, 0.05),
     "lag": (3, 40, 150, 400),
     "stale_reads": (0.1, 0.5),
+    "stale_age": (150,),
     "empty_reads": (0.05, 0.25),
     "empty_pages": (0.2,),
     "page_size": (3,),
     "boot": (30,),
     "shutdown": (20, 200),
+    "stopping": (20, 200),
     "respawn": (2, 45),
     "tags_leave_after": (0, 30),
     "forget_after": (300,),
     "terminate_denied": (0.3, 1),
     "terminate_ignored": (0.3, 1),
+    "stop_denied": (0.3, 1),
+    "stop_ignored": (0.3, 1),
     "token_buckets": (True,),
     "failures_in_replies": (0.5, 1),
     "denied_when_gone": (1,),
     "tagging_lag": (60, 600),
     "tagging_remembers": (86400,),
+    "metric_lag": (60, 400, 1200),
+    "metric_errors": (0.02, 0.3),
     "index_lag": (2, 100),
     "read_lag": (10,),
     "items_per_page": (2,),
@@ -37,6 +43,7 @@ _MISHAPS = {
     "stalls": (0.003, 0.02),
     "crashes": (0.001, 0.005),
     "worker_crashes": (0.02,),
+    "hangs": (0.3,),
     "lost_answers": (0.1,),
 }
 _OUTAGES = (
@@ -46,13 +53,13 @@ _OUTAGES = (
     ("api_down", "sweeper_down"),
     ("api_down", "table_down"),
 )
+_SERVICES = (
+    *("eks", "elbv2", "emr", "resourcegroupstaggingapi", "sagemaker"),
+    *("cloudwatch", "cloudwatch", "autoscaling"),
+)
 
 
 class Weather:
-    faults = FAULTS
-    longest_outage = 600
-    services = ("eks", "elbv2", "emr", "resourcegroupstaggingapi", "sagemaker")
-
     def __init__(self, stack, oracle, regions):
         self.stack, self.oracle, self.regions = stack, oracle, regions
         self.rng, self.clock, self.journal = stack.rng, stack.clock, stack.journal
@@ -60,16 +67,17 @@ class Weather:
     def storm(self, seconds):
         rng, stack = self.rng, self.stack
         severity = rng.choice((0.1, 0.3, 0.6))
-        for target, choices in ((stack.faults, self.faults), (stack, _MISHAPS)):
+        for target, choices in ((stack.faults, FAULTS), (stack, _MISHAPS)):
             for name, values in choices.items():
                 if rng.random() < severity:
                     setattr(target, name, rng.choice(values))
                     self.journal.say(f"{name} = {getattr(target, name)}")
         stack.hides = bool(stack.faults.empty_reads)
-        for trouble, chance in ((self._outage, 0.4), (self._blind_spot, 0.25), (self._deny, 0.2)):
+        stack.stalest = stack.faults.stale_age if stack.faults.stale_reads else 0
+        for trouble, chance in ((self._outage, 0.4), (self._blind_spot, 0.25), (self._deny, 0.3)):
             if rng.random() < chance:
                 start = rng.uniform(0, seconds - 60)
-                length = min(rng.uniform(20, self.longest_outage), seconds - start)
+                length = min(rng.uniform(20, 10 * stack.settings.period), seconds - start)
                 self.clock.spawn("weather", trouble, length, after=start)
         self.clock.spawn("weather", self._calm, after=seconds)
 
@@ -90,7 +98,7 @@ class Weather:
             self.stack.remove_role(region.account, self.rng.choice(("read", "delete")), seconds)
 
     def _deny(self, seconds):
-        service = self.rng.choice(self.services)
+        service = self.rng.choice(_SERVICES)
         self.stack.deny_service(self.rng.choice(self.regions), service, seconds)
 
     def _calm(self):

@@ -4,9 +4,11 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from tests.fakes.ec2 import Region, Resource
+from tests.fakes.ec2 import Resource
 from tests.fakes.world import WORKER_TIMEOUT
+from tests.simulation.cluster import Cluster
 from tests.simulation.last_moment import keys
+from tests.simulation.promises import ALWAYS
 
 CONTROL = "control"
 _VERBS = {"stop_instances": "stopped", "terminate_instances": "terminated"}
@@ -29,9 +31,13 @@ class Act:
 
     verb: str
     at: float
-    region: Region
     target: Resource
     reads: Reads
+    table: tuple  # The spans of time whose writes the table had.
+    resumed_at: float  # When an operator first tried to accept that table, if it was restored.
+    reported: dict  # What each cluster's launchers had named, as far as that table knew.
+    cluster: Cluster | None = None  # For a call that names an instance, its tags say whose it is.
+    spans: tuple = ALWAYS  # The spans of time whose promises it is judged by.
 
     @property
     def just_before(self):
@@ -44,19 +50,13 @@ class Act:
 
 
 class Witness:
-    def __init__(self, stack, region):
-        self.stack, self.clock, self.region = stack, stack.clock, region
+    def __init__(self, stack, oracle):
+        self.stack, self.clock, self.oracle = stack, stack.clock, oracle
         self.acts = []
         self._reads = defaultdict(dict)
-        self._by_hand = False
         stack.aws.before.append(self._sending)  # Last, when the request has arrived.
         stack.aws.after.insert(0, self._answered)  # First, before any time passes.
-        region.watchers.append(self._dies)
-
-    def terminate_by_hand(self, instance):
-        self._by_hand = True
-        self.region.terminate(instance)
-        self._by_hand = False
+        oracle.watchers.append(self._dies)
 
     def _current(self):
         process = self.clock.current
@@ -65,19 +65,24 @@ class Witness:
 
     def _sending(self, call):
         if verb := _VERBS.get(call.operation):
-            self.region.now()
-            for target in map(self.region.resources.get, call.params["InstanceIds"]):
+            region = self.stack.ec2(call.region, call.account)
+            region.now()
+            for target in map(region.resources.get, call.params["InstanceIds"]):
                 if target.state in ("pending", "running") or (verb != "stopped" and target.alive):
                     self._note(verb, target)
+                    if verb == "stopped":
+                        self.oracle.stops(target)
 
-    def _dies(self, resource):
-        if not (self._by_hand or self.stack.call_in_flight.operation == "terminate_instances"):
-            self._note("terminated", resource)
+    def _dies(self, resource, cluster):
+        if self.stack.call_in_flight.operation != "terminate_instances":
+            self._note("terminated", resource, cluster)
 
-    def _note(self, verb, target):
-        reads = self._current()
+    def _note(self, verb, target, cluster=None):
+        reads, oracle = self._current(), self.oracle
         copies = {name: dict(getattr(reads, name)) for name in ("shown", "asked", "metrics")}
-        self.acts.append(Act(verb, self.clock.now(), self.region, target, replace(reads, **copies)))
+        reported = {key: set(each.recorded.reported) for key, each in oracle.clusters.items()}
+        known = replace(reads, **copies), oracle.table, oracle.resumed_at, reported
+        self.acts.append(Act(verb, self.clock.now(), target, *known, cluster))
         self.stack.journal.say(f"asks that {target.id} be {verb}")
 
     def _answered(self, call):
@@ -89,7 +94,7 @@ class Witness:
                 reads.shown[key] = reads.asked[key] = call.time
         elif call.operation == "describe_instances":
             if "NextToken" not in call.params:
-                reads.listing = self.region.viewed_as_of, call.time
+                reads.listing = self.stack.ec2(call.region, call.account).viewed_as_of, call.time
             for reservation in call.reply["Reservations"]:
                 for each in reservation["Instances"]:
                     reads.shown[each["InstanceId"]], reads.asked[each["InstanceId"]] = reads.listing

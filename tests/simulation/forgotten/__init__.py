@@ -1,1 +1,0 @@
-"""Histories of forgotten machines: parking, restarts, enrolment by tag and idleness."""
