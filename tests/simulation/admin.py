@@ -29,9 +29,10 @@ class Admin:
         rng, spawn = self.rng, self.clock.spawn
         for _ in range(rng.choice((0, 0, 1, 2, 3))):
             spawn("admin", self._change_timings, after=rng.uniform(0, seconds))
-        self.stack.kinds_change = rng.random() < 0.25
+        is_narrow = not {"eks", "hosts"} <= set(self.stack.settings.kinds)
+        self.stack.kinds_change = rng.random() < (0.6 if is_narrow else 0.2)
         for _ in range(2 * self.stack.kinds_change):
-            spawn("admin", self._change_kinds, after=rng.uniform(0, seconds))
+            spawn("admin", self._change_kinds, after=rng.uniform(0, seconds * 0.7))
         settings = self.stack.settings
         for removal, chance in (
             (self._remove_region, 0.35 * (len(settings.regions) > 1)),

@@ -1,5 +1,7 @@
 """Has people act when it matters: soon after an alert, and between two calls of a function."""
 
+import json
+
 from tests.simulation.inbox import subject
 
 # The chance that a person acts on an alert, and within how many periods.
@@ -15,6 +17,7 @@ _ANSWERS = {
 def aim(scene, operator):
     _before_an_ending(scene)
     _between_calls(scene, operator)
+    _before_a_stop(scene)
     _after_alerts(scene)
     _around_the_end(scene)
 
@@ -45,6 +48,22 @@ def _before_an_ending(scene):
                 action = rng.choice((person.renew, person.rescue, person.rescue))
                 scene.start("last moment", action, after=rng.random())
                 clock.sleep(rng.random() * 2)
+
+    scene.stack.aws.before.insert(0, before)
+
+
+def _before_a_stop(scene):
+    """Have somebody act between the decision on a stop and the worker's first read."""
+    rng = scene.rng
+
+    def before(call):
+        if call.operation == "send_message" and scene.clock.now() < scene.until:
+            for intent_id in json.loads(call.params["MessageBody"]).get("stops", ()):
+                if (person := scene.people.get(intent_id)) and rng.random() < 0.3:
+                    scene.journal.tally("acts just before a stop")
+                    action = rng.choice((person.restart, person.restart, person.rescue))
+                    scene.start("last moment", action, after=2)  # Events are timed to the second.
+                    scene.clock.sleep(3)
 
     scene.stack.aws.before.insert(0, before)
 
