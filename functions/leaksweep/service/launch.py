@@ -26,7 +26,7 @@ from leaksweep.domain.lifetimes import Choices
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.settings import ALL_REGIONS
 from leaksweep.domain.text import printable
-from leaksweep.service import observing, opening
+from leaksweep.service import controls, observing, opening
 from leaksweep.service.context import Caller, Services, log
 from leaksweep.store.intents import Stored
 
@@ -223,7 +223,8 @@ def job_exit(
     seen, control, outcomes = None, services.store.control.get(), []
     if endings.would_end(stored.record.intent, report) and endings.needs_look(stored.record.intent):
         members.report(stored.record, ids, services.clock.now())
-        seen = _look(services, stored.record)
+        # A stop is void if the stack notices a change of mode only after it.
+        seen, control = _look(services, stored.record), controls.current(services)
 
     def apply(record: Record, act: Act) -> None:
         if seen and record.intent.live:

@@ -166,7 +166,6 @@ def test_job_with_nothing_to_stop_ends(left):
 
 
 def test_job_that_launched_nothing_frees_its_name_and_ends_without_an_alert(world):
-    world.run(MINUTE)
     intent = opened(world, on_expiry="stop")
     assert "shows no instance" in exit(world, intent, failed=True)["outcome_text"]
     assert opened(world, on_expiry="stop", ttl="8h", lease="8h") != intent
@@ -177,7 +176,6 @@ def test_job_that_launched_nothing_frees_its_name_and_ends_without_an_alert(worl
 
 @pytest.mark.parametrize(("lag", "state"), [(40, "stopped"), (200, "running")])
 def test_instance_that_ec2_shows_only_after_the_exit_is_never_terminated(world, lag, state):
-    world.run(MINUTE)
     world.faults.lag = lag
     intent = opened(world, on_expiry="stop")
     nodes = world.instances(intent)
