@@ -1,7 +1,5 @@
 """The guards of automatic tagging: (name, file, code, its replacement, the test that must fail)."""
 
-FILES = ("test_attach.py", "test_auto_tag.py", "test_tag_refusals.py")
-
 GUARDS = [
     (
         "tagging: a daemon is no part of the run",

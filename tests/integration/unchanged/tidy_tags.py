@@ -50,7 +50,15 @@ def by_tags(instance):
     purge_ec2(instance, lambda: ec2.describe_tags(Filters=filters)["Tags"])
 
 
+def as_ec2_does(params, **_):
+    """Given no keys, EC2 removes every tag, and moto none. This edits the call as it goes out."""
+    if "Tag.1.Key" not in params["body"]:
+        every = enumerate(["Name", "old", "leaksweep-intent"], 1)
+        params["body"].update({f"Tag.{number}.Key": key for number, key in every})
+
+
 def all_at_once(instance):
+    ec2.meta.events.register("before-call.ec2.DeleteTags", as_ec2_does)
     for _ in range(2):  # The second time, it has no tag of its own.
         ec2.delete_tags(Resources=[instance])
     print(*(tag["Key"] for tag in described(instance).get("Tags", ())), end="")
