@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from tests.launchers.shell import tool
+from tests.launchers.shell import OUTAGE, tool
 from tests.support.docs import examples
 
 pytestmark = pytest.mark.usefixtures("isolated")
@@ -30,6 +30,16 @@ def changes(output):
     return int(re.search(r"changed=(\d+)", output)[1])
 
 
+def test_killed_mid_launch_leaves_nothing_running(shell, cloud, stack):
+    cloud.stall_launch()
+    job = shell.start(RECIPE)
+    job.until(cloud.stalled.is_set, "RunInstances")
+    job.kill()
+
+    stack.wait_for_event("torn_down", name=NAME)
+    assert cloud.states() == ["terminated"]
+
+
 def test_task_that_runs_twice_changes_nothing_more_and_its_instance_is_torn_down(
     shell, cloud, client
 ):
@@ -43,12 +53,13 @@ def test_task_that_runs_twice_changes_nothing_more_and_its_instance_is_torn_down
     assert ("ok=2" in job.output, changes(job.output)) == (True, 1)
 
 
-def test_instance_keeps_its_tag_through_a_later_run(shell, cloud, client):
-    kept = RECIPE.replace(" -- ", " --ttl 8h --reuse -- ")
+def test_running_again_leaves_the_instance_and_its_tag_even_in_an_outage(shell, cloud, client):
+    kept = RECIPE.replace(" -- ", " --ttl 8h --reuse --strict -- ")
     shell.run(kept)
     live = cloud.running()
     assert list(live.values()) == [client.status(NAME)["id"]]
 
+    assert "cannot reach leaksweep" in shell.run(kept, code=1, **OUTAGE)
     assert (changes(shell.run(kept)), cloud.running()) == (1, live)
     shell.run(f"leaksweep down {NAME} --yes")
     assert cloud.states() == ["terminated"]

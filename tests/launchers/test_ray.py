@@ -93,7 +93,7 @@ def test_launching_again_leaves_the_cluster_untouched_even_in_an_outage(shell, c
     shell.run(UP)
     shell.run(PLAIN_UP)
     after = client.status(NAME)
-    assert (after["state"], after["expires_at"]) == ("up", intent["expires_at"])
+    assert (after["state"], after["expires_at"] > intent["expires_at"]) == ("up", True)
     assert cloud.running() == live
 
     shell.run(f"leaksweep down {NAME} --yes")
