@@ -17,6 +17,34 @@ ADOPT = "service/adopt.py"
 
 _GUARDS = [
     (
+        "a stop is remembered",
+        PARKING,
+        "intent.had_stop or True in stopped",
+        "True in stopped",
+        RULE,
+    ),
+    (
+        "the sweeper's failed look",
+        "domain/decision.py",
+        "if intent.idle and seen.gate_errors:",
+        "if False:",
+        LOOKED,
+    ),
+    (
+        "a hold follows a lost tag",
+        "service/enrolling.py",
+        "in adopters or (",
+        "in (",
+        "test_hold_follows_an_adopted_machine_that_loses_its_tag_and_is_enrolled_again",
+    ),
+    (
+        "a controller's nodes are not stopped",
+        "service/launch.py",
+        "if lifetimes.adds_a_stop(record.intent, wanted) and",
+        "if False and",
+        "test_lifetime_refuses_a_stop_for_a_controllers_nodes",
+    ),
+    (
         "an instance that does not show yet",
         ENDINGS,
         "(enforcing and _may_be",
@@ -59,7 +87,7 @@ _GUARDS = [
     (
         "fail after a stop that does not show",
         INTENT,
-        " or self.was_parked",
+        " or self.had_stop",
         "",
         "test_launch_that_slept_through_a_stop_cannot_fail_over_even_before_that_shows",
     ),
@@ -96,7 +124,7 @@ _GUARDS = [
     (
         "report mode",
         ENDINGS,
-        " and enforcing is safety.ALLOWED:",
+        " and safety.is_enforcing(control, act.settings) is safety.ALLOWED:",
         ":",
         "test_report_mode_parks_nothing_and_says_what_it_would_have_done",
     ),
@@ -217,7 +245,7 @@ _GUARDS = [
     (
         "stopped machines and the breaker",
         "domain/decision.py",
-        ' or (stops and intent.stopped == "all")',
+        " or (stops and intent.at_rest)",
         "",
         "test_stopped_machines_neither_trip_the_breaker_nor_wait_for_it",
     ),
@@ -259,7 +287,7 @@ _GUARDS = [
     (
         "a closed enrolment",
         "service/queries.py",
-        "_successor(services, caller, record) if record.intent.enrolment else record",
+        "_successor(services, record) if record.intent.enrolment else record",
         "record",
         "test_instances_id_finds_the_intent_that_took_over_from_its_enrolment",
     ),

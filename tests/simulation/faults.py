@@ -295,10 +295,7 @@ _OF_PROTECTIONS = (
     Fault(
         "protection: a relaunch's request for a stop is ignored",
         "terminated.*(without having been parked|was to be stopped|nobody had chosen)",
-        (
-            (LIFETIMES, 'wanted.on_expiry if wanted.on_expiry == "stop" else None', "None"),
-            (LIFETIMES, 'intent.on_expiry != "stop" or (', 'intent.on_expiry == "stop" and ('),
-        ),
+        ((LIFETIMES, 'wanted.on_expiry if wanted.on_expiry == "stop" else None', "None"),),
     ),
     Fault(
         "protection: heartbeats vouch for a restored record that may have been stopped",

@@ -21,9 +21,18 @@ def deadline(intent: Intent) -> float:
     """Return when the intent becomes suspect at a time that is known in advance."""
     if intent.parked or intent.held_by:
         return intent.overdue_at
+    if intent.lives_on_relaunches and intent.extended_until > (intent.expires_at or 0):
+        return intent.extended_until
     if intent.lifetime != "ttl" or intent.expires_at is None:
         return math.inf
     return max(intent.expires_at, intent.extended_until)
+
+
+def starts_count_from(intent: Intent) -> float:
+    """Return the time after which whoever starts an instance gives it its lifetime again."""
+    if intent.lifetime == "heartbeat":
+        return intent.expires_at or 0
+    return intent.overdue_at - (TTL_WARNING if intent.state == "up" else 0)
 
 
 def notice_at(intent: Intent) -> float:
@@ -52,6 +61,7 @@ def relaunch_lapses_at(intent: Intent) -> float:
 
 def overruns_at(intent: Intent) -> float:
     """Return the time from which only a relaunch's lock keeps the intent from being suspect."""
-    if relaunch_lapses_at(intent) == math.inf or intent.expires_at is None or intent.held_by:
+    wanted = intent.held_by or intent.lives_on_relaunches
+    if relaunch_lapses_at(intent) == math.inf or intent.expires_at is None or wanted:
         return math.inf
     return max(intent.expires_at, intent.extended_until)

@@ -80,7 +80,7 @@ def _for_an_operator(intent: Intent, guards: Guards, now: float) -> str | None:
     if intent.latched:
         return "the breaker holds it until it is approved"
     stops = intent.suspect_of != "terminate"
-    if not guards.breaker_tripped or intent.approved or (stops and intent.stopped == "all"):
+    if not guards.breaker_tripped or intent.approved or (stops and intent.at_rest):
         return None
     if intent.silent_at is not None and intent.silent_at <= now:
         return "too many others fell silent at once"
@@ -101,6 +101,8 @@ def _unconfirmed(record: Record, seen: Observation, now: float) -> str:
         return f"{some(unread)} could not be read" if unread else ""
     if intent.parked and (seen.gate_errors or stillness.unrest(record, seen)):
         return "not all of it could be seen to be stopped"
+    if intent.idle and seen.gate_errors:
+        return "it could not be read, and may have stopped itself"
     return ""
 
 

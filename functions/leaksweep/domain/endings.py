@@ -17,6 +17,7 @@ from leaksweep.domain.observations import Observation
 from leaksweep.domain.wording import endings as words
 
 Ender = Literal["exit", "fail"]
+# One that "waits" is left to the sweeper, which warns first and looks again.
 Ending = Literal["stays", "waits", "parked", "ended"]
 
 
@@ -49,7 +50,8 @@ def rule(record: Record, by: Ender, seen: Observation | None, control: Control, 
     if not needs_look(intent):
         return "ended"
     if seen is None or not seen.answers_gate:
-        return "parked"  # It may have an instance to keep, or one that has stopped itself (P3).
+        # It may have an instance to keep, or one that has stopped itself (P3).
+        return "parked" if intent.keeps_disks else "waits"
     enforcing = safety.is_enforcing(control, act.settings) is safety.ALLOWED
     to_stop = stillness.instances(record) or (enforcing and _may_be_unseen(record, seen))
     return "parked" if intent.keeps_disks and to_stop else "ended"
@@ -90,10 +92,7 @@ def job_exit(
     if would_end(intent, report):
         _leave(record, act, report, seen, control)
     elif intent.live and report.token == intent.lock and not (own and intent.exited):
-        if report.failed:
-            lifecycle.give_back(record, act, report.instances, report.error)
-        else:
-            lifecycle.up(record, act, report.token, ())
+        _unlock(record, act, report, control)
     left = own and intent.exited
     if not intent.live:
         return Outcome("ended" if left else "too_late", words.ended(intent, left))
@@ -120,6 +119,24 @@ def fail(record: Record, act: Act, report: Report, control: Control) -> None:
         lifecycle.end(record, act, words.reason(intent, True, report.error), enforcing)
 
 
+def _unlock(record: Record, act: Act, report: Report, control: Control) -> None:
+    """A relaunch ends nothing, but parks again a cluster that only it was keeping up."""
+    if report.failed:
+        lifecycle.give_back(record, act, report.instances, report.error)
+    else:
+        lifecycle.up(record, act, report.token, ())
+    if record.intent.lives_on_relaunches and rule(record, "exit", None, control, act) == "parked":
+        _park(record, act, words.reason(record.intent, report.failed, report.error), None, control)
+
+
+def _park(
+    record: Record, act: Act, reason: str, seen: Observation | None, control: Control
+) -> None:
+    """A stack that is not enforcing stops nothing. Its sweeper says what it would have done."""
+    if not record.intent.parked and safety.is_enforcing(control, act.settings) is safety.ALLOWED:
+        parking.begin(record, "expiry", reason, seen, control, act.now, act.by)
+
+
 def _leave(
     record: Record, act: Act, report: Report, seen: Observation | None, control: Control
 ) -> None:
@@ -131,9 +148,8 @@ def _leave(
         return
     intent.log(act.now, act.by, "exited", reason)
     _let_go(intent, ending, act.now)
-    # A stack that is not enforcing stops nothing. Its sweeper finds the lifetime over, and says so.
-    if ending == "parked" and not intent.parked and enforcing is safety.ALLOWED:
-        parking.begin(record, "expiry", reason, seen, control, act.now, act.by)
+    if ending == "parked":
+        _park(record, act, reason, seen, control)
 
 
 def _let_go(intent: Intent, ending: Ending, now: float) -> None:

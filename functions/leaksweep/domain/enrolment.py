@@ -165,7 +165,7 @@ def enrol(
         terms=terms.at_opening(settings),
         on_expiry="stop",
         enrolment=Enrolment(key=key, tags=ours(found.tags, key), seen_at=now),
-        stopped="all" if found.state == STOPPED else "none",
+        at_rest=found.state == STOPPED,
         contact=wishes.contact,
     )
     member = Member(id=found.id, tagged=True, adopted=True)

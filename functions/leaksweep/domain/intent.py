@@ -183,9 +183,9 @@ class Intent(Storable):
     enrolment: Enrolment | None = None
     stop: Stop | None = None
     was_idle: bool = False  # An earlier stop for idleness may have reached an instance.
-    was_parked: bool = False  # Likewise for a stop at expiry.
-    # Which of its instances were stopped at the last look, if it may be stopped at all.
-    stopped: Literal["none", "some", "all"] = "none"
+    # These two are noted only if leaksweep may stop it.
+    had_stop: bool = False  # Any other stop has reached an instance, or may have.
+    at_rest: bool = False  # All its instances were stopped at the last look.
     stop_note: str = ""  # What a rescue found, kept so that its replay can say it too.
     stop_note_at: float = 0
     disks: Disks | None = None
@@ -285,19 +285,23 @@ class Intent(Storable):
         return self.lock_until <= now and (self.exited or now < self.overdue_at)
 
     @property
+    def lives_on_relaunches(self) -> bool:
+        """Whether it has no lifetime left of its own, since the job that it lived for is over."""
+        return self.exited and self.lifetime == "heartbeat"
+
+    @property
     def stopped_for_idleness(self) -> bool:
         return self.was_idle or (self.stop is not None and self.stop.cause == "idle")
 
     @property
     def keeps_disks(self) -> bool:
         """Whether the end of its lifetime, or of its job, parks it instead of ending it."""
-        by_itself = self.idle is not None and self.stopped != "none"
+        by_itself = self.idle is not None and self.had_stop
         return self.on_expiry == "stop" or self.stopped_for_idleness or by_itself
 
     @property
     def was_stopped(self) -> bool:
-        ours = self.stop is not None or self.was_idle or self.was_parked
-        return ours or self.stopped != "none"
+        return self.stop is not None or self.was_idle or self.had_stop
 
     def is_held(self, now: float) -> bool:
         return bool(self.held_by) and now < self.held_until
@@ -348,6 +352,8 @@ class Intent(Storable):
 
     def was_silenced(self, now: float) -> bool:
         """Our own stop for idleness may be what ended its heartbeats. That must not end it."""
+        if self.exited and self.stop is None:
+            return False
         return self.stopped_for_idleness and self.silent_at is not None and self.silent_at <= now
 
     @property

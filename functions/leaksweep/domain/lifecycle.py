@@ -54,10 +54,14 @@ def refuse_open(record: Record, now: float) -> Refused | None:
         )
     return Refused(
         "exists",
-        f"{intent.name} is already up, owned by {intent.owner}. "
+        f"{intent.name} is {'parked' if intent.parked else 'already up'}, owned by {intent.owner}. "
         f"Its owner can relaunch it with --reuse; {frees}",
         intent.id,
     )
+
+
+def can_be_joined(record: Record, now: float) -> bool:
+    return record.intent.can_be_joined(now) and not stillness.was_left_empty(record)
 
 
 def relaunch(
@@ -219,8 +223,7 @@ def rescued(record: Record, act: Act, how: str) -> None:
     intent = record.intent
     parking.cancel(record, act.now, act.by, how)
     idle_watch.start_again(intent, act.now)
-    if intent.suspect_since is not None and intent.fate(act.now) != intent.suspect_of:
-        suspicion.clear(record, act.now, act.by, how)
+    _clear_unless_due(record, act, how)
 
 
 def _not_idle(record: Record, act: Act, how: str) -> None:
@@ -235,6 +238,11 @@ def _heard(record: Record, act: Act, how: str) -> None:
     intent = record.intent
     if intent.parked and act.now < intent.lapses_at:
         parking.cancel(record, act.now, act.by, how)
+    _clear_unless_due(record, act, how)
+
+
+def _clear_unless_due(record: Record, act: Act, how: str) -> None:
+    intent = record.intent
     if intent.suspect_since is not None and intent.fate(act.now) != intent.suspect_of:
         suspicion.clear(record, act.now, act.by, how)
 

@@ -15,7 +15,7 @@ from leaksweep.domain.errors import BadInput, Refused
 from leaksweep.domain.intent import SWEEPER, Intent, Record, ids
 from leaksweep.domain.intent_parts import Hold
 from leaksweep.domain.lifecycle import Act, refuse_enrolled, require_live, rescued
-from leaksweep.domain.resources import DOWN
+from leaksweep.domain.resources import DOWN, Resource
 from leaksweep.domain.settings import Settings
 from leaksweep.domain.text import timestamp
 from leaksweep.domain.wording import lifetimes as words
@@ -83,9 +83,19 @@ def refuse_stops(name: str, groups: Iterable[str]) -> None:
         raise BadInput(words.cannot_stop(name, replacing))
 
 
+def adds_a_stop(intent: Intent, wanted: Choices) -> bool:
+    return wanted.on_expiry == "stop" != intent.on_expiry or bool(wanted.idle and not intent.idle)
+
+
+def refuse_stops_of(name: str, nodes: Iterable[Resource]) -> None:
+    """A description also shows a controller, and a group that lacks the tag."""
+    if owners := {stillness.owner_of(each) for each in nodes if each.state not in DOWN} - {None}:
+        raise BadInput(words.cannot_stop(name, sorted(map(str, owners))))
+
+
 def _choose_anew(record: Record, act: Act, wanted: Choices) -> None:
     intent = record.intent
-    if wanted.on_expiry == "stop" != intent.on_expiry or (wanted.idle and not intent.idle):
+    if adds_a_stop(intent, wanted):
         present = [member for member in record.pending() if member.state not in DOWN]
         refuse_stops(intent.name, (each for m in present for each in (m.id, m.parent) if each))
     choose_end(intent, wanted, act.now, act.settings)
@@ -94,14 +104,13 @@ def _choose_anew(record: Record, act: Act, wanted: Choices) -> None:
 def add_protection(record: Record, act: Act, wanted: Choices, limit: float = math.inf) -> None:
     """Take from a relaunch's request, or a repeated adoption's, only what protects it more."""
     intent = record.intent
-    before, kept_for = words.terms(intent), intent.keep_stopped or math.inf
-    longer = intent.on_expiry != "stop" or (wanted.keep_stopped or 0) > kept_for
+    before, kept_for = words.terms(intent), wanted.keep_stopped
+    if wanted.on_expiry == "stop" and _may_park(intent):
+        kept_for = max(kept_for or 0, intent.keep_stopped or math.inf)
     later = intent.idle and wanted.idle is not None and not 0 < wanted.idle <= intent.idle.after
     on_expiry = wanted.on_expiry if wanted.on_expiry == "stop" else None
     idle = wanted.idle if later else None
-    _choose_anew(
-        record, act, Choices(None, on_expiry, wanted.keep_stopped if longer else None, idle)
-    )
+    _choose_anew(record, act, Choices(None, on_expiry, kept_for, idle))
     if wanted.ttl is not None and intent.lifetime != "forever":
         _lengthen(intent, min(wanted.ttl, limit), act.now)
         if wanted.ttl > limit:
@@ -157,6 +166,7 @@ def change(record: Record, act: Act, wanted: Choices, request: str, limit: float
     intent.log(act.now, act.by, "lifetime", words.terms(intent))
     rescued(record, act, "given a new lifetime")
     intent.was_idle &= wanted.on_expiry is None and wanted.keep_stopped is None
+    intent.had_stop &= wanted.on_expiry != "terminate"
     record.notifier(act.now).notice(words.changed(intent, act.by, ids(record.nodes())))
 
 

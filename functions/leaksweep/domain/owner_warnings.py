@@ -91,7 +91,7 @@ def _warn_of_deadlines(record: Record, control: Control, now: float, settings: S
     intent = record.intent
     if min(warning_at(intent), deadlines.notice_at(intent)) <= now:
         intent.warned, intent.noticed_at = intent.warned or warning_at(intent) <= now, now
-        if now < intent.overdue_at and not (intent.enrolment and intent.stopped == "all"):
+        if now < intent.overdue_at and not (intent.enrolment and intent.at_rest):
             draft = warnings.expiring(intent, control, settings, ids(record.nodes()))
             record.notifier(now).notice(draft)
     if relaunch_lapses_at(intent) <= now:

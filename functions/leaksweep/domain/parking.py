@@ -45,7 +45,7 @@ def cancel(record: Record, now: float, by: str, how: str) -> None:
     if intent.suspect_since is not None and intent.parked:
         suspicion.clear(record, now, by, how)
     intent.was_idle |= stop.tried and stop.cause == "idle"
-    intent.was_parked |= stop.tried and stop.cause == "expiry"
+    intent.had_stop |= stop.tried and stop.cause == "expiry"
     intent.stop, intent.noticed_at = None, now
     intent.stop_note, intent.stop_note_at = words.what_was_stopped(stop), now
     idle_watch.start_again(intent, now)
@@ -61,16 +61,14 @@ def start_lifetime_again(intent: Intent, since: float, settings: Settings) -> No
     if intent.lifetime == "ttl" and intent.expires_at is not None:
         intent.ttl = intent.ttl or intent.expires_at - intent.opened_at
         intent.expires_at, intent.warned = max(intent.expires_at, since + intent.ttl), False
-    elif intent.lifetime == "heartbeat":
+    elif intent.lifetime == "heartbeat" and not intent.exited:
         intent.extended_until = max(intent.extended_until, since + intent.lease(settings))
 
 
 def _restart(intent: Intent, since: float, settings: Settings) -> None:
     """Whoever starts a machine by hand sends no heartbeats, and needs more than a lease."""
     length = min(deadlines.AFTER_RESTART, settings.max_ttl)
-    if intent.lifetime == "heartbeat" and intent.exited:
-        intent.lifetime, intent.ttl = "ttl", length
-    elif intent.lifetime == "heartbeat":
+    if intent.lifetime == "heartbeat":
         intent.extended_until = max(intent.extended_until, since + length)
     start_lifetime_again(intent, since, settings)
 
@@ -105,7 +103,9 @@ def watch(record: Record, seen: Observation, now: float, settings: Settings) -> 
         if stop.confirmed_at is not None and seen.at > stop.confirmed_at:
             _notice_arrivals(record, stop, seen, now)
     may_stop = intent.on_expiry == "stop" or intent.idle
-    intent.stopped = stillness.how_many_stopped(record) if may_stop else "none"
+    nodes = stillness.instances(record) if may_stop else ()
+    stopped = {member.state in ("stopping", STOPPED) for member in nodes}
+    intent.had_stop, intent.at_rest = intent.had_stop or True in stopped, stopped == {True}
 
 
 def _notice_late_start(record: Record, seen: Observation, now: float, settings: Settings) -> None:
@@ -113,8 +113,7 @@ def _notice_late_start(record: Record, seen: Observation, now: float, settings: 
     intent = record.intent
     if intent.fate(now) != "stop" or not (found := stillness.last_restarted(record, seen)):
         return
-    noticed = intent.lifetime == "ttl" and intent.state == "up"
-    if found.started and found.started > intent.overdue_at - noticed * deadlines.TTL_WARNING:
+    if found.started and found.started > deadlines.starts_count_from(intent):
         warned = intent.warned
         _restart(intent, found.started, settings)
         if intent.fate(now) == "stop":

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Literal
 
 from leaksweep.domain import controllers
 from leaksweep.domain.intent import Intent, Member, Record
@@ -76,11 +75,6 @@ def last_restarted(record: Record, seen: Observation) -> Resource | None:
     shown = (seen.resources.get(member.id) for member in instances(record))
     again = [found for found in shown if found and found.running and _is_started_again(found)]
     return max(again, key=lambda found: found.started or 0, default=None)
-
-
-def how_many_stopped(record: Record) -> Literal["none", "some", "all"]:
-    stopped = [member.state in ("stopping", STOPPED) for member in instances(record)]
-    return "none" if not any(stopped) else "all" if all(stopped) else "some"
 
 
 def note(record: Record, seen: Observation, now: float) -> None:

@@ -77,8 +77,7 @@ def region_code(region: str) -> str:
 
 def _stop_at(intent: Intent) -> float | None:
     """Return when it is due for a stop, or None if nothing can lead to one."""
-    at_rest = intent.stop or intent.stopped == "all"
-    if not intent.live or intent.held_by or at_rest:
+    if not intent.live or intent.held_by or intent.stop or intent.at_rest:
         return None
     if intent.suspect_of == "idle":
         return intent.suspect_since

@@ -71,7 +71,10 @@ def _record(
     """Write the record, unless this is a dry run. A repeat completes the earlier one instead."""
     vacate = _vacating(new.intent, takings)
     repeated = _check(services, new.intent, takings, vacate)
-    enrolments = _take_enrolments(services, new.intent.account, takings, act, dry_run)
+    # A repeat must not bring back a hold that it has carried over, and that was released since.
+    known = repeated.record.members if repeated else ()
+    instances = [each.id for each in takings.instances if each.id not in known or not each.tag]
+    enrolments = _take_enrolments(services, new.intent.account, instances, act, dry_run)
 
     def complete(record: Record) -> Record:
         if record is not new:
@@ -106,7 +109,7 @@ def _vacating(intent: Intent, takings: Takings) -> Vacate:
 
 def _check(services: Services, intent: Intent, takings: Takings, vacate: Vacate) -> Stored | None:
     """Refuse a name or an instance that is taken. For a repeat, return the earlier record."""
-    current = _named(services, intent.account, intent.name)
+    current = services.store.intents.current(intent.account, intent.name)
     # An enrolment is named after its instance, and gives that name up to the instance's adoption.
     is_named = any(each.id == intent.name for each in takings.named)
     enrolled = current and current.record.intent.enrolment and is_named
@@ -118,13 +121,8 @@ def _check(services: Services, intent: Intent, takings: Takings, vacate: Vacate)
     return repeated
 
 
-def _named(services: Services, account: str, name: str) -> Stored | None:
-    intent_id = services.store.intents.named(account, name)
-    return services.store.intents.find(intent_id) if intent_id else None
-
-
 def _take_enrolments(
-    services: Services, account: str, takings: Takings, act: Act, dry_run: bool
+    services: Services, account: str, instances: Sequence[str], act: Act, dry_run: bool
 ) -> list[Intent]:
     """Close the instances' enrolments first, so that no hold can arrive after it was read."""
     release = partial(
@@ -132,13 +130,13 @@ def _take_enrolments(
     )
 
     def take(instance: str) -> Intent | None:
-        stored = _named(services, account, instance)
+        stored = services.store.intents.current(account, instance)
         if stored is None or not stored.record.intent.enrolment:
             return None
         return (stored if dry_run else services.store.intents.change(stored, release)).record.intent
 
     taken = []
-    for _, earlier in services.each(take, [each.id for each in takings.instances]):
+    for _, earlier in services.each(take, instances):
         if isinstance(earlier, Exception):
             raise earlier
         taken += [earlier] if earlier else []
@@ -159,8 +157,7 @@ def _choose_end(
     """A group cannot be stopped. That changes the default, and a request for a stop is refused."""
     wanted = request.choices()
     if wanted.on_expiry == "stop" or wanted.keep_stopped or wanted.idle:
-        parents = (parent for each in takings.named for parent in each.parents)
-        lifetimes.refuse_stops(intent.name, (*parents, *(each.id for each in takings.groups)))
+        lifetimes.refuse_stops_of(intent.name, takings.instances)
     elif adoption.takes_a_group(takings):
         terminate = Choices(on_expiry="terminate")
         lifetimes.choose_end(intent, terminate, intent.opened_at, services.settings)

@@ -18,7 +18,7 @@ from leaksweep.domain.observations import Asking, Listing, Place
 from leaksweep.domain.resources import Resource
 from leaksweep.domain.summary import Summary, digest, enrolled_digest
 from leaksweep.domain.wording import enrolment as words
-from leaksweep.service import opening
+from leaksweep.service import opening, queries
 from leaksweep.service.context import Services
 from leaksweep.store.intents import Stored
 
@@ -149,8 +149,10 @@ def _open(services: Services, account: str, found: Resource, wishes: enrolment.W
             return current
         if not earlier.name_free:
             raise Refused("exists", words.name_taken(earlier.id), earlier.id)
-        if earlier.enrolment:  # A mistyped tag releases an instance, which keeps its hold (P2).
-            lifetimes.inherit(record, earlier, record.intent.opened_at)
+        # It keeps its hold when a tag is mistyped, or when it loses its adoption's tag (P2).
+        adopters = [each.intent for each in queries.live_with(services, account, found.id)]
+        for each in adopters or ([earlier] if earlier.enrolment else []):
+            lifetimes.inherit(record, each, record.intent.opened_at)
         return None
 
     return opening.store(services, record, vacate).record

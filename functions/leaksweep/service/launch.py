@@ -117,7 +117,7 @@ def open_intent(
     intent.log(intent.opened_at, caller.arn, "opened", detail)
 
     def vacate(current: Stored) -> Stored | None:
-        if reuse and current.record.intent.can_be_joined(services.clock.now()):
+        if reuse and lifecycle.can_be_joined(current.record, services.clock.now()):
             _authorise(caller, current.record.intent)
             return services.store.intents.change(current, relaunch)
         if refusal := lifecycle.refuse_open(current.record, services.clock.now()):
@@ -154,11 +154,10 @@ def _open(
     try:
         lifetimes.refuse_past(_limit(services, caller), "ttl", ttl)
     except BadInput:
-        current_id = intents.named(intent.account, intent.name) if reuse else None
-        current = intents.find(current_id) if current_id else None
+        current = intents.current(intent.account, intent.name) if reuse else None
         if (
             current
-            and current.record.intent.can_be_joined(intent.opened_at)
+            and lifecycle.can_be_joined(current.record, intent.opened_at)
             and (joined := vacate(current))
         ):
             return joined
@@ -239,7 +238,7 @@ def job_exit(
 
 
 def _look(services: Services, record: Record) -> Observation | None:
-    """The job may have launched or stopped an instance since the last sweep."""
+    """The record lacks tags, and whatever has happened since the last sweep."""
     try:
         reader = services.clouds.reader(record.intent.account)
     except Unavailable:
@@ -299,6 +298,10 @@ def lifetime(
     if wanted == Choices():
         raise BadInput("give at least one of ttl, forever, on_expiry, keep_stopped and idle")
     request, limit = _key(token)[:12], _limit(services, caller)
+    record = services.store.intents.get(names.parse_intent_id(intent_id)).record
+    _authorise(caller, record.intent)
+    if lifetimes.adds_a_stop(record.intent, wanted) and (seen := _look(services, record)):
+        lifetimes.refuse_stops_of(record.intent.name, seen.resources.values())
     return _rescue(
         services,
         caller,

@@ -94,19 +94,25 @@ def find(services: Services, caller: Caller, cluster: str, account: str | None =
     for each in accounts_of(services, caller, account or caller.account):
         if intent_id := named(each, name):
             record = get(services, caller, intent_id)
-            return _successor(services, caller, record) if record.intent.enrolment else record
+            return _successor(services, record) if record.intent.enrolment else record
     # A name never reaches into another account unasked: it may be somebody else's cluster.
     if elsewhere := [i for each in accounts_of(services, caller, None) if (i := named(each, name))]:
         raise NotFound(f"{name} is another account's cluster: use its id, {some(elsewhere)}")
     raise NotFound(f"there is no cluster {name}: `leaksweep status --all` lists them")
 
 
-def _successor(services: Services, caller: Caller, enrolled: Record) -> Record:
+def _successor(services: Services, enrolled: Record) -> Record:
     """An enrolment is named after its instance, which a live intent may have taken over since."""
-    instance, account = enrolled.intent.name, enrolled.intent.account
-    found = [] if enrolled.intent.live else _from_index(services, caller, instance, "").records
-    live = (each for each in found if each.intent.live and each.intent.account == account)
+    instance = enrolled.intent.name
+    live = [] if enrolled.intent.live else live_with(services, enrolled.intent.account, instance)
     return next((each for each in live if each.members[instance].standing == "member"), enrolled)
+
+
+def live_with(services: Services, account: str, instance: str) -> list[Record]:
+    """Return the live intents that have recorded this instance."""
+    found = map(services.store.intents.find, sorted(services.store.members.candidates(instance)))
+    records = (each.record for each in found if each and each.record.intent.account == account)
+    return [record for record in records if record.intent.live and instance in record.members]
 
 
 def find_any(services: Services, caller: Caller, subject: str, cursor: str | None) -> Page:

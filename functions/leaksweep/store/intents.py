@@ -240,6 +240,10 @@ class Intents:
             raise BadRecord(f"The record of the name {name} is corrupt, or of a newer format")
         return item.intent if item else None
 
+    def current(self, account: str, name: str) -> Stored | None:
+        intent_id = self.named(account, name)
+        return self.find(intent_id) if intent_id else None
+
     def open(self, record: Record, vacate: Callable[[Stored], Stored | None]) -> Stored:
         """Write a new intent and point its name at it, in one transaction.
 

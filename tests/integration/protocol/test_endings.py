@@ -22,6 +22,7 @@ RULE = {
     "changed to stop":      (PARKED, PARKED, ENDS,   ENDS,    ENDS, PARKED),
     "parked":               (PARKED, PARKED, PARKED, REFUSED, ENDS, PARKED),
     "stopped by itself":    (PARKED, PARKED, PARKED, REFUSED, ENDS, PARKED),
+    "stopped and started":  (PARKED, PARKED, PARKED, REFUSED, ENDS, PARKED),
     "held and released":    (ENDS,   ENDS,   ENDS,   ENDS,    ENDS, ENDS),
     "watched for idleness": (ENDS,   ENDS,   ENDS,   ENDS,    ENDS, ENDS),
     "plain":                (ENDS,   ENDS,   ENDS,   ENDS,    ENDS, ENDS),
@@ -31,7 +32,9 @@ _OPENED_WITH = {
     **dict.fromkeys(
         ("held, and to stop", "parked and restarted", "to stop", "parked"), ("on_expiry", "stop")
     ),
-    **dict.fromkeys(("stopped by itself", "watched for idleness"), ("idle", "2h")),
+    **dict.fromkeys(
+        ("stopped by itself", "stopped and started", "watched for idleness"), ("idle", "2h")
+    ),
 }
 _ASKED = {
     "held": [("hold", {})],
@@ -54,10 +57,11 @@ def running_job(world, situation="plain", **request):
     if situation.startswith("parked"):
         world.run(NOTICE + 2 * MINUTE)
         assert node.state == "stopped"
-    if situation == "parked and restarted":
-        world.ec2().start(node)
-    if situation == "stopped by itself":
+    if situation.startswith("stopped"):
         world.ec2().stop(node)
+        world.run(MINUTE)
+    if situation.endswith("started"):
+        world.ec2().start(node)
     world.run(MINUTE)
     return intent, node
 
@@ -193,10 +197,46 @@ def test_exit_counts_what_happened_since_the_last_sweep(world, request_, readabl
     if "idle" in request_:
         world.ec2().stop(node)
     mend = world.aws.fail(None, service="ec2", times=0 if readable else None)
-    assert exit(world, intent)["outcome"] == "parked"
+    unknown = "idle" in request_ and not readable
+    assert exit(world, intent)["outcome"] == ("stays" if unknown else "parked")
+    world.run(2 * NOTICE)
     mend()
     world.run(HOUR)
     assert states(world, [node]) == {"stopped"}
+
+
+def test_exit_that_could_not_look_only_delays_the_teardown_of_what_never_stopped(world):
+    intent, node = running_job(world, "watched for idleness")
+    mend = world.aws.fail(None, service="ec2", times=None)
+    assert "torn down after a warning" in exit(world, intent)["outcome_text"]
+    mend()
+    world.run(2 * NOTICE)
+    assert not node.alive
+
+
+def test_quick_retry_does_not_join_a_launch_that_left_nothing(world):
+    request = {"reuse": True, "forever": True, "on_expiry": "stop"}
+    first = world.open(**request)
+    world.exit(first, failed=True)
+    assert world.open(**request) != first
+
+
+@pytest.mark.parametrize("failed", [False, True])
+def test_job_that_relaunches_a_parked_cluster_parks_it_again_and_warns_nobody(world, failed):
+    intent, (node,) = world.launch(on_expiry="stop")
+    world.exit(intent)
+    world.run(HOUR)
+    token = world.new_token()
+    world.open(reuse=True, token=token)
+    world.ec2().start(node)
+    for _ in range(5):
+        world.run(MINUTE)
+        world.renew(intent, token=token)
+
+    assert world.exit(intent, token=token, failed=failed).fate == "parked"
+    world.run(HOUR)
+    assert states(world, [node]) == {"stopped"}
+    assert {"overrun", "suspect"}.isdisjoint(kinds(world))
 
 
 def test_job_whose_cluster_was_once_stopped_for_idleness_parks_it(world):
@@ -206,7 +246,7 @@ def test_job_whose_cluster_was_once_stopped_for_idleness_parks_it(world):
     world.run(40 * MINUTE, renewing=[intent])
     world.ec2().start(node)
     world.run(5 * MINUTE, renewing=[intent])
-    assert world.exit(intent, failed=True).fate == "parked"
+    assert "started within 30d" in world.exit(intent, failed=True).text
     world.run(MINUTE)
     assert states(world, [node]) == {"stopped"}
 

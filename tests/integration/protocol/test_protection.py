@@ -62,6 +62,26 @@ def test_adoption_carries_over_a_hold_or_an_extension(world, verb, how):
     assert states(world, nodes) == {"terminated"}
 
 
+def test_hold_follows_an_adopted_machine_that_loses_its_tag_and_is_enrolled_again(world):
+    _, node = enrolled(world)
+    box = adopted(world, [node])
+    world.run(3 * MINUTE)
+    launch.hold(world.services, OPERATOR, box, "14d")
+    world.ec2().untag(node, "leaksweep-intent")
+    world.run(HOUR)
+    assert len(world.events("enrolled")) == 2
+    assert node.state == "running"
+
+
+def test_repeated_adoption_does_not_bring_back_a_hold_that_was_released(world):
+    enrolment, node = enrolled(world)
+    ask(world, enrolment, "hold")
+    box = adopted(world, [node])
+    launch.release(world.services, OPERATOR, box)
+    assert adopted(world, [node]) == box
+    assert not world.intent(box).held_by
+
+
 def test_plan_shows_the_hold_and_a_dry_run_leaves_the_enrolment(cli):
     enrolment, node = enrolled(cli.world)
     ask(cli.world, enrolment, "hold", duration="14d")
@@ -143,6 +163,7 @@ def test_scan_does_not_offer_a_controllers_nodes_and_adopt_refuses_them(cli, tag
             "keep_stopped",
             "60d",
         ),
+        ({"idle": "1h"}, {"on_expiry": "stop", "keep_stopped": "1h"}, "keep_stopped", "30d"),
         ({}, {"ttl": "3h"}, "expires_at", "2027-01-15T11:00:00Z"),
         ({}, {"ttl": "5m"}, "expires_at", "2027-01-15T09:00:00Z"),
         ({}, {"forever": True}, "lifetime", "forever"),
@@ -184,6 +205,14 @@ def test_stop_is_refused_for_a_cluster_that_has_a_group(world):
     with pytest.raises(BadInput, match="cannot be stopped"):
         world.open(reuse=True, on_expiry="stop")
     assert world.intent(intent).lock is None
+
+
+@pytest.mark.parametrize("wanted", [{"on_expiry": "stop"}, {"idle": "2h"}])
+def test_lifetime_refuses_a_stop_for_a_controllers_nodes(world, wanted):
+    intent, _ = launched(world, ttl="1h")
+    world.ec2().instance(world.tags(intent) | {"karpenter.sh/nodepool": "gpu"})
+    error = ask(world, intent, "lifetime", status=400, **wanted)["error"]
+    assert "Karpenter cannot be stopped" in error["message"]
 
 
 # A launch whose launcher has died

@@ -62,7 +62,11 @@ def enrolled(intent: Intent, is_cut: bool) -> Draft:
     when = [f"soon after {utc(intent.expires_at)}"] if intent.expires_at else []
     if intent.idle:
         when.append(f"once it has been idle for {format_duration(intent.idle.after)}")
-    plan = f"is due to be stopped {', or '.join(when)}" if when else "has no deadline"
+    plan = (
+        f"is due to be stopped {', or '.join(when)}, unless held or extended"
+        if when
+        else "has no deadline"
+    )
     reason = (
         f"By {intent.owner} it {plan}. It is never terminated. "
         "A new value starts its ttl again, and removing the tag releases it."

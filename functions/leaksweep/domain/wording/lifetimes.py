@@ -63,8 +63,8 @@ def only_more(intent: Intent) -> str:
 
 def cannot_stop(name: str, groups: Sequence[str]) -> str:
     return (
-        f"the instances of {printable(some(groups))} cannot be stopped, since a group or fleet "
-        f"would replace them. So {name} needs on_expiry terminate, and idle off"
+        f"the instances of {printable(some(groups))} cannot be stopped, since they "
+        f"would be replaced. So {name} needs on_expiry terminate, and idle off"
     )
 
 

@@ -93,7 +93,7 @@ def overrun(intent: Intent, since: float, nodes: Sequence[str]) -> Draft:
 
 def relaunch_failed(intent: Intent, error: str, reported: Sequence[str]) -> Draft:
     because = f": {error}" if error else ""
-    reason = f"A relaunch failed{because}. The cluster stays up, with any nodes that it added."
+    reason = f"A relaunch failed{because}. The cluster is kept, with any nodes that it added."
     return Draft("relaunch_failed", reason, _status(intent), list(reported))
 
 

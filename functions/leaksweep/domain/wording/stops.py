@@ -53,7 +53,7 @@ def postponed(intent: Intent) -> str:
 
 def parked(record: Record, why: str) -> Draft:
     intent = record.intent
-    reason = f"{sentence(why)} Its instances are being stopped. {consequences.after_stop(intent)}"
+    reason = f"{sentence(why)} Whatever runs is being stopped. {consequences.after_stop(intent)}"
     nodes = ids(record.nodes())
     return Draft("parked", reason, f"leaksweep status {intent.id}", nodes, routine=True)
 
