@@ -178,6 +178,7 @@ WAITED_FOR = {
     "with a log": in_python(
         f"log = open('out', 'w'); s.run({NEW_SESSION}, stdout=log, stderr=null, timeout=80)"
     ),
+    "on a terminal": in_python("import pty; pty.spawn(one)") + " </dev/null >out",
     "as Ansible does": in_python(
         "import multiprocessing\n"
         "def work(): os.setsid(); os.system(__import__('shlex').join(one) + ' >out')\n"
@@ -375,6 +376,34 @@ def test_call_that_no_mock_answers_is_tagged(stack):
     assert stack.states([done.stdout.strip()]) == ["terminated"]
 
 
+MOCKS_OPEN = f"""
+import boto3, unittest.mock
+ec2 = boto3.client("ec2")
+ec2.describe_instances()
+with unittest.mock.patch("builtins.open", unittest.mock.mock_open(read_data="text")) as opened:
+    reply = ec2.run_instances(ImageId="{IMAGE}", MinCount=1, MaxCount=1)
+opened.assert_not_called()
+print(reply["Instances"][0]["InstanceId"])
+"""
+
+
+def test_program_that_has_replaced_open_is_tagged_and_notices_nothing(stack):
+    done = stack.run("run", "no-open", "--", sys.executable, "-c", MOCKS_OPEN)
+    assert done.returncode == 0, done.stderr
+    assert stack.states([done.stdout.strip()]) == ["terminated"]
+
+
+@pytest.mark.parametrize("key", ["leaksweep-ttl", "leaksweep-ttl-research"])
+def test_instance_with_a_ttl_tag_of_its_own_outlives_the_job_and_is_named(stack, key):
+    tags = f"ResourceType=instance,Tags=[{{Key={key},Value=2d}}]"
+    launch = ["run-instances", "--image-id", IMAGE, "--tag-specifications", tags]
+    shown = ["--query", "Instances[0].InstanceId", "--output", "text"]
+    done = stack.run("run", key, "--", needs(AWS_CLI), "ec2", *launch, *shown)
+    instance = done.stdout.strip()
+    assert (stack.states([instance]), tags_of(stack, instance)) == (["running"], {key: "2d"})
+    assert f"{instance} in us-east-1 did not get the tag" in done.stderr
+
+
 TIDY = shlex.join([sys.executable, tidy_tags.__file__])
 
 
@@ -429,8 +458,9 @@ def read(**query):
     [
         "read() or [{'Key': key}]",
         "read(Filters=[{'Name': 'tag-key', 'Values': [key]}]) or sys.exit(9)",
+        "read(Filters=[{'Name': 'tag-value', 'Values': [os.environ['LEAKSWEEP_INTENT']]}]) or 9",
     ],
-    ids=["written out", "found by the tag"],
+    ids=["written out", "found by the tag", "found by its value"],
 )
 def test_program_that_names_the_tag_can_take_it_off(stack, tags):
     code = f"{KNOWING}ec2.delete_tags(Resources=[instance], Tags={tags})"

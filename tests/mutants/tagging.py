@@ -58,9 +58,16 @@ GUARDS = [
         "test_forked_child_tags_only_while_the_block_runs_and_waits_for_it",
     ),
     (
+        "tagging: a ttl tag is not overruled",
+        "tagger/calls.py",
+        "if tags.sets_a_ttl([call.params, templates]):",
+        "if False:",
+        "test_instance_with_a_ttl_tag_of_its_own_outlives_the_job_and_is_named",
+    ),
+    (
         "tagging: a template's tag for another intent stays",
         "tagger/calls.py",
-        "    if others and not (",
+        "    if why_not and not (",
         "    if False and not (",
         "test_what_a_template_gives_to_another_intent_stays_that_intents",
     ),
@@ -200,8 +207,8 @@ GUARDS = [
     (
         "tagging: a program that looks for the tag may remove it",
         "tagger/keeping.py",
-        "self._knows |= not {",
-        "self._knows &= not {",
+        "self._knows |= not ",
+        "self._knows &= not ",
         "test_program_that_names_the_tag_can_take_it_off",
     ),
 ]

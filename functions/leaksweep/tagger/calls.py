@@ -81,9 +81,8 @@ def make(call: Call, claim: Claim) -> Steps:
         r":(\d{12}):", str([each.get("CreatedBy") for each in templates if each])
     ):
         call = replace(call, account=owner[1])
-    others = tags.intents_named(templates) - {claim.intent.id}
-    if others and not (claim.chosen or tags.intents_named(call.params)):
-        why_not = f"its launch template gives it to the intent {', '.join(sorted(others))}"
+    why_not = _meant_otherwise(call, claim, templates)
+    if why_not and not (claim.chosen or tags.intents_named(call.params)):
         return (yield from _send(call, replace(claim, why_not=why_not), []))
     earlier = claim.tokens.recall(call) if claim.tokens else None
     types = earlier or _types(call, claim, templates)
@@ -93,6 +92,14 @@ def make(call: Call, claim: Claim) -> Steps:
         if claim.tokens:
             claim.tokens.remember(call, types)
         raise
+
+
+def _meant_otherwise(call: Call, claim: Claim, templates: object) -> str:
+    if others := tags.intents_named(templates) - {claim.intent.id}:
+        return f"its launch template gives it to the intent {', '.join(sorted(others))}"
+    if tags.sets_a_ttl([call.params, templates]):
+        return f"{tags.TTL_TAG} gives it a lifetime of its own, on a stack with Enrol=tag"
+    return ""
 
 
 def _send(call: Call, claim: Claim, types: list[str]) -> Steps:

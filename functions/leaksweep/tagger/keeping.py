@@ -30,13 +30,14 @@ class Keeper:
 
     def __init__(self, intent: Intent, unasked: Callable[[], Set[str]] = frozenset) -> None:
         self._intent, self._unasked = intent, unasked
-        self._knows = any(INTENT_TAG in each for each in sys.argv[1:])  # As in `aws --query`.
+        self._signs = {INTENT_TAG, f"tag:{INTENT_TAG}", intent.id}
+        self._knows = any(sign in str(sys.argv[1:]) for sign in self._signs)  # As in `aws --query`.
         self._purges = False
 
     def around(self, operation: str, params: Params, creating: Steps | None) -> Steps:
         """Make a call to one of `SERVICES`. `creating` is given if it is one that gets the tag."""
         if operation not in _REMOVALS:
-            self._knows |= not {INTENT_TAG, f"tag:{INTENT_TAG}"}.isdisjoint(_strings(params))
+            self._knows |= not self._signs.isdisjoint(_strings(params))
         elif not self._knows:
             params = yield from self._sparing(params)
         reply = (yield from creating) if creating else (yield Plain(operation, params))

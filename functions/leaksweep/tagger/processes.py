@@ -39,7 +39,7 @@ def _waits_for(parent: int, child: int) -> bool:
     shared = {name for name, _ in parents} - {os.devnull}
     outputs = [name for number, (name, _) in files.items() if number in (1, 2)]
     far_ends = [name for name, _ in set(files.values()) - parents if name.startswith("pipe:")]
-    is_read = any(name.startswith(("pipe:", "socket:")) for name in outputs)
+    is_read = any(name.startswith(("pipe:", "socket:", "/dev/pts/")) for name in outputs)
     return is_read or not shared.isdisjoint(outputs + far_ends)
 
 

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from io import FileIO  # The program's tests may have replaced `open`.
 from typing import Any
 
 from . import claims, mocks, processes, tags
@@ -67,7 +68,7 @@ class Run:
         """Return what any process of the run has tagged unasked. leaksweep itself sees all tags."""
         if "leaksweep" in sys.modules:
             return set()
-        with suppress(OSError), open(self._journal, "rb") as journal:
+        with suppress(OSError), FileIO(self._journal) as journal:
             start = journal.seek(self._read)
             whole = journal.read().rpartition(b"\n")[0]
             for line in whole.splitlines():
@@ -79,7 +80,7 @@ class Run:
     def _is_running(self) -> bool:
         """The system releases the lock however the run ends, even by SIGKILL."""
         try:
-            with open(self._journal, "rb") as journal:
+            with FileIO(self._journal) as journal:
                 fcntl.flock(journal, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except OSError as error:
             return isinstance(error, BlockingIOError)
@@ -88,5 +89,5 @@ class Run:
     def _write(self, entry: dict[str, object]) -> None:
         with suppress(OSError):
             descriptor = os.open(self._journal, os.O_WRONLY | os.O_APPEND)
-            with open(descriptor, "wb", buffering=0) as journal:
+            with FileIO(descriptor, "w") as journal:
                 journal.write(json.dumps(entry).encode() + b"\n")

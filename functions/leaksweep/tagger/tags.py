@@ -8,6 +8,7 @@ from typing import Any, Dict
 Params = Dict[str, Any]
 
 INTENT_TAG = "leaksweep-intent"
+TTL_TAG = "leaksweep-ttl"
 
 
 def intents_named(value: object) -> set[str]:
@@ -20,6 +21,13 @@ def intents_named(value: object) -> set[str]:
     if isinstance(value, (list, tuple)):
         return {found for each in value for found in intents_named(each)}
     return set()
+
+
+def sets_a_ttl(value: object) -> bool:
+    """Tell whether a request's tags enrol an instance, in any deployment."""
+    if isinstance(value, Mapping):
+        return str(value.get("Key")).startswith(TTL_TAG) or sets_a_ttl(list(value.values()))
+    return isinstance(value, (list, tuple)) and any(map(sets_a_ttl, value))
 
 
 def listed(theirs: Sequence[Params] | None, intent_id: str, **more: Any) -> list[Params]:
