@@ -6,7 +6,7 @@ GUARDS = [
     (
         "explain: a member that is only in a note is found",
         MEMBERS,
-        "return noted | {",
+        "return {*noted.get(key, ()), ",
         "return {",
         "test_member_is_found_at_once_and_after_the_worker_has_indexed_it",
     ),

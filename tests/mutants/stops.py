@@ -216,8 +216,8 @@ GUARDS = [
     (
         "stops: a hold outlasts a release",
         "service/enrolling.py",
-        "[earlier] if earlier.enrolment else []",
-        "[]",
+        "inherit(earlier)",
+        "pass",
         "test_anyone_in_the_account_can_hold_it_and_a_mistyped_tag_keeps_the_hold",
     ),
     (

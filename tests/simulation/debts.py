@@ -84,7 +84,9 @@ class Debts:
         running = [node for node in nodes if node.state != "stopped"]
         left = [node for node in running if _can_be_stopped(node)]
         failed = ("stop_failed", "teardown_failed")
-        if left and all(cluster.shares(n) and self.inbox.mentions(n.id, *failed) for n in left):
+        # The alert may then be the other intent's.
+        claimed = [n for n in running if cluster.shares(n) and self.inbox.mentions(n.id, *failed)]
+        if claimed and set(left or running) <= set(claimed):
             self.oracle.journal.counts["limit: another intent's claim held up a stop"] = 1
         elif left:
             return f"{left[0].id} of {cluster.id} was never stopped"

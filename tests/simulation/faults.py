@@ -267,7 +267,7 @@ _OF_EXITS = (
     Fault(
         "a job's exit terminates what was to be stopped",
         "exit, though it was to be stopped",
-        ((ENDINGS, "if intent.keeps_disks and", "if intent.was_stopped and"),),
+        ((ENDINGS, "if not intent.keeps_disks:", "if not intent.was_stopped:"),),
     ),
     Fault(
         "a job's exit ends a cluster that was stopped and restarted while the job slept",
@@ -282,7 +282,7 @@ _OF_EXITS = (
     Fault(
         "a job's exit ends a cluster that stopped itself under idle",
         "exit, though it had stopped itself",
-        ((INTENT, " or by_itself", ""),),
+        ((INTENT, "stopped_for_idleness or self.had_stop", "stopped_for_idleness"),),
     ),
 )
 

@@ -132,8 +132,9 @@ class Judge:
         # A stop for idleness, ours or its own, can silence heartbeats. Their lapse only parks it.
         was_idle = self.inbox.times(cluster, "idle", before=act.at)
         has_rested = any(_was_ever_stopped(node, act) for node in cluster.nodes())
+        by_itself = has_rested and any(each.idle for each in cluster.ledger.every_terms())
         for terms in _terms(act, cluster):
-            parks = terms.on_expiry == "stop" or was_idle or (terms.idle and has_rested)
+            parks = terms.on_expiry == "stop" or was_idle or by_itself
             if terms.lifetime and parks:
                 cause = "enrolled" if cluster.instance else "expired"
                 yield cause, self._against_an_expiry(act, cluster)

@@ -10,7 +10,7 @@ from leaksweep.domain.text import some
 
 
 def gate_unknown(intent_id: str, error: LeaksweepError) -> TeardownFailed:
-    message = f"the teardown of {intent_id} could not be confirmed, so it may still run: {error}"
+    message = f"what became of {intent_id} could not be confirmed, so it may still run: {error}"
     return TeardownFailed(message, "gate_unknown", intent_id)
 
 

@@ -122,5 +122,5 @@ class Heartbeat:
             self._warned_at = now
             self._warn(
                 f"WARNING: heartbeats for {self._name} are failing: {error}. "
-                "If this goes on, the cluster will be torn down"
+                "If this goes on, the cluster may be stopped or torn down"
             )

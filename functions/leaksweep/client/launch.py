@@ -108,11 +108,6 @@ class Launch:
         return self.outcome in ("stays", "parked") or (self.outcome == "up" and self._leased)
 
     @property
-    def fate(self) -> str:
-        """What the sweeper does with the cluster if the stack hears no more from this launch."""
-        return "stopped" if self.view["on_expiry"] == "stop" else "torn down"
-
-    @property
     def instances(self) -> list[str]:
         """The ids of the instances that have been recorded so far."""
         with self._guard:
@@ -286,7 +281,7 @@ class Launch:
                 time.sleep(1)
 
     def _unrecorded(self, problem: LeaksweepError) -> LeaksweepError:
-        fate = "stays locked for a lease" if self.joined else f"will be {self.fate}"
+        fate = "stays locked for a lease" if self.joined else "may be stopped or torn down"
         return type(problem)(
             f"{self.name} was launched, but that could not be recorded: {problem}. It {fate} "
             f"unless you run `leaksweep up {self.id} --token {self._token}`",

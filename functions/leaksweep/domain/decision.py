@@ -101,7 +101,7 @@ def _unconfirmed(record: Record, seen: Observation, now: float) -> str:
         return f"{some(unread)} could not be read" if unread else ""
     if intent.parked and (seen.gate_errors or stillness.unrest(record, seen)):
         return "not all of it could be seen to be stopped"
-    if intent.idle and seen.gate_errors:
+    if intent.idle and stillness.may_hide_a_stop(record, seen):
         return "it could not be read, and may have stopped itself"
     return ""
 

@@ -11,7 +11,6 @@ from leaksweep.domain import lifecycle, members, parking, safety, stillness
 from leaksweep.domain.control import Control
 from leaksweep.domain.errors import Refused
 from leaksweep.domain.intent import Intent, Record
-from leaksweep.domain.kinds import INSTANCE
 from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.wording import endings as words
@@ -38,7 +37,7 @@ def rule(record: Record, by: Ender, seen: Observation | None, control: Control, 
     """Decide what an exit or a `fail` does, where it would end a cluster that nothing protects.
 
     The rule has two more rows: `down` always ends a cluster, and `Intent.fate` is the sweeper's.
-    `seen` is a look at the cluster just now, if `needs_look` asked for one.
+    `seen` is a look at the cluster just now, if it may be parked.
     """
     intent = record.intent
     if _is_wanted(intent, act.now):
@@ -47,24 +46,19 @@ def rule(record: Record, by: Ender, seen: Observation | None, control: Control, 
         return "waits"  # The table may have lost a hold.
     if by == "fail":
         return "parked" if intent.was_stopped else "ended"
-    if not needs_look(intent):
-        return "ended"
+    if not intent.keeps_disks:
+        unknown = intent.idle and (seen is None or stillness.may_hide_a_stop(record, seen))
+        return "waits" if unknown else "ended"
     if seen is None or not seen.answers_gate:
-        # It may have an instance to keep, or one that has stopped itself (P3).
-        return "parked" if intent.keeps_disks else "waits"
+        return "parked"  # It may have an instance to keep (P3).
     enforcing = safety.is_enforcing(control, act.settings) is safety.ALLOWED
-    to_stop = stillness.instances(record) or (enforcing and _may_be_unseen(record, seen))
-    return "parked" if intent.keeps_disks and to_stop else "ended"
+    # EC2 is slow to show a launch. The worker looks again, and ends it if there was none.
+    may_be_unseen = enforcing and not any(stillness.other_compute(record, seen))
+    return "parked" if stillness.instances(record) or may_be_unseen else "ended"
 
 
-def _may_be_unseen(record: Record, seen: Observation) -> bool:
-    """EC2 is slow to show a launch. The worker looks again, and ends it if there was none."""
-    had_instance = any(member.kind is INSTANCE for member in record.members.values())
-    return not (had_instance or any(stillness.other_compute(record, seen)))
-
-
-def needs_look(intent: Intent) -> bool:
-    return intent.keeps_disks or intent.idle is not None
+def needs_look(intent: Intent, report: Report) -> bool:
+    return intent.may_park and (would_end(intent, report) or intent.lives_on_relaunches)
 
 
 def _is_wanted(intent: Intent, now: float) -> bool:
@@ -92,12 +86,15 @@ def job_exit(
     if would_end(intent, report):
         _leave(record, act, report, seen, control)
     elif intent.live and report.token == intent.lock and not (own and intent.exited):
-        _unlock(record, act, report, control)
+        _unlock(record, act, report, seen, control)
     left = own and intent.exited
     if not intent.live:
         return Outcome("ended" if left else "too_late", words.ended(intent, left))
     if intent.parked:
-        return Outcome("parked", words.parked(intent, bool(stillness.instances(record))))
+        if stillness.was_seen_empty(record):
+            return Outcome("parked", words.empty(intent))
+        unstoppable = list(stillness.other_compute(record, seen)) if seen else []
+        return Outcome("parked", words.parked(intent, unstoppable))
     text = words.stays(intent, control, safety.is_enforcing(control, act.settings), act.now)
     return Outcome("stays" if left else "up", text)
 
@@ -119,14 +116,16 @@ def fail(record: Record, act: Act, report: Report, control: Control) -> None:
         lifecycle.end(record, act, words.reason(intent, True, report.error), enforcing)
 
 
-def _unlock(record: Record, act: Act, report: Report, control: Control) -> None:
+def _unlock(
+    record: Record, act: Act, report: Report, seen: Observation | None, control: Control
+) -> None:
     """A relaunch ends nothing, but parks again a cluster that only it was keeping up."""
     if report.failed:
         lifecycle.give_back(record, act, report.instances, report.error)
     else:
         lifecycle.up(record, act, report.token, ())
     if record.intent.lives_on_relaunches and rule(record, "exit", None, control, act) == "parked":
-        _park(record, act, words.reason(record.intent, report.failed, report.error), None, control)
+        _park(record, act, words.reason(record.intent, report.failed, report.error), seen, control)
 
 
 def _park(
@@ -134,7 +133,8 @@ def _park(
 ) -> None:
     """A stack that is not enforcing stops nothing. Its sweeper says what it would have done."""
     if not record.intent.parked and safety.is_enforcing(control, act.settings) is safety.ALLOWED:
-        parking.begin(record, "expiry", reason, seen, control, act.now, act.by)
+        stop = parking.begin(record, "expiry", reason, seen, control, act.now, act.by)
+        stop.blind = seen is None or not seen.answers_gate
 
 
 def _leave(

@@ -296,8 +296,12 @@ class Intent(Storable):
     @property
     def keeps_disks(self) -> bool:
         """Whether the end of its lifetime, or of its job, parks it instead of ending it."""
-        by_itself = self.idle is not None and self.had_stop
-        return self.on_expiry == "stop" or self.stopped_for_idleness or by_itself
+        return self.on_expiry == "stop" or self.stopped_for_idleness or self.had_stop
+
+    @property
+    def may_park(self) -> bool:
+        """A cluster that stops under `idle`, even by itself, is parked at expiry too."""
+        return self.keeps_disks or self.idle is not None
 
     @property
     def was_stopped(self) -> bool:
@@ -352,7 +356,7 @@ class Intent(Storable):
 
     def was_silenced(self, now: float) -> bool:
         """Our own stop for idleness may be what ended its heartbeats. That must not end it."""
-        if self.exited and self.stop is None:
+        if self.exited and not (self.stop or self.at_rest):
             return False
         return self.stopped_for_idleness and self.silent_at is not None and self.silent_at <= now
 

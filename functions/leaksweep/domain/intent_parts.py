@@ -25,6 +25,7 @@ class Stop(Storable):
     epoch: int  # The controls' epoch. After a pause or a change of mode, people are warned again.
     due_at: float | None = None
     claim: str | None = None
+    blind: bool = False  # A job's exit decided on it, and could not see the whole cluster.
     tried: bool = False  # A worker has claimed it, and so may have stopped something.
     failures: int = 0
     last_error: str = ""

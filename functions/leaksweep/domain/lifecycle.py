@@ -31,7 +31,7 @@ class Act(NamedTuple):
 def refuse_open(record: Record, now: float) -> Refused | None:
     """Say why the name cannot have a new intent, if it cannot."""
     intent = record.intent
-    if intent.name_free or stillness.was_left_empty(record):
+    if intent.name_free or stillness.was_seen_empty(record):
         return None
     if not intent.live:
         holders = some(ids(gate_holders(record))) or "a teardown that is not confirmed yet"
@@ -61,7 +61,7 @@ def refuse_open(record: Record, now: float) -> Refused | None:
 
 
 def can_be_joined(record: Record, now: float) -> bool:
-    return record.intent.can_be_joined(now) and not stillness.was_left_empty(record)
+    return record.intent.can_be_joined(now) and not stillness.was_seen_empty(record)
 
 
 def relaunch(

@@ -5,7 +5,7 @@ the stack's `max_ttl`, or infinity for an operator.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from leaksweep.domain import choices, idle_watch, parking, stillness
@@ -61,20 +61,15 @@ def choose_end(intent: Intent, wanted: Choices, now: float, settings: Settings) 
     on_expiry, kept_for = wanted.on_expiry or intent.on_expiry, wanted.keep_stopped
     if on_expiry == "terminate" and kept_for is not None:
         raise BadInput("keep_stopped needs on_expiry stop: nothing else keeps a cluster stopped")
-    chooses_stop, parked_before = on_expiry != intent.on_expiry == "terminate", _may_park(intent)
+    chooses_stop, parked_before = on_expiry != intent.on_expiry == "terminate", intent.may_park
     intent.on_expiry = on_expiry
     if wanted.idle is not None:
         idle_watch.set_to(intent, wanted.idle, now)
-    if not _may_park(intent):
+    if not intent.may_park:
         intent.keep_stopped = None
     elif kept_for is not None or chooses_stop or not parked_before:
         kept_for = kept_for or settings.keep_stopped
         intent.keep_stopped = None if kept_for == math.inf else kept_for
-
-
-def _may_park(intent: Intent) -> bool:
-    """A cluster that was stopped under `idle` is parked at expiry too."""
-    return intent.keeps_disks or intent.idle is not None
 
 
 def refuse_stops(name: str, groups: Iterable[str]) -> None:
@@ -85,6 +80,12 @@ def refuse_stops(name: str, groups: Iterable[str]) -> None:
 
 def adds_a_stop(intent: Intent, wanted: Choices) -> bool:
     return wanted.on_expiry == "stop" != intent.on_expiry or bool(wanted.idle and not intent.idle)
+
+
+def needs_look(intent: Intent, wanted: Choices) -> bool:
+    """Tell whether a controller's tags, a stop or a start that no sweep has seen would matter."""
+    may_miss_a_start = intent.parked and intent.lifetime == "heartbeat"
+    return adds_a_stop(intent, wanted) or bool(intent.idle and wanted.idle == 0) or may_miss_a_start
 
 
 def refuse_stops_of(name: str, nodes: Iterable[Resource]) -> None:
@@ -105,7 +106,7 @@ def add_protection(record: Record, act: Act, wanted: Choices, limit: float = mat
     """Take from a relaunch's request, or a repeated adoption's, only what protects it more."""
     intent = record.intent
     before, kept_for = words.terms(intent), wanted.keep_stopped
-    if wanted.on_expiry == "stop" and _may_park(intent):
+    if wanted.on_expiry == "stop" and intent.may_park:
         kept_for = max(kept_for or 0, intent.keep_stopped or math.inf)
     later = intent.idle and wanted.idle is not None and not 0 < wanted.idle <= intent.idle.after
     on_expiry = wanted.on_expiry if wanted.on_expiry == "stop" else None
@@ -130,6 +131,13 @@ def _lengthen(intent: Intent, ttl: float, now: float) -> None:
     elif now + ttl > (intent.expires_at or 0):
         intent.lifetime, intent.expires_at, intent.warned = "ttl", now + ttl, False
         intent.ttl, intent.noticed_at = max(intent.ttl or 0, ttl), now
+
+
+def predecessors(live: Sequence[Intent], last: Intent | None) -> list[Intent]:
+    """Add a machine's last enrolment to the live intents that had it, unless one came later."""
+    if last and last.enrolment and all(each.opened_at <= last.opened_at for each in live):
+        return [*live, last]
+    return list(live)
 
 
 def inherit(record: Record, earlier: Intent, now: float) -> None:
@@ -163,10 +171,12 @@ def change(record: Record, act: Act, wanted: Choices, request: str, limit: float
         intent.count_as_up(act.now)
         intent.vouched_at = act.now
     intent.requests = [*intent.requests[-4:], request]
-    intent.log(act.now, act.by, "lifetime", words.terms(intent))
     rescued(record, act, "given a new lifetime")
     intent.was_idle &= wanted.on_expiry is None and wanted.keep_stopped is None
     intent.had_stop &= wanted.on_expiry != "terminate"
+    stillness.note_rest(record)
+    intent.keep_stopped = intent.keep_stopped if intent.may_park else None
+    intent.log(act.now, act.by, "lifetime", words.terms(intent))
     record.notifier(act.now).notice(words.changed(intent, act.by, ids(record.nodes())))
 
 

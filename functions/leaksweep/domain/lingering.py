@@ -25,8 +25,8 @@ def trouble(intent: Intent) -> str | None:
 def members(record: Record) -> list[Member]:
     standings = ("member", "kept") if record.intent.live else ("kept",)
     ours = (m for m in record.members.values() if m.standing in standings and not m.is_stray)
-    known = (m for m in ours if billing.is_confirmed(m) and not m.id.startswith(_DISKS))
-    return billing.dearest_first(member for member in known if billing.units_of([member]))
+    others = (member for member in ours if not member.id.startswith(_DISKS))
+    return billing.dearest_first(member for member in others if billing.units_of([member]))
 
 
 def needs_a_look(intent: Intent, by: float) -> bool:

@@ -20,7 +20,7 @@ def begin(
     control: Control,
     now: float,
     by: str = SWEEPER,
-) -> None:
+) -> Stop:
     """Decide on the stop. Like an ending, it lands only if the record has not changed (P2)."""
     intent = record.intent
     if cause == "expiry":
@@ -35,6 +35,7 @@ def begin(
     intent.log(now, by, "parked" if intent.parked else "idle", reason)
     if intent.parked:
         record.notifier(now).notice(words.parked(record, reason))
+    return intent.stop
 
 
 def cancel(record: Record, now: float, by: str, how: str) -> None:
@@ -102,10 +103,7 @@ def watch(record: Record, seen: Observation, now: float, settings: Settings) -> 
         stillness.note(record, seen, now)
         if stop.confirmed_at is not None and seen.at > stop.confirmed_at:
             _notice_arrivals(record, stop, seen, now)
-    may_stop = intent.on_expiry == "stop" or intent.idle
-    nodes = stillness.instances(record) if may_stop else ()
-    stopped = {member.state in ("stopping", STOPPED) for member in nodes}
-    intent.had_stop, intent.at_rest = intent.had_stop or True in stopped, stopped == {True}
+    stillness.note_rest(record)
 
 
 def _notice_late_start(record: Record, seen: Observation, now: float, settings: Settings) -> None:

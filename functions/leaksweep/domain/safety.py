@@ -15,7 +15,7 @@ from leaksweep.domain import controllers, stillness
 from leaksweep.domain.control import Control
 from leaksweep.domain.idleness import Finding
 from leaksweep.domain.intent import Intent, Member, Record
-from leaksweep.domain.kinds import EKS_CLUSTER, INSTANCE, WITH_NODES, Absence, Kind, Phase
+from leaksweep.domain.kinds import EKS_CLUSTER, INSTANCE, WITH_NODES, Absence, Kind, Phase, kind_of
 from leaksweep.domain.observations import Observation, Place
 from leaksweep.domain.resources import (
     DELETING,
@@ -569,6 +569,8 @@ def is_no_replacement(intent: Intent, found: Resource, seen: Observation) -> Ver
 
 def _together(record: Record, found: Resource, seen: Observation) -> list[str]:
     """Return each whole and all its parts. A part of somebody else's whole stands alone."""
+    if found.part_of and not record.intent.knows(kind_of(found.part_of)):
+        return []
     if found.part_of and found.part_of not in seen.resources:
         return [found.part_of]
     wholes = [seen.resources[found.part_of] if found.part_of else found]

@@ -33,6 +33,11 @@ def was_left_empty(record: Record) -> bool:
     return waits and not instances(record)
 
 
+def was_seen_empty(record: Record) -> bool:
+    stop = record.intent.stop
+    return stop is not None and not stop.blind and was_left_empty(record)
+
+
 def replaces_stopped(resource_id: str) -> bool:
     """Tell whether this is a group or fleet, which takes a stopped instance to be broken."""
     kind = kind_of(resource_id)
@@ -84,6 +89,20 @@ def note(record: Record, seen: Observation, now: float) -> None:
             member.started = found.started if member.started is None else member.started
             if member.stopped_at is None and _is_still(member, found):
                 member.stopped_at = now
+
+
+def note_rest(record: Record) -> None:
+    intent = record.intent
+    nodes = instances(record) if intent.may_park else ()
+    stopped = {member.state in ("stopping", STOPPED) for member in nodes}
+    intent.had_stop, intent.at_rest = intent.had_stop or True in stopped, stopped == {True}
+
+
+def may_hide_a_stop(record: Record, seen: Observation) -> bool:
+    """Once its instances are known, only a failed read of their own regions can."""
+    unread = {place.region for place in seen.gate_errors}
+    regions = {member.region for member in instances(record)}
+    return bool(unread & regions if regions and all(regions) else unread)
 
 
 def unrest(record: Record, seen: Observation) -> list[str]:

@@ -125,7 +125,5 @@ def _count_failure(record: Record, stop: Stop, error: str, now: float, settings:
 def announce_delay(record: Record, now: float) -> None:
     """Remind people of a failed stop, and tell them of one that no worker has taken up."""
     intent, stop = record.intent, record.intent.stop
-    if stop and is_due(intent, now - STALLED):
-        record.notifier(now).incident(words.stop_failed(record, words.NO_WORKER))
-    elif stop and "stop_failed" in intent.incidents:
+    if stop and (is_due(intent, now - STALLED) or "stop_failed" in intent.incidents):
         record.notifier(now).incident(words.stop_failed(record, stop.last_error or words.NO_WORKER))

@@ -85,8 +85,7 @@ class Job:
         except TeardownFailed as error:
             if failure or error.code != "gate_unknown" or self.strict:
                 raise
-            then = f"Unless it is held, it is {launch.fate} once its lease has lapsed"
-            self.warn(f"WARNING: {error}. {then}")
+            self.warn(f"WARNING: {error}. The sweeper takes over once its lease has lapsed")
         else:
             if not launch.lost:
                 launch.warn_if_unused(if_unused)

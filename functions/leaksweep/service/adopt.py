@@ -18,7 +18,7 @@ from leaksweep.domain.lifetimes import Choices
 from leaksweep.domain.resources import DOWN, Resource
 from leaksweep.domain.text import printable, quoted, some
 from leaksweep.domain.wording.enrolment import ADOPTED
-from leaksweep.service import adopt_groups, launch, opening
+from leaksweep.service import adopt_groups, launch, opening, queries
 from leaksweep.service.context import Caller, Services
 from leaksweep.store.intents import Stored
 
@@ -74,7 +74,8 @@ def _record(
     # A repeat must not bring back a hold that it has carried over, and that was released since.
     known = repeated.record.members if repeated else ()
     instances = [each.id for each in takings.instances if each.id not in known or not each.tag]
-    enrolments = _take_enrolments(services, new.intent.account, instances, act, dry_run)
+    heir = repeated.record.intent if repeated else new.intent
+    predecessors = _take_over(services, heir, instances, act, dry_run)
 
     def complete(record: Record) -> Record:
         if record is not new:
@@ -82,7 +83,7 @@ def _record(
             lifetimes.add_protection(record, act, _asked_again(record.intent, request))
         if takings.groups:
             adoption.widen(record, takings, act)
-        for earlier in enrolments:
+        for earlier in predecessors:
             lifetimes.inherit(record, earlier, act.now)
         return record
 
@@ -121,25 +122,27 @@ def _check(services: Services, intent: Intent, takings: Takings, vacate: Vacate)
     return repeated
 
 
-def _take_enrolments(
-    services: Services, account: str, instances: Sequence[str], act: Act, dry_run: bool
+def _take_over(
+    services: Services, heir: Intent, instances: Sequence[str], act: Act, dry_run: bool
 ) -> list[Intent]:
-    """Close the instances' enrolments first, so that no hold can arrive after it was read."""
+    """Return the intents that had them. An enrolment is closed first, so that no hold follows."""
+    holders = queries.live_with(services, heir.account)
     release = partial(
         enrolment.release, reason=ADOPTED, now=act.now, settings=act.settings, by=act.by
     )
 
-    def take(instance: str) -> Intent | None:
-        stored = services.store.intents.current(account, instance)
-        if stored is None or not stored.record.intent.enrolment:
-            return None
-        return (stored if dry_run else services.store.intents.change(stored, release)).record.intent
+    def take(instance: str) -> list[Intent]:
+        live = [each.intent for each in holders(instance) if each.intent.id != heir.id]
+        last = services.store.intents.current(heir.account, instance)
+        if last and last.record.intent.enrolment and not dry_run:
+            last = services.store.intents.change(last, release)
+        return lifetimes.predecessors(live, last.record.intent if last else None)
 
     taken = []
     for _, earlier in services.each(take, instances):
         if isinstance(earlier, Exception):
             raise earlier
-        taken += [earlier] if earlier else []
+        taken += earlier
     return taken
 
 

@@ -12,7 +12,7 @@ from leaksweep.cloud.kinds import instance
 from leaksweep.domain import enrolment, lifetimes, names
 from leaksweep.domain.enrolment import Refusal
 from leaksweep.domain.errors import Refused
-from leaksweep.domain.intent import Record
+from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.kinds import TAGGING
 from leaksweep.domain.observations import Asking, Listing, Place
 from leaksweep.domain.resources import Resource
@@ -92,6 +92,7 @@ def enrol(
     result, key = Enrolled(), names.ttl_tag(services.settings.deployment)
     # What an intent has adopted is about to get its tag. It is left unjudged, for a later sweep.
     claimed = services.store.intents.claimed(account, instances) if instances else {}
+    holders = queries.live_with(services, account)
     instances = {each: asking for each, asking in instances.items() if each not in claimed}
 
     def one(found: Resource) -> Record | Refusal | None:
@@ -101,7 +102,8 @@ def enrol(
         problem = "; ".join(wishes.problems)
         if wishes.ttl is not None:
             try:
-                return _open(services, account, found, wishes)
+                live = [each.intent for each in holders(found.id)]
+                return _open(services, account, found, wishes, live)
             except Refused as taken:
                 problem = str(taken)
         return Refusal(found.region, problem, wishes.contact) if problem else None
@@ -138,10 +140,17 @@ def _describe(
     return [found for each in results.values() if isinstance(each, list) for found in each]
 
 
-def _open(services: Services, account: str, found: Resource, wishes: enrolment.Wishes) -> Record:
+def _open(
+    services: Services, account: str, found: Resource, wishes: enrolment.Wishes, live: list[Intent]
+) -> Record:
     """The name is the lock: of two sweeps that enrol one instance, the second finds the first's."""
     settings, token = services.settings, secrets.token_hex(16)
     record = enrolment.enrol(found, wishes, account, token, services.clock.now(), settings)
+
+    def inherit(last: Intent | None) -> None:
+        """It keeps its hold when a tag is mistyped, or when it loses its intent's tag (P2)."""
+        for each in lifetimes.predecessors(live, last):
+            lifetimes.inherit(record, each, record.intent.opened_at)
 
     def vacate(current: Stored) -> Stored | None:
         earlier = current.record.intent
@@ -149,10 +158,8 @@ def _open(services: Services, account: str, found: Resource, wishes: enrolment.W
             return current
         if not earlier.name_free:
             raise Refused("exists", words.name_taken(earlier.id), earlier.id)
-        # It keeps its hold when a tag is mistyped, or when it loses its adoption's tag (P2).
-        adopters = [each.intent for each in queries.live_with(services, account, found.id)]
-        for each in adopters or ([earlier] if earlier.enrolment else []):
-            lifetimes.inherit(record, each, record.intent.opened_at)
+        inherit(earlier)
         return None
 
+    inherit(None)
     return opening.store(services, record, vacate).record

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from leaksweep.cloud.calls import explain
 from leaksweep.domain import (
@@ -119,15 +120,19 @@ def open_intent(
     def vacate(current: Stored) -> Stored | None:
         if reuse and lifecycle.can_be_joined(current.record, services.clock.now()):
             _authorise(caller, current.record.intent)
-            return services.store.intents.change(current, relaunch)
+            asked = request.choices()  # A relaunch turns idle off, and never on.
+            wanted = Choices(on_expiry=asked.on_expiry, idle=0 if asked.idle == 0 else None)
+            seen = _look_if_needed(services, current.record, wanted)
+            return services.store.intents.change(current, partial(relaunch, seen=seen))
         if refusal := lifecycle.refuse_open(current.record, services.clock.now()):
             raise refusal
         return None
 
-    def relaunch(record: Record) -> None:
+    def relaunch(record: Record, seen: Observation | None) -> None:
         # Regions that were left to default do not widen the cluster's own.
         regions = intent.regions if request.regions else ()
         act, lease = services.act(caller.arn), intent.lease(services.settings)
+        _take_in(record, seen, act)
         if request.lease is not None:
             terms.lengthen_lease(record.intent, lease, act.now, act.settings)
         lifecycle.relaunch(record, act, intent.opener, regions, intent.nodes)
@@ -220,15 +225,14 @@ def job_exit(
     stored = services.store.intents.get(names.parse_intent_id(intent_id))
     _authorise(caller, stored.record.intent)
     seen, control, outcomes = None, services.store.control.get(), []
-    if endings.would_end(stored.record.intent, report) and endings.needs_look(stored.record.intent):
+    if endings.needs_look(stored.record.intent, report):
         members.report(stored.record, ids, services.clock.now())
         # A stop is void if the stack notices a change of mode only after it.
         seen, control = _look(services, stored.record), controls.current(services)
 
     def apply(record: Record, act: Act) -> None:
-        if seen and record.intent.live:
-            members.report(record, ids, act.now)
-            sightings.take_in(record, seen, act.now, act.settings)
+        members.report(record, ids, act.now)
+        _take_in(record, seen, act)
         outcomes.append(endings.job_exit(record, act, report, seen, control))
 
     record = change(services, caller, intent_id, apply)
@@ -239,12 +243,29 @@ def job_exit(
 
 def _look(services: Services, record: Record) -> Observation | None:
     """The record lacks tags, and whatever has happened since the last sweep."""
+    intent, deadline = record.intent, services.clock.now() + _LOOKING
     try:
-        reader = services.clouds.reader(record.intent.account)
+        reader = services.clouds.reader(intent.account)
+        watched = services.clouds.watched(intent.account, reader)
     except Unavailable:
         return None
-    deadline = services.clock.now() + _LOOKING
-    return observing.observe(services, reader, [record], deadline, {})[record.intent.id]
+    # A teardown takes what bears the tag in any watched region, so a stop must know of it too.
+    named = intent.regions if intent.named is None else intent.named
+    wide = replace(intent, regions=sorted({*intent.regions, *watched}), named=named)
+    records = [Record(wide, record.members)]
+    return observing.observe(services, reader, records, deadline, {})[intent.id]
+
+
+def _look_if_needed(services: Services, record: Record, wanted: Choices) -> Observation | None:
+    seen = _look(services, record) if lifetimes.needs_look(record.intent, wanted) else None
+    if seen and lifetimes.adds_a_stop(record.intent, wanted):
+        lifetimes.refuse_stops_of(record.intent.name, seen.resources.values())
+    return seen
+
+
+def _take_in(record: Record, seen: Observation | None, act: Act) -> None:
+    if seen and record.intent.live:
+        sightings.take_in(record, seen, act.now, act.settings)
 
 
 def down(
@@ -300,14 +321,13 @@ def lifetime(
     request, limit = _key(token)[:12], _limit(services, caller)
     record = services.store.intents.get(names.parse_intent_id(intent_id)).record
     _authorise(caller, record.intent)
-    if lifetimes.adds_a_stop(record.intent, wanted) and (seen := _look(services, record)):
-        lifetimes.refuse_stops_of(record.intent.name, seen.resources.values())
-    return _rescue(
-        services,
-        caller,
-        intent_id,
-        lambda record, act: lifetimes.change(record, act, wanted, request, limit),
-    )
+    seen = _look_if_needed(services, record, wanted)
+
+    def apply(record: Record, act: Act) -> None:
+        _take_in(record, seen, act)
+        lifetimes.change(record, act, wanted, request, limit)
+
+    return (change if seen else _rescue)(services, caller, intent_id, apply)
 
 
 def _limit(services: Services, caller: Caller) -> float:

@@ -1,9 +1,10 @@
 """Finding intents. A launcher sees those of its own account, and an operator all."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple, get_args
 
 from leaksweep.cloud.calls import chunks
@@ -104,15 +105,20 @@ def find(services: Services, caller: Caller, cluster: str, account: str | None =
 def _successor(services: Services, enrolled: Record) -> Record:
     """An enrolment is named after its instance, which a live intent may have taken over since."""
     instance = enrolled.intent.name
-    live = [] if enrolled.intent.live else live_with(services, enrolled.intent.account, instance)
+    live = [] if enrolled.intent.live else live_with(services, enrolled.intent.account)(instance)
     return next((each for each in live if each.members[instance].standing == "member"), enrolled)
 
 
-def live_with(services: Services, account: str, instance: str) -> list[Record]:
-    """Return the live intents that have recorded this instance."""
-    found = map(services.store.intents.find, sorted(services.store.members.candidates(instance)))
-    records = (each.record for each in found if each and each.record.intent.account == account)
-    return [record for record in records if record.intent.live and instance in record.members]
+def live_with(services: Services, account: str) -> Callable[[str], list[Record]]:
+    """Find the live intents that have recorded an instance. Each record is read only once."""
+    finder, find = cache(services.store.members.finder), cache(services.store.intents.find)
+
+    def holders(instance: str) -> list[Record]:
+        found = (each.record for each in map(find, sorted(finder()(instance))) if each)
+        live = (each for each in found if each.intent.live and each.intent.account == account)
+        return [record for record in live if instance in record.members]
+
+    return holders
 
 
 def find_any(services: Services, caller: Caller, subject: str, cursor: str | None) -> Page:
@@ -151,7 +157,7 @@ def _index_is_complete(services: Services) -> bool:
 
 
 def _from_index(services: Services, caller: Caller, member_id: str, after: str) -> Page:
-    found = sorted(each for each in services.store.members.candidates(member_id) if each > after)
+    found = sorted(each for each in services.store.members.finder()(member_id) if each > after)
     spots = [Spot(each, _INDEXED + each) for each in found[:PAGE]]
     page = read(services, caller, spots, spots[-1].cursor if len(found) > PAGE else None)
     page.records = [record for record in page.records if member_id in record.members]

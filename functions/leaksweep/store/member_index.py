@@ -8,7 +8,8 @@ the notes have been indexed, every member is in a note or has an entry.
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from leaksweep.domain import codec
@@ -44,11 +45,19 @@ class MemberIndex:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def candidates(self, member_id: str) -> set[str]:
-        """Return the intents that may have it. Notes turn into entries, so they are read first."""
-        key, item = _key(codec.dumps(member_id)), self._table.Item
-        noted = {_intent_of(note) for note in self.notes() if key in (note.body or "").split()}
-        return noted | {entry.sk for entry in query(item, _entries_of(key))}
+    def finder(self) -> Callable[[str], set[str]]:
+        """Find the intents that may have a member. Notes turn into entries, so they come first."""
+        noted = defaultdict(set)
+        for note in self.notes():
+            for key in (note.body or "").split():
+                noted[key].add(_intent_of(note))
+
+        def candidates(member_id: str) -> set[str]:
+            key = _key(codec.dumps(member_id))
+            entries = query(self._table.Item, _entries_of(key))
+            return {*noted.get(key, ()), *(entry.sk for entry in entries)}
+
+        return candidates
 
     def notes(self) -> Iterator[Item]:
         return query(self._table.Item, _NOTES)

@@ -13,12 +13,14 @@ def test_intent_from_before_a_kind_was_added_only_reports_it(monkeypatch):
         intent, _ = world.launch(ttl="8h")
     words = ("training-job", "processing-job")
     known, added = (make.sagemaker(world.ec2(), word, world.tags(intent)) for word in words)
+    search = make.sagemaker(world.ec2(), "hyper-parameter-tuning-job", world.tags(intent))
+    trial = make.sagemaker(world.ec2(), "training-job", world.tags(intent), parent=search)
     assert world.open(reuse=True) == intent
 
     down(world, intent)
     world.run(HOUR)
 
-    assert alive(world, [known, added]) == [added]
-    assert named(world, "left_behind") == {added.id}
+    assert alive(world, [known, added, search, trial]) == [added, search]
+    assert named(world, "left_behind") == {added.id, search.id}
     assert world.intent(intent).state == "closed"
     assert paged(world) == []

@@ -3,6 +3,7 @@
 import pytest
 
 from leaksweep.domain.errors import Forbidden, Refused
+from leaksweep.service import launch
 from tests.fakes.world import OPERATOR, World, caller
 from tests.integration.protocol.machines import NOTICE, ask, opened, reason, states, view
 from tests.integration.protocol.scenes import HOUR, MINUTE, kinds
@@ -166,7 +167,9 @@ def test_job_with_nothing_to_stop_ends(left):
         world.ec2().terminate(node)
     if left == "other compute":
         world.ec2().group(world.tags(intent), size=0)
-    assert exit(world, intent)["outcome"] == "ended"
+    exit(world, intent)
+    world.run(3 * MINUTE * (left == "a terminated instance"))
+    assert not world.intent(intent).live
 
 
 def test_job_that_launched_nothing_frees_its_name_and_ends_without_an_alert(world):
@@ -179,14 +182,40 @@ def test_job_that_launched_nothing_frees_its_name_and_ends_without_an_alert(worl
 
 
 @pytest.mark.parametrize(("lag", "state"), [(40, "stopped"), (200, "running")])
-def test_instance_that_ec2_shows_only_after_the_exit_is_never_terminated(world, lag, state):
-    world.faults.lag = lag
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_instance_that_ec2_shows_only_after_the_exit_is_never_terminated(
+    world, earlier, lag, state
+):
     intent = opened(world, on_expiry="stop")
+    for node in world.instances(intent, earlier):
+        world.run(MINUTE)
+        world.ec2().terminate(node)
+    world.run(MINUTE)
+    world.faults.lag = lag
     nodes = world.instances(intent)
     exit(world, intent)
     world.run(HOUR)
     assert states(world, nodes) == {state}
     assert ("spared" in kinds(world)) == (state == "running")
+
+
+@pytest.mark.parametrize("request_", [{"on_expiry": "stop"}, {"idle": "2h"}])
+def test_exit_parks_an_instance_in_a_region_that_the_job_did_not_name(request_):
+    world = World(regions="us-east-1,eu-west-1")
+    intent = opened(world, **request_)
+    node = world.ec2("eu-west-1").instance(world.tags(intent))
+    if "idle" in request_:
+        world.ec2("eu-west-1").stop(node)
+    assert "is being stopped" in exit(world, intent)["outcome_text"]
+    world.run(HOUR)
+    assert node.state == "stopped"
+
+
+def test_exit_names_what_cannot_be_stopped(world):
+    intent = opened(world, on_expiry="stop")
+    group = world.ec2().group(world.tags(intent), child_tags=world.tags(intent))
+    world.run(MINUTE)
+    assert f"{group.id} cannot be stopped" in exit(world, intent)["outcome_text"]
 
 
 @pytest.mark.parametrize("request_", [{"on_expiry": "stop"}, {"idle": "2h"}])
@@ -212,6 +241,47 @@ def test_exit_that_could_not_look_only_delays_the_teardown_of_what_never_stopped
     mend()
     world.run(2 * NOTICE)
     assert not node.alive
+
+
+@pytest.mark.parametrize("exits", [True, False])
+def test_failed_read_of_another_region_keeps_no_idle_job_running(exits):
+    world = World(regions="us-east-1,eu-west-1")
+    intent, node = running_job(world, "watched for idleness")
+    world.aws.fail(None, service="ec2", region="eu-west-1", times=None)
+    if exits:
+        assert exit(world, intent)["outcome"] == "ended"
+    world.run(2 * NOTICE)
+    assert not node.alive
+
+
+def test_exit_that_could_not_look_calls_no_cluster_empty(world):
+    intent = opened(world, on_expiry="stop")
+    world.instances(intent)
+    world.aws.fail(None, service="ec2", times=None)
+    assert "is being stopped" in exit(world, intent)["outcome_text"]
+    assert opened(world, reuse=True) == intent
+
+
+def test_start_just_before_a_relaunch_outlasts_its_exit(world):
+    intent, (node,) = world.launch(on_expiry="stop")
+    world.exit(intent)
+    world.run(HOUR)
+    world.ec2().start(node)
+    world.open(reuse=True, token=(token := world.new_token()))
+    world.run(MINUTE)
+    assert world.exit(intent, token=token).fate == "up"
+    world.run(HOUR)
+    assert states(world, [node]) == {"running"}
+
+
+def test_hold_starts_no_clock_for_a_job_that_was_stopped_for_idleness(world):
+    intent, nodes = world.launch(idle="30m")
+    world.run(HOUR, renewing=[intent])
+    assert states(world, nodes) == {"stopped"}
+    launch.hold(world.services, OPERATOR, intent, "10m")
+    world.exit(intent)
+    world.run(HOUR)
+    assert (world.intent(intent).parked, world.intent(intent).keep_stopped) == (True, None)
 
 
 def test_quick_retry_does_not_join_a_launch_that_left_nothing(world):

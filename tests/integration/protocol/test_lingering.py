@@ -45,6 +45,18 @@ def test_host_of_a_parked_cluster_has_a_row_and_a_daily_reminder_until_it_is_del
     assert report(world)["still_billing"] == []
 
 
+def test_what_only_the_tagging_api_lists_is_named_as_such():
+    world = priced()
+    _, (listed,) = parked_with(
+        world, lambda region, tags: region.create_by_arn("other", "redshift:cluster:{name}", tags)
+    )
+    days(world, 1)
+    assert (
+        f"{listed.id} (listed, and perhaps deleted)" in world.events("still_billing")[0]["reason"]
+    )
+    assert only(report(world)["still_billing"])["resources"] == [listed.id]
+
+
 def test_parked_cluster_with_only_its_disks_needs_nobody():
     world = priced()
     parked_with(world, volume)

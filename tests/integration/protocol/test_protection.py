@@ -62,15 +62,41 @@ def test_adoption_carries_over_a_hold_or_an_extension(world, verb, how):
     assert states(world, nodes) == {"terminated"}
 
 
-def test_hold_follows_an_adopted_machine_that_loses_its_tag_and_is_enrolled_again(world):
-    _, node = enrolled(world)
+@pytest.mark.parametrize("was_enrolled", [True, False])
+def test_hold_follows_an_adopted_machine_that_loses_its_tag_and_is_enrolled(world, was_enrolled):
+    node = enrolled(world)[1] if was_enrolled else world.ec2().instance()
     box = adopted(world, [node])
+    world.ec2().tag(node, {TTL: "10m"})
     world.run(3 * MINUTE)
     launch.hold(world.services, OPERATOR, box, "14d")
     world.ec2().untag(node, "leaksweep-intent")
     world.run(HOUR)
-    assert len(world.events("enrolled")) == 2
+    assert len(world.events("enrolled")) == 1 + was_enrolled
     assert node.state == "running"
+
+
+@pytest.mark.parametrize("held", ["as a member", "once enrolled"])
+def test_hold_follows_a_machine_that_loses_its_tag_and_is_adopted(world, held):
+    intent, (node,) = launched(world, ttl="1d")
+    world.run(2 * MINUTE)
+    world.ec2().untag(node, "leaksweep-intent")
+    if held == "once enrolled":
+        world.ec2().tag(node, {TTL: "10m"})
+        world.run(2 * MINUTE)
+        intent = world.events("enrolled")[0]["intent"]
+    ask(world, intent, "hold", duration="14d")
+    adopted(world, [node], on_expiry="terminate")
+    world.run(HOUR)
+    assert node.state == "running"
+
+
+def test_later_adoption_does_not_bring_back_a_hold_that_was_released(world):
+    enrolment, node = enrolled(world)
+    ask(world, enrolment, "hold")
+    world.run(MINUTE)
+    launch.release(world.services, OPERATOR, adopted(world, [node]))
+    world.ec2().untag(node, "leaksweep-intent")
+    assert not world.intent(adopted(world, [node], "other")).held_by
 
 
 def test_repeated_adoption_does_not_bring_back_a_hold_that_was_released(world):
@@ -213,6 +239,40 @@ def test_lifetime_refuses_a_stop_for_a_controllers_nodes(world, wanted):
     world.ec2().instance(world.tags(intent) | {"karpenter.sh/nodepool": "gpu"})
     error = ask(world, intent, "lifetime", status=400, **wanted)["error"]
     assert "Karpenter cannot be stopped" in error["message"]
+
+
+def test_relaunch_refuses_a_stop_for_a_controllers_nodes(world):
+    intent, _ = world.launch(ttl="1h")
+    world.ec2().instance(world.tags(intent) | {"karpenter.sh/nodepool": "gpu"})
+    with pytest.raises(BadInput, match="Karpenter cannot be stopped"):
+        world.open(reuse=True, on_expiry="stop")
+    assert world.open(reuse=True, idle="2h") == intent
+
+
+@pytest.mark.parametrize("swept", [True, False])
+@pytest.mark.parametrize("how", ["relaunch", "lifetime"])
+def test_cluster_that_stopped_itself_is_still_parked_once_idle_is_off(world, how, swept):
+    intent, (node,) = launched(world, ttl="30m", idle="2h")
+    world.run(2 * MINUTE)
+    world.ec2().stop(node)
+    world.run(swept * 2 * MINUTE)
+    relaunched(world, idle="off") if how == "relaunch" else ask(world, intent, how, idle="off")
+    world.run(HOUR)
+    assert (node.state, world.intent(intent).keep_stopped) == ("stopped", 30 * DAY)
+
+
+@pytest.mark.parametrize(
+    ("also", "said", "state"),
+    [({}, "stopped and kept", "stopped"), ({"idle": "off"}, "terminated", "terminated")],
+)
+def test_request_to_terminate_a_stopped_cluster_says_what_will_happen(world, also, said, state):
+    intent, (node,) = launched(world, ttl="30m", idle="2h")
+    world.ec2().stop(node)
+    world.run(2 * MINUTE)
+    ask(world, intent, "lifetime", on_expiry="terminate", **also)
+    world.run(HOUR)
+    assert f"at expiry it is {said}" in world.events("lifetime_changed")[0]["reason"]
+    assert node.state == state
 
 
 # A launch whose launcher has died

@@ -1,9 +1,11 @@
 """What a job is told has become of its cluster."""
 
+from collections.abc import Sequence
+
 from leaksweep.domain.control import Control
 from leaksweep.domain.intent import Intent
 from leaksweep.domain.safety import ALLOWED, Verdict
-from leaksweep.domain.text import utc
+from leaksweep.domain.text import some, utc
 from leaksweep.domain.wording import consequences, denials, live
 
 NOTHING_TO_STOP = "its job ended, and left no instance to stop"
@@ -26,12 +28,19 @@ def ended(intent: Intent, by_job: bool) -> str:
             f"{intent.name} has ended, but the stack is paused or in report mode. Nothing of it is "
             f"deleted until an operator runs `leaksweep approve {intent.id}`."
         )
-    return f"{intent.name} has ended, and whatever it has is being torn down."
+    return f"{intent.name} has ended, and its teardown has begun."
 
 
-def parked(intent: Intent, has_instance: bool) -> str:
-    if not has_instance:
-        return f"{intent.name} shows no instance, so it ends soon. One that shows is stopped."
+def empty(intent: Intent) -> str:
+    return f"{intent.name} shows no instance, so it ends soon. One that shows is stopped."
+
+
+def parked(intent: Intent, unstoppable: Sequence[str]) -> str:
+    if unstoppable:
+        return (
+            f"{intent.name} is parked, but goes on billing: {some(unstoppable)} cannot be "
+            f"stopped. {_down(intent)}"
+        )
     done = "is" if intent.stop and intent.stop.confirmed_at else "is being"
     return (
         f"{intent.name} {done} stopped, and keeps its EBS volumes. "
@@ -48,7 +57,7 @@ def stays(intent: Intent, control: Control, enforcing: Verdict, now: float) -> s
     elif enforcing is not ALLOWED:
         why = f"it would be {done}, but {denials.explain(enforcing)}"
     else:
-        why = f"{live.lapse(intent)}, so it is {done} after a warning, in a few minutes"
+        why = f"{live.lapse(intent)}, so it is {done} after a warning"
     return f"{intent.name} stays for now: {why}. {_down(intent)}"
 
 

@@ -44,11 +44,11 @@ def terms(intent: Intent) -> str:
     parts = [lifetime.get(intent.lifetime) or f"its ttl runs until {utc(intent.expires_at or 0)}"]
     if intent.lifetime == "heartbeat" and intent.extended_until > (intent.expires_at or 0):
         parts.append(f"it needs none until {utc(intent.extended_until)}")
-    if intent.on_expiry == "stop":
+    if intent.keeps_disks:
         kept = format_or_forever(intent.keep_stopped or math.inf)
         parts.append(f"at expiry it is stopped and kept {'for ' * (kept != 'forever')}{kept}")
     elif intent.lifetime != "forever":
-        parts.append("at expiry it is terminated")
+        parts.append(f"at expiry it is terminated{' unless it has stopped' * bool(intent.idle)}")
     if intent.idle:
         parts.append(f"it is stopped once idle for {format_duration(intent.idle.after)}")
     return "; ".join(parts)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from leaksweep.domain.alerts import MAX_RESOURCES, Draft
-from leaksweep.domain.billing import is_cheap
+from leaksweep.domain.billing import is_cheap, is_confirmed
 from leaksweep.domain.durations import DAY
 from leaksweep.domain.intent import Intent, Member, ids
 from leaksweep.domain.kinds import INSTANCE
@@ -13,7 +13,10 @@ from leaksweep.domain.wording.members import priced
 
 ONLY_DISKS = "Nothing of it bills any more, apart from its disks."
 WANTED = "It is wanted again, so its lifetime applies."
-NOT_RUNNING = "What was spared has been stopped, deleted or adopted. Its disks may still bill."
+NOT_RUNNING = (
+    "What was spared has been stopped, deleted or adopted, or has lost its tag. "
+    "This intent no longer watches it, and whatever is left of it may still bill."
+)
 
 
 def stopped(intent: Intent, found: Sequence[Member]) -> Draft:
@@ -48,7 +51,9 @@ def command(intent: Intent, found: Sequence[Member]) -> str:
 
 
 def _named(found: Sequence[Member]) -> str:
-    return some([priced(member) for member in found])
+    return some(
+        [priced(m) if is_confirmed(m) else f"{m.id} (listed, and perhaps deleted)" for m in found]
+    )
 
 
 def _every(found: Sequence[Member]) -> float:

@@ -45,7 +45,10 @@ STUCK = {
     "stop_failed": ("It could not be stopped.", "explain"),
     "teardown_suspended": ("It has ended, and the stack is paused or in report mode.", "explain"),
     "teardown_stalled": ("It has ended, and no worker has taken up its teardown.", "explain"),
-    "stuck_suspect": ("It is overdue, and the stack cannot hear from launchers.", "explain"),
+    "stuck_suspect": (
+        "It is overdue, and the stack cannot hear from launchers or read it.",
+        "explain",
+    ),
     "overrun": ("It is past its lifetime, and a relaunch keeps it up.", "explain"),
 }
 _TROUBLES = {

@@ -45,8 +45,8 @@ def suspect(
 
 def stuck_suspect(since: float, why: str, nodes: Sequence[str]) -> Draft:
     reason = (
-        f"It has been suspect since {utc(since)} and is still billing, because its grace keeps "
-        f"starting again. {sentence(why)}"
+        f"It has been suspect since {utc(since)} and is still billing. Its grace keeps "
+        f"starting again, or it cannot be read. {sentence(why)}"
     )
     return Draft("stuck_suspect", reason, "leaksweep doctor", nodes)
 
