@@ -165,7 +165,7 @@ def test_unconfirmed_teardown_only_warns_after_a_success_without_strict(job, rel
     jobs[2].run("false")
     relay.failing, relay.status = "down\n::add-mask::x %0A ##[error]y", 409
     lenient, *others = (each.post() for each in jobs)
-    assert lenient.code == 0 and "it is torn down once its lease" in lenient.warnings
+    assert lenient.code == 0 and "The sweeper takes over once its lease" in lenient.warnings
     assert [command for command, _ in lenient.commands] == ["warning"]
     assert r"down\n::add-mask::x %0A" in lenient.warnings
     assert all(step.code == 1 and "could not be confirmed" in step.errors for step in others)

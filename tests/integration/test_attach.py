@@ -142,7 +142,7 @@ def test_one_client_cannot_serve_two_launches_but_may_name_the_other(stack, clie
 
 
 def test_nothing_is_launched_outside_the_regions_or_under_an_ended_intent(stack, client, ec2):
-    with client.lease("strict") as launch:
+    with client.lease("strict", regions=["us-east-1"]) as launch:
         with pytest.raises(InvalidInput, match="eu-west-1 is outside the regions"):
             start(launch.attach(stack.aws("ec2", "eu-west-1")))
         with pytest.raises(InvalidInput, match="cannot attach to a str"):
@@ -222,7 +222,7 @@ def test_process_launches_outside_the_regions_with_a_warning_but_not_once_ended(
     stack, client, ec2, caplog
 ):
     far = own_session(stack, region="eu-west-1")
-    with client.lease("far") as lease:
+    with client.lease("far", regions=["us-east-1"]) as lease:
         lease.attach()
         instance = start(far)
         client.down("far", wait=False)

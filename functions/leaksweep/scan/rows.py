@@ -87,7 +87,7 @@ class Rows:
         for cluster in groups:
             parts = [self._part(each, belonging) for each in inside.pop(cluster, ())]
             view, item = self._of_cluster(cluster, parts, found, hosts)
-            view["adopt_as"] = next(adopt_as)
+            view["adopt_as"], view["adopt"] = next(adopt_as), None
             if self.commands and not cluster.managed:
                 view["adopt"], item["adopt"] = self.commands(view)
             if activity:

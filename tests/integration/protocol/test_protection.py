@@ -166,7 +166,7 @@ def test_repeated_adoption_applies_what_protects_more(world):
 def test_scan_does_not_offer_a_controllers_nodes_and_adopt_refuses_them(cli, tags):
     node = cli.world.ec2().instance(tags)
     found = cli("scan --ttl 2d --json").json
-    assert [each["adopt"] for each in found["items"]] == [None]
+    assert [each["adopt"] for each in (*found["items"], *found["clusters"])] == [None, None]
     assert "leaksweep adopt" not in cli("scan --ttl 2d").out
     for flags in (f"prod --instance {node.id}", found["clusters"][0]["adopt_as"]):
         assert "is managed by" in cli(f"adopt {flags} --ttl 2d", 3).err
