@@ -132,8 +132,8 @@ GUARDS = [
     (
         "unenrolled: what is adopted is not enrolled",
         "service/enrolling.py",
-        " if each not in claimed}",
-        "}",
+        "if e.id in claimed and",
+        "if False and",
         "test_instance_that_was_adopted_is_not_enrolled_while_it_waits_for_its_tag",
     ),
 ]

@@ -56,6 +56,7 @@ class Cluster:
     lengths: list = field(default_factory=list)  # Each ttl or lease that it has been given.
     starts: list = field(default_factory=list)  # (When, the instance), of each restart.
     exits: list = field(default_factory=list)  # The reports of its first job that may end it.
+    relaunch_exits: list = field(default_factory=list)  # These can only park it, after those.
     vouchers: list = field(default_factory=list)  # Requests that set its deadline, and approvals.
     taken_down_at: float = math.inf  # When `down` was first sent.
     ended: bool = False  # A reply said so.

@@ -126,7 +126,7 @@ class Judge:
         if has_owner(act.target):
             yield "", ", though its group would replace it"
             return
-        for report in cluster.exits:
+        for report in (*cluster.exits, *cluster.relaunch_exits):
             if report.may_park and report.sent <= act.at and cluster.may_stop:
                 yield "at its job's exit", self._against_parking_at(report, act, cluster)
         # A stop for idleness, ours or its own, can silence heartbeats. Their lapse only parks it.

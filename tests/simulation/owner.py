@@ -122,7 +122,12 @@ class Owner:
     def end_relaunch(self, action, token, ids, **body):
         """However a relaunch ends, it does not give the cluster up."""
         self._cut(self.clock.now(), "relaunch").known_at = self.clock.now()
-        self.send(action, token=token, instances=ids, **body)
+        report = endings.Exit(sent=self.clock.now(), via=self.cluster.id, failover=False)
+        if action == "exit" and self.cluster.exits:
+            self.cluster.relaunch_exits.append(report)
+        if answer := self.send(action, token=token, instances=ids, **body).answer:
+            report.fate = answer.get("outcome")
+        report.known_at = self.clock.now()
 
     def claim(self, other, instance):
         """Report an instance of another cluster. That counts if the other was still live."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from leaksweep.domain import capacity, inventory, membership, safety, stillness, terms, uncovered
+from leaksweep.domain import capacity, inventory, membership, safety, stillness, uncovered
 from leaksweep.domain.errors import TooLarge
 from leaksweep.domain.intent import SWEEPER, Intent, Member, Record, Standing, ids, running
 from leaksweep.domain.kinds import INSTANCE, OTHER, UNKNOWN, Phase, is_arn, kind_of
@@ -47,7 +47,6 @@ def report(record: Record, instances: Sequence[str], now: float) -> None:
 
 def absorb(record: Record, seen: Observation, now: float, settings: Settings) -> bool:
     """Bring the members up to date. Return False if one that holds the gate found no room."""
-    terms.store(record.intent, now, settings)
     uncovered.forget_covered(record, seen)
     inventory.forget_seen(record, seen)
     known = set(record.members)

@@ -1,6 +1,15 @@
 """Writes one observation into a record, whatever sort of intent it has."""
 
-from leaksweep.domain import disks, enrolment, idle_watch, launchers, lingering, members, parking
+from leaksweep.domain import (
+    disks,
+    enrolment,
+    idle_watch,
+    launchers,
+    lingering,
+    members,
+    parking,
+    terms,
+)
 from leaksweep.domain.intent import Intent, Record
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.settings import Settings
@@ -9,6 +18,7 @@ from leaksweep.domain.settings import Settings
 def take_in(record: Record, seen: Observation, now: float, settings: Settings) -> bool:
     """Return False if a member that holds the gate found no room."""
     recorded, ran = True, idle_watch.running_ids(record)
+    terms.store(record.intent, now, settings)
     if record.intent.enrolment:
         enrolment.absorb(record, seen, now, settings)
     else:

@@ -90,10 +90,8 @@ def enrol(
 ) -> Enrolled:
     """Judge each by its own description. A listing of tags only says where to look."""
     result, key = Enrolled(), names.ttl_tag(services.settings.deployment)
-    # What an intent has adopted is about to get its tag. It is left unjudged, for a later sweep.
     claimed = services.store.intents.claimed(account, instances) if instances else {}
     holders = queries.live_with(services, account)
-    instances = {each: asking for each, asking in instances.items() if each not in claimed}
 
     def one(found: Resource) -> Record | Refusal | None:
         if services.clock.now() >= deadline:
@@ -109,7 +107,9 @@ def enrol(
         return Refusal(found.region, problem, wishes.contact) if problem else None
 
     described = _describe(services, access, instances, deadline, result.errors)
-    for found, outcome in services.each(one, described):
+    # What an intent has adopted is about to get its tag. Its enrolment is left to a later sweep.
+    later = {e.id for e in described if e.id in claimed and enrolment.read(e, key).ttl is not None}
+    for found, outcome in services.each(one, [e for e in described if e.id not in later]):
         if isinstance(outcome, Exception):
             result.failures[found.id] = outcome
         elif isinstance(outcome, Record):
@@ -117,7 +117,7 @@ def enrol(
         else:
             result.left[found.id] = instances[found.id]
             result.refusals |= {found.id: outcome} if outcome else {}
-    result.whole = len(result.records) + len(result.left) == len(instances)
+    result.whole = len(result.records) + len(result.left) + len(later) == len(instances)
     return result
 
 

@@ -291,3 +291,14 @@ def test_new_max_ttl_shortens_no_enrolment(world):
     world.deploy(max_ttl="5m")
     world.run(3 * NOTICE)
     assert states(world, [node]) == {"running"}
+
+
+def test_lowering_the_grace_stops_nothing_before_the_time_in_its_warning(world):
+    _, node = enrolled(world)
+    world.deploy(grace="30m")
+    run_until(world, lambda: "suspect" in kinds(world))
+    world.deploy(grace="1m")
+    world.run(28 * MINUTE)
+    assert node.state == "running"
+    world.run(NOTICE)
+    assert states(world, [node]) == {"stopped"}

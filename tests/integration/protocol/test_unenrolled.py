@@ -112,3 +112,11 @@ def test_instance_that_was_adopted_is_not_enrolled_while_it_waits_for_its_tag(wo
     call(world, "operator/adopt", body)
     world.run(2 * NOTICE)
     assert kinds(world) == ["untagged"]
+
+
+def test_mistyped_tag_is_named_while_an_adopted_instance_waits_for_its_tag(world):
+    node = world.ec2().instance({"leaksweep_ttl": "1m"})
+    body = {"name": "box", "token": "t" * 32, "ttl": "8h", "instances": [node.id]}
+    call(world, "operator/adopt", body)
+    world.run(NOTICE)
+    assert named(world, "not_enrolled") == {node.id}
