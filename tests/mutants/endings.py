@@ -75,9 +75,30 @@ _GUARDS = [
     (
         "an instance that does not show yet",
         ENDINGS,
-        " or may_be_unseen",
-        "",
+        "(enforcing and _may_be",
+        "(False and _may_be",
         UNSEEN,
+    ),
+    (
+        "one that shows after an exit during a pause",
+        ENDINGS,
+        "if not report.failover and",
+        "if False and",
+        "test_approval_spares_an_instance_that_showed_only_after_an_exit_in_report_mode",
+    ),
+    (
+        "only an exit cuts keep_stopped short",
+        "domain/stillness.py",
+        "stop.at_exit",
+        "record.intent.exited",
+        "test_sweeper_keeps_what_it_parked_for_as_long_as_it_said_even_with_no_instance",
+    ),
+    (
+        "a spot request's untagged instance",
+        "domain/stillness.py",
+        " and child.tag == found.tag",
+        "",
+        "test_spot_requests_untagged_instance_fails_the_stop",
     ),
     (
         "a second look for it",

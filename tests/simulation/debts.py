@@ -44,7 +44,7 @@ class Debts:
         if cluster.instance:
             return False
         times = self.inbox.times(cluster, "ended")
-        recorded = any(start - 1 <= at <= end for at in times for start, end in self.oracle.table)
+        recorded = any(start - 1 <= at < end for at in times for start, end in self.oracle.table)
         return recorded or (cluster.ended and not cluster.rewound)
 
     # Before an ending

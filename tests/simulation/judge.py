@@ -222,7 +222,7 @@ class Judge:
     def _against_ending_unparked(self, act, cluster, terms):
         """The sweeper parks what was stopped, unless its owner has since chosen otherwise."""
         ended, nodes = self._ended_at(act, cluster, default=act.at), cluster.nodes()
-        chosen = max((each.known_at for each in cluster.ledger.choices), default=0)
+        chosen = max((each.known_at for each in cluster.ledger.choices), default=cluster.asked_at)
         if any(chosen < stop.at - 3 * WORKER_TIMEOUT for stop in self._stops(act, nodes, ended)):
             return " unparked, though leaksweep had stopped it before"
         # The sweep that warned of the ending had its chance to see this.

@@ -11,6 +11,7 @@ from leaksweep.domain import lifecycle, members, parking, safety, stillness
 from leaksweep.domain.control import Control
 from leaksweep.domain.errors import Refused
 from leaksweep.domain.intent import Intent, Record
+from leaksweep.domain.intent_parts import Stop
 from leaksweep.domain.lifecycle import Act
 from leaksweep.domain.observations import Observation
 from leaksweep.domain.wording import endings as words
@@ -52,9 +53,15 @@ def rule(record: Record, by: Ender, seen: Observation | None, control: Control, 
     if seen is None or not seen.answers_gate:
         return "parked"  # It may have an instance to keep (P3).
     enforcing = safety.is_enforcing(control, act.settings) is safety.ALLOWED
-    # EC2 is slow to show a launch. The worker looks again, and ends it if there was none.
-    may_be_unseen = enforcing and not any(stillness.other_compute(record, seen))
-    return "parked" if stillness.instances(record) or may_be_unseen else "ended"
+    to_stop = stillness.instances(record) or (enforcing and _may_be_unseen(record, seen))
+    return "parked" if to_stop else "ended"
+
+
+def _may_be_unseen(record: Record, seen: Observation | None) -> bool:
+    """EC2 is slow to show a launch. The worker looks again, and ends it if there was none."""
+    return bool(
+        record.intent.keeps_disks and seen and not any(stillness.other_compute(record, seen))
+    )
 
 
 def needs_look(intent: Intent, report: Report) -> bool:
@@ -130,11 +137,11 @@ def _unlock(
 
 def _park(
     record: Record, act: Act, reason: str, seen: Observation | None, control: Control
-) -> None:
+) -> Stop | None:
     """A stack that is not enforcing stops nothing. Its sweeper says what it would have done."""
     if not record.intent.parked and safety.is_enforcing(control, act.settings) is safety.ALLOWED:
-        stop = parking.begin(record, "expiry", reason, seen, control, act.now, act.by)
-        stop.blind = seen is None or not seen.answers_gate
+        return parking.begin(record, "expiry", reason, seen, control, act.now, act.by)
+    return None
 
 
 def _leave(
@@ -145,11 +152,14 @@ def _leave(
     reason, intent.exited = words.reason(intent, report.failed, report.error), True
     if ending == "ended":
         lifecycle.end(record, act, reason, enforcing)
+        if not report.failover and _may_be_unseen(record, seen):
+            # It ends as a parked one does, so that an instance that still shows is spared.
+            intent.stop = Stop(cause="expiry", at=act.now, epoch=0, confirmed_at=act.now)
         return
     intent.log(act.now, act.by, "exited", reason)
     _let_go(intent, ending, act.now)
-    if ending == "parked":
-        _park(record, act, reason, seen, control)
+    if ending == "parked" and (stop := _park(record, act, reason, seen, control)):
+        stop.at_exit, stop.blind = True, seen is None or not seen.answers_gate
 
 
 def _let_go(intent: Intent, ending: Ending, now: float) -> None:

@@ -25,7 +25,8 @@ class Stop(Storable):
     epoch: int  # The controls' epoch. After a pause or a change of mode, people are warned again.
     due_at: float | None = None
     claim: str | None = None
-    blind: bool = False  # A job's exit decided on it, and could not see the whole cluster.
+    at_exit: bool = False  # The exit of the job that it lived for decided on it.
+    blind: bool = False  # That exit could not see the whole cluster.
     tried: bool = False  # A worker has claimed it, and so may have stopped something.
     failures: int = 0
     last_error: str = ""

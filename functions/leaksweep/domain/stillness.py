@@ -28,8 +28,8 @@ def instances(record: Record) -> list[Member]:
 
 def was_left_empty(record: Record) -> bool:
     """Tell whether its job is over, and it is parked only in case an instance still shows."""
-    intent, stop = record.intent, record.intent.stop
-    waits = intent.exited and intent.parked and stop is not None and stop.confirmed_at is None
+    stop = record.intent.stop
+    waits = record.intent.parked and stop is not None and stop.at_exit and stop.confirmed_at is None
     return waits and not instances(record)
 
 
@@ -154,9 +154,10 @@ def other_compute(
 
 
 def _holds_its_instance(found: Resource, seen: Observation) -> bool:
-    """A spot request launches nothing while its instance exists, even stopped."""
+    """A spot request launches nothing while its instance exists. Only a tagged one is stopped."""
     children = (seen.resources.get(each) for each in found.children)
-    return found.kind is SPOT_REQUEST and any(c and c.state not in DOWN for c in children)
+    ours = (child for child in children if child and child.tag == found.tag)
+    return found.kind is SPOT_REQUEST and any(child.state not in DOWN for child in ours)
 
 
 def notes_compute(record: Record) -> bool:

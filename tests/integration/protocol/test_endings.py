@@ -5,7 +5,7 @@ import pytest
 from leaksweep.domain.errors import Forbidden, Refused
 from leaksweep.service import launch
 from tests.fakes.world import OPERATOR, World, caller
-from tests.integration.protocol.machines import NOTICE, ask, opened, reason, states, view
+from tests.integration.protocol.machines import NOTICE, ask, call, opened, reason, states, view
 from tests.integration.protocol.scenes import HOUR, MINUTE, kinds
 
 STAYS, PARKED, ENDS, REFUSED = "stays", "parked", "ends", "refused"
@@ -209,6 +209,37 @@ def test_exit_parks_an_instance_in_a_region_that_the_job_did_not_name(request_):
     assert "is being stopped" in exit(world, intent)["outcome_text"]
     world.run(HOUR)
     assert node.state == "stopped"
+
+
+def test_approval_spares_an_instance_that_showed_only_after_an_exit_in_report_mode():
+    world = World(mode="report")
+    world.faults.lag = 40
+    intent = opened(world, on_expiry="stop")
+    (node,) = world.instances(intent)
+    assert exit(world, intent)["outcome"] == "ended"
+    world.deploy(mode="enforce")
+    world.run(NOTICE)
+    call(world, f"operator/intents/{intent}/approve", {})
+    world.run(HOUR)
+    assert (node.state, "spared" in kinds(world)) == ("running", True)
+
+
+def test_sweeper_keeps_what_it_parked_for_as_long_as_it_said_even_with_no_instance(world):
+    intent = opened(world, on_expiry="stop", delete=["volumes"])
+    volume = world.ec2().create("volume", world.tags(intent))
+    ask(world, intent, "hold", duration="10m")
+    exit(world, intent)
+    world.run(2 * HOUR)
+    assert (view(world, intent)["parked"], volume.alive) == (True, True)
+
+
+def test_spot_requests_untagged_instance_fails_the_stop(world):
+    intent = opened(world, on_expiry="stop", ttl="10m")
+    request = world.ec2().spot_request(world.tags(intent))
+    ask(world, intent, "up")
+    world.run(HOUR)
+    assert request.id in reason(world, "stop_failed")
+    assert "stopped" not in kinds(world)
 
 
 def test_exit_names_what_cannot_be_stopped(world):
