@@ -15,6 +15,7 @@ from tests.simulation.promises import last
 
 _MUST_GO = (*COMPUTE, "eks-cluster", "natgateway", "vpc-endpoint", "dedicated-host")
 _MUST_GO += ("balancer", "classic-balancer")
+_ALSO_WORK = ("ecs-service", "ecs-task", "hyperpod-cluster", "sagemaker-app")
 
 
 class Debts:
@@ -52,6 +53,9 @@ class Debts:
     def _while_live(self, cluster, terms):
         nodes = [node for node in cluster.nodes() if node.alive]
         if cluster.instance and (not nodes or self.oracle.stack.settings.enrol != "tag"):
+            return None
+        if cluster.instance and self.inbox.mentions(cluster.id, "untagged"):
+            self.oracle.journal.counts["limit: an unfinished adoption held up a stop"] = 1
             return None
         if terms.lifetime is None:
             return self._a_report(cluster)
@@ -96,12 +100,13 @@ class Debts:
 
     def _a_stop_for_idleness(self, cluster, nodes):
         running = [node for node in nodes if node.state != "stopped"]
-        if any(map(self.workload.stays_busy, running)):
+        if any(map(self.workload.stays_busy, running)) or all(KEEP_TAG in n.tags for n in running):
             return None
         owed = self._a_stop(cluster, [node for node in nodes if KEEP_TAG not in node.tags])
         # What a group or fleet is about to launch cannot be measured.
         is_unknown = any(has_owner(node) or self.workload.stays_unknown(node) for node in running)
-        if not (is_unknown or (owed and _may_have_more(cluster))):
+        works = any(each.alive and each.kind in _ALSO_WORK for each in cluster.to_report)
+        if not (is_unknown or (owed and (works or _may_have_more(cluster)))):
             return owed
         if not self.inbox.times(cluster, "idle_unknown", "stop_failed"):
             return f"nobody was told that the idleness of {cluster.id} is unknown"

@@ -106,7 +106,8 @@ class Judge:
         return ", and".join(complaints) or ", which nobody had chosen", None
 
     def _cluster_of(self, act, at):
-        tags = act.target.as_of(at).tags
+        # A last read that is stale may be from before its adoption.
+        tags = act.target.as_of(act.just_before).tags | act.target.as_of(at).tags
         if act.cluster or INTENT_TAG in tags:
             return act.cluster or self.oracle.clusters.get(tags[INTENT_TAG])
         return self.oracle.enrolled.get(act.target.id)

@@ -83,7 +83,9 @@ class Oracle:
 
     def may_be_spared(self, cluster):
         """A parked cluster stays whole if any of it turns out to run after its ending."""
-        parked = self.inbox.times(cluster, "parked")
+        # In a pause, an exit that finds nothing to stop ends the cluster without parking it.
+        exits = [e.sent for e in cluster.exits if e.may_end and not e.failover and cluster.may_stop]
+        parked = self.inbox.times(cluster, "parked") or exits
         if not parked:
             return False
         # Until then, a read may not have shown it.

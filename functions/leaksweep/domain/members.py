@@ -178,6 +178,11 @@ def set_aside(record: Record, seen: Observation, settings: Settings) -> None:
         each = found(member.id)
         return safety.whole_may_go(record, each, seen, spared, settings) if each else safety.ALLOWED
 
+    def stays_with_its_parent(member: Member) -> safety.Verdict:
+        """One that does not show may have been terminated while its parent did not show."""
+        shown = member.id in seen.resources
+        return safety.parent_is_not_spared(record, member, seen) if shown else safety.ALLOWED
+
     mark("left_behind", lambda m: safety.is_deletable(intent, m.kind, found(m.id), settings))
     mark("kept", lambda _: safety.was_not_restarted(intent))
     mark("kept", lambda m: safety.is_not_kept(m.id, seen))
@@ -186,7 +191,7 @@ def set_aside(record: Record, seen: Observation, settings: Settings) -> None:
     spared = safety.spared_children(record, seen, settings)
     mark("kept", lambda m: safety.takes_nothing_spared(m.id, spared))
     mark("kept", whole_may_go)
-    mark("kept", lambda m: safety.parent_is_not_spared(record, m, seen))
+    mark("kept", stays_with_its_parent)
 
 
 def _add_work(record: Record, arrivals: list[Member], learnt_at: float, now: float) -> None:

@@ -5,7 +5,7 @@ import pytest
 from leaksweep.domain.errors import Refused
 from leaksweep.service import adopt, launch
 from tests.fakes.world import OPERATOR, World
-from tests.integration.protocol.scenes import HOUR, MINUTE, alive, down, operate
+from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, alive, down, named, operate
 
 
 @pytest.mark.parametrize("swept_for", [0, HOUR])
@@ -130,3 +130,31 @@ def test_abandon_that_lands_while_the_worker_looks_stops_its_deletes(world):
 
     assert world.intent(intent).unverified
     assert node.alive
+
+
+def test_node_that_was_terminated_just_before_its_group_was_kept_is_not_called_kept(world):
+    intent = world.open(ttl="8h")
+    group = world.ec2().group(world.tags(intent), child_tags=world.tags(intent))
+    (node,) = group.children
+    world.up(intent)
+    world.aws.fail("delete_auto_scaling_group", times=None)
+    down(world, intent)
+    world.drain()
+    hiding = {"after": True, "times": None}
+    show_group = world.aws.on(
+        "describe_auto_scaling_groups", lambda c: c.reply["AutoScalingGroups"].clear(), **hiding
+    )
+
+    def keep_group(_):
+        show_group()
+        world.ec2().tag(group, KEEP)
+
+    def hide_node(call):
+        if node.state != "running" and not world.events("kept"):
+            call.reply["Reservations"].clear()
+
+    world.aws.on("terminate_instances", keep_group)
+    world.aws.on("describe_instances", hide_node, **hiding)
+    world.run(10 * MINUTE)
+
+    assert node.id in named(world, "torn_down") - named(world, "kept")
