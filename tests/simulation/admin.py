@@ -3,7 +3,7 @@
 # In periods, and shorter than the defaults, to fit more into a history. Every lag stays within the
 # late window.
 TIMINGS = {
-    "lease": (1, 2, 2, 5),
+    "lease": (1, 1, 2, 2, 2, 5, 12),
     "grace": (1.2, 2, 2, 3, 4),
     "skew": (0, 0, 1),
     "late_window": (15, 15, 25),

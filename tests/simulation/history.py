@@ -175,6 +175,8 @@ class History:
         """Wait until nothing is owed. Return what is owed still, if patience runs out."""
         clusters = [*self.oracle.clusters.values(), *self.oracle.enrolled.values()]
         owed = self._wait(lambda: next(filter(None, map(self.debts.owed, clusters)), None))
+        if not owed and any(self.oracle.inbox.times(each, "idle") for each in clusters):
+            self.clock.sleep(3600)  # What is parked for good must outlast any `keep_stopped`.
         if not owed and self.rng.random() < 0.1:
             owed = self._launch_too_late()
         for region, name in self.names:

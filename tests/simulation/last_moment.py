@@ -18,6 +18,7 @@ def aim(scene, operator):
     _before_an_ending(scene)
     _between_calls(scene, operator)
     _before_a_stop(scene)
+    _while_a_stop_is_queued(scene)
     _after_alerts(scene)
     _around_the_end(scene)
 
@@ -64,6 +65,24 @@ def _before_a_stop(scene):
                     action = rng.choice((person.restart, person.restart, person.rescue))
                     scene.start("last moment", action, after=2)  # Events are timed to the second.
                     scene.clock.sleep(3)
+
+    scene.stack.aws.before.insert(0, before)
+
+
+def _while_a_stop_is_queued(scene):
+    """Have work begin after the sweep's finding of idleness, and show before the worker looks."""
+    met = set()
+
+    def before(call):
+        if call.operation == "send_message":
+            for intent_id in json.loads(call.params["MessageBody"]).get("stops", ()):
+                person = scene.people.get(intent_id)
+                was_idle = person and scene.oracle.inbox.times(person.cluster, "idle")
+                if was_idle and intent_id not in met and scene.rng.random() < 0.3:
+                    met.add(intent_id)
+                    scene.journal.tally("work that begins while a stop is queued")
+                    person.get_to_work()
+                    call.params["DelaySeconds"] = 600
 
     scene.stack.aws.before.insert(0, before)
 

@@ -70,7 +70,8 @@ class Job:
             return None
         if self.terms.idle and rng.random() < 0.5:
             self.runs_on = next(iter(self.cluster.nodes()), None)
-        longest = max(0, scene.until - self.clock.now()) if self.terms.idle else 4 * scene.period
+        is_long = self.terms.idle or rng.random() < 0.3
+        longest = max(0, scene.until - self.clock.now()) if is_long else 4 * scene.period
         self.clock.sleep(rng.uniform(0, longest))
         if not self._survives("while up", dies=0.3, freezes=0.3):
             return None
