@@ -181,7 +181,10 @@ _OF_STOPS = (
     Fault(
         "a failed stop tells nobody",
         "cannot be stopped",
-        ((ATTEMPTS, "record.notifier(now).incident(words.stop_failed(record, error))", "pass"),),
+        (
+            (ATTEMPTS, "record.notifier(now).incident(words.stop_failed(record, error))", "pass"),
+            (ATTEMPTS, "is_due(intent, now - STALLED) or ", ""),
+        ),
     ),
     Fault(
         "a parked cluster is kept for ever",

@@ -56,8 +56,9 @@ class Job:
         if not self._survives("before launching", dies=0.05):
             return None
         ids = self._launch()
-        # A launcher that sleeps through a stop is what a closed laptop makes.
-        if not self._survives("after launching", freezes=0.25 if self.terms.may_stop else 0.1):
+        if self.terms.on_expiry == "stop" and rng.random() < 0.1:
+            self._sleep_through_a_stop()
+        elif not self._survives("after launching", freezes=0.25 if self.terms.may_stop else 0.1):
             return None
         reported = ids if rng.random() < 0.7 else []
         if rng.random() < (0.5 if self.silent_until else 0.25):
@@ -111,6 +112,18 @@ class Job:
             self.journal.tally("jobs that stopped their own nodes")
             self.person.stop_by_hand(every=self.rng.random() < 0.7)
             self.clock.sleep(self.rng.choice((0, 1, 2)) * self.scene.period)
+
+    def _sleep_through_a_stop(self):
+        """A laptop is closed in mid-launch. Its owner starts the machine before opening it."""
+        clock, scene = self.clock, self.scene
+        self.journal.note("launchers slept through a stop", "sleeps until its cluster is stopped")
+        self.silent_until = clock.now() + 20 * scene.period
+        while clock.now() < self.silent_until:
+            clock.sleep(scene.period)
+            if scene.oracle.inbox.times(self.cluster, "stopped"):
+                self.person.restart()
+                clock.sleep(scene.periods(0, 2))
+                self.silent_until = clock.now()
 
     def _survives(self, when, dies=0.1, freezes=0.1):
         self.clock.sleep(self.rng.uniform(0, 10))
