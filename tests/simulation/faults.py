@@ -309,6 +309,7 @@ _OF_PROTECTIONS = (
                 "        stored = intent.expires_at or 0\n",
                 "        stored, intent.vouched_at = intent.expires_at or 0, act.now\n",
             ),
+            (STILLNESS, "intent.had_stop or True in stopped", "intent.had_stop"),
         ),
     ),
     Fault(

@@ -102,6 +102,7 @@ class History:
         self.busy = set()
         self.is_calm = False
         self._actors = []
+        self.operator = Operator(self)
 
     def periods(self, least, most):
         """Return a number of whole seconds."""
@@ -110,6 +111,14 @@ class History:
     def start(self, name, function, *arguments, after=0):
         """Start a process that must finish before the calm counts."""
         self._actors.append(self.clock.spawn(name, function, *arguments, after=after))
+
+    def wait_for_a_stop(self, cluster):
+        """Return whether the cluster was stopped within half an hour."""
+        for _ in range(60):
+            if self.oracle.inbox.times(cluster, "stopped"):
+                return True
+            self.clock.sleep(30)
+        return False
 
     @contextmanager
     def turn(self, subject):
@@ -145,9 +154,8 @@ class History:
             self.start(f"launcher {number}", self._launch, after=self.periods(0, 3))
         for number in range(rng.choice((0, 0, 0, 1, 1, 2))):
             self.start(f"tagger {number}", self._tag, after=self.periods(0, 2))
-        operator = Operator(self)
-        self.start("operator", operator.run)
-        last_moment.aim(self, operator)
+        self.start("operator", self.operator.run)
+        last_moment.aim(self, self.operator)
         self.clock.run(seconds)
         while not all(actor.done for actor in self._actors):
             self.clock.run(30)

@@ -15,7 +15,7 @@ class Launcher:
         rng = self.rng
         ttl = rng.choice((*[None] * 3, *[scene.periods(1, 6)] * 3, math.inf))
         on_expiry = rng.choice(("stop", None, None) if ttl is None else ("stop", "stop", None))
-        idles = rng.random() < (0.7 if ttl == math.inf else 0.3)
+        idles = rng.random() < {math.inf: 0.7, None: 0.45}.get(ttl, 0.3)
         self.wish = Wish.some(scene, ttl, on_expiry, rng.choice(IDLES) if idles else None)
         self.delete = rng.choice(((), ("volumes",), ("volumes", "addresses")))
         self.lease = scene.periods(0.75, 4) if rng.random() < 0.15 else None
@@ -69,14 +69,22 @@ class Job:
             return lambda: owner.up(reported) and False
         if not owner.up(reported):
             return None
-        if self.terms.idle and rng.random() < 0.5:
-            self.runs_on = next(iter(self.cluster.nodes()), None)
-        is_long = self.terms.idle or rng.random() < 0.3
-        longest = max(0, scene.until - self.clock.now()) if is_long else 4 * scene.period
-        self.clock.sleep(rng.uniform(0, longest))
+        self._stay_up()
         if not self._survives("while up", dies=0.3, freezes=0.3):
             return None
         return lambda: self._finish(reported)
+
+    def _stay_up(self):
+        """Its heartbeats may go on through a restore that loses a stop, or end with that stop."""
+        rng, scene, idle = self.rng, self.scene, self.terms.idle
+        if idle and rng.random() < 0.5:
+            self.clock.sleep(2 * scene.period)
+            scene.operator.restore(lambda: scene.wait_for_a_stop(self.cluster))
+        elif idle and rng.random() < 0.8:
+            self.runs_on = next(iter(self.cluster.nodes()), None)
+            scene.wait_for_a_stop(self.cluster)
+        rest = (scene.until - self.clock.now()) * (rng.random() < 0.3)
+        self.clock.sleep(rng.uniform(0, max(rest, 4 * scene.period)))
 
     def _launch(self):
         rng, cluster = self.rng, self.cluster
@@ -115,15 +123,12 @@ class Job:
 
     def _sleep_through_a_stop(self):
         """A laptop is closed in mid-launch. Its owner starts the machine before opening it."""
-        clock, scene = self.clock, self.scene
-        self.journal.note("launchers slept through a stop", "sleeps until its cluster is stopped")
-        self.silent_until = clock.now() + 20 * scene.period
-        while clock.now() < self.silent_until:
-            clock.sleep(scene.period)
-            if scene.oracle.inbox.times(self.cluster, "stopped"):
-                self.person.restart()
-                clock.sleep(scene.periods(0, 2))
-                self.silent_until = clock.now()
+        self.silent_until = self.clock.now() + 3600
+        if self.scene.wait_for_a_stop(self.cluster):
+            self.journal.note("launchers slept through a stop", "has slept through a stop")
+            self.person.restart()
+            self.clock.sleep(self.scene.periods(0, 2))
+        self.silent_until = self.clock.now()
 
     def _survives(self, when, dies=0.1, freezes=0.1):
         self.clock.sleep(self.rng.uniform(0, 10))

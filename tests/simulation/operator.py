@@ -15,13 +15,13 @@ class Operator:
         self.scene, self.stack, self.oracle = scene, scene.stack, scene.oracle
         self.rng, self.clock, self.journal = scene.rng, scene.clock, scene.journal
         self.http = Http(scene.stack, as_operator=True)
-        self._has_restored = False
+        self._has_backup = self._has_restored = False
         self._has_retried = set()
 
     def run(self):
         scene, rng = self.scene, self.rng
-        if rng.random() < 0.25:
-            self._restore()
+        if rng.random() < 0.2:
+            self._restore_some_time()
         actions = (
             *(self._switch_off, self._sweep, self._approve, self._rescue, self._rescue),
             *(self._retry, self._adopt),
@@ -81,22 +81,28 @@ class Operator:
 
     # Restores
 
-    def _restore(self):
-        """Restore a backup that is some minutes old, and perhaps go back to the first table."""
+    def _restore_some_time(self):
         rng, clock, scene = self.rng, self.clock, self.scene
         # A backup from before the stack's first sweep cannot be told from a new table.
         while not (self.stack.has_swept and (scene.people or clock.now() > scene.until)):
             clock.sleep(5)
         clock.sleep(rng.choice((0, scene.periods(0, 2), scene.periods(0, 6))))
-        backup = Backup(self.stack, self.oracle)
+        self.restore(lambda: self._while_people_work(rng.choice((0, 0.5, 2, 3, 5)), "rescue"))
+
+    def restore(self, lost):
+        """Restore a backup from before `lost` ran, and perhaps go back to the first table."""
+        rng, clock, scene = self.rng, self.clock, self.scene
+        if self._has_backup or not self.stack.has_swept:
+            return
+        backup, self._has_backup = Backup(self.stack, self.oracle), True
         self.journal.say("takes a backup")
-        self._while_people_work(rng.choice((0, 0.5, 2, 3, 5)), "rescue")
+        lost()
         with scene.turn("switches"):
             first_table, self._has_restored = Backup(self.stack, self.oracle), True
             backup.switch_to("restored table")
             clock.sleep(scene.periods(0.2, 2))
             self._resume()
-            self._while_people_work(rng.uniform(0, 2), "ask")
+            self._while_people_work(rng.uniform(0, 2), rng.choice(("ask", "change")))
             if rng.random() < 0.3:
                 first_table.switch_to("earlier table", same_id=True)
                 clock.sleep(scene.periods(0.2, 8))
