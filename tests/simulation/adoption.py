@@ -39,6 +39,8 @@ def _adopt(scene, region, instance):
     if rng.random() < 0.2:
         scene.journal.note("adopt: never tagged", f"never tags it for {cluster.id}")
         cluster.misreported = True
+        for each in (each for each in former if each.instance):
+            cluster.ledger.inherit(each.ledger.promises)  # Its release gives up the same hold.
         scene.start("adopter", owner.release, True)
         return None
 

@@ -52,7 +52,7 @@ class Job:
 
     def _work(self):
         """Return how it reports its end, or None if it does not."""
-        rng, scene, owner = self.rng, self.scene, self.person
+        rng, owner = self.rng, self.person
         if not self._survives("before launching", dies=0.05):
             return None
         ids = self._launch()
@@ -126,6 +126,7 @@ class Job:
         self.silent_until = self.clock.now() + 3600
         if self.scene.wait_for_a_stop(self.cluster):
             self.journal.note("launchers slept through a stop", "has slept through a stop")
+            self.clock.sleep(30)  # EC2 cannot stop and start an instance in its first second.
             self.person.restart()
             self.clock.sleep(self.scene.periods(0, 2))
         self.silent_until = self.clock.now()
