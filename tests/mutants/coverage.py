@@ -6,6 +6,13 @@ OBSERVING, SWEEP = "service/observing.py", "service/account_sweep.py"
 
 GUARDS = [
     (
+        "strays: one empty read forgets no region",
+        "domain/accounts.py",
+        "prefix + key, read=())",
+        "prefix + key, read)",
+        "test_one_read_that_lacks_a_stray_does_not_let_its_region_go_unread",
+    ),
+    (
         "denied region: only an SCP's denial",
         DENIED,
         " and SCP in error",

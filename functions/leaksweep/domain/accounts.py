@@ -139,7 +139,8 @@ def announce_strays(
         regions = sorted(set(found.values()))
         instances_first = sorted(found, key=lambda i: (kind_of(i) is not INSTANCE, i))
         draft = words.strays(tags, regions, instances_first)
-        _raise_in_regions(notifier.within(regions), draft, prefix + key, read)
+        # One empty read proves nothing, so no region is forgotten while the incident lasts (P3).
+        _raise_in_regions(notifier.within(regions), draft, prefix + key, read=())
     for key in _open(notifier, prefix) - groups.keys() if read else ():
         if all(region in read for region in notifier.incidents[prefix + key].regions):
             notifier.resolve(prefix + key, words.strays_gone(key), after=settings.recheck)

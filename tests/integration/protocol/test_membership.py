@@ -247,6 +247,27 @@ def test_adopting_what_is_being_torn_down_is_too_late_until_that_is_abandoned(wo
     assert alive(world, nodes) == nodes
 
 
+def test_one_read_that_lacks_a_stray_does_not_let_its_region_go_unread(world):
+    world.deploy(regions="us-east-1,eu-west-1")
+    world.run(MINUTE)
+    tags = world.tags("main-" + "a" * 20)
+    near, far = (world.ec2(region).instance(tags) for region in ("us-east-1", "eu-west-1"))
+    world.run(HOUR)
+    far.tags.clear()
+    world.sweep_on_request()
+    far.tags.update(tags)
+    world.ec2("eu-west-1").denied = True
+
+    world.ec2().terminate(near)
+    world.run(HOUR)
+    assert "stray" not in [event["resolves"] for event in world.events("resolved")]
+
+    world.ec2("eu-west-1").denied = False
+    world.ec2("eu-west-1").terminate(far)
+    world.run(HOUR)
+    assert "stray" in [event["resolves"] for event in world.events("resolved")]
+
+
 def test_new_stray_alerts_once_and_resolves_while_another_region_is_blind(world):
     world.deploy(regions="us-east-1,eu-west-1")
     world.run(MINUTE)
