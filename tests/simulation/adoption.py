@@ -56,6 +56,8 @@ def _adopt(scene, region, instance):
     region.tag(instance, cluster.tags)
     for each in (each for each in former if not each.instance):
         each.made.remove(instance)
+        # A stale read let this adoption take it from another, which still claims it.
+        each.misreported |= instance.id in each.recorded.claimed and oracle.is_surely_live(each)
     if claimed or any(other.misreported for other in oracle.clusters.values()):
         cluster.share(instance)  # Another live intent may have reported it.
     (cluster.must_stay.add if KEEP_TAG in instance.tags else cluster.made.append)(instance)

@@ -125,7 +125,9 @@ class Debts:
             lost = cluster.rewound and all(map(is_untraceable, stuck))
             return None if lost or self._escalated(cluster) else f"nobody was told of {stuck}"
         # A leftover with no creation time is a stray if EC2 first shows it after the late window.
+        # Beside an earlier stray, it is named in `closed` and waits for the daily reminder.
         notices = ("left_behind", "kept", "stray")
+        notices += ("closed",) if self.events[cluster.id, "stray"] else ()
         reported = {each for kind in notices for each in self.named(cluster.id, kind)}
         if leaks := [r for r in left if r.kind in _MUST_GO or r.id not in reported]:
             return f"{leaks} of {cluster.id} leaked"
@@ -170,7 +172,8 @@ class Debts:
 def _may_have_more(cluster):
     """Tell whether it may have compute besides instances of its own, which no stop reaches."""
     parts = (*cluster.resources(), *cluster.to_report)
-    others = any(r.alive and r.kind in COMPUTE and r.kind != "instance" for r in parts)
+    compute = (r for r in parts if r.alive and r.kind in COMPUTE)
+    others = any(r.kind != "instance" or INTENT_TAG not in r.tags for r in compute)
     kept = any(r.alive and KEEP_TAG in r.tags for r in cluster.must_stay)
     claims = cluster.recorded.known - {r.id for r in cluster.resources()}
     return others or kept or cluster.misreported or bool(claims)

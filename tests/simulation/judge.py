@@ -160,7 +160,9 @@ class Judge:
         expired = last(promises, *LIFETIMES)
         saving = [each for each in promises if each.source != "lock" or each.known_at < expired]
         complaint = self._against_its_warnings(act, cluster, "suspect", wanted_until(saving))
-        if not complaint and act.at < wanted_until(promises) + cluster.grace:
+        parked = max(self.inbox.times(cluster, "parked", before=act.at), default=math.inf)
+        in_time = [each for each in promises if each in saving or each.known_at < parked]
+        if not complaint and act.at < wanted_until(in_time) + cluster.grace:
             return " before the grace after it was wanted was over"
         return complaint
 

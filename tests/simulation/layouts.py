@@ -147,6 +147,7 @@ def _copied_tag(cluster, rng, tally):
     region.start(old)
     if age < min(skews):
         tally("copied tags within the skew")
+        cluster.maybe_up |= cluster.may_stop  # A member's restart may count in place of an `up`.
         cluster.made.append(old)
     else:
         tally("copied tags")
