@@ -344,6 +344,8 @@ class Judge:
     def _restarted(self, act, cluster, since):
         versions = self._versions(act, cluster)
         for at, node in cluster.starts:
+            if at <= node.born + 10:
+                continue  # EC2 cannot launch, stop and start an instance so quickly.
             if since < at <= act.read_at(node.id) and node in versions and versions[node].alive:
                 return node
         return None
