@@ -40,7 +40,7 @@ _GUARDS = [
     (
         "a hold follows a lost tag into an adoption",
         ADOPT,
-        "predecessors(live, last",
+        "predecessors(live[instance], last",
         "predecessors([], last",
         "test_hold_follows_a_machine_that_loses_its_tag_and_is_adopted",
     ),

@@ -463,6 +463,13 @@ GUARDS = [
         "test_instance_announced_as_safe_is_not_taken_by_its_group",
     ),
     Guard(
+        "an adoption's tag that a read lacks",
+        "service/adopt.py",
+        "adoption.refuse_just_untagged(each, instance)",
+        "pass",
+        "test_read_that_lacks_an_adoptions_tag_lets_no_other_adoption_take_the_machine",
+    ),
+    Guard(
         "adopting is too late once ended",
         "service/adopt.py",
         "if taken and not holder.needs_approval:",

@@ -91,6 +91,18 @@ def refuse_unplanned(takings: Takings, planned: Collection[str]) -> None:
         )
 
 
+def refuse_just_untagged(holder: Record, instance: str) -> None:
+    """An adoption's tag comes late, so a stale read of EC2 lacks it, just as if it was removed."""
+    member, intent = holder.members[instance], holder.intent
+    if member.adopted and member.tagged and member.standing == "member" and not intent.enrolment:
+        raise Refused(
+            "taken",
+            f"{instance} is already in the live intent {intent.name}. "
+            "If you have just removed its tag, try again in a few minutes",
+            intent.id,
+        )
+
+
 def _refuse_spared(record: Record, takings: Takings) -> None:
     """What the intent has said that it spares is adopted only if the caller names it."""
     for each in takings.siblings:

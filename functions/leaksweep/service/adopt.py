@@ -1,9 +1,10 @@
 """Puts existing resources under an intent. The caller tags them afterwards, with its own rights."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
@@ -22,6 +23,7 @@ from leaksweep.service import adopt_groups, launch, opening, queries
 from leaksweep.service.context import Caller, Services
 from leaksweep.store.intents import Stored
 
+T = TypeVar("T")
 Vacate = Callable[[Stored], Stored | None]
 
 _LOOKING = 40
@@ -126,24 +128,32 @@ def _take_over(
     services: Services, heir: Intent, instances: Sequence[str], act: Act, dry_run: bool
 ) -> list[Intent]:
     """Return the intents that had them. An enrolment is closed first, so that no hold follows."""
-    holders = queries.live_with(services, heir.account)
+    live: dict[str, list[Intent]] = {}
+    for instance, holders in _each(services, queries.live_with(services, heir.account), instances):
+        others = [each for each in holders if each.intent.id != heir.id]
+        for each in others:
+            adoption.refuse_just_untagged(each, instance)
+        live[instance] = [each.intent for each in others]
     release = partial(
         enrolment.release, reason=ADOPTED, now=act.now, settings=act.settings, by=act.by
     )
 
     def take(instance: str) -> list[Intent]:
-        live = [each.intent for each in holders(instance) if each.intent.id != heir.id]
         last = services.store.intents.current(heir.account, instance)
         if last and last.record.intent.enrolment and not dry_run:
             last = services.store.intents.change(last, release)
-        return lifetimes.predecessors(live, last.record.intent if last else None)
+        return lifetimes.predecessors(live[instance], last.record.intent if last else None)
 
-    taken = []
-    for _, earlier in services.each(take, instances):
-        if isinstance(earlier, Exception):
-            raise earlier
-        taken += earlier
-    return taken
+    return [each for _, earlier in _each(services, take, instances) for each in earlier]
+
+
+def _each(
+    services: Services, work: Callable[[str], T], instances: Sequence[str]
+) -> Iterator[tuple[str, T]]:
+    for instance, result in services.each(work, instances):
+        if isinstance(result, Exception):
+            raise result
+        yield instance, result
 
 
 def _asked_again(earlier: Intent, request: launch.Request) -> Choices:

@@ -90,6 +90,21 @@ def test_hold_follows_a_machine_that_loses_its_tag_and_is_adopted(world, held):
     assert node.state == "running"
 
 
+def test_read_that_lacks_an_adoptions_tag_lets_no_other_adoption_take_the_machine(world):
+    (enrolment, other), node = enrolled(world), world.ec2().instance()
+    box = adopted(world, [node], ttl=None, forever=True)
+    world.run(2 * MINUTE)
+    world.ec2().untag(node, "leaksweep-intent")  # A stale read shows the same.
+
+    with pytest.raises(Refused, match="already in the live intent box") as refusal:
+        adopted(world, [other, node], "second")
+
+    assert refusal.value.intent_id == box
+    assert world.intent(enrolment).live
+    world.run(3 * MINUTE)
+    assert world.intent(adopted(world, [other, node], "second")).live
+
+
 def test_later_adoption_does_not_bring_back_a_hold_that_was_released(world):
     enrolment, node = enrolled(world)
     ask(world, enrolment, "hold")
