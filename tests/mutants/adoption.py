@@ -4,7 +4,8 @@ CONTROLLERS = "domain/controllers.py"
 RULES, READS, ADOPT = "domain/adoption.py", "service/adopt_groups.py", "service/adopt.py"
 MANAGED = "test_group_that_a_service_manages_is_refused"
 KEPT = "test_group_that_a_keep_tag_would_spare_is_refused"
-STOPPED = "test_group_is_refused_for_a_cluster_that_is_to_be_stopped"
+STOPPED = "test_no_command_accepts_a_stop_for_the_nodes_of_a_group"
+NOT_ADDED = "test_group_is_not_added_to_an_intent_that_is_to_be_stopped"
 HIDDEN = "test_no_plan_is_made_while_aws_hides_a_part_of_it"
 UNPLANNED = "test_instance_that_joins_while_the_plan_is_on_the_screen_is_not_taken"
 UNTAGGED = "test_group_that_could_not_be_tagged_is_warned_of_until_a_repeat_mends_it"
@@ -54,15 +55,16 @@ _GUARDS = [
         "False",
         "test_group_that_is_too_large_is_refused",
     ),
-    ("a stop at expiry", RULES, 'intent.on_expiry == "stop" or ', "", STOPPED),
-    ("a stop for idleness", ADOPT, " or wanted.idle:", ":", STOPPED),
+    ("a stop at expiry", RULES, 'intent.on_expiry == "stop" or ', "", NOT_ADDED),
     (
-        "an earlier intent's stop",
+        "an earlier intent's watch for idleness",
         RULES,
-        "    refuse_stops(intent, takings)\n",
-        "",
-        "test_group_is_not_added_to_an_intent_that_is_to_be_stopped",
+        " or intent.idle:",
+        ":",
+        "test_group_is_not_added_to_an_intent_that_is_watched_for_idleness",
     ),
+    ("a stop for idleness", ADOPT, " or wanted.idle:", ":", STOPPED),
+    ("an earlier intent's stop", RULES, "    refuse_stops(intent, takings)\n", "", NOT_ADDED),
     (
         "another intent's tag",
         ADOPT,
@@ -138,8 +140,8 @@ _GUARDS = [
     ),
     (
         "an ended intent",
-        RULES,
-        "    lifecycle.require_live(record.intent)\n",
+        ADOPT,
+        "            lifecycle.require_live(record.intent)\n",
         "",
         "test_group_is_not_added_to_an_intent_that_ends_meanwhile",
     ),

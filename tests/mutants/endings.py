@@ -159,7 +159,7 @@ _GUARDS = [
         PARKING,
         "intent.was_idle |= stop.tried and",
         "intent.was_idle |= False and",
-        "test_job_whose_cluster_was_once_stopped_for_idleness_parks_it",
+        "test_stop_for_idleness_that_no_look_confirmed_counts_at_the_jobs_exit",
     ),
     ("a relaunch", ENDINGS, " or relaunching", "", JOINED),
     (
@@ -176,7 +176,13 @@ _GUARDS = [
         "pass",
         LOOKED,
     ),
-    ("a failed look", ENDINGS, "if seen is None or not seen.answers_gate:", "if False:", LOOKED),
+    (
+        "a failed look",
+        ENDINGS,
+        "if seen is None or not seen.answers_gate:",
+        "if False:",
+        "test_exit_beside_other_compute_parks_what_a_failed_look_may_hide",
+    ),
     (
         "a late heartbeat",
         "domain/lifecycle.py",

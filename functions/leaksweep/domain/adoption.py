@@ -6,7 +6,7 @@ A group here is an Auto Scaling group, a fleet, a spot fleet or a persistent spo
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from leaksweep.domain import capacity, controllers, lifecycle, lifetimes
+from leaksweep.domain import capacity, controllers, lifetimes
 from leaksweep.domain.errors import Refused, TooLarge
 from leaksweep.domain.intent import Intent, Member, Record
 from leaksweep.domain.kinds import GROUP, INSTANCE, kind_of
@@ -127,7 +127,6 @@ def is_repeat(record: Record, takings: Takings) -> bool:
 
 def add(record: Record, takings: Takings, act: Act) -> None:
     """Make members of whatever is not an adopted member yet. It is safe to run twice."""
-    lifecycle.require_live(record.intent)
     known = set(record.members)
     new = [each for each in takings.everything if not _is_adopted(record, each)]
     for each in new:
@@ -146,7 +145,7 @@ def widen(record: Record, takings: Takings, act: Act) -> None:
     refuse_stops(intent, takings)
     _refuse_spared(record, takings)
     adds = not all(_is_adopted(record, each) for each in takings.everything)
-    if adds and intent.live and intent.overdue_at <= act.now:
+    if adds and intent.overdue_at <= act.now:
         raise Refused(
             "expired",
             f"{intent.name} has expired, so what is added to it would be deleted within minutes. "

@@ -319,12 +319,21 @@ def test_group_is_not_added_to_an_intent_that_is_to_be_stopped(cli):
     assert "cannot be stopped" in refusal(cli, line(node), 2)
 
 
+def test_group_is_not_added_to_an_intent_that_is_watched_for_idleness(cli):
+    node = cli.world.ec2().instance()
+    adopt(cli, node, flags="--on-expiry terminate --idle 1h")
+    attach(cli, old(cli), node)
+    assert "cannot be stopped" in refusal(cli, line(node), 2)
+
+
 @pytest.mark.parametrize("flags", ["--on-expiry stop", "--idle 2h"])
 @pytest.mark.parametrize("kind", WITH_MANY)
 def test_no_command_accepts_a_stop_for_the_nodes_of_a_group(cli, kind, flags):
     node = old(cli, kind).children[0]
     assert "cannot be stopped" in refusal(cli, line(node, flags=flags), 2)
     adopt(cli, node)
+    assert "cannot be stopped" in cli(f"lifetime old {flags} --as-operator", 2).err
+    cli.aws.fail(None, service="ec2", times=None)  # The record alone shows the group, too.
     assert "cannot be stopped" in cli(f"lifetime old {flags} --as-operator", 2).err
 
 

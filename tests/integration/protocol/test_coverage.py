@@ -142,7 +142,8 @@ def test_account_that_could_not_be_read_keeps_its_regions_awake(world):
         world.aws.missing_roles.add(role_arn(member, "read"))
         world.run(MINUTE)
         world.aws.missing_roles.clear()
-        world.run(4 * MINUTE)
+        assert any(reply["Tags"] for reply in listings(world, 1, OREGON))
+        world.run(3 * MINUTE)
     assert "not_enrolled" not in [event["resolves"] for event in world.events("resolved")]
 
 
