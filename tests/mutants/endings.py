@@ -159,7 +159,7 @@ _GUARDS = [
         PARKING,
         "intent.was_idle |= stop.tried and",
         "intent.was_idle |= False and",
-        "test_stop_for_idleness_that_no_look_confirmed_counts_at_the_jobs_exit",
+        "test_job_whose_cluster_was_once_stopped_for_idleness_parks_it",
     ),
     ("a relaunch", ENDINGS, " or relaunching", "", JOINED),
     (

@@ -1,10 +1,9 @@
 """Puts existing resources under an intent. The caller tags them afterwards, with its own rights."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
@@ -23,7 +22,6 @@ from leaksweep.service import adopt_groups, launch, opening, queries
 from leaksweep.service.context import Caller, Services
 from leaksweep.store.intents import Stored
 
-T = TypeVar("T")
 Vacate = Callable[[Stored], Stored | None]
 
 _LOOKING = 40
@@ -129,7 +127,8 @@ def _take_over(
 ) -> list[Intent]:
     """Return the intents that had them. An enrolment is closed first, so that no hold follows."""
     live: dict[str, list[Intent]] = {}
-    for instance, holders in _each(services, queries.live_with(services, heir.account), instances):
+    found = services.each_or_raise(queries.live_with(services, heir.account), instances)
+    for instance, holders in zip(instances, found, strict=True):
         others = [each for each in holders if each.intent.id != heir.id]
         for each in others:
             adoption.refuse_just_untagged(each, instance)
@@ -144,16 +143,7 @@ def _take_over(
             last = services.store.intents.change(last, release)
         return lifetimes.predecessors(live[instance], last.record.intent if last else None)
 
-    return [each for _, earlier in _each(services, take, instances) for each in earlier]
-
-
-def _each(
-    services: Services, work: Callable[[str], T], instances: Sequence[str]
-) -> Iterator[tuple[str, T]]:
-    for instance, result in services.each(work, instances):
-        if isinstance(result, Exception):
-            raise result
-        yield instance, result
+    return [each for earlier in services.each_or_raise(take, instances) for each in earlier]
 
 
 def _asked_again(earlier: Intent, request: launch.Request) -> Choices:

@@ -150,9 +150,7 @@ class _Publisher:
             self._read()
         self.services.store.delivery.change(self._plan)
         if self.round.keys:
-            for _, result in self.services.each(self._send, list(self.round.keys)):
-                if isinstance(result, Exception):
-                    raise result
+            self.services.each_or_raise(self._send, list(self.round.keys))
             self._record()
         elif self.round.wait_until and not self.must_read:
             self.clock.sleep(max(0, self.round.wait_until - self.clock.now()))
@@ -283,9 +281,7 @@ class _Publisher:
             alerts = {key: self.unsent[key] for key in batch}
             self.outbox.record({k: None if self._is_done(a) else a for k, a in alerts.items()})
 
-        for _, result in self.services.each(store, chunks(keys, PER_WRITE)):
-            if isinstance(result, Exception):
-                raise result
+        self.services.each_or_raise(store, chunks(keys, PER_WRITE))
         for key in keys:
             if self._is_done(self.unsent[key]):
                 del self.unsent[key]

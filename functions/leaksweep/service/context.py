@@ -66,6 +66,15 @@ class Services:
         results = self.parallel([partial(work, item) for item in items], TABLE_THREADS, None)
         return list(zip(items, results, strict=True))
 
+    def each_or_raise(self, work: Callable[[T], U], items: Sequence[T]) -> list[U]:
+        """Do as `each` does, and then raise the first failure."""
+        results = []
+        for _, result in self.each(work, items):
+            if isinstance(result, Exception):
+                raise result
+            results.append(result)
+        return results
+
     def everywhere(
         self, work: Callable[[T], U], places: Sequence[T], deadline: float, threads: int = 40
     ) -> dict[T, U | Exception]:

@@ -128,9 +128,7 @@ class Turn:
             if intent.live:
                 self.store.rows.put(intent, row, batch)
         batch.flush()
-        for _, result in self.services.each(lambda it: self.store.rows.mark(*it), unmarked):
-            if isinstance(result, Exception):
-                raise result
+        self.services.each_or_raise(lambda it: self.store.rows.mark(*it), unmarked)
 
     def _readable(self, intent_ids: list[str]) -> Iterator[Stored]:
         for _, stored in queries.each_stored(self.services, intent_ids):

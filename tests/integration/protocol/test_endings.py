@@ -340,22 +340,6 @@ def test_job_that_relaunches_a_parked_cluster_parks_it_again_and_warns_nobody(wo
     assert {"overrun", "suspect"}.isdisjoint(kinds(world))
 
 
-def test_stop_for_idleness_that_no_look_confirmed_counts_at_the_jobs_exit(world):
-    intent = world.open(idle="20m")
-    (node,) = world.instances(intent)
-    world.up(intent)
-    mend = world.aws.fail("describe_instances", times=None, where=lambda _: node.state != "running")
-    world.run(40 * MINUTE, renewing=[intent])
-    assert node.state == "stopped"
-    world.ec2().start(node)
-    world.run(MINUTE, renewing=[intent])
-    mend()
-    world.run(5 * MINUTE, renewing=[intent])
-    assert "started within 30d" in world.exit(intent, failed=True).text
-    world.run(MINUTE)
-    assert states(world, [node]) == {"stopped"}
-
-
 def test_exit_beside_other_compute_parks_what_a_failed_look_may_hide(world):
     intent = world.open(on_expiry="stop")
     group = world.ec2().group(world.tags(intent), size=0)
@@ -371,11 +355,15 @@ def test_exit_beside_other_compute_parks_what_a_failed_look_may_hide(world):
     assert node.alive
 
 
-def test_job_whose_cluster_was_once_stopped_for_idleness_parks_it(world):
+@pytest.mark.parametrize("seen_stopped", [True, False])
+def test_job_whose_cluster_was_once_stopped_for_idleness_parks_it(world, seen_stopped):
     intent = world.open(idle="20m")
     (node,) = world.instances(intent)
     world.up(intent)
+    hidden = {"where": lambda _: not seen_stopped and node.state != "running"}
+    world.aws.fail("describe_instances", times=None, **hidden)
     world.run(40 * MINUTE, renewing=[intent])
+    assert node.state == "stopped"
     world.ec2().start(node)
     world.run(5 * MINUTE, renewing=[intent])
     assert "started within 30d" in world.exit(intent, failed=True).text
