@@ -8,6 +8,7 @@ RELAUNCHED = "test_relaunch_takes_what_protects_more_and_says_how_things_stand"
 NOTICES = "test_parked_cluster_gets_its_notices_before_it_ends"
 JOINED = "test_job_never_ends_a_cluster_that_it_joined_or_that_another_is_relaunching"
 LOOKED = "test_exit_counts_what_happened_since_the_last_sweep"
+BESIDE = "test_exit_beside_other_compute_spares_a_late_instance_that_it_would_have_stopped"
 UNSEEN = "test_instance_that_ec2_shows_only_after_the_exit_is_never_terminated"
 ENDINGS = "domain/endings.py"
 LIFETIMES = "domain/lifetimes.py"
@@ -86,6 +87,15 @@ _GUARDS = [
         "if False and",
         "test_approval_spares_an_instance_that_showed_only_after_an_exit_in_report_mode",
     ),
+    (
+        "one that shows late beside other compute",
+        ENDINGS,
+        "failover and intent.keeps_disks:",
+        "failover and intent.keeps_disks and _may_be_unseen(record, seen):",
+        BESIDE,
+    ),
+    ("that compute still goes", "domain/stillness.py", "stop and stop.beside:", "False:", BESIDE),
+    ("its nodes go too", "domain/stillness.py", "if not _has_owner(", "if True or (", BESIDE),
     (
         "only an exit cuts keep_stopped short",
         "domain/stillness.py",

@@ -59,9 +59,7 @@ def rule(record: Record, by: Ender, seen: Observation | None, control: Control, 
 
 def _may_be_unseen(record: Record, seen: Observation | None) -> bool:
     """EC2 is slow to show a launch. The worker looks again, and ends it if there was none."""
-    return bool(
-        record.intent.keeps_disks and seen and not any(stillness.other_compute(record, seen))
-    )
+    return bool(seen and not any(stillness.other_compute(record, seen)))
 
 
 def needs_look(intent: Intent, report: Report) -> bool:
@@ -152,9 +150,10 @@ def _leave(
     reason, intent.exited = words.reason(intent, report.failed, report.error), True
     if ending == "ended":
         lifecycle.end(record, act, reason, enforcing)
-        if not report.failover and _may_be_unseen(record, seen):
+        if not report.failover and intent.keeps_disks:
             # It ends as a parked one does, so that an instance that still shows is spared.
             intent.stop = Stop(cause="expiry", at=act.now, epoch=0, confirmed_at=act.now)
+            intent.stop.beside = not _may_be_unseen(record, seen)
         return
     intent.log(act.now, act.by, "exited", reason)
     _let_go(intent, ending, act.now)

@@ -114,7 +114,13 @@ def unrest(record: Record, seen: Observation) -> list[str]:
     nodes = [m.id for m in instances(record) if not _is_still(m, found(m.id))]
     if stop and stop.cause == "idle":
         return [each for each in nodes if not ((shown := found(each)) and shown.keep)]
+    if stop and stop.beside:  # That compute goes, with its own nodes. Only a lone instance counts.
+        return [each for each in nodes if not _has_owner(record.members[each], found(each))]
     return [*nodes, *other_compute(record, seen)]
+
+
+def _has_owner(member: Member, found: Resource | None) -> bool:
+    return bool(owner_of(found) if found else member.parent)
 
 
 def _is_still(member: Member, found: Resource | None) -> bool:

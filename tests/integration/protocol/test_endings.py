@@ -166,10 +166,13 @@ def test_job_with_nothing_to_stop_ends(left):
         world.run(MINUTE)
         world.ec2().terminate(node)
     if left == "other compute":
-        world.ec2().group(world.tags(intent), size=0)
+        group = world.ec2().group(world.tags(intent), size=0)
     exit(world, intent)
     world.run(3 * MINUTE * (left == "a terminated instance"))
     assert not world.intent(intent).live
+    if left == "other compute":
+        world.run(15 * MINUTE)
+        assert (group.alive, world.intent(intent).state) == (False, "closed")
 
 
 def test_job_that_launched_nothing_frees_its_name_and_ends_without_an_alert(world):
@@ -197,6 +200,32 @@ def test_instance_that_ec2_shows_only_after_the_exit_is_never_terminated(
     world.run(HOUR)
     assert states(world, nodes) == {state}
     assert ("spared" in kinds(world)) == (state == "running")
+
+
+@pytest.mark.parametrize("mode", ["enforce", "report"])
+@pytest.mark.parametrize("lag", [1, 40, 200])
+@pytest.mark.parametrize("whose", ["the job's", "the group's"])
+def test_exit_beside_other_compute_spares_a_late_instance_that_it_would_have_stopped(
+    mode, lag, whose
+):
+    world = World(mode=mode)
+    intent = opened(world, on_expiry="stop")
+    tags, lone = world.tags(intent), whose == "the job's"
+    group = world.ec2().group(tags, size=0)
+    world.faults.lag = lag
+    if lone:
+        (node,) = world.instances(intent)
+    assert exit(world, intent)["outcome"] == "ended"
+    if not lone:
+        node = world.ec2().instance(tags | {"aws:autoscaling:groupName": group.id}, parent=group)
+        group.change(node.born, children=(node,))
+    if mode == "report":
+        world.deploy(mode="enforce")
+        world.run(NOTICE)
+        call(world, f"operator/intents/{intent}/approve", {})
+    world.run(HOUR)
+    assert (node.alive, "spared" in kinds(world)) == (lone, lone)
+    assert lone or not group.alive
 
 
 @pytest.mark.parametrize("request_", [{"on_expiry": "stop"}, {"idle": "2h"}])

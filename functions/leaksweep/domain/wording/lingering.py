@@ -29,7 +29,7 @@ def stopped(intent: Intent, found: Sequence[Member]) -> Draft:
 
 def spared(intent: Intent, found: Sequence[Member]) -> Draft:
     reason = (
-        "It was started again just after it had ended, so nothing was torn down. It has no "
+        "It was found running just after it had ended, so its teardown was called off. It has no "
         f"lifetime, and nothing will stop it until it is adopted. Still billing: {_named(found)}."
     )
     return Draft("spared", reason, command(intent, found), ids(found), every=_every(found))

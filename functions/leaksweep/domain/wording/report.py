@@ -62,7 +62,7 @@ _TROUBLES = {
 
 _LINGERING = {
     "still_billing": "Its instances are stopped, and this still bills.",
-    "spared": "It was started just after it had ended, so it was spared and has no lifetime.",
+    "spared": "It was found running just after it had ended, so it was spared and has no lifetime.",
 }
 
 
