@@ -97,6 +97,13 @@ _GUARDS = [
     ("that compute still goes", "domain/stillness.py", "stop and stop.beside:", "False:", BESIDE),
     ("its nodes go too", "domain/stillness.py", "if not _has_owner(", "if True or (", BESIDE),
     (
+        "a refresh unbars no gate of a running cluster",
+        "domain/teardown.py",
+        "barred &= _may_run(record, seen)",
+        "barred = False",
+        "test_refresh_in_report_mode_unbars_the_gate_only_if_nothing_runs",
+    ),
+    (
         "only an exit cuts keep_stopped short",
         "domain/stillness.py",
         "stop.at_exit",

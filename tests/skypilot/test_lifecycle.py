@@ -1,5 +1,7 @@
 """With the plugin, a wanted cluster goes on as before."""
 
+import pytest
+
 from leaksweep.local.aws import ec2_error
 from tests.support.local import eventually
 
@@ -60,17 +62,24 @@ def test_late_node_of_a_failed_attempt_is_never_reused(sky, cloud):
     eventually(lambda: cloud.nodes("late") == {late: "terminated", successor: "running"})
 
 
-def test_failover_and_down_work_while_the_stack_may_not_delete(sky, cloud, client):
+@pytest.mark.parametrize("name", ["paused", "looked-first"])
+def test_failover_and_down_work_while_the_stack_may_not_delete(sky, cloud, client, name):
+    def after_the_stacks_look(call):
+        eventually(lambda: client.status(name)["gate"] == "shut")
+        return call()
+
     client.pause()
     try:
         cloud.faults["CreateTags"] = refuse
-        assert sky("launch", "paused", nodes=1).fails_over
+        if name == "looked-first":
+            cloud.faults["TerminateInstances"] = after_the_stacks_look
+        assert sky("launch", name, nodes=1).fails_over
         cloud.faults.clear()
-        assert sky("launch", "paused", nodes=1).error is None
-        assert sky("down", "paused").error is None
+        assert sky("launch", name, nodes=1).error is None
+        assert sky("down", name).error is None
     finally:
         client.resume()
-    assert cloud.states("paused") == ["terminated"] * 2
+    assert cloud.states(name) == ["terminated"] * 2
 
 
 def test_ttl_comes_from_the_label_or_the_plugin_and_never_for_a_controller(sky, client):

@@ -22,8 +22,17 @@ def record_look(record: Record, seen: Observation, denied: Denied) -> None:
     """Record a look by a worker that may not delete. It counts as no attempt."""
     intent = record.intent
     intent.looked = True
-    if safety.gate_holders(record) or not seen.answers_gate:
+    if _may_run(record, seen):
         intent.barred, intent.last_error = True, failures.nothing_deleted(denied, seen.gate_errors)
+
+
+def unbar(record: Record, seen: Observation) -> None:
+    """Once its owner has terminated what shut the gate, that waits for a sweep to open it."""
+    record.intent.barred &= _may_run(record, seen)
+
+
+def _may_run(record: Record, seen: Observation) -> bool:
+    return bool(safety.gate_holders(record)) or not seen.answers_gate
 
 
 def review(

@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple, get_args
 
 from leaksweep.cloud.calls import chunks
-from leaksweep.domain import indexing, names, rows, sightings, uncovered
+from leaksweep.domain import indexing, names, rows, sightings, teardown, uncovered
 from leaksweep.domain.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.intent import Record, State
 from leaksweep.domain.kinds import OTHER, SERVICES, kind_of
@@ -231,6 +231,7 @@ def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record,
         if not latest.intent.enrolment:
             uncovered.store(latest, surveys[latest.intent.id], seen, now, services.settings)
         sightings.take_in(latest, seen, now, services.settings)
+        teardown.unbar(latest, seen)
 
     stored = services.store.intents.change(record.intent.id, store)
     Costs(services).request(sorted(stored.record.price_keys()))

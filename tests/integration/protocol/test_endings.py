@@ -253,6 +253,25 @@ def test_approval_spares_an_instance_that_showed_only_after_an_exit_in_report_mo
     assert (node.state, "spared" in kinds(world)) == ("running", True)
 
 
+@pytest.mark.parametrize(
+    ("terminated", "readable", "gates"),
+    [(True, True, "waiting open"), (True, False, "shut shut"), (False, True, "shut shut")],
+)
+def test_refresh_in_report_mode_unbars_the_gate_only_if_nothing_runs(terminated, readable, gates):
+    world = World(mode="report")
+    intent = opened(world)
+    (node,) = world.instances(intent)
+    exit(world, intent, failover=True)
+    world.run(MINUTE)
+    assert view(world, intent)["gate"] == "shut"
+    if terminated:
+        world.ec2().terminate(node)
+    world.aws.fail(None, service="ec2", region="us-east-1", times=0 if readable else None)
+    refreshed = ask(world, intent, "refresh")["gate"]
+    world.run(MINUTE)
+    assert [refreshed, view(world, intent)["gate"]] == gates.split()
+
+
 def test_sweeper_keeps_what_it_parked_for_as_long_as_it_said_even_with_no_instance(world):
     intent = opened(world, on_expiry="stop", delete=["volumes"])
     volume = world.ec2().create("volume", world.tags(intent))

@@ -72,6 +72,9 @@ class Provisioner:
         def on_teardown(launch: Launch) -> None:
             fence.note_ended(launch.id)
             _terminate(region, launch.instances)
+            if launch.view["needs_approval"]:  # The stack may have looked first, and shut the gate.
+                with suppress(LeaksweepError):
+                    job.api.status(launch.id, refresh=True)
 
         try:
             asked = lifetime.of(cluster_name, config.node_config, self._default)
