@@ -162,6 +162,13 @@ GUARDS = [
     ),
     ("the main route table", KINDS + "_network.py", "needs.get(None, True)", "False", STAYS),
     (
+        "a second listing of gateways",
+        KINDS + "_network.py",
+        "for _ in range(2):",
+        "for _ in range(1):",
+        "test_one_empty_read_makes_no_user_of_a_gateways_or_endpoints_interface",
+    ),
+    (
         "private DNS",
         KINDS + "vpc_endpoint.py",
         'item.get("PrivateDnsEnabled") and',

@@ -2,6 +2,9 @@
 
 import pytest
 
+from leaksweep.cloud.kinds import driver_of
+from leaksweep.domain.kinds import kind_of
+from tests.fakes import HUB, REGION
 from tests.fakes.services import make
 from tests.fakes.world import World
 from tests.integration.protocol.scenes import (
@@ -136,6 +139,23 @@ def test_survivor_in_a_subnet_with_another_way_out_keeps_nothing(world):
     _, made = ended_with(world, build)
     world.run(HOUR)
     assert alive(world, made) == []
+
+
+@pytest.mark.parametrize("listing", ["describe_nat_gateways", "describe_vpc_endpoints"])
+def test_one_empty_read_makes_no_user_of_a_gateways_or_endpoints_interface(world, listing):
+    region = world.ec2()
+    gateway, node = nat_by_the_main_table(region, {}, {})
+    make.vpc_endpoint(region, {}, private_dns=True)
+    region.terminate(node)
+    world.clock.sleep(MINUTE)
+    reader = world.services.clouds.reader(HUB).region(REGION, world.clock.now() + MINUTE)
+    driver = driver_of(kind_of(gateway.id))
+    (found,) = driver.describe(reader, [gateway.id])
+
+    world.aws.on(listing, lambda _: setattr(world.faults, "empty_reads", 1))
+    world.aws.on(listing, lambda _: setattr(world.faults, "empty_reads", 0), after=True)
+
+    assert driver.user(reader, found) is None
 
 
 def test_gateway_and_endpoint_do_not_keep_each_other(world):

@@ -37,17 +37,13 @@ def user(region: Region, vpc: str, own_id: str, depends: Callable[[Json], bool])
                 return str(each["GatewayId"])  # All that comes in there passes through it.
             if each.get("SubnetId") or each.get("Main"):
                 needs[each.get("SubnetId") or None] = depends(table)
-    passive = set(passive_interfaces(region, vpc, own_id))
     interfaces = region.by_filter(network_interface.DESCRIBE, "NetworkInterfaces", "vpc-id", [vpc])
-    return first_survivor(
-        region,
-        (
-            item
-            for item in interfaces
-            if needs.get(item["SubnetId"], needs.get(None, True))
-            and item["NetworkInterfaceId"] not in passive
-        ),
-    )
+    users = [item for item in interfaces if needs.get(item["SubnetId"], needs.get(None, True))]
+    for _ in range(2):  # One empty read would make a user of a gateway's own interface.
+        if any(not item.get("Attachment", {}).get("InstanceId") for item in users):
+            passive = set(passive_interfaces(region, vpc, own_id))
+            users = [item for item in users if item["NetworkInterfaceId"] not in passive]
+    return first_survivor(region, users)
 
 
 def first_survivor(region: Region, interfaces: Iterable[Json]) -> str | None:
