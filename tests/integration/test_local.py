@@ -132,6 +132,9 @@ def test_conditional_writes_are_atomic(aws_url):
         AttributeDefinitions=[{"AttributeName": "pk", "AttributeType": "S"}],
     )
 
+    # botocore makes these classes at first use, and threads that race would each get their own.
+    refused = dynamodb.exceptions.ConditionalCheckFailedException
+
     def take(key):
         try:
             dynamodb.update_item(
@@ -141,7 +144,7 @@ def test_conditional_writes_are_atomic(aws_url):
                 ConditionExpression="attribute_not_exists(taken)",
                 ExpressionAttributeValues={":yes": {"BOOL": True}},
             )
-        except dynamodb.exceptions.ConditionalCheckFailedException:
+        except refused:
             return 0
         return 1
 
