@@ -1,6 +1,9 @@
 """A slice of the simulation, and proof that its oracle notices a broken guard."""
 
 import math
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -19,6 +22,7 @@ from tests.simulation.admin import TIMINGS
 from tests.simulation.faults import FAULTS
 from tests.simulation.history import play
 from tests.simulation.mutants import planted
+from tests.support.commits import ROOT
 
 DENIED = safety.Denied(safety.Reason.NOT_RUNNING)
 SLICE = 100
@@ -87,6 +91,16 @@ def test_no_history_breaks_a_promise():
 def test_a_seed_replays_the_same_history():
     first, again, other = (play(seed, detail=1).trace for seed in (1, 1, 2))
     assert first == again != other
+
+
+def test_no_history_depends_on_the_order_of_a_set():
+    """Each process orders sets in its own way, so the slice above would differ from run to run."""
+    command = [sys.executable, "-m", "tests.simulation.recorder", "0", "40"]
+    first, second = (
+        subprocess.check_output(command, cwd=ROOT, env=os.environ | {"PYTHONHASHSEED": order})
+        for order in "12"
+    )
+    assert first.splitlines() == second.splitlines()
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)

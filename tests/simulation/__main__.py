@@ -48,7 +48,7 @@ def outcomes(options):
 
 
 if __name__ == "__main__":
-    # The order of a set decides the order of some calls, so a seed replays only with this fixed.
+    # Should a set's order ever decide the order of two calls, a violation must still replay.
     if "PYTHONHASHSEED" not in os.environ:
         os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONHASHSEED": "0"})
     sys.exit(main())

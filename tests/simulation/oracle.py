@@ -88,8 +88,10 @@ class Oracle:
         parked = self.inbox.times(cluster, "parked") or exits
         if not parked:
             return False
+        # A spot request's instance may bear no tag, and so be none of the nodes.
+        nodes = (*cluster.nodes(), *(r for r in cluster.resources() if r.kind == "instance"))
         # Until then, a read may not have shown it.
-        shown = (max(node.started + 120, node.visible_at) for node in cluster.nodes())
+        shown = (max(node.started + 120, node.visible_at) for node in nodes)
         return any(at >= parked[-1] for at in shown)
 
     # Stops and deletes

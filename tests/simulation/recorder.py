@@ -66,7 +66,7 @@ def _written_states(params):
 
 
 def _digest(params):
-    return hashlib.sha256(json.dumps(params, sort_keys=True).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps(params, sort_keys=True, default=str).encode()).hexdigest()[:12]
 
 
 if __name__ == "__main__":

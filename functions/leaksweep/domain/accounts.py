@@ -81,7 +81,7 @@ def announce_unreadable(
     for place in (place for place in errors if place.source == EC2):
         draft = words.region_unreadable(notifier.account, place, errors[place])
         notifier.within([place.region]).incident(draft, key=f"region:{place}")
-    for place in map(Place.parse, _open(notifier, "region:") - set(map(str, errors))):
+    for place in map(Place.parse, sorted(_open(notifier, "region:") - set(map(str, errors)))):
         if place.region in listed:
             notifier.within([place.region]).resolve(f"region:{place}", words.region_readable(place))
 
@@ -180,7 +180,7 @@ def announce_bad_records(
     groups = _grouped(notifier, "record:", bad)
     for key, intents in groups.items():
         notifier.incident(words.bad_record(bad[intents[0]], intents), key=f"record:{key}")
-    for key in _open(notifier, "record:") - groups.keys() if complete else ():
+    for key in sorted(_open(notifier, "record:") - groups.keys()) if complete else ():
         if key != _OTHERS:
             notifier.resolve(f"record:{key}", words.record_readable(key))
         elif read_all:

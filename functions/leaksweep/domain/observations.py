@@ -37,7 +37,7 @@ def place_of(region: str, kind: Kind) -> Place:
 
 def places(regions: Collection[str], sources: Iterable[str] = SOURCES) -> list[Place]:
     """Return each source in each region. EC2 comes first, so that no other can crowd it out."""
-    ordered = sorted(sources, key=EC2.__ne__)
+    ordered = sorted(sources, key=(EC2, *SERVICES).index)
     return [Place(region, source) for source in ordered for region in regions]
 
 

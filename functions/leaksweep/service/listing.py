@@ -54,7 +54,8 @@ def list_deployment(
         return listed
 
     wanted = places([each for each in listing.regions if each not in listing.resting], [EC2])
-    wanted += places(listing.regions if listing.services else listing.watched_in_services, SERVICES)
+    in_services = listing.regions if listing.services else sorted(listing.watched_in_services)
+    wanted += places(in_services, SERVICES)
     for place, listed in _or_failed(services.everywhere(read, wanted, deadline)).items():
         _add(listing, place, listed, deployment)
     return listing

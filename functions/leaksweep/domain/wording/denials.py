@@ -55,7 +55,7 @@ _WORDS = {
     Reason.ATTACHED: "is attached to something",
     Reason.USERS_UNREAD: "has not been checked for other users yet",
     Reason.ENROLLED: "is enrolled by its tag, so it is only ever stopped",
-    Reason.RESTARTED: "is spared, since {} was started after the cluster was stopped",
+    Reason.RESTARTED: "is spared, since {} was found running and may be wanted",
     Reason.NOT_SEEN_STOPPED: "waits until {} is seen to be stopped still",
     Reason.NO_STOP: "is no longer to be stopped",
     Reason.NOT_ENROLLED: "no longer bears the tag that enrolled it",
