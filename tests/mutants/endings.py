@@ -18,6 +18,13 @@ ADOPT = "service/adopt.py"
 
 _GUARDS = [
     (
+        "a spot request's untagged instance is parked",
+        "domain/endings.py",
+        "if stillness.has_spot_instance(intent, seen):",
+        "if False:",
+        "test_exit_parks_a_spot_requests_untagged_instance_and_says_that_it_cannot_be_stopped",
+    ),
+    (
         "a stop is remembered",
         "domain/stillness.py",
         "intent.had_stop or True in stopped",

@@ -52,6 +52,8 @@ def rule(record: Record, by: Ender, seen: Observation | None, control: Control, 
         return "waits" if unknown else "ended"
     if seen is None or not seen.answers_gate:
         return "parked"  # It may have an instance to keep (P3).
+    if stillness.has_spot_instance(intent, seen):
+        return "parked"
     enforcing = safety.is_enforcing(control, act.settings) is safety.ALLOWED
     to_stop = stillness.instances(record) or (enforcing and _may_be_unseen(record, seen))
     return "parked" if to_stop else "ended"
@@ -158,7 +160,9 @@ def _leave(
     intent.log(act.now, act.by, "exited", reason)
     _let_go(intent, ending, act.now)
     if ending == "parked" and (stop := _park(record, act, reason, seen, control)):
-        stop.at_exit, stop.blind = True, seen is None or not seen.answers_gate
+        stop.at_exit = True
+        unrecorded = stillness.has_spot_instance(intent, seen)
+        stop.blind = seen is None or not seen.answers_gate or unrecorded
 
 
 def _let_go(intent: Intent, ending: Ending, now: float) -> None:

@@ -26,7 +26,7 @@ class Stop(Storable):
     due_at: float | None = None
     claim: str | None = None
     at_exit: bool = False  # The exit of the job that it lived for decided on it.
-    blind: bool = False  # That exit could not see the whole cluster.
+    blind: bool = False  # That exit could not see, or record, the whole cluster.
     beside: bool = False  # An exit found no instance, but other compute, which is to be deleted.
     tried: bool = False  # A worker has claimed it, and so may have stopped something.
     failures: int = 0

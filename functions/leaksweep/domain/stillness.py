@@ -26,6 +26,14 @@ def instances(record: Record) -> list[Member]:
     return [m for m in ours if m.kind is INSTANCE and m.state not in DOWN]
 
 
+def has_spot_instance(intent: Intent, seen: Observation | None) -> bool:
+    """A live record lacks a spot request's untagged instance, whose disks are wanted too."""
+    shown = seen.resources if seen else {}
+    requests = (r for r in shown.values() if r.kind is SPOT_REQUEST and r.tag == intent.id)
+    children = (child for r in requests if r.state not in DOWN for child in r.children)
+    return any(child not in shown or shown[child].state not in DOWN for child in children)
+
+
 def was_left_empty(record: Record) -> bool:
     """Tell whether its job is over, and it is parked only in case an instance still shows."""
     stop = record.intent.stop

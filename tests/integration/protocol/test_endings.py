@@ -228,6 +228,22 @@ def test_exit_beside_other_compute_spares_a_late_instance_that_it_would_have_sto
     assert lone or not group.alive
 
 
+@pytest.mark.parametrize("reported", [True, False])
+def test_exit_parks_a_spot_requests_untagged_instance_and_says_that_it_cannot_be_stopped(reported):
+    world = World()
+    intent = opened(world, on_expiry="stop")
+    request = world.ec2().spot_request(world.tags(intent))
+    (node,) = request.children
+    world.run(MINUTE)
+
+    answer = exit(world, intent, instances=[node.id] * reported)
+    world.run(HOUR)
+
+    assert (answer["outcome"], request.id in answer["outcome_text"]) == ("parked", True)
+    assert (node.alive, world.intent(intent).live) == (True, True)
+    assert "stop_failed" in kinds(world)
+
+
 @pytest.mark.parametrize("request_", [{"on_expiry": "stop"}, {"idle": "2h"}])
 def test_exit_parks_an_instance_in_a_region_that_the_job_did_not_name(request_):
     world = World(regions="us-east-1,eu-west-1")
