@@ -39,11 +39,16 @@ def user(region: Region, vpc: str, own_id: str, depends: Callable[[Json], bool])
                 needs[each.get("SubnetId") or None] = depends(table)
     interfaces = region.by_filter(network_interface.DESCRIBE, "NetworkInterfaces", "vpc-id", [vpc])
     users = [item for item in interfaces if needs.get(item["SubnetId"], needs.get(None, True))]
-    for _ in range(2):  # One empty read would make a user of a gateway's own interface.
+    return first_survivor(region, _without_passive(region, vpc, own_id, users))
+
+
+def _without_passive(region: Region, vpc: str, own_id: str, users: list[Json]) -> list[Json]:
+    """Read twice, since one empty read would make a user of a gateway's own interface."""
+    for _ in range(2):
         if any(not item.get("Attachment", {}).get("InstanceId") for item in users):
             passive = set(passive_interfaces(region, vpc, own_id))
             users = [item for item in users if item["NetworkInterfaceId"] not in passive]
-    return first_survivor(region, users)
+    return users
 
 
 def first_survivor(region: Region, interfaces: Iterable[Json]) -> str | None:
