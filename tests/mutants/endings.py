@@ -20,8 +20,8 @@ _GUARDS = [
     (
         "a spot request's untagged instance is parked",
         "domain/endings.py",
-        "if stillness.has_spot_instance(intent, seen):",
-        "if False:",
+        " or stillness.has_spot_instance(intent, seen)",
+        "",
         "test_exit_parks_a_spot_requests_untagged_instance_and_says_that_it_cannot_be_stopped",
     ),
     (
@@ -203,8 +203,8 @@ _GUARDS = [
     (
         "a failed look",
         ENDINGS,
-        "if seen is None or not seen.answers_gate:",
-        "if False:",
+        "return seen is None or not seen.answers_gate or ",
+        "return seen is not None and ",
         "test_exit_beside_other_compute_parks_what_a_failed_look_may_hide",
     ),
     (

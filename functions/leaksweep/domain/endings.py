@@ -50,13 +50,16 @@ def rule(record: Record, by: Ender, seen: Observation | None, control: Control, 
     if not intent.keeps_disks:
         unknown = intent.idle and (seen is None or stillness.may_hide_a_stop(record, seen))
         return "waits" if unknown else "ended"
-    if seen is None or not seen.answers_gate:
+    if _is_blind(intent, seen):
         return "parked"  # It may have an instance to keep (P3).
-    if stillness.has_spot_instance(intent, seen):
-        return "parked"
     enforcing = safety.is_enforcing(control, act.settings) is safety.ALLOWED
     to_stop = stillness.instances(record) or (enforcing and _may_be_unseen(record, seen))
     return "parked" if to_stop else "ended"
+
+
+def _is_blind(intent: Intent, seen: Observation | None) -> bool:
+    """Tell whether the cluster may have an instance that this look cannot put on record."""
+    return seen is None or not seen.answers_gate or stillness.has_spot_instance(intent, seen)
 
 
 def _may_be_unseen(record: Record, seen: Observation | None) -> bool:
@@ -160,9 +163,7 @@ def _leave(
     intent.log(act.now, act.by, "exited", reason)
     _let_go(intent, ending, act.now)
     if ending == "parked" and (stop := _park(record, act, reason, seen, control)):
-        stop.at_exit = True
-        unrecorded = stillness.has_spot_instance(intent, seen)
-        stop.blind = seen is None or not seen.answers_gate or unrecorded
+        stop.at_exit, stop.blind = True, _is_blind(intent, seen)
 
 
 def _let_go(intent: Intent, ending: Ending, now: float) -> None:

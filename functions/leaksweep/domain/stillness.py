@@ -26,9 +26,9 @@ def instances(record: Record) -> list[Member]:
     return [m for m in ours if m.kind is INSTANCE and m.state not in DOWN]
 
 
-def has_spot_instance(intent: Intent, seen: Observation | None) -> bool:
+def has_spot_instance(intent: Intent, seen: Observation) -> bool:
     """A live record lacks a spot request's untagged instance, whose disks are wanted too."""
-    shown = seen.resources if seen else {}
+    shown = seen.resources
     requests = (r for r in shown.values() if r.kind is SPOT_REQUEST and r.tag == intent.id)
     children = (child for r in requests if r.state not in DOWN for child in r.children)
     return any(child not in shown or shown[child].state not in DOWN for child in children)
