@@ -18,10 +18,10 @@ from leaksweep.store.outbox import Outbox
 from leaksweep.store.table import Write
 from tests.fakes import REGION
 from tests.fakes.ec2.resource import KINDS
+from tests.mutants.edits import edited
 from tests.simulation.admin import TIMINGS
 from tests.simulation.faults import FAULTS
 from tests.simulation.history import play
-from tests.simulation.mutants import planted
 from tests.support.commits import ROOT
 
 DENIED = safety.Denied(safety.Reason.NOT_RUNNING)
@@ -105,7 +105,7 @@ def test_no_history_depends_on_the_order_of_a_set():
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
 def test_fault_can_still_be_planted(fault):
-    for file, source in planted(fault).items():
+    for file, source in edited(fault.edits).items():
         compile(source, file, "exec")
 
 

@@ -1,14 +1,12 @@
 """Run with `make mutants`, or `python -m tests.mutants [WORD]` for those that mention a word."""
 
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from tests.mutants.guards import GUARDS, ROOT, TEST_FILES
+from tests.mutants.edits import ROOT, mutated
+from tests.mutants.guards import GUARDS, TEST_FILES
 
 TESTS_FAILED = 1
 
@@ -25,10 +23,7 @@ def run_tests(names, source):
 
 
 def is_caught(guard):
-    with tempfile.TemporaryDirectory() as scratch:
-        shutil.copytree(ROOT / "functions" / "leaksweep", Path(scratch, "leaksweep"))
-        path = Path(scratch, "leaksweep", guard.file)
-        path.write_text(guard.taken_out(path.read_text()))
+    with mutated(guard.edits) as scratch:
         return run_tests([guard.test], scratch) == TESTS_FAILED
 
 

@@ -5,17 +5,13 @@ Run `python -m tests.simulation.mutants [WORD]`, where a word picks the faults t
 
 import os
 import re
-import shutil
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from tests.mutants.guards import ROOT, Guard
+from tests.mutants.edits import ROOT, mutated
 from tests.simulation.faults import FAULTS
 
-PACKAGE = ROOT / "functions" / "leaksweep"
 MOST_HISTORIES = 3000  # The rarest fault takes about a thousand.
 
 
@@ -36,20 +32,9 @@ def first_violation(source, complaint, *arguments):
     return None
 
 
-def planted(fault):
-    """Return the source of each file that the fault changes."""
-    sources = {file: (PACKAGE / file).read_text() for file, _, _ in fault.edits}
-    for file, code, replacement in fault.edits:
-        sources[file] = Guard(fault.name, file, code, replacement, "").taken_out(sources[file])
-    return sources
-
-
 def hunt(fault):
     """Return whether the simulation found the fault, and the words that say how."""
-    with tempfile.TemporaryDirectory() as scratch:
-        shutil.copytree(PACKAGE, Path(scratch, "leaksweep"))
-        for file, source in planted(fault).items():
-            Path(scratch, "leaksweep", file).write_text(source)
+    with mutated(fault.edits) as scratch:
         found = first_violation(scratch, fault.complaint, "--histories", MOST_HISTORIES)
     if found is None:
         return False, f"not in {MOST_HISTORIES:,} histories"

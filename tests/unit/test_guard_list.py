@@ -4,13 +4,14 @@ import re
 
 import pytest
 
-from tests.mutants.guards import GUARDS, ROOT, TEST_FILES
+from tests.mutants.edits import ROOT, edited
+from tests.mutants.guards import GUARDS, TEST_FILES
 
 
 @pytest.mark.parametrize("guard", GUARDS, ids=lambda guard: guard.name)
 def test_guard_can_still_be_taken_out(guard):
-    source = (ROOT / "functions" / "leaksweep" / guard.file).read_text()
-    compile(guard.taken_out(source), guard.file, "exec")
+    for file, source in edited(guard.edits).items():
+        compile(source, file, "exec")
     assert guard.test in TEST_FILES
 
 
