@@ -7,10 +7,9 @@ from types import SimpleNamespace
 from leaksweep.cloud.parallel import in_turn
 from leaksweep.domain.errors import Unavailable
 from leaksweep.domain.names import ttl_tag
-from leaksweep.handlers import teardown, wiring
-from leaksweep.service import alerts, costs, launch, sweep
+from leaksweep.handlers import sweeper, teardown, wiring
+from leaksweep.service import launch, sweep
 from leaksweep.service.context import Caller
-from leaksweep.service.teardown import Attempt
 from tests.fakes.aws import HUB, REGION, Aws
 
 # The template's Lambda timeouts.
@@ -18,7 +17,7 @@ API_TIMEOUT = 30
 SWEEP_TIMEOUT = 70
 WORKER_TIMEOUT = 120
 _MARGIN = 10
-_FOR_ALERTS = 5
+_CONSUMERS = {"sweep": (sweeper, SWEEP_TIMEOUT), "teardown": (teardown, WORKER_TIMEOUT)}
 
 EVENTS_TOPIC = f"arn:aws:sns:{REGION}:{HUB}:events"
 ALERTS_TOPIC = f"arn:aws:sns:{REGION}:{HUB}:alerts"
@@ -146,24 +145,11 @@ class World:
         return sweep.on_request(self.services, self._deadline(SWEEP_TIMEOUT))
 
     def deliver(self, message):
-        """Do with one queued message what its Lambda does."""
-        body, services = json.loads(message.body), self.services
-        if message.queue == "sweep":
-            sweep.queued(services, body, self._deadline(SWEEP_TIMEOUT))
-        elif "prices" in body and "index" not in body:
-            costs.look_up(services, body["prices"], self._deadline(WORKER_TIMEOUT))
-        elif "intents" not in body:
-            self._handle(message)
-        else:
-            deadline = self._deadline(WORKER_TIMEOUT)
-            attempt = Attempt(services, body["account"], deadline - _FOR_ALERTS)
-            attempt.run(body["intents"], body.get("hops", 0))
-            alerts.flush(services, min(deadline, self.clock.now() + _FOR_ALERTS))
-
-    def _handle(self, message):
+        """Give one queued message to the handler of its Lambda."""
+        function, timeout = _CONSUMERS[message.queue]
         event = {"Records": [{"messageId": message.id, "body": message.body}]}
-        context = SimpleNamespace(get_remaining_time_in_millis=lambda: WORKER_TIMEOUT * 1000)
-        if teardown.handle(self.services, event, context)["batchItemFailures"]:
+        context = SimpleNamespace(get_remaining_time_in_millis=lambda: timeout * 1000)
+        if function.handle(self.services, event, context)["batchItemFailures"]:
             raise Unavailable(f"the worker failed on {message.body}")
 
     def drain(self):

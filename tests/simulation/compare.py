@@ -56,7 +56,8 @@ def main():
         compared, differing = compare(old_tree, ROOT, seeds)
     for what, count in compared.items():
         print(f"{count:>10,} {what}: {differing[what]} of {len(seeds):,} histories differ")
-    return 1 if differing else 0
+    # A kind of event that never happened was not compared at all.
+    return 1 if differing or not all(compared.values()) else 0
 
 
 if __name__ == "__main__":

@@ -89,6 +89,7 @@ def watched_logs():
 
     patches = ExitStack()
     patches.enter_context(patch.object(telemetry, "emit", lambda *_, **__: None))
+    patches.enter_context(patch.object(telemetry.logger, "info", lambda *_, **__: None))
     for logger in (telemetry.logger, log):
         patches.enter_context(patch.object(logger, "error", error))
     return patches

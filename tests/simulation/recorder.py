@@ -1,6 +1,7 @@
 """Prints what each history did, as one line of JSON: `recorder.py FIRST_SEED COUNT`.
 
-`compare` runs this file against another commit's code, so it looks only at the fake AWS.
+`compare` runs this file against another commit's code, so it looks only at the fake AWS. Of
+a stored intent it reads the history and the index's summary, which outlast a change of format.
 """
 
 import hashlib
@@ -13,33 +14,45 @@ import sys
 
 from tests.simulation.history import History
 
-_INTENT_STATE = ("state", "suspect_since", "gate_open", "failures", "needs_approval", "latched")
+_THE_STACKS_OWN = ("dynamodb", "sns", "sqs")
+_MEMBER = ("state", "standing", "stopped_at")
+_SUMMARY = ("state", "wake_at", "silent_at", "suspect", "latched", "approved", "stop_at")
+_ENTRY = ("at", "by", "event", "detail")
 
 
 def record(seed):
     random.seed(seed)
     serials = itertools.count()
     secrets.token_hex = lambda size: f"{next(serials):0{2 * size}x}"  # Revisions and claims.
-    history = History(seed, detail=0, validate=False)
+    history = History(seed, detail=1, validate=False)
     try:
         history.run()
     finally:
         history.clock.stop()
     calls = history.stack.aws.calls
+    changes = [call for call in calls if call.writes and call.service not in _THE_STACKS_OWN]
     return {
-        "deletes": [
-            [call.time, call.region, call.operation, call.params]
-            for call in calls
-            if call.writes and call.service in ("ec2", "autoscaling")
-        ],
+        "deletes": [_shown(call) for call in changes if call.operation != "stop_instances"],
+        "stops": [_shown(call) for call in changes if call.operation == "stop_instances"],
         "state changes": list(_state_changes(calls)),
-        "alert kinds": [
-            [each.time, each.attributes["kind"]] for each in history.stack.aws.sns.published
+        "alerts": [
+            [each.time, each.attributes["kind"], _digest(each.message)]
+            for each in history.stack.aws.sns.published
         ],
+        "requests and events": history.journal.lines,
         "AWS calls": [
-            [call.time, call.region, call.operation, _digest(call.params)] for call in calls
+            [call.time, call.region, call.operation, _digest(_asked(call))] for call in calls
         ],
     }
+
+
+def _shown(call):
+    return [call.time, call.region, call.operation, call.params]
+
+
+def _asked(call):
+    """The table's items and the queues' messages have formats that only the stack reads."""
+    return None if call.service in ("dynamodb", "sqs") else call.params
 
 
 def _state_changes(calls):
@@ -57,12 +70,17 @@ def _state_changes(calls):
 def _written_states(params):
     for write in [each.get("Update", {}) for each in params.get("TransactItems", ())] or [params]:
         for value in write.get("ExpressionAttributeValues", {}).values():
-            text = value.get("S", "")
+            text, key = value.get("S", ""), write["Key"]["pk"]["S"]
             if text.startswith("[{"):
                 for member in json.loads(text):
-                    yield member["id"], [member.get("state"), member.get("standing")]
-            elif text.startswith("{") and "opened_at" in (intent := json.loads(text)):
-                yield intent["id"], [intent.get(name) for name in _INTENT_STATE]
+                    yield member["id"], [member.get(name) for name in _MEMBER]
+            elif text.startswith("{") and write["Key"]["sk"]["S"] == "intent":
+                body = json.loads(text)
+                if "opened_at" in body:
+                    latest = [[each.get(name) for name in _ENTRY] for each in body["history"][-3:]]
+                    yield key, [body["state"], latest]
+                else:
+                    yield f"{key} in the index", [body.get(name) for name in _SUMMARY]
 
 
 def _digest(params):

@@ -2,7 +2,7 @@
 
 import fnmatch
 import math
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
 from leaksweep.cli.drill.plan import TYPES
 from leaksweep.cloud import clock
@@ -81,7 +81,8 @@ class Ground:
         if not self.scheduled:
             self.world._next_sweep = math.inf
         self.stack_is_working = True
-        self.world.run(seconds)
+        with redirect_stdout(None):  # The handlers print their metrics.
+            self.world.run(seconds)
         self.stack_is_working = False
         for condition, action in list(self._waiting):
             if condition():
