@@ -57,7 +57,7 @@ demo: $(DEV) ## Play launches that go wrong against the real handlers, on an emb
 	@$(BIN)/leaksweep demo
 
 test: $(DEV) $(AWSCLI) $(OLDBOTO) ## Unit and integration tests
-	$(PYTEST) --numprocesses auto --dist worksteal tests/unit tests/integration
+	$(PYTEST) --numprocesses auto --dist worksteal tests/unit tests/protocol tests/integration
 
 lint: $(DEV) ## ruff, mypy, import-linter and cfn-lint
 	$(BIN)/ruff check .

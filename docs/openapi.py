@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from leaksweep.domain.names import MAX_BODY
+from leaksweep.domain.basics.names import MAX_BODY
 from leaksweep.handlers import api, operator
 
 Json = dict[str, Any]

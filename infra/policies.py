@@ -13,7 +13,7 @@ from leaksweep.cloud.accounts import DESCRIBE_REGIONS
 from leaksweep.cloud.calls import Delete, Operation, Read
 from leaksweep.cloud.kinds import deletes_of, describer_of, source_named
 from leaksweep.cloud.kinds.instance import STOP
-from leaksweep.domain.kinds import EC2, GROUPS, KINDS, SOURCES
+from leaksweep.domain.basics.kinds import EC2, GROUPS, KINDS, SOURCES
 
 ROOT = Path(__file__).resolve().parent.parent
 TEMPLATES = (ROOT / "template.yaml", ROOT / "infra/member.yaml")

@@ -2,7 +2,7 @@
 
 import json
 
-from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.basics.names import INTENT_TAG
 from tests.bench.endpoints import HERE, HOME
 from tests.bench.function import Function
 

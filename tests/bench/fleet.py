@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from leaksweep.domain.names import INTENT_TAG, RANDOM_LENGTH
+from leaksweep.domain.basics.names import INTENT_TAG, RANDOM_LENGTH
 from tests.bench.endpoints import ACCOUNT
 from tests.bench.stack import SETTINGS
 

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 
-from leaksweep.domain.settings import Settings
+from leaksweep.domain.basics.settings import Settings
 from leaksweep.store.store import Store
 from leaksweep.store.table import definition
 from tests.bench import function_url

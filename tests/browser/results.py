@@ -13,10 +13,10 @@ from itertools import cycle
 import pytest
 
 from leaksweep.cli.app import invoke
-from leaksweep.domain.durations import DAY
-from leaksweep.domain.report import assemble
+from leaksweep.domain.basics.durations import DAY
+from leaksweep.domain.report.totals import assemble
 from leaksweep.pages import report_page, scan_page
-from leaksweep.service import reporting
+from leaksweep.service.report import reporting
 from tests.fakes import REGION
 from tests.fakes.world import OPERATOR, World
 from tests.support.cli import shell

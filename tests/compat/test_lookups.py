@@ -2,9 +2,9 @@
 
 import pytest
 
-from leaksweep.service import overview
+from leaksweep.service.status import overview
 from tests.fakes.world import LAUNCHER, World
-from tests.integration.protocol.scenes import MINUTE
+from tests.protocol.scenes import MINUTE
 from tests.support.lookups import assert_rows_are_true, explained
 
 

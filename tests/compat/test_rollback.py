@@ -2,9 +2,9 @@
 
 import pytest
 
-from leaksweep.service import adopt, launch
+from leaksweep.service.lifecycle import adopt, launch
 from tests.fakes.world import OPERATOR, World
-from tests.integration.protocol.scenes import HOUR, MINUTE, alive, deletes, hold, operate
+from tests.protocol.scenes import HOUR, MINUTE, alive, deletes, hold, operate
 
 
 @pytest.fixture

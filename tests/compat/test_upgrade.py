@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from leaksweep.domain.errors import Refused
+from leaksweep.domain.basics.errors import Refused
 from leaksweep.handlers import views
-from leaksweep.service import queries
+from leaksweep.service.status import queries
 from tests.fakes.world import LAUNCHER, OPERATOR, World
-from tests.integration.protocol.scenes import HOUR, MINUTE, alive
+from tests.protocol.scenes import HOUR, MINUTE, alive
 from tests.support.reports import report
 
 # What a view says in words or works out for itself, and a later release may put differently.

@@ -5,11 +5,12 @@ import json
 from types import SimpleNamespace
 
 from leaksweep.cloud.parallel import in_turn
-from leaksweep.domain.errors import Unavailable
-from leaksweep.domain.names import ttl_tag
+from leaksweep.domain.basics.errors import Unavailable
+from leaksweep.domain.basics.names import ttl_tag
 from leaksweep.handlers import sweeper, teardown, wiring
-from leaksweep.service import launch, sweep
-from leaksweep.service.context import Caller
+from leaksweep.service.basics.context import Caller
+from leaksweep.service.lifecycle import launch
+from leaksweep.service.sweep import run as sweep
 from tests.fakes.aws import HUB, REGION, Aws
 
 # The template's Lambda timeouts.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from botocore import xform_name
 
 from leaksweep.cloud.parallel import in_turn
-from leaksweep.domain.names import ttl_tag
+from leaksweep.domain.basics.names import ttl_tag
 from leaksweep.handlers import api, operator, sweeper, teardown, wiring
 from tests.fakes import Aws
 from tests.iam.templates import HUB, REGION

@@ -2,7 +2,7 @@
 
 import pytest
 
-from leaksweep.domain.names import INTENT_TAG, KEEP_TAG, intent_id_for, parse_kinds
+from leaksweep.domain.basics.names import INTENT_TAG, KEEP_TAG, intent_id_for, parse_kinds
 from tests.iam.deletes import BY_GROUP, RESOURCE_TYPES, UNSCALING, delete, unscale
 from tests.iam.simulator import Request, holder, role
 from tests.iam.templates import HUB, MEMBER_TEMPLATE, Stack, member_of

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from leaksweep.cloud import permissions
-from leaksweep.domain.names import KEEP_TAG, ttl_tag
-from leaksweep.service import stop_checks
+from leaksweep.domain.basics.names import KEEP_TAG, ttl_tag
+from leaksweep.service.doctor import stop_checks
 from tests.iam.deletes import RESOURCE_TYPES, delete
 from tests.iam.deployment import services_of
 from tests.iam.simulator import Request, holder, role

@@ -34,7 +34,7 @@ def project_with(changes, copy):
     for directory in ("functions", "infra"):
         shutil.copytree(ROOT / directory, copy / directory, ignore=ignored)
     shutil.copy(ROOT / "template.yaml", copy)
-    table = copy / "functions/leaksweep/domain/kinds.py"
+    table = copy / "functions/leaksweep/domain/basics/kinds.py"
     table.write_text(table.read_text().replace(END_OF_TABLE, f"{row},{END_OF_TABLE}"))
     (copy / "functions/leaksweep/cloud/kinds/kafka_cluster.py").write_text(driver)
     return copy

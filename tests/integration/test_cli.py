@@ -13,7 +13,7 @@ from leaksweep.cli import app, terminal, watching
 from leaksweep.client.api import Api
 from leaksweep.client.endpoints import Endpoints
 from leaksweep.client.errors import Unreachable
-from leaksweep.service import queries
+from leaksweep.service.status import queries
 from tests.fakes.world import ALERTS_TOPIC, OPERATOR
 from tests.support.cli import ids, shell
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.integration.protocol.machines import run_until
-from tests.integration.protocol.scenes import HOUR, MINUTE
+from tests.protocol.machines import run_until
+from tests.protocol.scenes import HOUR, MINUTE
 from tests.support.cli import shell
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from leaksweep.cli.words import seconds
-from leaksweep.domain.durations import DAY, HOUR
+from leaksweep.domain.basics.durations import DAY, HOUR
 from tests.fakes.world import ALERTS_TOPIC
 from tests.support.cli import ids, shell
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from leaksweep import Client, TeardownFailed, Unreachable
-from leaksweep.domain.durations import HOUR
+from leaksweep.domain.basics.durations import HOUR
 from leaksweep.integrations import process
 from tests.fakes import REGION
 from tests.support.cli import shell

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 
-from leaksweep.domain.durations import DAY, MINUTE
+from leaksweep.domain.basics.durations import DAY, MINUTE
 from tests.support import walk
 from tests.support.docs import DOCS
 from tests.support.drill import ground

@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 from leaksweep import Client, Refused, TeardownFailed
-from leaksweep.domain.durations import HOUR, MINUTE
+from leaksweep.domain.basics.durations import HOUR, MINUTE
 from leaksweep.integrations import process
 from tests.fakes import REGION
 from tests.support.cli import shell

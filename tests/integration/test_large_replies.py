@@ -6,10 +6,11 @@ import threading
 import pytest
 
 from leaksweep import Client
-from leaksweep.domain.intent import Member
-from leaksweep.domain.members import MAX_MEMBERS
+from leaksweep.domain.members.update import MAX_MEMBERS
+from leaksweep.domain.record.intent import Member
 from leaksweep.handlers import api, operator
-from leaksweep.service import overview, reporting
+from leaksweep.service.report import reporting
+from leaksweep.service.status import overview
 from tests.support import reports
 from tests.support.cli import PATIENCE, Terminal, shell
 

@@ -14,7 +14,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from leaksweep.cloud import pricing
-from leaksweep.domain.settings import Settings
+from leaksweep.domain.basics.settings import Settings
 from leaksweep.local import environment, regions, serve, server
 from leaksweep.local.aws import EmbeddedAws
 from leaksweep.local.faults import FaultyEc2

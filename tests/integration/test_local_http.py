@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from leaksweep.client.errors import AccessDenied
-from leaksweep.domain.names import MAX_BODY
+from leaksweep.domain.basics.names import MAX_BODY
 from tests.support.local import PATIENCE, local_stack
 
 MEMBER = "222222222222"

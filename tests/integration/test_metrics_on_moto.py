@@ -10,8 +10,8 @@ from leaksweep.cloud import instance_types, metrics
 from leaksweep.cloud.clock import SystemClock
 from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.idleness import judge
-from leaksweep.domain.signals import GPU, REQUIRED
+from leaksweep.domain.observe.idle_signals import GPU, REQUIRED
+from leaksweep.domain.observe.idleness import judge
 from leaksweep.local import server
 from leaksweep.local.aws import EmbeddedAws
 from tests.fakes import REGION, Aws, Clock

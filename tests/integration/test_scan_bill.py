@@ -8,7 +8,7 @@ import pytest
 from botocore.exceptions import EndpointConnectionError
 
 from leaksweep.cli.app import invoke
-from leaksweep.domain.kinds import BY_NAME
+from leaksweep.domain.basics.kinds import BY_NAME
 from leaksweep.scan import inventory, listings, reading
 from tests.fakes.errors import aws_error
 from tests.fakes.services import make

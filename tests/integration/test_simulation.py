@@ -8,11 +8,16 @@ import sys
 import pytest
 
 from leaksweep.cloud.tagging import TaggingApi
-from leaksweep.domain import accounts, attempts, idleness, lifetimes, safety, stillness
-from leaksweep.domain.control import Control
-from leaksweep.domain.intent import Intent, Record
-from leaksweep.service import alerts
-from leaksweep.service.account_report import AccountReport
+from leaksweep.domain import safety
+from leaksweep.domain.lifecycle import lifetimes
+from leaksweep.domain.observe import idleness
+from leaksweep.domain.record import restarts
+from leaksweep.domain.record.control import Control
+from leaksweep.domain.record.intent import Intent, Record
+from leaksweep.domain.sweep import accounts
+from leaksweep.domain.teardown import attempts
+from leaksweep.service.alerts import publisher
+from leaksweep.service.sweep.result import AccountReport
 from leaksweep.store.intents import Intents
 from leaksweep.store.outbox import Outbox
 from leaksweep.store.table import Write
@@ -137,14 +142,14 @@ def hopeful(notifier, account_error, errors, listed, announce=accounts.announce_
         pytest.param(safety, "whole_may_go", lambda *_: safety.ALLOWED, "to be spared", id="whole"),
         pytest.param(TaggingApi, "tagged", lambda *_: iter(()), "nobody was told", id="reporting"),
         pytest.param(attempts, "is_due", lambda *_: False, "leaked", id="teardown"),
-        pytest.param(alerts, "publish", lambda *_: None, "event came", id="alerts"),
+        pytest.param(publisher, "publish", lambda *_: None, "event came", id="alerts"),
         pytest.param(Outbox, "reached_people", lambda *_: True, "without a warning", id="warning"),
         pytest.param(Intents, "claimed", lambda *_: {}, "claimed it", id="claims"),
         pytest.param(Record, "survivors", lambda *_: [], "Every member is gone", id="closing"),
         pytest.param(accounts, "announce_strays", forgetful, "strays were resolved", id="strays"),
         pytest.param(accounts, "announce_unreadable", hopeful, "not be read", id="unreadable"),
         pytest.param(AccountReport, "add_unreadable", lambda *_: None, "complete", id="complete"),
-        pytest.param(stillness, "restarted", lambda *_: None, "was restarted", id="restart"),
+        pytest.param(restarts, "restarted", lambda *_: None, "was restarted", id="restart"),
         pytest.param(idleness, "_missing", lambda *_: None, "whole window", id="missing metrics"),
         pytest.param(safety, "runs_as_before", lambda *_: DENIED, "never stopped", id="stopping"),
     ],

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from leaksweep.domain.durations import parse_duration
-from leaksweep.domain.names import DEPLOYMENT
-from leaksweep.domain.settings import MAX_ACCOUNTS, NAMES, Settings
+from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.names import DEPLOYMENT
+from leaksweep.domain.basics.settings import MAX_ACCOUNTS, NAMES, Settings
 from leaksweep.store.models import Item
 from leaksweep.store.table import definition
 from tests.iam.deployment import services_of

@@ -139,7 +139,7 @@ _GUARDS = [
     (
         "an ended intent",
         "_record",
-        "            lifecycle.require_live(record.intent)\n",
+        "            actions.require_live(record.intent)\n",
         "",
         "test_group_is_not_added_to_an_intent_that_ends_meanwhile",
     ),

@@ -53,7 +53,7 @@ GUARDS = [
     (
         "the publisher reads back as far as a new alert can be stamped",
         "_Publisher._read",
-        " - delivery.LONGEST_LIFE - TURN",
+        " - pacing.LONGEST_LIFE - TURN",
         "",
         "test_alert_that_is_left_to_the_publisher_goes_even_if_it_was_stamped_earlier",
     ),

@@ -15,7 +15,7 @@ _GUARDS = [
     (
         "a spot request's untagged instance is parked",
         "_is_blind",
-        " or stillness.has_spot_instance(intent, seen)",
+        " or restarts.has_spot_instance(intent, seen)",
         "",
         "test_exit_parks_a_spot_requests_untagged_instance_and_says_that_it_cannot_be_stopped",
     ),
@@ -29,7 +29,7 @@ _GUARDS = [
     (
         "the sweeper's failed look",
         "_unconfirmed",
-        "if intent.idle and stillness.may_hide_a_stop(record, seen):",
+        "if intent.idle and restarts.may_hide_a_stop(record, seen):",
         "if False:",
         LOOKED,
     ),
@@ -191,7 +191,7 @@ _GUARDS = [
     (
         "a fresh look",
         "_take_in",
-        "sightings.take_in(record, seen, act.now, act.settings)",
+        "absorb.take_in(record, seen, act.now, act.settings)",
         "pass",
         LOOKED,
     ),

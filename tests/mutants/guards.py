@@ -392,7 +392,7 @@ GUARDS = [
     ),
     Guard(
         "second look",
-        "Attempt.run",
+        "TeardownAttempt.run",
         "        self._look(unsure, after=SECOND_LOOK, first=True)\n",
         "",
         "test_gate_looks_again_after_a_second_when_nothing_shows",
@@ -407,7 +407,7 @@ GUARDS = [
     Guard(
         "late arrival",
         "AccountSweep._load",
-        " or candidates.has_news(stored.record, listing, self._now())",
+        " or plan.has_news(stored.record, listing, self._now())",
         "",
         "test_instances_that_appear_after_closing_are_torn_down_and_the_name_is_untouched",
     ),

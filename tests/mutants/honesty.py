@@ -52,7 +52,7 @@ GUARDS = [
     ),
     (
         "survey before the teardown",
-        "Attempt.run",
+        "TeardownAttempt.run",
         "        self._survey()\n",
         "",
         "test_untagged_part_is_named_at_closing_and_not_deleted",
@@ -60,7 +60,7 @@ GUARDS = [
     (
         "an uncovered instance that is tagged later",
         "absorb",
-        "    uncovered.forget_covered(record, seen)\n",
+        "    untagged.forget_covered(record, seen)\n",
         "",
         "test_uncovered_instance_that_gets_a_tag_is_no_longer_named",
     ),

@@ -38,14 +38,14 @@ GUARDS = [
     ),
     (
         "report: stopped sweeps are named",
-        "Reading._note_blind_spots",
+        "ReportPage._note_blind_spots",
         "if self.now - last > unswept.patience(self.services.settings):",
         "if not last:",
         "test_report_is_not_clean_where_the_stack_cannot_look",
     ),
     (
         "report: a launcher sees only its account",
-        "Reading._may_see",
+        "ReportPage._may_see",
         "return self.caller.operator or account == self.caller.account",
         "return True",
         "test_launcher_sees_only_its_own_accounts_leaks",

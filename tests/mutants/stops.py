@@ -41,7 +41,7 @@ GUARDS = [
     (
         "stops: a restart after the ending is remembered",
         "absorb",
-        "        stillness.note_restart_after_ending(record, seen)\n",
+        "        restarts.note_restart_after_ending(record, seen)\n",
         "",
         "test_restart_after_the_ending_spares_the_whole_cluster",
     ),
@@ -54,7 +54,7 @@ GUARDS = [
     ),
     (
         "stops: a last look before a parked cluster is terminated",
-        "Attempt.run",
+        "TeardownAttempt.run",
         "        self._look([i for i, s in self.stored.items() if s.record.intent.stop])\n",
         "",
         "test_restart_during_the_workers_survey_spares_the_cluster",
@@ -62,7 +62,7 @@ GUARDS = [
     (
         "stops: a parked intent ends only on a full look",
         "_unconfirmed",
-        "if intent.parked and (seen.gate_errors or stillness.unrest(record, seen)):",
+        "if intent.parked and (seen.gate_errors or restarts.unrest(record, seen)):",
         "if False:",
         "test_parked_intent_does_not_end_while_its_instances_cannot_be_read",
     ),
@@ -83,8 +83,8 @@ GUARDS = [
     (
         "stops: a rescue calls off the stop",
         "rescued",
-        "    parking.cancel(record, act.now, act.by, how)\n    idle_watch",
-        "    idle_watch",
+        "    parking.cancel(record, act.now, act.by, how)\n    idle_timer",
+        "    idle_timer",
         "test_rescue_that_lands_while_the_worker_looks_calls_off_the_stop",
     ),
     (
@@ -153,7 +153,7 @@ GUARDS = [
     (
         "stops: an unread node is not idle",
         "find",
-        "if unread := unread or stillness.unread_work(record.intent, seen):",
+        "if unread := unread or restarts.unread_work(record.intent, seen):",
         "if False:",
         "test_node_that_cannot_be_read_makes_idleness_unknown",
     ),
@@ -202,7 +202,7 @@ GUARDS = [
     (
         "stops: a launcher's node is not enrolled",
         "_obstacle",
-        "if owner := launcher or stillness.owner_of(found):",
+        "if owner := launcher or restarts.owner_of(found):",
         "if owner := None:",
         "test_tag_that_cannot_enrol_is_reported_once_and_stops_nothing",
     ),
@@ -251,7 +251,7 @@ GUARDS = [
     (
         "stops: a node that has gone may have been busy",
         "take_in",
-        "if not record.intent.stop and ran - idle_watch.running_ids(record):",
+        "if not record.intent.stop and ran - idle_timer.running_ids(record):",
         "if False:",
         "test_idle_time_starts_again_when_a_node_goes",
     ),

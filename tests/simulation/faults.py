@@ -86,7 +86,7 @@ _OF_STOPS = (
         (
             ("finish", "if not (left or unread):", "if stop.failures or not (left or unread):"),
             ("_notice_arrivals", "if m and m.stopped_at is None", "if False"),
-            ("_unconfirmed", "(seen.gate_errors or stillness.unrest(record, seen))", "False"),
+            ("_unconfirmed", "(seen.gate_errors or restarts.unrest(record, seen))", "False"),
             *_NO_LOOK_BEFORE_A_DELETE,
         ),
     ),
@@ -334,7 +334,7 @@ _OF_PROTECTIONS = (
     Fault(
         "protection: an adoption takes a controller's node",
         "a controller manages it",
-        (("refuse_unsafe", "controllers.manager_of(each)", "None"),),
+        (("refuse_unsafe", "node_managers.manager_of(each)", "None"),),
     ),
     Fault(
         "protection: a stop that hung is sent again after its deadline",

@@ -8,7 +8,7 @@ from unittest.mock import patch
 from urllib.parse import urlencode
 
 from leaksweep.handlers import api, operator, telemetry
-from leaksweep.service.context import log
+from leaksweep.service.basics.context import log
 from tests.fakes import HUB
 from tests.fakes.world import caller
 from tests.simulation.stack import EXPECTED, Bug

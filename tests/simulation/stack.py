@@ -7,7 +7,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from leaksweep.cloud.calls import CallFailed, OutOfTime
 from leaksweep.cloud.parallel import in_turn
-from leaksweep.domain.errors import BadInput, Forbidden, NotFound, Refused, Unavailable
+from leaksweep.domain.basics.errors import BadInput, Forbidden, NotFound, Refused, Unavailable
 from leaksweep.store.intents import Switched
 from tests.fakes import Crash, aws_error, role_arn
 from tests.fakes.world import API_TIMEOUT, SWEEP_TIMEOUT, WORKER_TIMEOUT, World

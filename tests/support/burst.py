@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from datetime import datetime
 
-from leaksweep.domain.alerts import Draft, Notifier
+from leaksweep.domain.record.alert import Draft, Notifier
 from leaksweep.store.table import Write
 from tests.fakes import Aws
 from tests.fakes.world import ALERTS_TOPIC, World

@@ -3,10 +3,10 @@
 import pytest
 
 from leaksweep.cli.screens import intent
-from leaksweep.domain.indexing import EVERY
+from leaksweep.domain.status.indexing import EVERY
 from leaksweep.handlers import views
-from leaksweep.service import overview, queries
-from leaksweep.service.costs import Costs
+from leaksweep.service.basics.costs import Costs
+from leaksweep.service.status import overview, queries
 from tests.fakes.world import OPERATOR
 
 

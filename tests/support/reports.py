@@ -1,7 +1,7 @@
 """Reads a report from the in-memory stack, page by page, as the client does."""
 
-from leaksweep.domain.report import assemble
-from leaksweep.service import reporting
+from leaksweep.domain.report.totals import assemble
+from leaksweep.service.report import reporting
 from tests.fakes.world import OPERATOR
 
 

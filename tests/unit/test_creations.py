@@ -6,7 +6,7 @@ import pytest
 from botocore.utils import ArgumentGenerator
 from botocore.validate import validate_parameters
 
-from leaksweep.domain import kinds, names
+from leaksweep.domain.basics import kinds, names
 from leaksweep.tagger import tags
 from leaksweep.tagger.operations import CREATIONS
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from leaksweep.cli import html_file
-from leaksweep.domain.errors import BadInput
+from leaksweep.domain.basics.errors import BadInput
 
 
 @pytest.fixture(autouse=True)

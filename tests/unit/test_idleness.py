@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leaksweep.domain.hardware import Hardware
-from leaksweep.domain.idleness import Readings, judge
-from leaksweep.domain.resources import Resource
-from leaksweep.domain.signals import CPU, GPU, GPU_POWER, LOCAL_DISK, REQUIRED, Series
+from leaksweep.domain.observe.idle_signals import CPU, GPU, GPU_POWER, LOCAL_DISK, REQUIRED, Series
+from leaksweep.domain.observe.idleness import Readings, judge
+from leaksweep.domain.observe.resources import Hardware, Resource
 
 NOW, HOUR = 1_800_000_000, 3600
 NODE = Resource("i-1", "us-east-1", "running", started=NOW - 9 * HOUR, type="p5.48xlarge")

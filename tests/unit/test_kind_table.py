@@ -9,7 +9,16 @@ import pytest
 from infra import policies
 from leaksweep.cloud import kinds as drivers
 from leaksweep.cloud.driver import Driver
-from leaksweep.domain.kinds import INSTANCE, JOBS, KINDS, OTHER, UNKNOWN, Phase, in_phases, kind_of
+from leaksweep.domain.basics.kinds import (
+    INSTANCE,
+    JOBS,
+    KINDS,
+    OTHER,
+    UNKNOWN,
+    Phase,
+    in_phases,
+    kind_of,
+)
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)

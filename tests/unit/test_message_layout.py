@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leaksweep.domain import merged_messages, messages
-from leaksweep.domain.alerts import ALERT_KINDS, Draft, Notifier
+from leaksweep.domain.alerts import merged as alerts_merged
+from leaksweep.domain.alerts import render
+from leaksweep.domain.record.alert import ALERT_KINDS, Draft, Notifier
 from tests.fakes.sns import MAX_BYTES
 from tests.unit.test_messages import NASTY
 
@@ -28,7 +29,7 @@ def merged(form):
 
 @pytest.mark.parametrize(
     "form",
-    [messages.text, messages.chat, merged(merged_messages.text), merged(merged_messages.chat)],
+    [render.text, render.chat, merged(alerts_merged.text), merged(alerts_merged.chat)],
 )
 def test_message_says_what_whose_the_cost_the_deadline_and_the_command(form):
     text = form(warning(), "prod", 175.66)
@@ -41,12 +42,12 @@ def test_message_says_what_whose_the_cost_the_deadline_and_the_command(form):
 
 def test_event_says_when_leaksweep_acts():
     alert = warning()
-    assert messages.event(alert, "s", None)["acts_at"] == "2027-01-15T08:05:00Z"
+    assert render.event(alert, "s", None)["acts_at"] == "2027-01-15T08:05:00Z"
     alert.acts_at = None
-    assert messages.event(alert, "s", None)["acts_at"] is None
+    assert render.event(alert, "s", None)["acts_at"] is None
 
 
-@pytest.mark.parametrize("form", [merged_messages.text, merged_messages.chat])
+@pytest.mark.parametrize("form", [alerts_merged.text, alerts_merged.chat])
 def test_message_past_its_limit_names_the_dearest_and_says_how_to_list_the_rest(form):
     text = form([(warning(f"job-{n:04}"), n) for n in range(1000)], "prod")
 
@@ -57,9 +58,9 @@ def test_message_past_its_limit_names_the_dearest_and_says_how_to_list_the_rest(
 
 
 def test_total_cost_does_not_count_an_unknown_price_as_zero():
-    text = merged_messages.text([(warning(), 2.0), (warning(), None)], "s")
+    text = alerts_merged.text([(warning(), 2.0), (warning(), None)], "s")
     assert "$2.00 an hour in all (on-demand list price), plus 1 of unknown price" in text
-    assert "Cost:      unknown" in merged_messages.text([(warning(), None)] * 2, "s")
+    assert "Cost:      unknown" in alerts_merged.text([(warning(), None)] * 2, "s")
 
 
 @settings(deadline=None, database=None, max_examples=25)
@@ -67,7 +68,7 @@ def test_total_cost_does_not_count_an_unknown_price_as_zero():
 def test_merged_message_of_any_text_is_well_formed_and_fits(text, kind):
     priced = [(warning(text, kind, text * 100, [text * 3] * 20), 1.0)] * 150
 
-    body, chat = merged_messages.text(priced, "s"), merged_messages.chat(priced, "s")
+    body, chat = alerts_merged.text(priced, "s"), alerts_merged.chat(priced, "s")
 
     assert all(line.isprintable() for line in body.split("\n"))
     assert max(len(body.encode()), len(chat)) < MAX_BYTES - 2000

@@ -7,8 +7,8 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leaksweep.domain import messages
-from leaksweep.domain.alerts import ALERT_KINDS, Draft, Notifier
+from leaksweep.domain.alerts import render
+from leaksweep.domain.record.alert import ALERT_KINDS, Draft, Notifier
 from tests.fakes.world import World
 
 NASTY = "*\"'\n<!channel> @here ``` [red]\x1b[2J 訓練 $(reboot)"
@@ -24,12 +24,12 @@ def alert_about(text, kind="stray", resources=1):
 def test_every_form_of_every_alert_is_well_formed(text, kind):
     alert = alert_about(text, kind)
 
-    subject = messages.subject(alert)
+    subject = render.subject(alert)
     assert subject.isprintable()
     assert len(subject) <= 99
-    assert all(line.isprintable() for line in messages.text(alert, "s", 1.0).split("\n"))
-    assert all(messages.attributes(alert).values())
-    chat = json.loads(messages.chat(alert, "s", None))
+    assert all(line.isprintable() for line in render.text(alert, "s", 1.0).split("\n"))
+    assert all(render.attributes(alert).values())
+    chat = json.loads(render.chat(alert, "s", None))
     assert (chat["version"], chat["source"]) == ("1.0", "custom")
     assert chat["content"]["description"].count("`") == 6
     assert not re.search(r"<|\B@\w", chat["content"]["description"] + chat["content"]["title"])
@@ -38,16 +38,16 @@ def test_every_form_of_every_alert_is_well_formed(text, kind):
 def test_alert_about_a_huge_cluster_fits_sns_and_keeps_the_count():
     alert = alert_about("i-" + "0" * 17, resources=10_000)
 
-    event = messages.event(alert, "s", None)
+    event = render.event(alert, "s", None)
 
     assert len(json.dumps(event)) < 20_000
     assert event["resource_count"] == 10_000
-    assert "and 9950 more" in messages.text(alert, "s", None)
+    assert "and 9950 more" in render.text(alert, "s", None)
 
 
 def test_command_names_a_stack_that_is_not_the_default():
-    assert messages.command(alert_about("a"), "leaksweep") == "leaksweep doctor"
-    assert messages.command(alert_about("a"), "prod") == "leaksweep doctor --stack prod"
+    assert render.command(alert_about("a"), "leaksweep") == "leaksweep doctor"
+    assert render.command(alert_about("a"), "prod") == "leaksweep doctor --stack prod"
 
 
 def test_hostile_tags_contacts_and_group_names_reach_people_as_text():

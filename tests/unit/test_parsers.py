@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leaksweep.cloud.calls import filters
-from leaksweep.domain import names
-from leaksweep.domain.durations import LONGEST, format_duration, parse_duration
-from leaksweep.domain.errors import BadInput
-from leaksweep.domain.settings import NAMES, Settings
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics import names
+from leaksweep.domain.basics.durations import LONGEST, format_duration, parse_duration
+from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.settings import NAMES, Settings
+from leaksweep.domain.basics.text import printable
 
 untimed = settings(deadline=None, database=None)
 PARSERS = [

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from leaksweep.domain import rota
-from leaksweep.domain.accounts import Account
-from leaksweep.domain.settings import Settings
+from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.sweep import rota
+from leaksweep.domain.sweep.accounts import Account
 
 NOW = 1_800_000_000
 MEMBERS = [f"{n:012}" for n in range(200)]

@@ -6,14 +6,14 @@ from dataclasses import replace
 import pytest
 
 from leaksweep.domain import safety
-from leaksweep.domain.control import Control
-from leaksweep.domain.intent import Intent, Member, Record, Terms
-from leaksweep.domain.intent_parts import Enrolment, Stop
-from leaksweep.domain.kinds import GROUPS
-from leaksweep.domain.observations import Observation, Place
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.basics.kinds import GROUPS
+from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.observe.observations import Observation, Place
+from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.record.control import Control
+from leaksweep.domain.record.intent import Intent, Member, Record, Terms
+from leaksweep.domain.record.parts import Enrolment, Stop
 from leaksweep.domain.safety import Denied, Evidence, Permit, Reason
-from leaksweep.domain.settings import Settings
 
 ID, REGION = "main-" + "a" * 20, "us-east-1"
 OPENED, ENDED, NOW = 100_000, 110_000, 110_010

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leaksweep.domain.durations import DAY
-from leaksweep.domain.names import deployment_of, parse_name
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.basics.durations import DAY
+from leaksweep.domain.basics.names import deployment_of, parse_name
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.scan import clusters, naming, prices
-from leaksweep.service import costs
+from leaksweep.service.basics import costs
 from tests.fakes import Aws
 from tests.fakes.world import World
 

@@ -9,12 +9,11 @@ import pytest
 
 from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain import safety
-from leaksweep.domain.control import Control
-from leaksweep.domain.idleness import Finding
-from leaksweep.domain.intent_parts import Enrolment, Stop
+from leaksweep.domain import denials, safety
+from leaksweep.domain.observe.idleness import IdleFinding
+from leaksweep.domain.record.control import Control
+from leaksweep.domain.record.parts import Enrolment, Stop
 from leaksweep.domain.safety import Denied, Reason, StopPermit
-from leaksweep.domain.wording import denials
 from tests.fakes import Aws
 from tests.unit import test_safety as deletes
 from tests.unit.test_safety import (
@@ -48,7 +47,7 @@ class Parked(Scene):
         return self.intent(stop=stop)
 
     def idle(self, found):
-        self.finding = Finding(found, "", NOW)
+        self.finding = IdleFinding(found, "", NOW)
         return self.stop(cause="idle")
 
     def verdict(self):

@@ -7,7 +7,7 @@ from leaksweep.cli.failures import INCOMPLETE
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.cloud import clock
 from leaksweep.cloud.calls import Clients
-from leaksweep.domain.names import parse_regions
+from leaksweep.domain.basics.names import parse_regions
 from leaksweep.scan import lookup, naming
 from leaksweep.scan.reading import Reader
 from leaksweep.scan.report import enabled_regions

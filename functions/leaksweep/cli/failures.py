@@ -10,8 +10,8 @@ import typer
 
 from leaksweep.cli import terminal
 from leaksweep.client.errors import LeaksweepError
-from leaksweep.domain.errors import BadInput, Problem, Refused
-from leaksweep.domain.text import some
+from leaksweep.domain.basics.errors import BadInput, Problem, Refused
+from leaksweep.domain.basics.text import some
 
 INCOMPLETE = 4
 

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from leaksweep.cli import terminal
-from leaksweep.domain.errors import BadInput
-from leaksweep.domain.text import quoted
+from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.text import quoted
 
 Html = Annotated[
     Path | None,

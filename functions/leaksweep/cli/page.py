@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from leaksweep.cli.cells import Cell, Column
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics.text import printable
 
 _LONGEST = 4000
 _GAP = 2

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.page import Page
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics.text import printable
 
 _GAP = "  "
 

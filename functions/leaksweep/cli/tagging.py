@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from leaksweep.cloud.calls import Clients, chunks, explain, is_missing
-from leaksweep.domain.kinds import GROUP, INSTANCE, kind_of
+from leaksweep.domain.basics.kinds import GROUP, INSTANCE, kind_of
 
 _BATCH = 200
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

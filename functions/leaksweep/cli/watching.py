@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from leaksweep.cli import failures, terminal
 from leaksweep.client.errors import Unreachable
-from leaksweep.domain.text import timestamp
+from leaksweep.domain.basics.text import timestamp
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from leaksweep.domain import text
-from leaksweep.domain.durations import DAY, HOUR, MINUTE, format_duration
-from leaksweep.domain.prices import BASIS
-from leaksweep.domain.text import count
-from leaksweep.domain.text import principal as principal
+from leaksweep.domain.basics import text
+from leaksweep.domain.basics.durations import DAY, HOUR, MINUTE, format_duration
+from leaksweep.domain.basics.text import count
+from leaksweep.domain.basics.text import principal as principal
+from leaksweep.domain.observe.prices import BASIS
 
 PER_HOUR = "$/HOUR"
 

@@ -14,8 +14,8 @@ from leaksweep.client.errors import InvalidInput, NotFound, Refused, TeardownFai
 from leaksweep.client.gate import gate_unknown, not_ended, raise_if_wait_is_over
 from leaksweep.client.inputs import Duration
 from leaksweep.client.operator_api import OperatorApi
-from leaksweep.domain.names import LAUNCHER_HEADER
-from leaksweep.domain.text import printable, quoted
+from leaksweep.domain.basics.names import LAUNCHER_HEADER
+from leaksweep.domain.basics.text import printable, quoted
 
 Query = Mapping[str, str | None]
 
@@ -336,7 +336,7 @@ class Api(OperatorApi):
         The result is what `leaksweep report --json` prints. It covers the caller's account, or
         every account for an operator.
         """
-        from leaksweep.domain.report import assemble
+        from leaksweep.domain.report.totals import assemble
 
         query = {"since": inputs.duration(since, "since")}
         send = self._as_operator if self._is_operator() else self._as_launcher

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 from leaksweep.client.errors import InvalidInput, Refused
 from leaksweep.client.lifeline import Lifeline
 from leaksweep.client.tokens import Tokens
-from leaksweep.domain.kinds import EC2
+from leaksweep.domain.basics.kinds import EC2
 from leaksweep.tagger import claims, clients, hook, imports, tags
 from leaksweep.tagger.claims import Call, Claim
 from leaksweep.tagger.keeping import Keeper

@@ -9,7 +9,7 @@ from leaksweep.client.api import Api
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.client.inputs import Duration
 from leaksweep.client.launch import Launch
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics.text import printable
 
 T = TypeVar("T")
 

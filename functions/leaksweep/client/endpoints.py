@@ -11,7 +11,7 @@ from botocore.config import Config
 
 from leaksweep.client.errors import AccessDenied, InvalidInput, LeaksweepError, Unreachable
 from leaksweep.client.transport import Transport, credentials_of
-from leaksweep.domain.text import printable, quoted
+from leaksweep.domain.basics.text import printable, quoted
 
 _BRISK = Config(connect_timeout=2, read_timeout=5, retries={"total_max_attempts": 2})
 _STACK = r"[A-Za-z][A-Za-z0-9-]{0,127}|arn:[a-z-]+:cloudformation:[\w:/-]+"

@@ -4,9 +4,9 @@ import time
 
 from leaksweep.client.connection import View
 from leaksweep.client.errors import LeaksweepError, Refused, TeardownFailed
-from leaksweep.domain.durations import format_duration
-from leaksweep.domain.resources import DOWN
-from leaksweep.domain.text import some
+from leaksweep.domain.basics.durations import format_duration
+from leaksweep.domain.basics.text import some
+from leaksweep.domain.observe.resources import DOWN
 
 
 def gate_unknown(intent_id: str, error: LeaksweepError) -> TeardownFailed:

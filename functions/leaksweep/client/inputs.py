@@ -8,11 +8,12 @@ from datetime import timedelta
 from typing import Any, get_args
 
 from leaksweep.client.errors import InvalidInput
-from leaksweep.domain import choices, names, subscription_filter
-from leaksweep.domain.durations import parse_duration
-from leaksweep.domain.errors import BadInput
-from leaksweep.domain.intent import State
-from leaksweep.domain.text import printable, quoted
+from leaksweep.domain.alerts import filters
+from leaksweep.domain.basics import names, options
+from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.text import printable, quoted
+from leaksweep.domain.record.intent import State
 
 Duration = str | timedelta
 
@@ -113,7 +114,7 @@ def stopping(
     on_expiry: str | None,
     keep_stopped: Duration | None,
     idle: Duration | None,
-    otherwise: choices.OnExpiry | None = "terminate",
+    otherwise: options.OnExpiry | None = "terminate",
 ) -> dict[str, Any]:
     """Return only the fields that were given.
 
@@ -121,10 +122,10 @@ def stopping(
     """
     body: dict[str, Any] = {}
     if on_expiry is not None:
-        body["on_expiry"] = choices.parse_on_expiry(str(on_expiry))
+        body["on_expiry"] = options.parse_on_expiry(str(on_expiry))
     if keep_stopped is not None:
         body["keep_stopped"] = _text(keep_stopped)
-        choices.parse_or_forever(body["keep_stopped"], "keep_stopped")
+        options.parse_or_forever(body["keep_stopped"], "keep_stopped")
         if body.get("on_expiry", otherwise) == "terminate":
             raise BadInput(
                 "keep_stopped applies only to a cluster that is stopped when it expires: "
@@ -132,7 +133,7 @@ def stopping(
             )
     if idle is not None:
         body["idle"] = _text(idle)
-        choices.parse_idle(body["idle"])
+        options.parse_idle(body["idle"])
     return body
 
 
@@ -159,19 +160,19 @@ def lifetime(
 @checking()
 def hold(lasts: Duration | None, reason: str) -> dict[str, Any]:
     body = {} if lasts is None else {"duration": duration(lasts)}
-    if reason := choices.parse_reason(reason or ""):
-        body["reason"] = printable(reason, choices.MAX_REASON)
+    if reason := options.parse_reason(reason or ""):
+        body["reason"] = printable(reason, options.MAX_REASON)
     return body
 
 
 @checking()
 def subscription(email: str, contact: str | None) -> dict[str, Any]:
-    address = subscription_filter.parse_email(email)
+    address = filters.parse_email(email)
     if contact is None:
         return {"email": address}
     if not contact.strip():  # An unset shell variable must not subscribe someone to everything.
         raise BadInput("the contact is empty: name one, or leave it out to get every alert")
-    return {"email": address, "contact": subscription_filter.parse_filter_contact(contact)}
+    return {"email": address, "contact": filters.parse_filter_contact(contact)}
 
 
 def state(text: str | None) -> str | None:

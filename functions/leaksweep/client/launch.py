@@ -21,9 +21,9 @@ from leaksweep.client.errors import (
 from leaksweep.client.gate import gate_unknown, not_ended
 from leaksweep.client.heartbeat import Heartbeat, patience_for
 from leaksweep.client.standby import Standby
-from leaksweep.domain.kinds import EC2
-from leaksweep.domain.names import INTENT_TAG, MAX_NODES
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics.kinds import EC2
+from leaksweep.domain.basics.names import INTENT_TAG, MAX_NODES
+from leaksweep.domain.basics.text import printable
 from leaksweep.tagger import operations, tags
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from leaksweep.client import inputs
-from leaksweep.domain.resources import DOWN
+from leaksweep.domain.observe.resources import DOWN
 
 View = dict[str, Any]
 

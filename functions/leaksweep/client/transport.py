@@ -23,7 +23,7 @@ from leaksweep.client.errors import (
     Refused,
     Unreachable,
 )
-from leaksweep.domain.text import printable, quoted
+from leaksweep.domain.basics.text import printable, quoted
 
 _ERRORS = {400: InvalidInput, 413: InvalidInput, 403: AccessDenied, 404: NotFound, 409: Refused}
 _TRIES = 4

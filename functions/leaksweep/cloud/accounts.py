@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from leaksweep.cloud.calls import Clients, Read, explain
 from leaksweep.cloud.clock import Clock
 from leaksweep.cloud.region import Region
-from leaksweep.domain.durations import HOUR
-from leaksweep.domain.errors import Unavailable
-from leaksweep.domain.settings import ALL_REGIONS, Settings
+from leaksweep.domain.basics.durations import HOUR
+from leaksweep.domain.basics.errors import Unavailable
+from leaksweep.domain.basics.settings import ALL_REGIONS, Settings
 
 DESCRIBE_REGIONS = Read("ec2", "DescribeRegions")
 

@@ -8,8 +8,8 @@ from leaksweep.cloud.kinds import describer_of
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import EC2_TAGS, GROUP_TAGS
 from leaksweep.cloud.tagging import GET_RESOURCES
-from leaksweep.domain.kinds import INSTANCE, OTHER, UNKNOWN, group_id, kind_of
-from leaksweep.domain.resources import LISTED, Resource
+from leaksweep.domain.basics.kinds import INSTANCE, OTHER, UNKNOWN, group_id, kind_of
+from leaksweep.domain.observe.resources import LISTED, Resource
 
 
 def of_tag(region: Region, key: str) -> Iterator[Resource]:

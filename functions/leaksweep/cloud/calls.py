@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from botocore.exceptions import ClientError
 
-from leaksweep.domain.denied_regions import SCP
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics.text import printable
+from leaksweep.domain.sweep.denied_regions import SCP
 
 T = TypeVar("T")
 Json = dict[str, Any]

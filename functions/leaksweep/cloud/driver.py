@@ -19,11 +19,11 @@ from leaksweep.cloud.calls import (
     unless_missing,
 )
 from leaksweep.cloud.region import Region
-from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.outcomes import Progress, Refused, Requested, Working
-from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
+from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.basics.text import printable
+from leaksweep.domain.observe.outcomes import DeleteFailed, Progress, Requested, Working
+from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, Resource
 from leaksweep.domain.safety import Permit
-from leaksweep.domain.text import printable
 
 MANAGED = "is managed by an AWS service"
 _STATES = {
@@ -183,7 +183,7 @@ def bears_a_tag(item: Json) -> bool:
     return INTENT_TAG in tags_of(item.get("Tags"))
 
 
-def refusal(failure: Json) -> Refused:
+def refusal(failure: Json) -> DeleteFailed:
     """Read a failure that EC2 reported inside a successful reply."""
     error = failure["Error"]
-    return Refused(printable(f"{error.get('Code')}: {error.get('Message')}", 300))
+    return DeleteFailed(printable(f"{error.get('Code')}: {error.get('Message')}", 300))

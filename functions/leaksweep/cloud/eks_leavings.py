@@ -6,9 +6,9 @@ from functools import cache
 from leaksweep.cloud import sources
 from leaksweep.cloud.kinds import _eks, classic_load_balancer, instance, load_balancer, volume
 from leaksweep.cloud.region import Region
-from leaksweep.domain.controllers import EKS_NAME_TAGS, EKS_OWNED_PREFIX, eks_clusters
-from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.basics.names import INTENT_TAG, KEEP_TAG
+from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.record.node_managers import EKS_NAME_TAGS, EKS_OWNED_PREFIX, eks_clusters
 
 Leavings = Iterator[tuple[str, Resource]]  # (a cluster's name, a resource)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from leaksweep.cloud.calls import Json, Read, naming
 from leaksweep.cloud.region import Region
-from leaksweep.domain.hardware import Hardware
+from leaksweep.domain.observe.resources import Hardware
 
 _DESCRIBE = Read("ec2", "DescribeInstanceTypes")
 READS = (_DESCRIBE,)

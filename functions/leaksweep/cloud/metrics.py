@@ -7,10 +7,7 @@ from datetime import UTC, datetime
 from leaksweep.cloud import instance_types
 from leaksweep.cloud.calls import Json, Read, chunks, explain, naming
 from leaksweep.cloud.region import Region
-from leaksweep.domain.hardware import Hardware
-from leaksweep.domain.idleness import Readings
-from leaksweep.domain.resources import Resource
-from leaksweep.domain.signals import (
+from leaksweep.domain.observe.idle_signals import (
     GPU,
     GPU_POWER,
     LOCAL_DISK,
@@ -21,6 +18,8 @@ from leaksweep.domain.signals import (
     Signal,
     period_of,
 )
+from leaksweep.domain.observe.idleness import Readings
+from leaksweep.domain.observe.resources import Hardware, Resource
 
 _GET = Read("cloudwatch", "GetMetricData")
 _LIST = Read("cloudwatch", "ListMetrics")

@@ -9,8 +9,8 @@ from leaksweep.cloud.accounts import Clouds
 from leaksweep.cloud.calls import Delete, Json
 from leaksweep.cloud.kinds import deletes_of
 from leaksweep.cloud.kinds.instance import STOP, TERMINATE
-from leaksweep.domain.kinds import EC2, GROUPS
-from leaksweep.domain.names import INTENT_TAG, RANDOM_LENGTH, ttl_tag
+from leaksweep.domain.basics.kinds import EC2, GROUPS
+from leaksweep.domain.basics.names import INTENT_TAG, RANDOM_LENGTH, ttl_tag
 
 # SageMaker makes these calls as whoever deletes an auto-scaled endpoint.
 _BEHIND = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from leaksweep.cloud.calls import Clients, Json
-from leaksweep.domain.prices import HOURS_IN_A_MONTH, Quote
+from leaksweep.domain.observe.prices import HOURS_IN_A_MONTH, Quote
 
 _ENDPOINT_REGION = "us-east-1"
 _AWS_DOMAINS = (".amazonaws.com", ".amazonaws.com.cn", ".api.aws")

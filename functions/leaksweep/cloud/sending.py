@@ -18,7 +18,7 @@ from leaksweep.cloud.clock import Clock, SystemClock
 _PAUSE = (0.5, 3)  # Seconds. EMR, the slowest, refills in ten, so no pause wastes its allowance.
 _ATTEMPTS, _ATTEMPTS_WITH_A_DEADLINE = 8, 30
 _THROTTLES = ("Throttl", "RequestLimitExceeded", "TooManyRequests")
-# service/batches.py paces these itself, since a restart must not come between a look and them.
+# The worker paces these itself, since a restart must not come between a look and them.
 _PACED = ("StopInstances", "TerminateInstances")
 _NO_DEADLINE = (SystemClock(), math.inf)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from leaksweep.cloud.calls import FILTER_VALUES, Json, Read, chunks, filters
 from leaksweep.cloud.region import Region
-from leaksweep.domain.durations import DAY
-from leaksweep.domain.kinds import group_id
-from leaksweep.domain.names import INTENT_TAG, KEEP_TAG
+from leaksweep.domain.basics.durations import DAY
+from leaksweep.domain.basics.kinds import group_id
+from leaksweep.domain.basics.names import INTENT_TAG, KEEP_TAG
 
 EC2_TAGS = Read("ec2", "DescribeTags")
 GROUP_TAGS = Read("autoscaling", "DescribeTags")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from leaksweep.cloud.calls import Read, tags_of
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import Source, Tagged
-from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.basics.names import INTENT_TAG
 
 GET_RESOURCES = Read("resourcegroupstaggingapi", "GetResources", "tag")
 _MOST_VALUES = 20

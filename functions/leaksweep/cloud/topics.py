@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from leaksweep.cloud.calls import Clients, Json
-from leaksweep.domain.subscribers import Subscriber
-from leaksweep.domain.subscription_filter import Rule, policy_of, rules_of
+from leaksweep.domain.alerts.filters import Rule, policy_of, rules_of
+from leaksweep.domain.record.subscribers import Subscriber
 
 
 @dataclass(frozen=True)

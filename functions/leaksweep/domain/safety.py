@@ -11,13 +11,20 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Final
 
-from leaksweep.domain import controllers, stillness
-from leaksweep.domain.control import Control
-from leaksweep.domain.idleness import Finding
-from leaksweep.domain.intent import Intent, Member, Record
-from leaksweep.domain.kinds import EKS_CLUSTER, INSTANCE, WITH_NODES, Absence, Kind, Phase, kind_of
-from leaksweep.domain.observations import Observation, Place
-from leaksweep.domain.resources import (
+from leaksweep.domain.basics.kinds import (
+    EKS_CLUSTER,
+    INSTANCE,
+    WITH_NODES,
+    Absence,
+    Kind,
+    Phase,
+    kind_of,
+)
+from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.basics.text import timestamp
+from leaksweep.domain.observe.idleness import IdleFinding
+from leaksweep.domain.observe.observations import Observation, Place
+from leaksweep.domain.observe.resources import (
     DELETING,
     DOWN,
     GONE,
@@ -28,8 +35,9 @@ from leaksweep.domain.resources import (
     Resource,
     has_compute,
 )
-from leaksweep.domain.settings import Settings
-from leaksweep.domain.text import timestamp
+from leaksweep.domain.record import node_managers, restarts
+from leaksweep.domain.record.control import Control
+from leaksweep.domain.record.intent import Intent, Member, Record
 
 USER_READS = 2  # One empty read proves nothing, and AWS deletes some kinds while they are in use.
 SPARED = ("kept", "left_behind")
@@ -156,11 +164,11 @@ class Evidence:
 
     @cached_property
     def unrest(self) -> Sequence[str]:
-        return stillness.unrest(self.record, self.seen)
+        return restarts.unrest(self.record, self.seen)
 
     @cached_property
     def restarted(self) -> str | None:
-        return stillness.restarted(self.record, self.seen)
+        return restarts.restarted(self.record, self.seen)
 
 
 def may_delete(
@@ -215,7 +223,7 @@ def _conditions(
     yield has_no_user(member.kind, users)
 
 
-def may_stop(evidence: Evidence, resource_id: str, idle: Finding | None) -> StopPermit | Denied:
+def may_stop(evidence: Evidence, resource_id: str, idle: IdleFinding | None) -> StopPermit | Denied:
     """Permit the stop only if every condition holds. `idle` is the worker's own finding."""
     member = evidence.record.members.get(resource_id)
     found = evidence.seen.resources.get(resource_id)
@@ -232,7 +240,7 @@ def may_stop(evidence: Evidence, resource_id: str, idle: Finding | None) -> Stop
 
 
 def _stop_conditions(
-    evidence: Evidence, member: Member, found: Resource, idle: Finding | None
+    evidence: Evidence, member: Member, found: Resource, idle: IdleFinding | None
 ) -> Iterator[Verdict]:
     intent, seen = evidence.record.intent, evidence.seen
     yield is_enforcing(evidence.control, evidence.settings)
@@ -266,7 +274,7 @@ def can_be_stopped(found: Resource) -> Verdict:
     """A group, fleet or controller takes a stopped instance to be broken, and terminates it."""
     if found.untouchable:
         return Denied(Reason.UNTOUCHABLE, found.untouchable)
-    owner = stillness.owner_of(found)
+    owner = restarts.owner_of(found)
     return Denied(Reason.UNSTOPPABLE, owner) if owner else ALLOWED
 
 
@@ -292,7 +300,7 @@ def runs_as_before(evidence: Evidence, member: Member, found: Resource) -> Verdi
     return ALLOWED if same_run and found.state == "running" else Denied(Reason.NOT_RUNNING)
 
 
-def is_idle_if_that_is_why(intent: Intent, idle: Finding | None) -> Verdict:
+def is_idle_if_that_is_why(intent: Intent, idle: IdleFinding | None) -> Verdict:
     return ALLOWED if intent.parked or (idle and idle.idle) else Denied(Reason.NOT_IDLE)
 
 
@@ -558,7 +566,7 @@ def would_not_be_replaced(
 
 def is_no_replacement(intent: Intent, found: Resource, seen: Observation) -> Verdict:
     """A controller that launches after losing a node still runs, and would only do so again."""
-    for name, sign in controllers.behind(found, seen).items() if intent.first_kills else ():
+    for name, sign in node_managers.behind(found, seen).items() if intent.first_kills else ():
         if name in intent.first_kills and (found.born or 0) >= intent.first_kills[name]:
             return Denied(Reason.REPLACEMENT, f"{name} ({sign})")
     return ALLOWED
@@ -591,8 +599,8 @@ def _eks_names(intent: Intent, found: Resource, seen: Observation) -> set[str]:
     """Name the EKS clusters that it serves, as a node, a group of nodes, a volume or a balancer."""
     if EKS_CLUSTER.group not in intent.opening_kinds or found.kind.group == EKS_CLUSTER.group:
         return set()
-    tagged = controllers.with_children(found, seen)
-    return {name for each in tagged for name in controllers.eks_clusters(each.tags)}
+    tagged = node_managers.with_children(found, seen)
+    return {name for each in tagged for name in node_managers.eks_clusters(each.tags)}
 
 
 def whole_is_shown(

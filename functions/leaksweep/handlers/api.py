@@ -4,11 +4,11 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from leaksweep.domain.names import fingerprint
+from leaksweep.domain.basics.names import fingerprint
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
 from leaksweep.handlers.views import IntentView
 from leaksweep.handlers.web import Api, current
-from leaksweep.service import launch
+from leaksweep.service.lifecycle import launch
 
 app = Api(operator=False)
 handle = app.serve

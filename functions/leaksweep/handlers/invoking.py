@@ -7,8 +7,8 @@ from functools import partial
 from leaksweep.cloud.accounts import Clouds
 from leaksweep.cloud.calls import Json, chunks, explain
 from leaksweep.cloud.parallel import in_threads
-from leaksweep.domain.errors import Unavailable
-from leaksweep.domain.rota import LARGEST_GROUP
+from leaksweep.domain.basics.errors import Unavailable
+from leaksweep.domain.sweep.rota import LARGEST_GROUP
 
 MANUAL_SWEEP = {"leaksweep": "sweep"}
 

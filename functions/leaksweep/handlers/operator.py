@@ -6,12 +6,15 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import Field
 
-from leaksweep.domain.control import Control
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.record.control import Control
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
 from leaksweep.handlers.views import IntentView
 from leaksweep.handlers.web import Api, current
-from leaksweep.service import adopt, health, operations, subscribe, unsent
+from leaksweep.service.alerts import subscribe
+from leaksweep.service.doctor import checks
+from leaksweep.service.lifecycle import adopt, operations
+from leaksweep.service.status import queries
 
 BASE = "/v1/operator"
 
@@ -97,14 +100,14 @@ def _group(found: Resource) -> dict[str, Any]:
 
 @app.get(f"{BASE}/health", summary="The checks of `leaksweep doctor`")
 def get_health() -> dict[str, Any]:
-    return {"checks": [asdict(check) for check in health.checks(current()[0])]}
+    return {"checks": [asdict(check) for check in checks.checks(current()[0])]}
 
 
 @app.get(f"{BASE}/intents/<intent_id>/unsent", summary="Its alerts that some topic still lacks")
 def get_unsent(intent_id: str) -> dict[str, Any]:
     alerts = [
         {"id": each.id, "kind": each.kind, "time": views.when(each.time), "sent_to": each.sent_to}
-        for each in unsent.alerts_of(*current(), intent_id)
+        for each in queries.alerts_of(*current(), intent_id)
     ]
     return {"alerts": alerts}
 

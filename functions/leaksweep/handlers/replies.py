@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from leaksweep.domain.replies import PAGE_BYTES, size_of
+from leaksweep.domain.basics.reply_size import PAGE_BYTES, size_of
 
 
 def page(

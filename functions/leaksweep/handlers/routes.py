@@ -5,16 +5,18 @@ from urllib.parse import unquote
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from leaksweep.domain.errors import NotFound
-from leaksweep.domain.lifetimes import Choices
-from leaksweep.domain.names import LAUNCHER_HEADER
-from leaksweep.domain.text import quoted
-from leaksweep.domain.unswept import announced
+from leaksweep.domain.basics.errors import NotFound
+from leaksweep.domain.basics.names import LAUNCHER_HEADER
+from leaksweep.domain.basics.text import quoted
+from leaksweep.domain.lifecycle.lifetimes import Choices
+from leaksweep.domain.sweep.unswept import announced
 from leaksweep.handlers import bodies, replies, views
 from leaksweep.handlers.views import IntentView
 from leaksweep.handlers.web import Api, current, header
-from leaksweep.service import launch, overview, queries, reporting
-from leaksweep.service.costs import Costs
+from leaksweep.service.basics.costs import Costs
+from leaksweep.service.lifecycle import launch
+from leaksweep.service.report import reporting
+from leaksweep.service.status import overview, queries
 
 
 def add_shared(app: Api, base: str) -> None:

@@ -7,8 +7,8 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from leaksweep.cloud import fast_xml
 from leaksweep.handlers import invoking, telemetry, wiring
-from leaksweep.service import sweep
-from leaksweep.service.context import Services
+from leaksweep.service.basics.context import Services
+from leaksweep.service.sweep import run as sweep
 
 
 @telemetry.logger.inject_lambda_context

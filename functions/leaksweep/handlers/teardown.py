@@ -12,10 +12,13 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from leaksweep.cloud.calls import OutOfTime
 from leaksweep.handlers import telemetry, wiring
-from leaksweep.service import alerts, costs, digest, indexing
-from leaksweep.service.context import Services
-from leaksweep.service.stopping import StopAttempt
-from leaksweep.service.teardown import Attempt
+from leaksweep.service.alerts import publisher
+from leaksweep.service.basics import costs
+from leaksweep.service.basics.context import Services
+from leaksweep.service.report import digest
+from leaksweep.service.status import indexing
+from leaksweep.service.stops.attempt import StopAttempt
+from leaksweep.service.teardown.attempt import TeardownAttempt
 
 _FOR_ALERTS = 5
 _FOR_DIGEST = 45
@@ -50,9 +53,9 @@ def handle(services: Services, event: dict[str, Any], context: LambdaContext) ->
         elif "stops" in message:
             faults += StopAttempt(services, message["account"], until).run(message["stops"])
         else:
-            attempt = Attempt(services, message["account"], until)
+            attempt = TeardownAttempt(services, message["account"], until)
             faults += attempt.run(message["intents"], message.get("hops", 0))
-        faults += alerts.flush(services, min(deadline, services.clock.now() + _FOR_ALERTS))
+        faults += publisher.flush(services, min(deadline, services.clock.now() + _FOR_ALERTS))
 
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
     response = dict(process_partial_response(event, work, processor, context))

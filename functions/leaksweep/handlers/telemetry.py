@@ -6,7 +6,7 @@ from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from leaksweep.service.context import Services
+from leaksweep.service.basics.context import Services
 
 NAMESPACE = "leaksweep"
 _MARGIN = 10  # Seconds of a Lambda's time that are kept for stopping cleanly.

@@ -6,21 +6,22 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from leaksweep.domain import lifecycle, outlook, rows
-from leaksweep.domain.attempts import CLAIM
-from leaksweep.domain.billing import is_confirmed, may_bill, rank
-from leaksweep.domain.choices import format_or_forever
-from leaksweep.domain.durations import format_duration
-from leaksweep.domain.intent import Intent, Member, Record, ids
-from leaksweep.domain.kinds import INSTANCE
-from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.replies import PAGE_BYTES, WHOLE_BYTES, size_of
-from leaksweep.domain.resources import DOWN
-from leaksweep.domain.text import timestamp
-from leaksweep.domain.wording.commands import delete_command
-from leaksweep.service.context import Services
-from leaksweep.service.costs import Costs
-from leaksweep.service.overview import Line
+from leaksweep.domain.basics.durations import format_duration
+from leaksweep.domain.basics.kinds import INSTANCE
+from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.basics.options import format_or_forever
+from leaksweep.domain.basics.reply_size import PAGE_BYTES, WHOLE_BYTES, size_of
+from leaksweep.domain.basics.text import timestamp
+from leaksweep.domain.lifecycle import actions
+from leaksweep.domain.members.words import delete_command
+from leaksweep.domain.observe.resources import DOWN
+from leaksweep.domain.record.billing import is_confirmed, may_bill, rank
+from leaksweep.domain.record.intent import Intent, Member, Record, ids
+from leaksweep.domain.status import outlook, rows
+from leaksweep.domain.teardown.attempts import CLAIM
+from leaksweep.service.basics.context import Services
+from leaksweep.service.basics.costs import Costs
+from leaksweep.service.status.overview import Line
 
 _SURELY_FIT = 300  # Members.
 
@@ -164,7 +165,7 @@ def brief(services: Services, record: Record) -> IntentView:
         "suspect_since": when(intent.suspect_since),
         "would_end_at": when(intent.would_end_at),
         "false_alarms": intent.false_alarms,
-        "needs_approval": lifecycle.awaits_approval(intent),
+        "needs_approval": actions.awaits_approval(intent),
         "ended_at": when(intent.ended_at),
         "ended_by": intent.ended_by or None,
         "end_reason": intent.end_reason or None,

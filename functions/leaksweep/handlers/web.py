@@ -12,11 +12,11 @@ from aws_lambda_powertools.event_handler.openapi.exceptions import (
 )
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from leaksweep.domain import errors
-from leaksweep.domain.names import MAX_BODY
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics import errors
+from leaksweep.domain.basics.names import MAX_BODY
+from leaksweep.domain.basics.text import printable
 from leaksweep.handlers import telemetry
-from leaksweep.service.context import Caller, Services
+from leaksweep.service.basics.context import Caller, Services
 
 _STATUS = {
     errors.TooLarge: 413,

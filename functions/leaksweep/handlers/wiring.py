@@ -17,10 +17,10 @@ from leaksweep.cloud.clock import Clock, SystemClock
 from leaksweep.cloud.parallel import Parallel, in_threads
 from leaksweep.cloud.queues import Queues
 from leaksweep.cloud.topics import Topics
-from leaksweep.domain import settings
+from leaksweep.domain.basics import settings
 from leaksweep.handlers import invoking
-from leaksweep.service import following
-from leaksweep.service.context import Services
+from leaksweep.service.basics import following
+from leaksweep.service.basics.context import Services
 from leaksweep.store.store import Store
 
 

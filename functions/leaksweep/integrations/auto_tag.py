@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.client.launch import Launch
-from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.tagger import hook
 
 STARTUP = str(Path(hook.__file__).with_name("startup"))

@@ -8,8 +8,8 @@ from typing import Any
 
 from leaksweep.client.errors import InvalidInput, LeaksweepError, Refused, TeardownFailed
 from leaksweep.client.launch import Launch
-from leaksweep.domain.names import INTENT_VARIABLES
-from leaksweep.domain.text import quoted
+from leaksweep.domain.basics.names import INTENT_VARIABLES
+from leaksweep.domain.basics.text import quoted
 from leaksweep.integrations import process
 from leaksweep.integrations.auto_tag import UNUSED, Journal, open_journal
 from leaksweep.integrations.job import UNTAGGED, Job

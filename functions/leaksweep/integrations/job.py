@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from leaksweep.client.api import Api, View
 from leaksweep.client.errors import TeardownFailed, Unreachable
 from leaksweep.client.launch import Launch, harmless
-from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.integrations import outage
 
 T = TypeVar("T")

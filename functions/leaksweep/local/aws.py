@@ -12,7 +12,7 @@ from xml.sax.saxutils import escape
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug import Request, Response
 
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics.text import printable
 from leaksweep.local import price_list, regions
 from leaksweep.local.key_pairs import with_key_name
 from leaksweep.local.signature import scope_of

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from leaksweep.domain.errors import BadInput
-from leaksweep.domain.text import quoted
+from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.text import quoted
 
 HOST = "127.0.0.1"
 ACCOUNT = "123456789012"

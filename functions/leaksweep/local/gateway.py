@@ -15,7 +15,7 @@ from leaksweep.handlers import api, operator
 from leaksweep.local.environment import ACCOUNT, REGION
 from leaksweep.local.invocation import API_TIMEOUT, OPERATOR_TIMEOUT, Invocation
 from leaksweep.local.signature import scope_of
-from leaksweep.service.context import Services
+from leaksweep.service.basics.context import Services
 
 _MAX_PAYLOAD = 6 * 1024 * 1024  # Lambda's. The handlers have a lower limit of their own.
 

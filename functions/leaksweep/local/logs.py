@@ -2,7 +2,7 @@
 
 import logging
 
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics.text import printable
 from leaksweep.handlers import telemetry
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TextIO
 
 from leaksweep.cloud.calls import Json
-from leaksweep.domain.errors import BadInput
-from leaksweep.domain.settings import Settings
-from leaksweep.domain.text import printable, quoted
+from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.basics.text import printable, quoted
 from leaksweep.local import environment, loading, sample, server
 
 _SWEEPS_AT_ONCE = 3

@@ -10,7 +10,7 @@ from wsgiref.types import WSGIApplication
 
 from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
 
-from leaksweep.domain.errors import BadInput
+from leaksweep.domain.basics.errors import BadInput
 from leaksweep.local.environment import HOST
 
 _BACKLOG = 1024

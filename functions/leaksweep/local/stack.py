@@ -14,14 +14,14 @@ from leaksweep.client.transport import Transport
 from leaksweep.cloud import sources
 from leaksweep.cloud.calls import Json
 from leaksweep.cloud.clients import BotoClients
-from leaksweep.domain.errors import Unavailable
+from leaksweep.domain.basics.errors import Unavailable
 from leaksweep.handlers import invoking, sweeper, teardown, wiring
 from leaksweep.local import logs, resources, server
 from leaksweep.local.environment import IDENTITY, REGION, SWEPT_SERVICES, is_loopback
 from leaksweep.local.gateway import Gateway
 from leaksweep.local.invocation import SWEEPER_TIMEOUT, TEARDOWN_TIMEOUT, Invocation
 from leaksweep.local.triggers import Consumer, Triggers
-from leaksweep.service import controls
+from leaksweep.service.basics import controls
 
 _WORKERS = 4
 _WARM_UP = 15  # Seconds, at most.

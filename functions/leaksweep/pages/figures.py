@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from leaksweep.domain.durations import DAY, HOUR, MINUTE
-from leaksweep.domain.text import dollars
+from leaksweep.domain.basics.durations import DAY, HOUR, MINUTE
+from leaksweep.domain.basics.text import dollars
 
 _SPELLINGS = {
     **{word: word.upper() for word in ("ecs", "efs", "eks", "emr", "nat", "rds", "vpc")},

@@ -5,9 +5,9 @@ import hashlib
 from importlib import resources
 from typing import Any
 
-from leaksweep.domain.messages import on_stack
-from leaksweep.domain.prices import SAMPLE_BASIS
-from leaksweep.domain.text import printable, sentence
+from leaksweep.domain.alerts.render import on_stack
+from leaksweep.domain.basics.text import printable, sentence
+from leaksweep.domain.observe.prices import SAMPLE_BASIS
 from leaksweep.pages import figures
 
 MOST_ROWS = 10_000  # Of one table. More would make a file that is too large to mail.

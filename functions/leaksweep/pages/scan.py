@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from leaksweep.domain.durations import DAY
+from leaksweep.domain.basics.durations import DAY
 from leaksweep.pages import charts, figures
 from leaksweep.pages.charts import Share
 from leaksweep.pages.rendering import render

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from leaksweep.domain.controllers import eks_clusters
-from leaksweep.domain.launchers import identify
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.launchers import identify
+from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.record.node_managers import eks_clusters
 from leaksweep.scan.clusters import Cluster, owner_of
 from leaksweep.scan.findings import Finding
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leaksweep.cloud.calls import Json
-from leaksweep.domain.prices import HOURS_IN_A_MONTH, PriceCache
+from leaksweep.domain.observe.prices import HOURS_IN_A_MONTH, PriceCache
 
 NOT_COUNTED = (
     "The total leaves out what is billed by use, such as data transfer and requests.",

@@ -4,12 +4,19 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from leaksweep.domain import controllers
-from leaksweep.domain.durations import MINUTE
-from leaksweep.domain.launchers import FLEET_TAGS, GROUP_TAG, SKYPILOT, UNKNOWN, Launcher, identify
-from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.resources import Resource
-from leaksweep.domain.text import count, some
+from leaksweep.domain.basics.durations import MINUTE
+from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.basics.text import count, some
+from leaksweep.domain.observe.launchers import (
+    FLEET_TAGS,
+    GROUP_TAG,
+    SKYPILOT,
+    UNKNOWN,
+    Launcher,
+    identify,
+)
+from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.record import node_managers
 
 _OWNER_TAGS = ("skypilot-user", "owner", "user", "created-by", "createdby", "team")
 _CONTROLLERS = ("sky-jobs-controller-", "sky-serve-controller-")
@@ -53,7 +60,7 @@ class Cluster:
     @property
     def managed(self) -> str | None:
         """Say which node belongs to a controller or a service, so that it cannot be adopted."""
-        whys = ((node.id, controllers.manager_of(node)) for node in self.nodes)
+        whys = ((node.id, node_managers.manager_of(node)) for node in self.nodes)
         return next((f"{node} {why}" for node, why in whys if why), None)
 
     @property

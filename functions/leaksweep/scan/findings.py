@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.resources import Resource
 
 
 @dataclass(eq=False, slots=True)

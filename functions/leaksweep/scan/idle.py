@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from leaksweep.cloud import metrics
 from leaksweep.cloud.calls import Json
 from leaksweep.cloud.region import Region
-from leaksweep.domain.idleness import Readings, judge
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.idleness import Readings, judge
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.scan.clusters import Cluster
 
 _STOPPED = "Every instance is stopped, so there is nothing to measure."

@@ -8,10 +8,10 @@ from typing import Any
 
 from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.errors import BadInput
-from leaksweep.domain.kinds import INSTANCE
-from leaksweep.domain.resources import Resource
-from leaksweep.domain.text import quoted
+from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.kinds import INSTANCE
+from leaksweep.domain.basics.text import quoted
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.scan.findings import Finding
 from leaksweep.scan.listings import LISTINGS, Listing
 from leaksweep.scan.reading import Failure, Reader

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from leaksweep.domain import denied_regions
-from leaksweep.domain.errors import BadInput, Problem
-from leaksweep.domain.observations import Place
-from leaksweep.domain.text import count, printable, quoted, some
+from leaksweep.domain.basics.errors import BadInput, Problem
+from leaksweep.domain.basics.text import count, printable, quoted, some
+from leaksweep.domain.observe.observations import Place
+from leaksweep.domain.sweep import denied_regions
 from leaksweep.scan import clusters, inventory, naming
 from leaksweep.scan.clusters import Cluster
 from leaksweep.scan.reading import Failure, Reader

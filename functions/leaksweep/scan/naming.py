@@ -4,9 +4,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from leaksweep.domain.errors import BadInput
-from leaksweep.domain.launchers import FLEET_TAGS
-from leaksweep.domain.names import deployment_of, parse_name
+from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.names import deployment_of, parse_name
+from leaksweep.domain.observe.launchers import FLEET_TAGS
 from leaksweep.scan.clusters import Cluster
 
 _LONGEST = 100  # Leaves room for an instance id.

@@ -13,7 +13,7 @@ from botocore.exceptions import ConnectionError as NoConnection
 from leaksweep.cloud import pricing
 from leaksweep.cloud.calls import Clients, explain, is_denial
 from leaksweep.cloud.parallel import in_threads
-from leaksweep.domain.prices import Price, PriceCache, Quote
+from leaksweep.domain.observe.prices import Price, PriceCache, Quote
 
 _THREADS = 4
 _EACH = 0.4  # Seconds for a price of two pages, since the API allows five calls a second.

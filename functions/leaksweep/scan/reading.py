@@ -15,7 +15,7 @@ from leaksweep.cloud.calls import Clients, Json, Read, code_of, explain, is_deni
 from leaksweep.cloud.clock import Clock
 from leaksweep.cloud.parallel import in_threads
 from leaksweep.cloud.region import Region
-from leaksweep.domain.durations import MINUTE
+from leaksweep.domain.basics.durations import MINUTE
 
 T = TypeVar("T")
 

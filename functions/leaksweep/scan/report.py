@@ -13,9 +13,9 @@ from leaksweep.cloud.calls import Clients, Json, explain
 from leaksweep.cloud.clock import Clock, SystemClock
 from leaksweep.cloud.parallel import in_threads
 from leaksweep.cloud.region import Region
-from leaksweep.domain.durations import format_duration
-from leaksweep.domain.errors import Unavailable
-from leaksweep.domain.text import timestamp
+from leaksweep.domain.basics.durations import format_duration
+from leaksweep.domain.basics.errors import Unavailable
+from leaksweep.domain.basics.text import timestamp
 from leaksweep.scan import bill, clusters, idle, inventory, naming, prices, rows
 from leaksweep.scan.inventory import Inventory
 from leaksweep.scan.reading import Failure, Progress, Reader

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from leaksweep.cloud.calls import Json, last_part
 from leaksweep.cloud.kinds import emr_cluster
-from leaksweep.domain.prices import PriceCache
-from leaksweep.domain.resources import Resource
-from leaksweep.domain.text import count, timestamp
+from leaksweep.domain.basics.text import count, timestamp
+from leaksweep.domain.observe.prices import PriceCache
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.scan import clusters
 from leaksweep.scan.belonging import Belonging
 from leaksweep.scan.bill import Cost

@@ -12,10 +12,10 @@ from leaksweep.cloud.kinds import (
     target_group,
 )
 from leaksweep.cloud.region import Region
-from leaksweep.domain.controllers import eks_clusters
-from leaksweep.domain.durations import HOUR
-from leaksweep.domain.launchers import identify
-from leaksweep.domain.resources import EMPTY, Resource
+from leaksweep.domain.basics.durations import HOUR
+from leaksweep.domain.observe.launchers import identify
+from leaksweep.domain.observe.resources import EMPTY, Resource
+from leaksweep.domain.record.node_managers import eks_clusters
 from leaksweep.scan.findings import Finding
 
 _LISTENERS = Read("elbv2", "DescribeListeners", _balancing.PREFIX)

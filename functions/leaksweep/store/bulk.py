@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from leaksweep.domain.errors import BadRecord
+from leaksweep.domain.basics.errors import BadRecord
 from leaksweep.store import pages
 from leaksweep.store.intents import Stored
 from leaksweep.store.table import Table

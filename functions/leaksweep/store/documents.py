@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Generic, TypeVar
 
-from leaksweep.domain import codec
-from leaksweep.domain.alerts import Alert
-from leaksweep.domain.errors import BadRecord
+from leaksweep.domain.basics import codec
+from leaksweep.domain.basics.errors import BadRecord
+from leaksweep.domain.record.alert import Alert
 from leaksweep.store.models import Item
 from leaksweep.store.reading import query
 from leaksweep.store.table import Table, Write, body_of, parsing

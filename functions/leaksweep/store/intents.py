@@ -10,13 +10,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote, unquote
 
-from leaksweep.domain import codec
-from leaksweep.domain.catching import News
-from leaksweep.domain.control import Control
-from leaksweep.domain.errors import BadRecord, NotFound, Unavailable
-from leaksweep.domain.intent import Entry, Intent, Record
-from leaksweep.domain.kinds import INSTANCE
-from leaksweep.domain.summary import Summary, digest, expected_digest, summarise
+from leaksweep.domain.basics import codec
+from leaksweep.domain.basics.errors import BadRecord, NotFound, Unavailable
+from leaksweep.domain.basics.kinds import INSTANCE
+from leaksweep.domain.record.control import Control
+from leaksweep.domain.record.index_entry import Summary, digest, expected_digest, summarise
+from leaksweep.domain.record.intent import Entry, Intent, Record
+from leaksweep.domain.report.tracking import News
 from leaksweep.store import journal, member_index, pages, reading, rows
 from leaksweep.store.documents import CONTROL
 from leaksweep.store.models import ACTIVE_INDEX, FORMAT, FORMAT_2, IntentItem, Item, NameItem

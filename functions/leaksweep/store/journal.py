@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from leaksweep.domain import codec
-from leaksweep.domain.catch import Catch
-from leaksweep.domain.catching import News
-from leaksweep.domain.errors import BadRecord
-from leaksweep.domain.intent import Intent
+from leaksweep.domain.basics import codec
+from leaksweep.domain.basics.errors import BadRecord
+from leaksweep.domain.record.intent import Intent
+from leaksweep.domain.record.leak import Catch
+from leaksweep.domain.report.tracking import News
 from leaksweep.store.models import Item
 from leaksweep.store.table import Table, Write, body_of, parsing, readable, translated
 

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 
-from leaksweep.domain import codec
+from leaksweep.domain.basics import codec
 from leaksweep.store import reading
 from leaksweep.store.batch import Batch
 from leaksweep.store.models import Item

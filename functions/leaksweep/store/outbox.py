@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from leaksweep.domain import codec
-from leaksweep.domain.alerts import Alert
-from leaksweep.domain.errors import Unavailable
+from leaksweep.domain.basics import codec
+from leaksweep.domain.basics.errors import Unavailable
+from leaksweep.domain.record.alert import Alert
 from leaksweep.store.models import AlertItem
 from leaksweep.store.reading import query
 from leaksweep.store.table import OUTBOX, Raced, Table, Write, body_of, translated

@@ -5,8 +5,8 @@ import json
 import zlib
 from collections.abc import Sequence
 
-from leaksweep.domain import codec
-from leaksweep.domain.intent import Member
+from leaksweep.domain.basics import codec
+from leaksweep.domain.record.intent import Member
 
 PREFIX = "members#"  # Of the sort key of each page.
 PAGE = 320  # Members in each item, which is then about 40 KB.

@@ -5,8 +5,8 @@ Each write keeps its own condition. If one condition fails, none of that transac
 
 from collections.abc import Iterator
 
-from leaksweep.domain.errors import Unavailable
-from leaksweep.domain.intent import Intent
+from leaksweep.domain.basics.errors import Unavailable
+from leaksweep.domain.record.intent import Intent
 from leaksweep.store.table import Raced, Table, Write
 
 _MOST_ITEMS = 100  # In one transaction.

@@ -5,7 +5,7 @@ from typing import Any
 
 from pynamodb.expressions.condition import Condition
 
-from leaksweep.domain.errors import BadInput
+from leaksweep.domain.basics.errors import BadInput
 from leaksweep.store.table import M, readable, translated
 
 _MAX_CURSOR = 1000

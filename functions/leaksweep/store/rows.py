@@ -11,10 +11,11 @@ import secrets
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from leaksweep.domain import codec, rows
-from leaksweep.domain.intent import Intent
-from leaksweep.domain.rows import Row
-from leaksweep.domain.summary import Summary
+from leaksweep.domain.basics import codec
+from leaksweep.domain.record.index_entry import Summary
+from leaksweep.domain.record.intent import Intent
+from leaksweep.domain.status import rows
+from leaksweep.domain.status.rows import Row
 from leaksweep.store import reading
 from leaksweep.store.batch import Batch
 from leaksweep.store.models import IntentItem, Item

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from leaksweep.domain.accounts import Account
-from leaksweep.domain.catching import News
-from leaksweep.domain.control import Control
-from leaksweep.domain.delivery import Delivery
-from leaksweep.domain.indexing import Indexing
-from leaksweep.domain.prices import Price
+from leaksweep.domain.alerts.pacing import Delivery
+from leaksweep.domain.observe.prices import Price
+from leaksweep.domain.record.control import Control
+from leaksweep.domain.report.tracking import News
+from leaksweep.domain.status.indexing import Indexing
+from leaksweep.domain.sweep.accounts import Account
 from leaksweep.store.documents import CONTROL, Documents
 from leaksweep.store.intents import Follow, Intents
 from leaksweep.store.journal import Journal

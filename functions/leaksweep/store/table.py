@@ -18,11 +18,11 @@ from pynamodb.expressions.condition import Condition
 from pynamodb.expressions.update import Action
 from pynamodb.transactions import TransactWrite
 
-from leaksweep.domain import codec
-from leaksweep.domain.alerts import Alert, outbox_key
-from leaksweep.domain.control import TableIdentity
-from leaksweep.domain.errors import BadRecord, Unavailable
-from leaksweep.domain.text import printable
+from leaksweep.domain.basics import codec
+from leaksweep.domain.basics.errors import BadRecord, Unavailable
+from leaksweep.domain.basics.text import printable
+from leaksweep.domain.record.alert import Alert, outbox_key
+from leaksweep.domain.record.control import TableIdentity
 from leaksweep.store.models import (
     ACTIVE_INDEX,
     FORMAT,

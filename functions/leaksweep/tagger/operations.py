@@ -37,7 +37,7 @@ def _in_spot_fleet(params: Params, types: Sequence[str], intent_id: str) -> Para
 class Creation:
     """One row of the table."""
 
-    kind: str  # The name of its row in leaksweep.domain.kinds.
+    kind: str  # The name of its row in leaksweep.domain.basics.kinds.
     group: str | None  # Its word in the setting `kinds`, or None if it is never deleted.
     ids: str  # A JMESPath expression that finds what was created, in the reply or the request.
     type: str = ""  # Its `ResourceType`, where that differs from the kind's name.

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from leaksweep.domain import indexing, text
+from leaksweep.domain.basics import text
+from leaksweep.domain.status import indexing
 from tests.bench import fleet, heartbeats
 from tests.bench.bill import (
     ALARM,

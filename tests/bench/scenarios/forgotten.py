@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from botocore import xform_name
 
-from leaksweep.domain.durations import HOUR, MINUTE, parse_duration
+from leaksweep.domain.basics.durations import HOUR, MINUTE, parse_duration
 from tests.bench.bill import MONTH, READS, WRITES
 from tests.bench.results import Result, number
 from tests.fakes.aws import Aws

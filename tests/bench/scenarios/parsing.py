@@ -3,7 +3,7 @@
 import time
 from statistics import median
 
-from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.basics.names import INTENT_TAG
 from tests.bench import fleet
 from tests.bench.endpoints import HERE, HOME
 from tests.bench.function import Function

@@ -2,7 +2,7 @@
 
 import json
 
-from leaksweep.domain.durations import DAY, HOUR
+from leaksweep.domain.basics.durations import DAY, HOUR
 from tests.bench.results import Result, number
 from tests.fakes.aws import Aws
 from tests.fakes.world import World

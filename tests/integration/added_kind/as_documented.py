@@ -4,10 +4,10 @@ import pytest
 
 from leaksweep.cloud.calls import OutOfTime
 from leaksweep.handlers import views
-from leaksweep.service import queries
+from leaksweep.service.status import queries
 from tests.fakes.world import LAUNCHER, World
 from tests.integration.added_kind.kafka import AwsWithKafka, ended_with_kafka
-from tests.integration.protocol.scenes import HOUR, KEEP, MINUTE, alive, down, kinds
+from tests.protocol.scenes import HOUR, KEEP, MINUTE, alive, down, kinds
 
 
 def shown(world, intent):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.integration.added_kind.kafka import ended_with_kafka
-from tests.integration.protocol.scenes import HOUR, MINUTE, kinds
+from tests.protocol.scenes import HOUR, MINUTE, kinds
 
 
 def test_slow_healthy_delete_uses_up_no_attempt():

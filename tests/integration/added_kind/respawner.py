@@ -3,7 +3,7 @@
 import pytest
 
 from tests.integration.added_kind.kafka import ended_with_kafka
-from tests.integration.protocol.scenes import KEEP, MINUTE, kinds
+from tests.protocol.scenes import KEEP, MINUTE, kinds
 
 
 def with_broker(tagged, volume_tags=None, **options):

@@ -10,8 +10,8 @@ import typer
 from leaksweep.cli import options, terminal
 from leaksweep.cli.screens import adoption
 from leaksweep.client.errors import InvalidInput, LeaksweepError, Refused
-from leaksweep.domain.durations import parse_duration
-from leaksweep.domain.text import some
+from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.text import some
 
 if TYPE_CHECKING:
     from leaksweep import Client

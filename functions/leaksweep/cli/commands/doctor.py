@@ -7,7 +7,7 @@ import typer
 from leaksweep.cli import failures, options, terminal
 from leaksweep.cli.screens import stack as reports
 from leaksweep.client.errors import AccessDenied, InvalidInput, LeaksweepError
-from leaksweep.domain.text import some
+from leaksweep.domain.basics.text import some
 
 if TYPE_CHECKING:
     from leaksweep import Client

@@ -8,7 +8,7 @@ import typer
 from leaksweep.cli import failures, options, terminal
 from leaksweep.cli.screens import drill as screen
 from leaksweep.client.errors import InvalidInput, LeaksweepError
-from leaksweep.domain.text import count, some
+from leaksweep.domain.basics.text import count, some
 
 if TYPE_CHECKING:
     from leaksweep import Client

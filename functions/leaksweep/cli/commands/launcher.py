@@ -7,7 +7,7 @@ import typer
 
 from leaksweep.cli import options, terminal
 from leaksweep.cli.screens import intent
-from leaksweep.domain.durations import parse_duration
+from leaksweep.domain.basics.durations import parse_duration
 
 Id = Annotated[
     str, typer.Argument(metavar="ID", help="Give the intent id that `leaksweep open` printed.")

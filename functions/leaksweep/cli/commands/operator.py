@@ -9,7 +9,7 @@ from leaksweep.cli import failures, options, terminal
 from leaksweep.cli.screens import intent, listing, stops
 from leaksweep.cli.screens import stack as reports
 from leaksweep.client.errors import InvalidInput, LeaksweepError
-from leaksweep.domain.text import count
+from leaksweep.domain.basics.text import count
 
 Clusters = Annotated[
     list[str] | None,

@@ -7,7 +7,7 @@ import typer
 
 from leaksweep.cli import options, terminal
 from leaksweep.cli.screens import intent, story
-from leaksweep.domain.durations import parse_duration
+from leaksweep.domain.basics.durations import parse_duration
 
 NoWait = Annotated[
     bool,

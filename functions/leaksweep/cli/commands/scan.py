@@ -11,10 +11,10 @@ import typer
 from leaksweep.cli import failures, html_file, options, scan_progress, terminal
 from leaksweep.cli.screens import scan as screen
 from leaksweep.client.errors import InvalidInput
-from leaksweep.domain.choices import parse_idle
-from leaksweep.domain.durations import format_duration, parse_duration
-from leaksweep.domain.names import parse_regions
-from leaksweep.domain.text import some
+from leaksweep.domain.basics.durations import format_duration, parse_duration
+from leaksweep.domain.basics.names import parse_regions
+from leaksweep.domain.basics.options import parse_idle
+from leaksweep.domain.basics.text import some
 
 _IDS_PER_ARGUMENT = 1000  # Linux refuses an argument of over 128 KiB.
 _MOST_STYLED = 1000  # Rows.

@@ -12,7 +12,7 @@ from leaksweep.cli import failures, options, streaming, terminal, watching
 from leaksweep.cli.screens import intent, listing
 from leaksweep.cli.watching import Snapshot
 from leaksweep.client.errors import InvalidInput, LeaksweepError
-from leaksweep.domain.durations import parse_duration
+from leaksweep.domain.basics.durations import parse_duration
 
 if TYPE_CHECKING:
     from leaksweep import Client

@@ -4,8 +4,8 @@ import math
 
 from leaksweep.cli.drill.plan import Plan
 from leaksweep.cli.drill.timing import Timing
-from leaksweep.domain.durations import HOUR, MINUTE, format_duration
-from leaksweep.domain.prices import PriceCache
+from leaksweep.domain.basics.durations import HOUR, MINUTE, format_duration
+from leaksweep.domain.observe.prices import PriceCache
 
 
 def briefing(plan: Plan, timing: Timing, prices: PriceCache, mode: str) -> list[str]:

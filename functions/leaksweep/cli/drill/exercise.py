@@ -17,8 +17,8 @@ from leaksweep.client.api import Api, View
 from leaksweep.client.errors import AccessDenied, LeaksweepError, NotFound, Refused
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.clock import Clock
-from leaksweep.domain.durations import format_duration
-from leaksweep.domain.names import INTENT_TAG
+from leaksweep.domain.basics.durations import format_duration
+from leaksweep.domain.basics.names import INTENT_TAG
 
 _NAP = 0.5  # Seconds between two looks for a signal.
 _LAUNCH_FIX = (

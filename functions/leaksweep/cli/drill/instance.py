@@ -10,8 +10,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 from leaksweep.cli.drill.plan import Plan, every
 from leaksweep.cloud.calls import Json, code_of, explain, filters
 from leaksweep.cloud.clock import Clock
-from leaksweep.domain.durations import MINUTE
-from leaksweep.domain.resources import DOWN, UNSEEN
+from leaksweep.domain.basics.durations import MINUTE
+from leaksweep.domain.observe.resources import DOWN, UNSEEN
 
 EC2_ERRORS = (BotoCoreError, ClientError)
 # Refusals that may concern only the type: the zone lacks it, or the account may not use it.

@@ -9,8 +9,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.cloud.calls import Json, explain, filters
-from leaksweep.domain.names import parse_regions
-from leaksweep.domain.text import quoted, some
+from leaksweep.domain.basics.names import parse_regions
+from leaksweep.domain.basics.text import quoted, some
 
 # With their processors, cheapest first. An account on the free plan may launch no nano.
 TYPES = {

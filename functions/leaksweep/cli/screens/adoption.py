@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from leaksweep.cli import words
 from leaksweep.cli.cells import Column
 from leaksweep.cli.screens import intent
-from leaksweep.domain.kinds import INSTANCE, kind_of
-from leaksweep.domain.names import KEEP_TAG
-from leaksweep.domain.text import count, some
+from leaksweep.domain.basics.kinds import INSTANCE, kind_of
+from leaksweep.domain.basics.names import KEEP_TAG
+from leaksweep.domain.basics.text import count, some
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page

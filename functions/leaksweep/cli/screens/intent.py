@@ -13,9 +13,9 @@ from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.options import command
 from leaksweep.cli.screens import stops
-from leaksweep.domain.durations import format_duration
-from leaksweep.domain.resources import DOWN
-from leaksweep.domain.text import count
+from leaksweep.domain.basics.durations import format_duration
+from leaksweep.domain.basics.text import count
+from leaksweep.domain.observe.resources import DOWN
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page

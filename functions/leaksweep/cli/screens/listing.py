@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.screens import intent, stops
-from leaksweep.domain import prices
-from leaksweep.domain.text import count
+from leaksweep.domain.basics.text import count
+from leaksweep.domain.observe import prices
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.options import command
-from leaksweep.domain.names import deployment_of
-from leaksweep.domain.text import count, some
+from leaksweep.domain.basics.names import deployment_of
+from leaksweep.domain.basics.text import count, some
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.screens import listing
-from leaksweep.domain.text import count, some
+from leaksweep.domain.basics.text import count, some
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell
 from leaksweep.cli.options import command
-from leaksweep.domain.text import count
+from leaksweep.domain.basics.text import count
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page

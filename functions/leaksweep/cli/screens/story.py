@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.screens import intent
-from leaksweep.domain.text import count
+from leaksweep.domain.basics.text import count
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page

@@ -7,7 +7,7 @@ from leaksweep.cloud.calls import Delete
 from leaksweep.cloud.driver import Describer, Driver
 from leaksweep.cloud.sources import Ec2Tags, Source
 from leaksweep.cloud.tagging import TaggingApi
-from leaksweep.domain.kinds import BY_NAME, EC2, JOBS, KINDS, TAGGING, Kind, Phase
+from leaksweep.domain.basics.kinds import BY_NAME, EC2, JOBS, KINDS, TAGGING, Kind, Phase
 
 
 @cache

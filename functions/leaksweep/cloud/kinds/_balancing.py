@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from leaksweep.cloud.calls import Json, Read, chunks, filters, tags_of, unless_missing
 from leaksweep.cloud.kinds import _network, auto_scaling_group, instance, network_interface
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import DOWN
+from leaksweep.domain.observe.resources import DOWN
 
 PREFIX = "elasticloadbalancing"
 TAGS = Read("elbv2", "DescribeTags", PREFIX)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from leaksweep.cloud.calls import Json, Read, unless_missing
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import ACTIVE, DELETE_FAILED, DELETING, Resource
+from leaksweep.domain.observe.resources import ACTIVE, DELETE_FAILED, DELETING, Resource
 
 _STATES = {"DELETING": DELETING, "DELETE_FAILED": DELETE_FAILED}
 _BUSY = {"CREATING": "it is still being created", "UPDATING": "it is being updated"}

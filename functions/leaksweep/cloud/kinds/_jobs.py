@@ -10,10 +10,10 @@ from leaksweep.cloud.driver import Driver
 from leaksweep.cloud.kinds._sagemaker import Family
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
-from leaksweep.domain.durations import DAY
-from leaksweep.domain.names import KEEP_TAG
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, ENDED, ENDING, Resource
+from leaksweep.domain.basics.durations import DAY
+from leaksweep.domain.basics.names import KEEP_TAG
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, ENDED, ENDING, Resource
 from leaksweep.domain.safety import Permit
 
 _LOOKBACK = 56 * DAY  # A job may wait for 28 days, and then run for as long.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from leaksweep.cloud.calls import FILTER_VALUES, Json, Read, chunks, filters
 from leaksweep.cloud.kinds import instance, network_interface
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import DOWN
+from leaksweep.domain.observe.resources import DOWN
 
 NAT_GATEWAYS = Read("ec2", "DescribeNatGateways")
 ENDPOINTS = Read("ec2", "DescribeVpcEndpoints")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from leaksweep.cloud import sources
 from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.resources import Resource
 
 READS = (instance.DESCRIBE, sources.EC2_TAGS)
 

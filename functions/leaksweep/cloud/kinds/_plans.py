@@ -11,7 +11,7 @@ from botocore.exceptions import ClientError
 from leaksweep.cloud.calls import Json, Read, chunks, filters, is_missing, naming
 from leaksweep.cloud.kinds import auto_scaling_group, fleet, spot_fleet, spot_request
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.resources import Resource
 
 _VERSIONS = Read("ec2", "DescribeLaunchTemplateVersions")
 _CONFIGURATIONS = Read("autoscaling", "DescribeLaunchConfigurations")

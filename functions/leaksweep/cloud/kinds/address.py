@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from leaksweep.cloud.calls import Delete, Json, Read
 from leaksweep.cloud.driver import Driver, resource
 from leaksweep.cloud.region import Region
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, IN_USE, Resource
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, IN_USE, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeAddresses")

@@ -9,10 +9,10 @@ from leaksweep.cloud.calls import Delete, Json, Read, chunks, naming, tags_of
 from leaksweep.cloud.driver import Driver, bears_a_tag, resource, with_children
 from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.kinds import group_id
-from leaksweep.domain.launchers import GROUP_TAG
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, DELETING, Resource
+from leaksweep.domain.basics.kinds import group_id
+from leaksweep.domain.observe.launchers import GROUP_TAG
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, DELETING, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("autoscaling", "DescribeAutoScalingGroups")

@@ -6,10 +6,10 @@ from leaksweep.cloud.calls import Delete, Json, Read
 from leaksweep.cloud.driver import Driver, resource
 from leaksweep.cloud.kinds import _plans, instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
+from leaksweep.domain.basics.text import count
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, Resource
 from leaksweep.domain.safety import Permit
-from leaksweep.domain.text import count
 
 DESCRIBE = Read("ec2", "DescribeCapacityReservations")
 CANCEL = Delete("ec2", "CancelCapacityReservation")

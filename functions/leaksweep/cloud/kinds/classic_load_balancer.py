@@ -7,8 +7,8 @@ from leaksweep.cloud.driver import Driver
 from leaksweep.cloud.kinds import _balancing
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, Resource
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("elb", "DescribeLoadBalancers", _balancing.PREFIX)

@@ -5,7 +5,7 @@ from botocore.exceptions import ClientError
 from leaksweep.cloud.calls import Json, Read, explain
 from leaksweep.cloud.driver import OneByOne, reported
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.resources import Resource
 
 DESCRIBE = Read("cloudformation", "DescribeStacks")
 

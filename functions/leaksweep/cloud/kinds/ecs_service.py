@@ -3,7 +3,7 @@
 from leaksweep.cloud.calls import Json, Read
 from leaksweep.cloud.driver import OneByOne, reported
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.resources import Resource
 
 DESCRIBE = Read("ecs", "DescribeServices")
 

@@ -8,9 +8,9 @@ from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.kinds import _eks, _nodes, hyperpod_cluster
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
-from leaksweep.domain.controllers import EKS_NODE_TAG
-from leaksweep.domain.outcomes import Progress, Refused, Working
-from leaksweep.domain.resources import ACTIVE, EMPTY, Resource, has_compute
+from leaksweep.domain.observe.outcomes import DeleteFailed, Progress, Working
+from leaksweep.domain.observe.resources import ACTIVE, EMPTY, Resource, has_compute
+from leaksweep.domain.record.node_managers import EKS_NODE_TAG
 from leaksweep.domain.safety import Permit
 
 LIST = Read("eks", "ListClusters")
@@ -51,14 +51,14 @@ class EksClusters(Driver, ServiceSource):
         return progress
 
 
-def _blocked(region: Region, name: str) -> Refused | None:
+def _blocked(region: Region, name: str) -> DeleteFailed | None:
     """A capability, such as Argo CD, never goes by itself, and EKS refuses the delete meanwhile."""
     with naming(CAPABILITIES):
         listed = list(region.items(CAPABILITIES, "capabilities", clusterName=name))
     staying = [each["capabilityName"] for each in listed if each["status"] != "DELETING"]
     command = f"aws eks delete-capability --region {region.name} --cluster-name {name}"
     commands = " && ".join(f"{command} --capability-name {each}" for each in staying)
-    return Refused(f"its EKS capabilities must go first. Run: {commands}") if staying else None
+    return DeleteFailed(f"its EKS capabilities must go first. Run: {commands}") if staying else None
 
 
 def from_item(region: Region, arn: str, item: Json) -> Resource:

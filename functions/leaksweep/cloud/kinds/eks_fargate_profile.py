@@ -6,8 +6,8 @@ from leaksweep.cloud.calls import Delete
 from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.kinds import _eks
 from leaksweep.cloud.region import Region
-from leaksweep.domain.outcomes import Progress
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.outcomes import Progress
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.safety import Permit
 
 DELETE = Delete("eks", "DeleteFargateProfile")

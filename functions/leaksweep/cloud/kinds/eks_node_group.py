@@ -6,10 +6,10 @@ from leaksweep.cloud.calls import Delete
 from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.kinds import _eks, _nodes
 from leaksweep.cloud.region import Region
-from leaksweep.domain.launchers import GROUP_TAG
-from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.outcomes import Progress
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.observe.launchers import GROUP_TAG
+from leaksweep.domain.observe.outcomes import Progress
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.safety import Permit
 
 DELETE = Delete("eks", "DeleteNodegroup")

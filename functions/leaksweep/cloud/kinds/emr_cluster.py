@@ -10,8 +10,8 @@ from leaksweep.cloud.driver import Driver, bears_a_tag
 from leaksweep.cloud.kinds import _nodes
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, Resource
 from leaksweep.domain.safety import Permit
 
 _PREFIX = "elasticmapreduce"

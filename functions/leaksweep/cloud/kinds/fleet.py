@@ -15,9 +15,9 @@ from leaksweep.cloud.driver import (
 )
 from leaksweep.cloud.kinds import _nodes, instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.kinds import GROUP, kind_of
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, DOWN, Resource
+from leaksweep.domain.basics.kinds import GROUP, kind_of
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, DOWN, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeFleets")

@@ -6,11 +6,11 @@ from leaksweep.cloud.calls import Delete, Json, Read
 from leaksweep.cloud.driver import MANAGED, Driver, refusal, resource
 from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.durations import DAY
-from leaksweep.domain.outcomes import Progress, Requested, Working
-from leaksweep.domain.resources import ACTIVE, DELETED, Resource
+from leaksweep.domain.basics.durations import DAY
+from leaksweep.domain.basics.text import utc
+from leaksweep.domain.observe.outcomes import Progress, Requested, Working
+from leaksweep.domain.observe.resources import ACTIVE, DELETED, Resource
 from leaksweep.domain.safety import Permit
-from leaksweep.domain.text import utc
 
 DESCRIBE = Read("ec2", "DescribeHosts")
 RELEASE = Delete("ec2", "ReleaseHosts")

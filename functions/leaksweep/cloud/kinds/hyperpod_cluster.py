@@ -10,7 +10,7 @@ from leaksweep.cloud.calls import Json, Read, code_of
 from leaksweep.cloud.driver import Describer
 from leaksweep.cloud.kinds import _sagemaker
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import ACTIVE, DELETING, Resource
+from leaksweep.domain.observe.resources import ACTIVE, DELETING, Resource
 
 DESCRIBE = Read("sagemaker", "DescribeCluster")
 LIST = Read("sagemaker", "ListClusters")

@@ -6,11 +6,11 @@ from leaksweep.cloud.calls import FILTER_VALUES, Delete, Json, Read, Stop, chunk
 from leaksweep.cloud.driver import BatchDriver, resource
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import Tagged
-from leaksweep.domain.kinds import group_id
-from leaksweep.domain.launchers import GROUP_TAG
-from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.basics.kinds import group_id
+from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.observe.launchers import GROUP_TAG
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.safety import Permit, StopPermit
 
 DESCRIBE = Read("ec2", "DescribeInstances")

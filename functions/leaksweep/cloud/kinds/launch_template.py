@@ -6,8 +6,8 @@ from leaksweep.cloud.calls import Delete, Read
 from leaksweep.cloud.driver import Driver, resource
 from leaksweep.cloud.kinds import _plans, instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, Resource
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeLaunchTemplates")

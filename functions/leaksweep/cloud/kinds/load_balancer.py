@@ -9,9 +9,9 @@ from leaksweep.cloud.driver import Driver
 from leaksweep.cloud.kinds import _balancing, target_group
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
-from leaksweep.domain.kinds import kind_of
-from leaksweep.domain.outcomes import InUse, Progress, Requested
-from leaksweep.domain.resources import ACTIVE, Resource
+from leaksweep.domain.basics.kinds import kind_of
+from leaksweep.domain.observe.outcomes import InUse, Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = _balancing.BALANCERS

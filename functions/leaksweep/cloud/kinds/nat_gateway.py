@@ -6,8 +6,8 @@ from leaksweep.cloud.calls import Delete, Json
 from leaksweep.cloud.driver import Driver, resource
 from leaksweep.cloud.kinds import _network
 from leaksweep.cloud.region import Region
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, Resource
 from leaksweep.domain.safety import Permit
 
 DELETE = Delete("ec2", "DeleteNatGateway")

@@ -8,8 +8,8 @@ from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.kinds import _sagemaker
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
-from leaksweep.domain.outcomes import Progress, Working
-from leaksweep.domain.resources import ACTIVE, DELETING, Resource
+from leaksweep.domain.observe.outcomes import Progress, Working
+from leaksweep.domain.observe.resources import ACTIVE, DELETING, Resource
 from leaksweep.domain.safety import Permit
 
 LIST = Read("sagemaker", "ListEndpoints")

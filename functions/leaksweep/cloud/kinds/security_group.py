@@ -6,8 +6,8 @@ from leaksweep.cloud.calls import Delete, Json, Read, naming
 from leaksweep.cloud.driver import TiedDriver, resource
 from leaksweep.cloud.kinds import _plans, instance, network_interface
 from leaksweep.cloud.region import Region
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, TERMINATED, Resource
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, TERMINATED, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeSecurityGroups")

@@ -14,8 +14,8 @@ from leaksweep.cloud.driver import (
 )
 from leaksweep.cloud.kinds import _nodes
 from leaksweep.cloud.region import Region
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, DELETED, DELETING, Resource
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeSpotFleetRequests")

@@ -7,8 +7,8 @@ from leaksweep.cloud.calls import Delete, Json, Read, unless_missing
 from leaksweep.cloud.driver import Driver
 from leaksweep.cloud.kinds import _balancing
 from leaksweep.cloud.region import Region
-from leaksweep.domain.outcomes import Progress, Requested
-from leaksweep.domain.resources import ACTIVE, Resource
+from leaksweep.domain.observe.outcomes import Progress, Requested
+from leaksweep.domain.observe.resources import ACTIVE, Resource
 from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("elbv2", "DescribeTargetGroups", _balancing.PREFIX)

@@ -8,9 +8,9 @@ from typing import Any
 
 from leaksweep.client.errors import InvalidInput
 from leaksweep.client.inputs import checking
-from leaksweep.domain.durations import parse_duration
-from leaksweep.domain.names import MAX_NAME, MAX_NODES, parse_name
-from leaksweep.domain.text import quoted
+from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.names import MAX_NAME, MAX_NODES, parse_name
+from leaksweep.domain.basics.text import quoted
 
 STATUSES = ("success", "failure", "cancelled")
 

@@ -15,7 +15,7 @@ from leaksweep.client.api import Api, View
 from leaksweep.client.errors import AccessDenied, LeaksweepError
 from leaksweep.client.inputs import intent_id
 from leaksweep.client.launch import Launch
-from leaksweep.domain.names import INTENT_TAG, INTENT_VARIABLES
+from leaksweep.domain.basics.names import INTENT_TAG, INTENT_VARIABLES
 from leaksweep.integrations.auto_tag import Journal
 from leaksweep.integrations.github import ending, inputs, role, runner, workflow
 from leaksweep.integrations.github.folder import FAILED, INTENT, JOB, OUTPUTS, Folder

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from leaksweep.client.errors import LeaksweepError
-from leaksweep.domain.durations import DAY, MINUTE, format_duration
-from leaksweep.domain.text import utc
+from leaksweep.domain.basics.durations import DAY, MINUTE, format_duration
+from leaksweep.domain.basics.text import utc
 from leaksweep.integrations.github import inputs, runner, workflow
 from leaksweep.integrations.github.folder import FAILED, INTENT, JOB, OUTPUTS, PASSED, Folder
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from leaksweep.client.errors import LeaksweepError
-from leaksweep.domain.text import printable, quoted
+from leaksweep.domain.basics.text import printable, quoted
 
 Level = Literal["info", "warning", "error"]
 

@@ -14,8 +14,8 @@ from sky.adaptors import aws
 
 from leaksweep.client.api import Api
 from leaksweep.client.errors import LeaksweepError, Unreachable
-from leaksweep.domain.names import INTENT_TAG, deployment_of
-from leaksweep.domain.resources import DOWN
+from leaksweep.domain.basics.names import INTENT_TAG, deployment_of
+from leaksweep.domain.observe.resources import DOWN
 from leaksweep.integrations import outage
 
 Json = dict[str, Any]

@@ -7,7 +7,7 @@ from typing import Any
 from leaksweep.client import inputs
 from leaksweep.client.api import View
 from leaksweep.client.errors import Refused
-from leaksweep.domain.choices import format_or_forever, parse_or_forever
+from leaksweep.domain.basics.options import format_or_forever, parse_or_forever
 
 LABEL = "leaksweep-ttl"
 # Controllers never expire: even while stopped, they hold the state of managed jobs and services.

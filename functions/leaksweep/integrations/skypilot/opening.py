@@ -4,7 +4,7 @@ from typing import Literal
 
 from leaksweep.client.api import Api, View
 from leaksweep.client.errors import Refused
-from leaksweep.domain.resources import DOWN
+from leaksweep.domain.observe.resources import DOWN
 from leaksweep.integrations.skypilot.fence import Fence, note_ended
 
 

@@ -26,7 +26,7 @@ from leaksweep.client.errors import (
     TeardownFailed,
 )
 from leaksweep.client.launch import Launch
-from leaksweep.domain.choices import parse_max_ttl
+from leaksweep.domain.basics.options import parse_max_ttl
 from leaksweep.integrations import outage
 from leaksweep.integrations.job import Job
 from leaksweep.integrations.skypilot import fence, lifetime, opening

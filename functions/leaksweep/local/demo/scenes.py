@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import count as counter
 
 from leaksweep import Client, Launch, Refused, TeardownFailed
-from leaksweep.domain.text import count, some
+from leaksweep.domain.basics.text import count, some
 from leaksweep.local.demo import launcher
 from leaksweep.local.demo.stage import REGIONS, Stage
 from leaksweep.local.demo.timeline import Timeline

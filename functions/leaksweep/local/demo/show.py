@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from leaksweep.domain.text import count, printable, some
+from leaksweep.domain.basics.text import count, printable, some
 from leaksweep.local.demo.timeline import Timeline
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """What runs in the sample account without an intent. It is there to be scanned and adopted."""
 
-from leaksweep.domain.durations import DAY, HOUR
+from leaksweep.domain.basics.durations import DAY, HOUR
 from leaksweep.local.sample import REGIONS
 from leaksweep.local.sample.account import named, ray, skypilot
 from leaksweep.local.sample.replay import Replay

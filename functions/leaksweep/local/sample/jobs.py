@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from leaksweep.domain import leases
-from leaksweep.domain.durations import MINUTE, format_duration
-from leaksweep.domain.names import INTENT_TAG
-from leaksweep.domain.settings import Settings
+from leaksweep.domain.basics.durations import MINUTE, format_duration
+from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.record import terms
 from leaksweep.local.environment import ACCOUNT
 from leaksweep.local.sample import account
 from leaksweep.local.sample.account import Tags
 from leaksweep.local.sample.replay import Replay
-from leaksweep.service import launch
-from leaksweep.service.context import Caller
+from leaksweep.service.basics.context import Caller
+from leaksweep.service.lifecycle import launch
 
 SKYPILOT, RAY, ACTIONS, SCRIPT = "SkyPilot", "Ray", "GitHub Actions", "launch.sh"
 _LEASE = Settings.lease
@@ -63,7 +63,7 @@ class Job:
 
     def falls_silent(self, at: float, after: float) -> "Job":
         """Of its heartbeats only the last is replayed, since no sweep comes between the others."""
-        last = at + _UNNOTICED + _LEASE + leases.spare(_LEASE, Settings.grace)
+        last = at + _UNNOTICED + _LEASE + terms.spare(_LEASE, Settings.grace)
         self.replay.at(last + after, self._open)
         self.replay.at(last + after, self._launch)
         self.replay.at(last + after - MINUTE, self._up)

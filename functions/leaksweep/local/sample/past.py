@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import cycle
 
-from leaksweep.domain.durations import DAY, HOUR, MINUTE
+from leaksweep.domain.basics.durations import DAY, HOUR, MINUTE
 from leaksweep.local.sample import EAST, EUROPE, WEST
 from leaksweep.local.sample.jobs import ACTIONS, RAY, SCRIPT, SKYPILOT, Job
 from leaksweep.local.sample.replay import Replay

@@ -8,20 +8,21 @@ from typing import Any
 
 from leaksweep.cloud.calls import Clients, Json
 from leaksweep.cloud.parallel import in_turn
-from leaksweep.domain.alerts import Alert
-from leaksweep.domain.control import Control
-from leaksweep.domain.durations import MINUTE
-from leaksweep.domain.errors import Unavailable
+from leaksweep.domain.basics.durations import MINUTE
+from leaksweep.domain.basics.errors import Unavailable
+from leaksweep.domain.record.alert import Alert
+from leaksweep.domain.record.control import Control
 from leaksweep.handlers import wiring
 from leaksweep.local.environment import ACCOUNT
 from leaksweep.local.invocation import SWEEPER_TIMEOUT, TEARDOWN_TIMEOUT
 from leaksweep.local.sample import REGIONS
 from leaksweep.local.sample.account import Place
 from leaksweep.local.sample.clock import PastClock, dating_by
-from leaksweep.service import costs, sweep
-from leaksweep.service.context import Services
-from leaksweep.service.stopping import StopAttempt
-from leaksweep.service.teardown import Attempt
+from leaksweep.service.basics import costs
+from leaksweep.service.basics.context import Services
+from leaksweep.service.stops.attempt import StopAttempt
+from leaksweep.service.sweep import run as sweep
+from leaksweep.service.teardown.attempt import TeardownAttempt
 
 # A sweep is replayed only when it has something to do. With this period, two that are a grace
 # apart are still consecutive, which the grace needs in order to count (P6).
@@ -82,7 +83,7 @@ class Replay:
         while messages := _take(queues.clients("sqs", queues.home, None), queues.teardown_url):
             deadline = self._clock.now() + TEARDOWN_TIMEOUT
             costs.look_up(services, _joined(messages, "prices"), deadline)
-            for worker, work in ((Attempt, "intents"), (StopAttempt, "stops")):
+            for worker, work in ((TeardownAttempt, "intents"), (StopAttempt, "stops")):
                 ids = _joined(messages, work)
                 if ids and worker(services, ACCOUNT, deadline).run(ids):
                     raise Unavailable("the sample's past could not be replayed: a worker failed")

@@ -15,7 +15,7 @@ from leaksweep.cloud.kinds import (
     sagemaker_notebook,
 )
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import DOWN, EMPTY, STOPPED, Resource
+from leaksweep.domain.observe.resources import DOWN, EMPTY, STOPPED, Resource
 from leaksweep.scan.findings import Finding, machines
 from leaksweep.scan.listings import _account
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from leaksweep.cloud.calls import Json, last_part
 from leaksweep.cloud.kinds import efs_file_system, fsx_file_system, rds_cluster, rds_instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import DOWN
+from leaksweep.domain.observe.resources import DOWN
 from leaksweep.scan.findings import Finding
 
 _GIB = 2**30

@@ -6,8 +6,8 @@ from dataclasses import replace
 from leaksweep.cloud.calls import Json, filters
 from leaksweep.cloud.kinds import address, capacity_reservation, host, spot_request, volume
 from leaksweep.cloud.region import Region
-from leaksweep.domain.names import KEEP_TAG
-from leaksweep.domain.resources import DOWN, EMPTY, Resource
+from leaksweep.domain.basics.names import KEEP_TAG
+from leaksweep.domain.observe.resources import DOWN, EMPTY, Resource
 from leaksweep.scan.findings import Finding
 from leaksweep.scan.listings import _account
 

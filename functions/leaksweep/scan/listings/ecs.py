@@ -7,8 +7,8 @@ from dataclasses import replace
 from leaksweep.cloud.calls import Json, Read, chunks, last_part, unless_missing
 from leaksweep.cloud.kinds import ecs_service, ecs_task
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import Resource
-from leaksweep.domain.text import count
+from leaksweep.domain.basics.text import count
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.scan.findings import Finding
 
 _CLUSTERS = Read("ecs", "ListClusters")

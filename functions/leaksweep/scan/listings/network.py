@@ -12,8 +12,8 @@ from leaksweep.cloud.kinds import (
     vpc_endpoint,
 )
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import DOWN
-from leaksweep.domain.text import count
+from leaksweep.domain.basics.text import count
+from leaksweep.domain.observe.resources import DOWN
 from leaksweep.scan.findings import Finding
 from leaksweep.scan.listings import _account
 

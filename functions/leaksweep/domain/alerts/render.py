@@ -1,0 +1,157 @@
+"""An alert's three published forms: text for people, JSON for programs, and chat."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from leaksweep.domain.basics.text import printable, some, timestamp, utc
+from leaksweep.domain.observe.prices import BASIS
+from leaksweep.domain.record.alert import ALERT_KINDS, Alert
+
+EVENT_VERSION = 1
+DEFAULT_STACK = "leaksweep"
+_REMNANT = ("id", "kind", "usd_per_hour", "confirmed", "delete_command")
+_SUBJECT = 99
+_LISTED = 50
+_TO_DELETE = "To delete them, once you have checked that nobody needs them:"
+
+
+def about(alert: Alert) -> str:
+    return alert.name or (f"account {alert.account}" if alert.account else "the stack")
+
+
+def shape(alert: Alert) -> str:
+    """Word the cluster's instances, as in "8 x p4d.24xlarge"."""
+    types: Counter[str] = Counter()
+    for key, instances in alert.shape.items():
+        types[key.partition("/")[2] or "unknown type"] += instances
+    return some([f"{instances:,} x {name}" for name, instances in types.most_common()], 3)
+
+
+def headline(alert: Alert, others: int = 0, with_shape: bool = False) -> str:
+    """`others` counts the alerts that share this one's message."""
+    what = f"{about(alert)} ({shape(alert)})" if with_shape and alert.shape else about(alert)
+    lead = f"{others + 1:,} alerts, such as: " if others else ""
+    if alert.kind == "resolved":
+        return f"{lead}resolved: {what} ({alert.resolves})"
+    return f"{lead}{what} {alert.headline or ALERT_KINDS.get(alert.kind, ('', alert.kind))[1]}"
+
+
+def subject(alert: Alert, others: int = 0) -> str:
+    return printable(f"[leaksweep] {headline(alert, others)}", _SUBJECT)
+
+
+def command(alert: Alert, stack: str) -> str:
+    """Commands hold only ids that we made or checked, never a caller's text."""
+    return on_stack(alert.command, stack)
+
+
+def on_stack(line: str, stack: str) -> str:
+    needs_stack = line.startswith("leaksweep ") and not line.startswith("leaksweep scan")
+    return f"{line} --stack {stack}" if needs_stack and stack != DEFAULT_STACK else line
+
+
+def text(alert: Alert, stack: str, usd_per_hour: float | None) -> str:
+    lines = [printable(headline(alert, with_shape=True)), "", alert.reason, ""]
+    if alert.command:
+        lines += ["To run next:", f"  {command(alert, stack)}", ""]
+    lines += [f"{label + ':':<10} {value}" for label, value in _facts(alert, usd_per_hour)]
+    if alert.resources:
+        lines += ["", "Resources:", *(f"  {each}" for each in listed(alert))]
+    if commands := delete_commands(alert):
+        lines += ["", _TO_DELETE, *(f"  {each}" for each in commands)]
+    return "\n".join([*lines, "", f"{alert.kind} alert {alert.id} from stack {stack}"])
+
+
+def event(alert: Alert, stack: str, usd_per_hour: float | None) -> dict[str, Any]:
+    return {
+        "version": EVENT_VERSION,
+        "id": alert.id,
+        "kind": alert.kind,
+        "severity": alert.severity,
+        "time": timestamp(alert.time),
+        "intent": alert.intent,
+        "name": alert.name,
+        "resources": alert.resources,
+        "reason": alert.reason,
+        "resource_count": alert.resource_count,
+        "account": alert.account or None,
+        "regions": alert.regions,
+        "owner": alert.owner or None,
+        "contact": alert.contact or None,
+        "resolves": alert.resolves or None,
+        "command": command(alert, stack) or None,
+        "usd_per_hour": usd_per_hour,
+        "acts_at": timestamp(alert.acts_at) if alert.acts_at else None,
+        "remnants": [{key: getattr(each, key) for key in _REMNANT} for each in alert.remnants],
+    }
+
+
+def chat(alert: Alert, stack: str, usd_per_hour: float | None) -> str:
+    lines = [alert.reason, *(f"{label}: {value}" for label, value in _facts(alert, usd_per_hour))]
+    if alert.resources:
+        lines.append(f"Resources: {', '.join(listed(alert))}")
+    if commands := delete_commands(alert):
+        lines += [_TO_DELETE, *commands]
+    title = headline(alert, with_shape=True)
+    return notification(alert, title, lines, command(alert, stack), alert.intent or stack)
+
+
+def notification(alert: Alert, title: str, lines: Sequence[str], step: str, thread: str) -> str:
+    """Return a custom notification for Amazon Q Developer in chat applications."""
+    content: dict[str, Any] = {
+        "textType": "client-markdown",
+        "title": _inert(title)[:250],
+        # A code block shows outside text as it is, where markup and links would be live.
+        "description": "```\n" + _inert("\n".join(lines))[:7900] + "\n```",
+    }
+    if step:
+        content["nextSteps"] = [f"`{step[:340]}`"]
+    return json.dumps(
+        {
+            "version": "1.0",
+            "source": "custom",
+            "id": alert.id,
+            "content": content,
+            "metadata": {"threadId": thread, "eventType": alert.kind},
+        }
+    )
+
+
+def attributes(alert: Alert) -> dict[str, str]:
+    """Return what filter policies can match. SNS refuses empty values."""
+    names = ("kind", "severity", "owner", "contact", "account")
+    return {name: value for name in names if (value := getattr(alert, name))}
+
+
+def listed(alert: Alert, limit: int = _LISTED) -> list[str]:
+    shown = [printable(each, 300) for each in alert.resources[:limit]]
+    more = alert.resource_count - len(shown)
+    return [*shown, f"and {more} more"] if more > 0 else shown
+
+
+def delete_commands(alert: Alert) -> list[str]:
+    return [each.delete_command for each in alert.remnants if each.delete_command]
+
+
+def _facts(alert: Alert, usd_per_hour: float | None) -> list[tuple[str, str]]:
+    cost = "unknown" if usd_per_hour is None else f"${usd_per_hour:,.2f} an hour ({BASIS})"
+    facts = {
+        "Deadline": utc(alert.acts_at) if alert.acts_at else "",
+        "Cost": cost if alert.shape else "",
+        "Owner": alert.owner,
+        "Contact": alert.contact,
+        "Account": alert.account,
+        "Regions": ", ".join(alert.regions),
+        "Intent": alert.intent,
+        "Time": utc(alert.time),
+    }
+    return [(label, printable(value)) for label, value in facts.items() if value]
+
+
+def _inert(value: str) -> str:
+    """Keep text from closing the code block, and from mentioning anyone even inside it."""
+    value = value.replace("`", "'").replace("<", "\u2039").replace(">", "\u203a")
+    return re.sub(r"(?<!\w)@", "@\u200b", value)

@@ -1,0 +1,1 @@
+"""Text, durations, names, settings, launch options and the table of kinds."""

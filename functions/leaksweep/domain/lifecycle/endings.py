@@ -1,0 +1,182 @@
+"""The one rule for what becomes of a cluster when its job is over.
+
+A job only reports how it ended. It may have slept through a hold, a stop and a restart, so the
+decision is made here from the whole record, in the write that stores it (P2).
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from leaksweep.domain import safety
+from leaksweep.domain.basics.errors import Refused
+from leaksweep.domain.lifecycle import actions, parking
+from leaksweep.domain.lifecycle import ending_words as words
+from leaksweep.domain.lifecycle.actions import Act
+from leaksweep.domain.members import update
+from leaksweep.domain.observe.observations import Observation
+from leaksweep.domain.record import restarts
+from leaksweep.domain.record.control import Control
+from leaksweep.domain.record.intent import Intent, Record
+from leaksweep.domain.record.parts import Stop
+
+Ender = Literal["exit", "fail"]
+# One that "waits" is left to the sweeper, which warns first and looks again.
+Ending = Literal["stays", "waits", "parked", "ended"]
+
+
+class Report(NamedTuple):
+    token: str
+    instances: Sequence[str] = ()
+    failed: bool = False
+    error: str = ""
+    failover: bool = False  # The launcher wants to try elsewhere, as after `fail`.
+
+
+class ExitOutcome(NamedTuple):
+    fate: Literal["up", "stays", "parked", "ended", "too_late"]
+    text: str
+
+
+def rule(record: Record, by: Ender, seen: Observation | None, control: Control, act: Act) -> Ending:
+    """Decide what an exit or a `fail` does, where it would end a cluster that nothing protects.
+
+    The rule has two more rows: `down` always ends a cluster, and `Intent.fate` is the sweeper's.
+    `seen` is a look at the cluster just now, if it may be parked.
+    """
+    intent = record.intent
+    if _is_wanted(intent, act.now):
+        return "stays"
+    if intent.predates(control.restored_at):
+        return "waits"  # The table may have lost a hold.
+    if by == "fail":
+        return "parked" if intent.was_stopped else "ended"
+    if not intent.keeps_disks:
+        unknown = intent.idle and (seen is None or restarts.may_hide_a_stop(record, seen))
+        return "waits" if unknown else "ended"
+    if _is_blind(intent, seen):
+        return "parked"  # It may have an instance to keep (P3).
+    enforcing = safety.is_enforcing(control, act.settings) is safety.ALLOWED
+    to_stop = restarts.instances(record) or (enforcing and _may_be_unseen(record, seen))
+    return "parked" if to_stop else "ended"
+
+
+def _is_blind(intent: Intent, seen: Observation | None) -> bool:
+    """Tell whether the cluster may have an instance that this look cannot put on record."""
+    return seen is None or not seen.answers_gate or restarts.has_spot_instance(intent, seen)
+
+
+def _may_be_unseen(record: Record, seen: Observation | None) -> bool:
+    """EC2 is slow to show a launch. The worker looks again, and ends it if there was none."""
+    return bool(seen and not any(restarts.other_compute(record, seen)))
+
+
+def needs_look(intent: Intent, report: Report) -> bool:
+    return intent.may_park and (would_end(intent, report) or intent.lives_on_relaunches)
+
+
+def _is_wanted(intent: Intent, now: float) -> bool:
+    """Tell whether somebody has held, extended, restarted or joined it, or given it a lifetime."""
+    if intent.parked:
+        return False
+    relaunching = intent.lock not in (None, intent.opener) and now < intent.lock_until
+    outlives_job = intent.state == "up" and intent.lifetime != "heartbeat"
+    return intent.is_held(now) or now < intent.extended_until or relaunching or outlives_job
+
+
+def would_end(intent: Intent, report: Report) -> bool:
+    """A job never ends a cluster that it only joined, or that it launched to outlive it."""
+    over = report.failed or intent.lifetime == "heartbeat"
+    return intent.live and report.token == intent.opener and over and not intent.exited
+
+
+def job_exit(
+    record: Record, act: Act, report: Report, seen: Observation | None, control: Control
+) -> ExitOutcome:
+    intent, own = record.intent, report.token == record.intent.opener
+    if not (own or report.token in (intent.lock, intent.released)):
+        raise actions.wrong_token(intent)
+    update.report(record, report.instances, act.now)
+    if would_end(intent, report):
+        _leave(record, act, report, seen, control)
+    elif intent.live and report.token == intent.lock and not (own and intent.exited):
+        _unlock(record, act, report, seen, control)
+    left = own and intent.exited
+    if not intent.live:
+        return ExitOutcome("ended" if left else "too_late", words.ended(intent, left))
+    if intent.parked:
+        if restarts.was_seen_empty(record):
+            return ExitOutcome("parked", words.empty(intent))
+        unstoppable = list(restarts.other_compute(record, seen)) if seen else []
+        return ExitOutcome("parked", words.parked(intent, unstoppable))
+    text = words.stays(intent, control, safety.is_enforcing(control, act.settings), act.now)
+    return ExitOutcome("stays" if left else "up", text)
+
+
+def fail(record: Record, act: Act, report: Report, control: Control) -> None:
+    """End a first launch, so that it can fail over. A relaunch only gives back its lock."""
+    intent, own = record.intent, report.token == record.intent.opener
+    if report.token == intent.released and not own:
+        return
+    if report.token != intent.lock:
+        raise actions.wrong_token(intent)
+    update.report(record, report.instances, act.now)
+    if intent.live and not own:
+        actions.give_back(record, act, report.instances, report.error)
+    elif intent.live:
+        if (ending := rule(record, "fail", None, control, act)) != "ended":
+            raise Refused("protected", words.no_failover(intent, ending, act.now), intent.id)
+        enforcing = safety.is_enforcing(control, act.settings)
+        actions.end(record, act, words.reason(intent, True, report.error), enforcing)
+
+
+def _unlock(
+    record: Record, act: Act, report: Report, seen: Observation | None, control: Control
+) -> None:
+    """A relaunch ends nothing, but parks again a cluster that only it was keeping up."""
+    if report.failed:
+        actions.give_back(record, act, report.instances, report.error)
+    else:
+        actions.up(record, act, report.token, ())
+    if record.intent.lives_on_relaunches and rule(record, "exit", None, control, act) == "parked":
+        _park(record, act, words.reason(record.intent, report.failed, report.error), seen, control)
+
+
+def _park(
+    record: Record, act: Act, reason: str, seen: Observation | None, control: Control
+) -> Stop | None:
+    """A stack that is not enforcing stops nothing. Its sweeper says what it would have done."""
+    if not record.intent.parked and safety.is_enforcing(control, act.settings) is safety.ALLOWED:
+        return parking.begin(record, "expiry", reason, seen, control, act.now, act.by)
+    return None
+
+
+def _leave(
+    record: Record, act: Act, report: Report, seen: Observation | None, control: Control
+) -> None:
+    intent, enforcing = record.intent, safety.is_enforcing(control, act.settings)
+    ending = rule(record, "fail" if report.failover else "exit", seen, control, act)
+    reason, intent.exited = words.reason(intent, report.failed, report.error), True
+    if ending == "ended":
+        actions.end(record, act, reason, enforcing)
+        if not report.failover and intent.keeps_disks:
+            # It ends as a parked one does, so that an instance that still shows is spared.
+            intent.stop = Stop(cause="expiry", at=act.now, epoch=0, confirmed_at=act.now)
+            intent.stop.beside = not _may_be_unseen(record, seen)
+        return
+    intent.log(act.now, act.by, "exited", reason)
+    _let_go(intent, ending, act.now)
+    if ending == "parked" and (stop := _park(record, act, reason, seen, control)):
+        stop.at_exit, stop.blind = True, _is_blind(intent, seen)
+
+
+def _let_go(intent: Intent, ending: Ending, now: float) -> None:
+    """End the job's lease and lock. A failed launch that nobody wants never comes to be up."""
+    if intent.lifetime == "heartbeat":
+        intent.expires_at = min(intent.expires_at or now, now)
+    if intent.lock != intent.opener:
+        return
+    if ending == "stays" or intent.lifetime == "heartbeat":
+        intent.count_as_up(now)
+        intent.lock, intent.released = None, intent.opener
+    else:
+        intent.lock_until, intent.lapse_announced = min(intent.lock_until, now), True

@@ -1,0 +1,120 @@
+"""What callers and owners are told of holds, limits and new lifetimes."""
+
+import math
+from collections.abc import Sequence
+
+from leaksweep.domain.basics.durations import HOUR, format_duration
+from leaksweep.domain.basics.options import format_or_forever
+from leaksweep.domain.basics.text import dollars, printable, some, utc
+from leaksweep.domain.observe.prices import BASIS
+from leaksweep.domain.record.alert import Draft
+from leaksweep.domain.record.intent import SWEEPER, Intent
+
+IDLE_AGAIN = "its idle time starts again"
+
+
+def nothing_to_extend(intent: Intent) -> str:
+    return f"{intent.name} lives until `down`: there is nothing to extend"
+
+
+def only_idle_again(intent: Intent) -> str:
+    return (
+        f"It has no deadline, so only {IDLE_AGAIN}. To keep it from being stopped for longer, "
+        f"run `leaksweep hold {intent.id} --for 8h`."
+    )
+
+
+def past_limit(what: str, seconds: float, limit: float) -> str:
+    asked = "forever" if seconds == math.inf else f"a {what} of {format_duration(seconds)}"
+    return (
+        f"{asked} is past this stack's max_ttl: give a {what} of at most {format_duration(limit)} "
+        "and extend it later, or ask an operator"
+    )
+
+
+def cut(what: str, limit: float, until: float) -> str:
+    return (
+        f"{what} is cut to this stack's max_ttl of {format_duration(limit)} from now, so it lasts "
+        f"until {utc(until)}. Ask again later, or ask an operator."
+    )
+
+
+def terms(intent: Intent) -> str:
+    lifetime = {"heartbeat": "it lives while its heartbeats go on", "forever": "it never expires"}
+    parts = [lifetime.get(intent.lifetime) or f"its ttl runs until {utc(intent.expires_at or 0)}"]
+    if intent.lifetime == "heartbeat" and intent.extended_until > (intent.expires_at or 0):
+        parts.append(f"it needs none until {utc(intent.extended_until)}")
+    if intent.keeps_disks:
+        kept = format_or_forever(intent.keep_stopped or math.inf)
+        parts.append(f"at expiry it is stopped and kept {'for ' * (kept != 'forever')}{kept}")
+    elif intent.lifetime != "forever":
+        parts.append(f"at expiry it is terminated{' unless it has stopped' * bool(intent.idle)}")
+    if intent.idle:
+        parts.append(f"it is stopped once idle for {format_duration(intent.idle.after)}")
+    return "; ".join(parts)
+
+
+def only_more(intent: Intent) -> str:
+    return (
+        f"{intent.name} was there already, so its protection can only grow: {terms(intent)}. "
+        f"`leaksweep lifetime {intent.id}` can also shorten it."
+    )
+
+
+def cannot_stop(name: str, groups: Sequence[str]) -> str:
+    return (
+        f"the instances of {printable(some(groups))} cannot be stopped, since they "
+        f"would be replaced. So {name} needs on_expiry terminate, and idle off"
+    )
+
+
+def carried_over(earlier: Intent) -> str:
+    return f"carried over from {earlier.id} {hold_terms(earlier)}".rstrip()
+
+
+def changed(intent: Intent, by: str, nodes: Sequence[str]) -> Draft:
+    reason = f"{by} changed its lifetime: {terms(intent)}."
+    return Draft("lifetime_changed", reason, f"leaksweep status {intent.id}", nodes)
+
+
+def hold_terms(intent: Intent) -> str:
+    until = f"until {utc(intent.held_until)}" if intent.held_until < math.inf else ""
+    return ", ".join(filter(None, [until, _reason(intent)]))
+
+
+def _reason(intent: Intent) -> str:
+    return f'with the reason "{intent.hold.reason}"' if intent.hold and intent.hold.reason else ""
+
+
+def already_held(intent: Intent) -> str:
+    until = utc(intent.held_until) if intent.held_until < math.inf else "it is released"
+    return f"{intent.held_by} already holds it until {until}. To shorten that, release it first."
+
+
+def held(intent: Intent, nodes: Sequence[str]) -> Draft:
+    ends = "runs out or is released," if intent.held_until < math.inf else "is released"
+    reason = (
+        f"{intent.held_by} put a hold on it{f' {hold_terms(intent)}'.rstrip()}. The sweeper will "
+        f"not end it, so it bills until the hold {ends} or it is taken down."
+    )
+    return Draft("held", reason, f"leaksweep release {intent.id}", nodes)
+
+
+def released(intent: Intent, by: str, nodes: Sequence[str]) -> Draft:
+    what = "The hold ran out" if by == SWEEPER else f"{by} released the hold"
+    reason = f"{what}, so its lifetime counts again."
+    return Draft("released", reason, f"leaksweep hold {intent.id}", nodes, routine=True)
+
+
+def still_held(
+    intent: Intent, since: float, now: float, usd_per_hour: float | None, nodes: Sequence[str]
+) -> Draft:
+    if usd_per_hour is None:
+        cost = "What that has cost is not known, since its instances have no known price."
+    elif usd_per_hour:
+        spent = dollars(usd_per_hour * (now - since) / HOUR)
+        cost = f"If its instances ran as they do now, they have cost ${spent} since ({BASIS})."
+    else:
+        cost = "None of its instances runs now."
+    reason = f"{intent.held_by} has held it since {utc(since)}{f' {_reason(intent)}'.rstrip()}."
+    return Draft("still_held", f"{reason} {cost}", f"leaksweep release {intent.id}", nodes)

@@ -1,0 +1,1 @@
+"""What reads of the cloud show: resources, prices, launchers' tags and idleness."""

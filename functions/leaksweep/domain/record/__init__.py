@@ -1,0 +1,1 @@
+"""What is stored: the intent, its parts and states, and what can be read from them."""

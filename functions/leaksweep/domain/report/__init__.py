@@ -1,0 +1,1 @@
+"""What leaked and what it cost. Nothing that stops or deletes reads this."""

@@ -1,0 +1,119 @@
+"""The rows of a report, as the API sends them: priced catches, and what still bills."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from leaksweep.domain.basics.text import principal, timestamp
+from leaksweep.domain.observe.prices import PriceCache
+from leaksweep.domain.observe.resources import DOWN, STOPPED
+from leaksweep.domain.record import billing
+from leaksweep.domain.record.intent import Member, Record, ids
+from leaksweep.domain.record.leak import Catch
+from leaksweep.domain.report import words
+from leaksweep.domain.stops import lingering
+from leaksweep.domain.sweep.accounts import Account, stray_incidents
+
+Row = dict[str, Any]
+_NAMED = 20
+_SPARED = ("spared", "wanted_again")  # A teardown that ends in one of these has left its cluster.
+
+
+def of_catch(catch: Catch, prices: PriceCache, now: float | None) -> Row:
+    """Give `now` only if the intent has just been read. Otherwise what bills may have gone."""
+    unconfirmed = now is None and (bool(catch.billing) or catch.outcome == "unclaimed")
+    known = not (catch.unmetered or catch.unseen or unconfirmed)
+    units = catch.billing if catch.outcome == "unclaimed" else catch.peak
+    has_rate = known or (bool(units) and not catch.unseen)
+    used = catch.hours | units
+    unpriced = words.parts({k: catch.peak.get(k, 1) for k in used if prices.hourly({k: 1}) is None})
+    spared = not (units or catch.stops or catch.trial) and catch.outcome in _SPARED
+    over = not catch.billing and catch.outcome in ("torn_down", "stopped", "wanted_again")
+    return {
+        "intent": catch.intent,
+        "name": catch.name,
+        "account": catch.account,
+        "owner": catch.owner,
+        "contact": catch.contact or None,
+        "whose": catch.contact or principal(catch.owner),
+        "launcher": catch.launcher or None,
+        "what": words.SPARED if spared else words.what(units) if has_rate else "unknown",
+        "cause": catch.cause,
+        "outcome": "unknown" if unconfirmed else catch.outcome,
+        "trial": catch.trial,
+        "would": "stop" if catch.stops else "terminate",
+        "deadline": timestamp(catch.deadline),
+        "caught_at": timestamp(catch.at),
+        "gone_at": timestamp(catch.metered_at) if over and not catch.trial else None,
+        "usd_per_hour": prices.hourly(units) if has_rate else None,
+        "usd": prices.hourly(catch.hours_until(now or 0)) if known else None,
+        "unpriced": unpriced if known else [*unpriced, words.UNMETERED],
+    }
+
+
+def needing_a_person(record: Record, prices: PriceCache, now: float) -> Iterator[Row]:
+    """What has a price and what has none get a row each, so that a total loses neither."""
+    intent = record.intent
+    for trouble, since, members in _troubles(record, now):
+        costs = [(member, billing.units_of([member])) for member in members]
+        priced = [m for m, units in costs if units and prices.hourly(units) is not None]
+        unpriced = [m for m, units in costs if units and prices.hourly(units) is None]
+        unseen = trouble in ("teardown_failed", "stop_failed") and not (priced or unpriced)
+        for some in [members] if unseen else filter(None, (priced, unpriced)):
+            units = billing.units_of(some)
+            what = words.UNSEEN if unseen else words.what(units)
+            rate = None if unseen else prices.hourly(units)
+            why, command = words.trouble(trouble, intent, members)
+            yield {
+                "intent": intent.id,
+                "name": intent.name,
+                "account": intent.account,
+                "whose": intent.contact or principal(intent.owner),
+                "why": why,
+                "what": what,
+                "resources": ids(billing.dearest_first(some))[:_NAMED],
+                "since": timestamp(since) if since else None,
+                "usd_per_hour": rate,
+                "unpriced": (words.parts(units) or [what]) if rate is None else [],
+                "command": command,
+            }
+
+
+def _troubles(record: Record, now: float) -> Iterator[tuple[str, float | None, Sequence[Member]]]:
+    intent, incidents = record.intent, record.intent.incidents
+    if kind := lingering.trouble(intent):
+        yield kind, incidents[kind].since if kind in incidents else None, lingering.members(record)
+    if intent.state == "closed":
+        yield "left_behind", intent.closed_at, billing.left_billing(record, now)
+        return
+    trouble = next((kind for kind in words.STUCK if kind in incidents), None)
+    going = record.pending()
+    if trouble == "stop_failed":  # What has the keep tag holds a stop up too, and disks never do.
+        going = lingering.members(record) or [m for m in going if m.state not in (*DOWN, STOPPED)]
+    elif intent.live:  # A stopped cluster's own row has whatever bills in it.
+        going = [] if kind else [m for m in going if not (m.noted and m.note)]
+    if intent.latched:
+        yield "latched", intent.suspect_since, going
+    elif intent.needs_approval:
+        yield "awaiting_approval", intent.ended_at, going
+    elif trouble:
+        yield trouble, incidents[trouble].since, going
+    yield "stray", incidents["stray"].since if "stray" in incidents else None, record.strays()
+
+
+def of_strays(account_id: str, account: Account) -> Iterator[Row]:
+    """No record has these, so a sweep knows only how many instances they have, and where."""
+    for tag, incident in stray_incidents(account):
+        what, why, command = words.strays(incident)
+        yield {
+            "intent": None,
+            "name": tag,
+            "account": account_id,
+            "whose": None,
+            "why": why,
+            "what": what,
+            "resources": [],
+            "since": timestamp(incident.since),
+            "usd_per_hour": None,
+            "unpriced": [what],
+            "command": command,
+        }

@@ -1,0 +1,150 @@
+"""Puts the pages of the API's rows together as one report, for the client and for the digest."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
+from typing import Any
+
+from leaksweep.domain.observe.prices import basis_of
+from leaksweep.domain.report import words
+
+Row = dict[str, Any]
+_PRICES = ("usd_per_hour", "usd")
+_OF_THE_STACK = ("time", "since", "stack", "mode", "paused")
+
+
+def assemble(pages: Sequence[Row]) -> Row:
+    """A row that is on several pages is most up to date on the last of them."""
+    catches = {
+        (row["intent"], row["caught_at"], row["trial"]): row
+        for page in pages
+        for row in page["catches"]
+    }
+    billing = {
+        (row["account"], row["intent"] or row["name"], row["why"], bool(row["unpriced"])): row
+        for page in pages
+        for row in page["still_billing"]
+    }
+    in_order = sorted(catches.values(), key=lambda row: row["caught_at"])
+    real = [row for row in in_order if not row["trial"]]
+    leaks, trial = _by_cluster(real), _by_cluster([row for row in in_order if row["trial"]])
+    unreadable = list(dict.fromkeys(each for page in pages for each in page["unreadable"]))
+    report = {
+        **{name: pages[0][name] for name in _OF_THE_STACK},
+        "records_from": min(page["records_from"] for page in pages),
+        "complete": not unreadable,
+        "unreadable": unreadable,
+        "denied": [each for page in pages for each in page["denied"]],
+        "price_basis": basis_of(page["price_basis"] for page in pages),
+        "leaks": leaks,
+        "totals": _totals(leaks) | _wanted_again(leaks),
+        "by_cause": _grouped(leaks, "cause", words.CAUSES.__getitem__),
+        "by_owner": _grouped(leaks, "whose", str),
+        "by_launcher": _grouped(leaks, "launcher", lambda name: name or "unknown"),
+        "still_billing": sorted(billing.values(), key=lambda row: _dearest(row, "usd_per_hour")),
+        "still_billing_totals": _billing_totals(list(billing.values())),
+        "trial": trial,
+        "trial_totals": _trial_totals(trial),
+    }
+    report["by_day"] = _by_day(real, max(report["since"], report["records_from"]), report["time"])
+    report["projection"] = _projection(leaks)
+    report["summary"] = words.summary(report)
+    return report
+
+
+def _by_cluster(catches: Iterable[Row]) -> list[Row]:
+    clusters = [_merged(each) for each in _split(catches, lambda row: row["intent"]).values()]
+    return sorted(clusters, key=lambda row: _dearest(row, "usd"))
+
+
+def _merged(catches: Sequence[Row]) -> Row:
+    """A cluster that was caught several times has its first cause and its last outcome."""
+    first, last = catches[0], catches[-1]
+    rates, costs = ([row[name] for row in catches] for name in _PRICES)
+    if last["outcome"] == "unclaimed":  # What matters is what it costs now.
+        rates = rates[-1:]
+    dearest = max(
+        catches[-len(rates) :],
+        key=lambda row: (row["usd_per_hour"] is None, row["usd_per_hour"] or 0),
+    )
+    return {
+        **{name: value for name, value in last.items() if name != "trial"},
+        **{name: first[name] for name in ("cause", "deadline", "caught_at")},
+        "what": dearest["what"],
+        "cause_text": words.CAUSES[first["cause"]],
+        "outcome_text": words.OUTCOMES[last["outcome"]],
+        "times": len(catches),
+        "times_wanted_again": sum(row["outcome"] == "wanted_again" for row in catches),
+        "usd_per_hour": None if None in rates else max(rates),
+        "usd": None if None in costs else round(sum(costs), 4),
+        "unpriced": list(dict.fromkeys(each for row in catches for each in row["unpriced"])),
+    }
+
+
+def _totals(rows: Sequence[Row]) -> Row:
+    priced = [row for row in rows if all(row[name] is not None for name in _PRICES)]
+    sums = {name: round(sum(row[name] for row in priced), 4) for name in _PRICES}
+    return {"clusters": len(rows), **sums, "unpriced": len(rows) - len(priced)}
+
+
+def _wanted_again(rows: Sequence[Row]) -> Row:
+    return {"wanted_again": sum(row["times_wanted_again"] > 0 for row in rows)}
+
+
+def _trial_totals(trial: Sequence[Row]) -> Row:
+    unclaimed = _totals([row for row in trial if row["outcome"] == "unclaimed"])
+    wanted = _totals([row for row in trial if row["times_wanted_again"]])
+    return {
+        **_totals(trial),
+        "wanted_again": wanted["clusters"],
+        "wanted_again_usd_per_hour": wanted["usd_per_hour"],
+        "wanted_again_unpriced": wanted["unpriced"],
+        "unclaimed": unclaimed["clusters"],
+        "unclaimed_usd_per_hour": unclaimed["usd_per_hour"],
+        "unclaimed_unpriced": unclaimed["unpriced"],
+    }
+
+
+def _billing_totals(rows: Sequence[Row]) -> Row:
+    rates = [row["usd_per_hour"] for row in rows]
+    return {
+        "clusters": len({(row["account"], row["intent"] or row["name"]) for row in rows}),
+        "usd_per_hour": round(sum(filter(None, rates)), 4),
+        "unpriced": rates.count(None),
+    }
+
+
+def _grouped(leaks: Sequence[Row], field: str, label: Callable[[Any], str]) -> list[Row]:
+    groups = _split(leaks, lambda row: row[field])
+    rows = [{"key": key, "label": label(key), **_totals(each)} for key, each in groups.items()]
+    return sorted(rows, key=lambda row: (-row["usd"], -row["clusters"], row["label"]))
+
+
+def _by_day(catches: Sequence[Row], start: str, end: str) -> list[Row]:
+    """Each catch counts on the day, in UTC, on which it was made."""
+    groups = _split(catches, lambda row: row["caught_at"][:10])
+    first, last = (date.fromisoformat(f([start[:10], end[:10], *groups])) for f in (min, max))
+    days = (str(first + timedelta(n)) for n in range((last - first).days + 1))
+    return [{"key": day, "label": day, **_totals(_by_cluster(groups[day]))} for day in days]
+
+
+def _projection(leaks: Sequence[Row]) -> Row | None:
+    totals = _totals([row for row in leaks if row["outcome"] in ("torn_down", "stopped")])
+    if not totals["usd_per_hour"]:
+        return None
+    return {
+        "usd_per_day": round(24 * totals["usd_per_hour"], 2),
+        "assumption": words.assumption(totals),
+    }
+
+
+def _split(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def _dearest(row: Row, price: str) -> tuple[bool, float, str]:
+    """An unknown price may be the highest, so it is not buried at the end."""
+    return row[price] is not None, -(row[price] or 0), row["name"]

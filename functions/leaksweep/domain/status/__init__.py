@@ -1,0 +1,1 @@
+"""What `status` and `explain` say of an intent, and when their index is made."""

@@ -1,0 +1,1 @@
+"""Stopping instead of terminating: the worker's attempts, enrolment, and what bills on."""

@@ -1,0 +1,267 @@
+"""An instance that a tag has enrolled: reading its tags, starting its ttl, and releasing it."""
+
+import math
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from leaksweep.domain import safety
+from leaksweep.domain.basics import names, options
+from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.names import CONTACT_TAG, IDLE_TAG, INTENT_TAG, KEEP_TAG
+from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.lifecycle import actions, idle_timer, parking, suspicion
+from leaksweep.domain.observe.observations import Listing, Observation
+from leaksweep.domain.observe.resources import ABSENT, DOWN, IN_USE, STOPPED, Resource
+from leaksweep.domain.record import billing, restarts, terms
+from leaksweep.domain.record.index_entry import enrolled_digest
+from leaksweep.domain.record.intent import SWEEPER, Intent, Member, Record
+from leaksweep.domain.record.parts import Enrolment
+from leaksweep.domain.stops import enrolment_words as words
+
+# SkyPilot's label for a cluster's ttl has the same name as our tag, and it sets Ray's tag too.
+_LAUNCHERS = {"skypilot-cluster-name": "SkyPilot", "ray-cluster-name": "Ray"}
+# These get their tags from the launch or the backup of something else.
+_COPIES = re.compile(r"^(sir|snap|ami)-|[:-]snapshot[:/]|:recovery-point:")
+
+
+@dataclass
+class Wishes:
+    """What an instance's tags ask for."""
+
+    ttl: float | None = None  # Infinite for "forever", and None if it cannot be enrolled.
+    idle: float | None = None
+    contact: str = ""
+    problems: list[str] = field(default_factory=list)
+
+
+class Refusal(NamedTuple):
+    """Why a resource's tags do not enrol it, and whom to tell."""
+
+    region: str
+    reason: str
+    contact: str
+
+
+def misspellings(key: str) -> list[str]:
+    """Return what people may type for the tag. IAM would allow no stop on most of them."""
+    rest = key.removeprefix("leaksweep-ttl")
+    typed = (
+        f"{product}{separator}{ttl}{rest}{space}"
+        for product in ("leaksweep", "Leaksweep", "LeakSweep", "LEAKSWEEP")
+        for separator in "-_:"
+        for ttl in ("ttl", "TTL", "Ttl")
+        for space in ("", " ")
+    )
+    return [each for each in typed if each != key]
+
+
+def keys(key: str) -> list[str]:
+    """Return every tag that matters to an enrolment."""
+    return [key, CONTACT_TAG, IDLE_TAG, KEEP_TAG, *misspellings(key)]
+
+
+def ours(tags: Mapping[str, str], key: str) -> dict[str, str]:
+    return {each: tags[each] for each in (key, CONTACT_TAG, IDLE_TAG, KEEP_TAG) if each in tags}
+
+
+def listed_digest(instance: str, listing: Listing, settings: Settings) -> str:
+    """Return what the record's digest is, if the listing has no news of this enrolled instance."""
+    asking, key = listing.asking.get(instance), names.ttl_tag(settings.deployment)
+    tags = ours(asking.tags, key) if asking and INTENT_TAG not in asking.tags else {}
+    return enrolled_digest(listing.hint(instance), tags)
+
+
+def asks(tags: Mapping[str, str]) -> bool:
+    """Tell whether any of the listed tags asks for a stop, however it is spelt."""
+    return bool(tags.keys() - {CONTACT_TAG, KEEP_TAG})
+
+
+def read(found: Resource, key: str) -> Wishes:
+    """Read the tags of an instance that no live intent of this stack has."""
+    wishes, tags = Wishes(contact=_contact(found)), found.tags
+    if found.state in DOWN:
+        return wishes
+    if found.tag is not None or found.keep:
+        # On a node of another stack's SkyPilot cluster, the tag is the plugin's label.
+        labelled = "skypilot-cluster-name" in tags and not found.keep
+        if _asks_for_a_stop(found, key) and not labelled:
+            wishes.problems.append(words.overruled(found))
+        return wishes
+    if problem := _obstacle(found, key):
+        wishes.problems.append(problem)
+        return wishes
+    try:
+        wishes.ttl = options.parse_or_forever(tags[key], f"the tag {key}") if key in tags else None
+        wishes.idle = options.parse_idle(tags.get(IDLE_TAG, "off"), f"the tag {IDLE_TAG}")
+        names.parse_contact(tags.get(CONTACT_TAG, ""))
+    except BadInput as error:
+        wishes.problems.append(str(error))
+    return wishes
+
+
+def _contact(found: Resource) -> str:
+    with suppress(BadInput):
+        return names.parse_contact(found.tags.get(CONTACT_TAG, ""))
+    return ""
+
+
+def _asks_for_a_stop(found: Resource, key: str) -> bool:
+    ttl = found.tags.get(key)
+    return ttl is not None and (ttl.strip().lower() != "forever" or IDLE_TAG in found.tags)
+
+
+def refuse_other(found: Resource, key: str, live: Collection[str]) -> Refusal | None:
+    """Only instances are enrolled. Name whatever else bears the tag and bills by itself."""
+    member = Member(id=found.id)
+    member.take_facts(found)
+    attached = found.kind.opt_in and found.state == IN_USE
+    if attached or _COPIES.search(found.id) or found.tag in live or found.state in DOWN:
+        return None
+    wanted = billing.may_bill(member) and _asks_for_a_stop(found, key)
+    return Refusal(found.region, words.no_instance(key), _contact(found)) if wanted else None
+
+
+def _obstacle(found: Resource, key: str) -> str | None:
+    tags = found.tags
+    if key not in tags:
+        if typed := next((each for each in misspellings(key) if each in tags), None):
+            return words.misspelt(typed, key)
+        other_stack = any(each.startswith("leaksweep-ttl") for each in tags)
+        return words.idle_alone(key) if IDLE_TAG in tags and not other_stack else None
+    if found.untouchable:
+        return f"it {found.untouchable}"
+    launcher = next((name for tag, name in _LAUNCHERS.items() if tag in tags), None)
+    if owner := launcher or restarts.owner_of(found):
+        return words.owned(owner)
+    return None
+
+
+def enrol(
+    found: Resource, wishes: Wishes, account: str, token: str, now: float, settings: Settings
+) -> Record:
+    key = names.ttl_tag(settings.deployment)
+    intent = Intent(
+        id=names.intent_id_for(settings.deployment, account, found.id, token),
+        name=found.id,
+        account=account,
+        owner=f"the tag {key}",
+        regions=[found.region],
+        state="up",
+        lifetime="forever",
+        opened_at=now,
+        up_at=now,
+        opener=names.fingerprint(token),
+        terms=terms.at_opening(settings),
+        on_expiry="stop",
+        enrolment=Enrolment(key=key, tags=ours(found.tags, key), seen_at=now),
+        at_rest=found.state == STOPPED,
+        contact=wishes.contact,
+    )
+    member = Member(id=found.id, tagged=True, adopted=True)
+    member.take_facts(found)
+    record = Record(intent, {member.id: member})
+    idle_timer.set_to(intent, wishes.idle, now)
+    intent.log(now, SWEEPER, "enrolled", words.tags(ours(found.tags, key)))
+    cut = _start_ttl(intent, wishes, now, settings)
+    record.notifier(now).notice(words.enrolled(intent, cut))
+    _announce_problems(record, wishes, now)
+    return record
+
+
+def _start_ttl(intent: Intent, wishes: Wishes, now: float, settings: Settings) -> bool:
+    """A tag has no timestamp, so its ttl counts from now. Tell whether `max_ttl` has cut it."""
+    wanted = wishes.ttl or math.inf
+    ttl = min(wanted, settings.max_ttl)
+    if ttl == math.inf:
+        intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
+    else:
+        intent.lifetime, intent.expires_at, intent.ttl = "ttl", now + ttl, ttl
+    intent.warned, intent.noticed_at = False, now
+    if ttl < wanted:
+        intent.log(now, SWEEPER, "lifetime", words.cut(intent))
+    return ttl < wanted
+
+
+def absorb(record: Record, seen: Observation, now: float, settings: Settings) -> None:
+    """Follow the instance and its tags."""
+    intent, enrolled = record.intent, record.intent.enrolment
+    if enrolled is None or not intent.live:
+        return
+    member, found = record.members[intent.name], seen.resources.get(intent.name)
+    if settings.enrol != "tag" or enrolled.key != names.ttl_tag(settings.deployment):
+        release(record, words.SWITCHED_OFF, now, settings)
+    elif seen.at < enrolled.seen_at:
+        return  # A later look has been recorded already.
+    elif found:
+        member.take_facts(found)
+        wishes = read(found, enrolled.key)
+        if wishes.ttl is None:
+            release(record, words.why_released(found, enrolled.key, wishes.problems), now, settings)
+        else:
+            _follow_tags(record, enrolled, ours(found.tags, enrolled.key), wishes, now, settings)
+    elif member.id in seen.missing:
+        member.absent_since = seen.at if member.absent_since is None else member.absent_since
+        if safety.is_gone(intent, member, seen, settings, requested=False):
+            member.state, member.absent_since = ABSENT, None
+            release(record, words.GONE, now, settings)
+
+
+def _follow_tags(
+    record: Record,
+    enrolled: Enrolment,
+    tags: dict[str, str],
+    wishes: Wishes,
+    now: float,
+    settings: Settings,
+) -> None:
+    intent, before = record.intent, enrolled.tags
+    intent.contact = wishes.contact
+    if tags != before:
+        enrolled.tags, enrolled.seen_at = tags, now
+        intent.log(now, SWEEPER, "retagged", words.tags(tags))
+        if wishes.problems:
+            intent.incidents.pop("not_enrolled", None)  # Another mistake is news.
+    new_ttl = tags[enrolled.key] != before.get(enrolled.key)
+    new_idle = wishes.idle != (intent.idle and intent.idle.after)
+    if new_ttl:
+        _take_new_ttl(record, wishes, now, settings)
+    if new_ttl or new_idle:
+        idle_timer.set_to(intent, wishes.idle, now)
+    if new_ttl or (new_idle and not intent.parked):
+        parking.cancel(record, now, SWEEPER, "retagged")
+        if intent.suspect_since is not None and intent.fate(now) != intent.suspect_of:
+            suspicion.clear(record, now, how="retagged")
+    _announce_problems(record, wishes, now)
+
+
+def _take_new_ttl(record: Record, wishes: Wishes, now: float, settings: Settings) -> None:
+    if _start_ttl(record.intent, wishes, now, settings):
+        record.notifier(now).notice(words.new_value_cut(record.intent))
+
+
+def _announce_problems(record: Record, wishes: Wishes, now: float) -> None:
+    if wishes.problems:
+        record.notifier(now).incident(words.partly_read(record.intent.name, wishes.problems))
+    else:
+        record.notifier(now).resolve("not_enrolled", words.TAGS_READABLE)
+
+
+def release(record: Record, reason: str, now: float, settings: Settings, by: str = SWEEPER) -> None:
+    """Close the intent without a teardown. The instance is left as it is."""
+    intent = record.intent
+    if not (intent.live and intent.enrolment):
+        return
+    notifier = record.notifier(now)
+    for key in list(intent.incidents):
+        notifier.resolve(key, words.released(reason))
+    suspicion.finish(intent)
+    intent.stop, intent.ended_at, intent.ended_by, intent.end_reason = None, now, by, reason
+    actions.close(intent, now, settings)
+    for member in record.members.values():
+        if member.state not in DOWN:
+            member.standing, member.note, member.announced = "untagged", "was released", True
+    intent.log(now, by, "closed", words.released(reason))
+    notifier.notice(words.closed(intent, reason))

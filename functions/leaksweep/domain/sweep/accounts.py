@@ -1,0 +1,245 @@
+"""What one account's sweeps remember: unreadable regions, strays, bad records and bad tags."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from leaksweep.domain.basics.codec import Storable, stored_as
+from leaksweep.domain.basics.durations import HOUR
+from leaksweep.domain.basics.kinds import EC2, INSTANCE, SERVICES, kind_of
+from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.basics.text import printable
+from leaksweep.domain.observe.observations import Listing, Place, worth_naming
+from leaksweep.domain.record.alert import Draft, Incident, Notifier
+from leaksweep.domain.stops import enrolment_words
+from leaksweep.domain.stops.enrolment import Refusal
+from leaksweep.domain.sweep import stack_words as words
+from leaksweep.domain.sweep.breaker import Counts
+
+_SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
+_OTHERS = "others"
+_UNENROLLED, _UNENROLLABLE = "not_enrolled:", "not_enrolled-other:"
+_STRAY, _STRAY_ELSEWHERE = "stray:", "stray-elsewhere:"  # In EC2, and in the other services.
+
+
+@dataclass(slots=True, kw_only=True)
+class Account(Storable):
+    swept_at: float = 0
+    cursor: str = ""  # Where a sweep ran out of time.
+    regions: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    denied: list[str] = field(default_factory=list)  # See denied_regions.py.
+    held: list[str] = field(default_factory=list)  # Regions that showed our tag when last read.
+    all_regions: bool = False  # `regions` are all that the account has enabled.
+    all_kinds_at: float = stored_as("wide_at", 0)  # When every kind was last listed.
+    # Late arrivals may come until then. An earlier release goes by this alone, and makes no watch.
+    late_until: float = stored_as("wide_until", 0)
+    late_until_copy: float = 0  # It is lower if an earlier release has raised `late_until`.
+    unwatched_until: float = 0  # Until then, late arrivals may come for intents with no watch.
+    watches: dict[str, dict[str, int]] = field(default_factory=dict)  # See coverage.Watches.
+    watched_services_at: float = 0  # When the other services were last listed for those.
+    everywhere_at: float = 0  # When a listing last left out no region.
+    occupied: str = ""  # The codes of the regions that were not found empty.
+    services_at: float = 0  # When the services besides EC2 were last listed.
+    unread_services: dict[str, str] = field(default_factory=dict)  # Source -> where and why, then.
+    records_read_at: float = 0  # When a sweep last read every record, in search of bad ones.
+    silent: int = 0
+    leased: int = 0
+    due_to_stop: int = 0
+    stoppable: int = 0
+    unenrolled: str = ""  # A digest of the tags that were found to enrol nothing.
+    instances: int = 0  # That the last sweep listed.
+    seconds: int = 0  # That it took.
+    incidents: dict[str, Incident] = field(default_factory=dict)
+
+    @property
+    def all_kinds_until(self) -> float:
+        return self.late_until if self.late_until > self.late_until_copy else self.unwatched_until
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(self.silent, self.leased, self.due_to_stop, self.stoppable)
+
+
+def services_are_due(account: Account, now: float, settings: Settings) -> bool:
+    """Other services are listed hourly, and in each grace while every sweep lists all kinds."""
+    pause = min(settings.grace, HOUR) if now < account.all_kinds_until else HOUR
+    return now - account.services_at >= pause
+
+
+def announce_unreadable(
+    notifier: Notifier,
+    account_error: str | None,
+    errors: Mapping[Place, str],
+    listed: Collection[str],
+) -> None:
+    """`listed` has the regions in which this sweep asked for every kind."""
+    if account_error is not None:
+        notifier.incident(words.account_unreadable(notifier.account, account_error))
+        return
+    notifier.resolve("account_unreadable", words.account_readable(notifier.account))
+    # No later sweep need describe a single kind, so nothing could resolve an incident about one.
+    for place in (place for place in errors if place.source == EC2):
+        draft = words.region_unreadable(notifier.account, place, errors[place])
+        notifier.within([place.region]).incident(draft, key=f"region:{place}")
+    for place in map(Place.parse, sorted(_open(notifier, "region:") - set(map(str, errors)))):
+        if place.region in listed:
+            notifier.within([place.region]).resolve(f"region:{place}", words.region_readable(place))
+
+
+def announce_denied(
+    account: Account, notifier: Notifier, listing: Listing, denied: Collection[str]
+) -> None:
+    """Name each harmless denied region once, until it has been read again."""
+    if new := sorted(set(denied).difference(account.denied)):
+        notifier.within(new).notice(words.regions_denied(notifier.account, new))
+    unread = (r for r in account.denied if Place(r) in listing.errors or not listing.regions)
+    account.denied = sorted({*denied, *unread})
+    # It waits, since a sweep does not read every intent that may have named the region.
+    for region in denied:
+        reason = words.regions_denied(notifier.account, [region]).reason
+        notifier.within([region]).resolve(f"region:{region}", reason, after=HOUR / 4)
+
+
+def review_services(account: Account, notifier: Notifier, listing: Listing, finished: bool) -> None:
+    """Record what a listing of the other services could not read. Each has one incident."""
+    named = worth_naming(listing.errors)
+    listed = set(listing.regions if listing.services else listing.watched_in_services)
+    account.services_at = listing.at if listing.services and finished else account.services_at
+    for source in SERVICES if listed else ():
+        key = f"service:{source}"
+        before = notifier.incidents.get(key)
+        troubled = (before.regions or listing.regions) if before else ()
+        unread = set(troubled).intersection(listing.regions) - listed
+        if errors := {place.region: why for place, why in named.items() if place.source == source}:
+            account.unread_services[source] = words.where_and_why(errors)
+            draft = words.service_unreadable(notifier.account, source, errors)
+            _raise_in_regions(notifier.within(list(errors)), draft, key, listed)
+        elif not (unread or any(place.source == source for place in listing.errors)):
+            account.unread_services.pop(source, None)
+            if listed.issuperset(troubled):  # A region that is no longer watched was not read.
+                notifier.resolve(key, words.service_readable(source))
+
+
+def announce_strays(
+    notifier: Notifier,
+    strays: Mapping[str, Mapping[str, str]],
+    read: Collection[str],
+    settings: Settings,
+    in_ec2: bool = True,
+) -> None:
+    """`strays` maps each tag value that has no record to its resources and their regions.
+
+    It is complete only for the regions in `read`. The other services are listed less often than
+    EC2, so their strays have incidents of their own.
+    """
+    prefix = _STRAY if in_ec2 else _STRAY_ELSEWHERE
+    groups = _grouped(notifier, prefix, strays)
+    for key, tags in groups.items():
+        found = {i: region for tag in tags for i, region in strays[tag].items()}
+        regions = sorted(set(found.values()))
+        instances_first = sorted(found, key=lambda i: (kind_of(i) is not INSTANCE, i))
+        draft = words.strays(tags, regions, instances_first)
+        # One empty read proves nothing, so no region is forgotten while the incident lasts (P3).
+        _raise_in_regions(notifier.within(regions), draft, prefix + key, read=())
+    for key in _open(notifier, prefix) - groups.keys() if read else ():
+        if all(region in read for region in notifier.incidents[prefix + key].regions):
+            notifier.resolve(prefix + key, words.strays_gone(key), after=settings.recheck)
+
+
+def awaits_full_listing(account: Account) -> bool:
+    """Only a listing of every kind can show that a stray has gone, or that a region is readable.
+
+    An incident about a region that is no longer watched stays open, and asks for nothing.
+    """
+    watched = set(account.regions)
+    unreadable = (
+        Place.parse(k.removeprefix("region:")) for k in account.incidents if k.startswith("region:")
+    )
+    strays = (each for key, each in account.incidents.items() if key.startswith(_STRAY))
+    return any(place.region in watched for place in unreadable) or any(
+        watched.issuperset(each.regions) for each in strays
+    )
+
+
+def stray_incidents(account: Account) -> Iterator[tuple[str, Incident]]:
+    """Yield each tag value that is on strays, as far as it has an incident of its own."""
+    for key, incident in account.incidents.items():
+        if key.startswith((_STRAY, _STRAY_ELSEWHERE)) and incident.clear_since is None:
+            yield key.partition(":")[2], incident
+
+
+def has_unnamed_bad_records(account: Account) -> bool:
+    """Past the first few, bad records share an incident, which does not say which they are."""
+    return f"record:{_OTHERS}" in account.incidents
+
+
+def announce_bad_records(
+    notifier: Notifier, bad: Mapping[str, str], complete: bool, read_all: bool
+) -> None:
+    """A `complete` sweep has read each record that has an incident of its own."""
+    groups = _grouped(notifier, "record:", bad)
+    for key, intents in groups.items():
+        notifier.incident(words.bad_record(bad[intents[0]], intents), key=f"record:{key}")
+    for key in sorted(_open(notifier, "record:") - groups.keys()) if complete else ():
+        if key != _OTHERS:
+            notifier.resolve(f"record:{key}", words.record_readable(key))
+        elif read_all:
+            notifier.resolve(f"record:{key}", words.OTHER_RECORDS_READABLE)
+
+
+def announce_unenrolled(
+    notifier: Notifier,
+    refusals: Mapping[str, Refusal],
+    read: Collection[str],
+    settings: Settings,
+    instances: bool = True,
+) -> None:
+    """`refusals` is by resource, and is complete only for the regions in `read`.
+
+    Other resources are listed less often than instances, so they have incidents of their own.
+    """
+    prefix = _UNENROLLED if instances else _UNENROLLABLE
+    groups = _grouped(notifier, prefix, refusals)
+    for key, ids in groups.items():
+        draft = enrolment_words.not_enrolled({each: refusals[each].reason for each in ids})
+        to = notifier.within(sorted({refusals[each].region for each in ids}))
+        if key != _OTHERS:
+            to = replace(to, name=key, contact=refusals[ids[0]].contact)
+        _raise_in_regions(to, draft, prefix + key, read)
+    for key in sorted(_open(notifier, prefix) - groups.keys()) if read else ():
+        if set(notifier.incidents[prefix + key].regions).issubset(read):
+            subject = "the other resources" if key == _OTHERS else key
+            reason = enrolment_words.problem_gone(subject, settings.enrol == "tag")
+            notifier.resolve(prefix + key, reason)
+
+
+def _raise_in_regions(notifier: Notifier, draft: Draft, key: str, read: Collection[str]) -> None:
+    """Remember each region that must be read before the incident can be called over."""
+    before = notifier.incidents.get(key)
+    unread = set(before.regions if before else ()).difference(read)
+    notifier.incident(draft, key=key)
+    if incident := notifier.incidents.get(key):
+        incident.regions = sorted({*notifier.regions, *unread})
+
+
+def has_unenrolled(account: Account) -> bool:
+    return any(key.startswith(_UNENROLLED) for key in account.incidents)
+
+
+def bad_records(account: Account) -> list[str]:
+    return [key.removeprefix("record:") for key in account.incidents if key.startswith("record:")]
+
+
+def _open(notifier: Notifier, prefix: str) -> set[str]:
+    return {key.removeprefix(prefix) for key in notifier.incidents if key.startswith(prefix)}
+
+
+def _grouped(notifier: Notifier, prefix: str, subjects: Iterable[str]) -> dict[str, list[str]]:
+    keys = _open(notifier, prefix)
+    groups: dict[str, list[str]] = {}
+    for subject in sorted(subjects):
+        key = printable(subject, 80)
+        if len(keys) < _SEPARATE_INCIDENTS:
+            keys.add(key)
+        groups.setdefault(key if key in keys else _OTHERS, []).append(subject)
+    return groups

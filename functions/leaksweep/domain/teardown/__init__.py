@@ -1,0 +1,1 @@
+"""An ended intent's way to closing: the worker's attempts, and the gate."""

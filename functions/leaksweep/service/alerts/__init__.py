@@ -1,0 +1,1 @@
+"""Publishes alerts, and subscribes people to them."""

@@ -1,0 +1,1 @@
+"""What every service is given, and the few steps that many of them share."""

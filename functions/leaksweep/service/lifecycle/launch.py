@@ -1,0 +1,383 @@
+"""What launchers and owners ask for. Input is checked in full before anything is written."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from leaksweep.cloud.calls import explain
+from leaksweep.domain import safety
+from leaksweep.domain.basics import names, options
+from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.errors import BadInput, Forbidden, Unavailable
+from leaksweep.domain.basics.settings import ALL_REGIONS
+from leaksweep.domain.basics.text import printable
+from leaksweep.domain.lifecycle import actions, endings, lifetimes
+from leaksweep.domain.lifecycle.actions import Act
+from leaksweep.domain.lifecycle.lifetimes import Choices
+from leaksweep.domain.members import update
+from leaksweep.domain.observe.observations import Observation
+from leaksweep.domain.record import terms
+from leaksweep.domain.record.intent import Intent, Lifetime, Record
+from leaksweep.domain.stops import stop_attempts
+from leaksweep.domain.sweep import absorb
+from leaksweep.domain.teardown import attempts
+from leaksweep.service.basics import controls, opening
+from leaksweep.service.basics.context import Caller, Services, log
+from leaksweep.service.observe import observing
+from leaksweep.store.intents import Stored
+
+_LOOKING = 10  # Seconds.
+
+
+@dataclass(frozen=True)
+class Request:
+    """What `open` and `adopt` ask for, as the caller typed it."""
+
+    name: str
+    token: str
+    regions: Sequence[str] = ()
+    ttl: str | None = None
+    forever: bool = False
+    nodes: int | None = None
+    contact: str = ""
+    delete: Sequence[str] = ()
+    lease: str | None = None
+    on_expiry: str | None = None
+    keep_stopped: str | None = None
+    idle: str | None = None
+    launcher: str = ""
+
+    def choices(self) -> Choices:
+        return Choices.parse(self.ttl, self.forever, self.on_expiry, self.keep_stopped, self.idle)
+
+
+def draft(services: Services, caller: Caller, account: str, request: Request) -> Intent:
+    """Check a request, and return the intent that it describes."""
+    name, token = names.parse_name(request.name), names.parse_token(request.token)
+    settings = services.settings
+    if names.deployment_of(name) == settings.deployment:
+        raise BadInput(f"name {name} looks like an intent id: choose another")
+    wanted = request.choices()
+    if request.nodes is not None and not 1 <= request.nodes <= names.MAX_NODES:
+        raise BadInput(f"nodes must be from 1 to {names.MAX_NODES}")
+    own_lease = None if request.lease is None else parse_duration(request.lease, "lease")
+    lease = own_lease or settings.lease
+    lifetimes.refuse_past(_limit(services, caller), "lease", own_lease)
+    ttl = None if request.forever else wanted.ttl
+    contact, delete = names.parse_contact(request.contact), names.parse_delete(request.delete)
+    regions = names.parse_regions(request.regions)
+    if account not in services.clouds.accounts:
+        raise Forbidden(f"account {account} is not swept: add it to the stack's Accounts parameter")
+    watched = services.watched(account)
+    for region in regions:
+        if region not in watched:
+            raise BadInput(
+                f"region {region} is not watched, so a leak there would not be found. "
+                f"Use {', '.join(watched)}, or add it to the stack's Regions parameter"
+            )
+
+    lifetime: Lifetime = "heartbeat" if request.ttl is None else "ttl"
+    now = services.clock.now()
+    intent = Intent(
+        id=names.intent_id_for(settings.deployment, account, name, token),
+        name=name,
+        account=account,
+        owner=caller.owner,
+        contact=contact,
+        launcher=printable(request.launcher.strip(), 40),
+        regions=list(regions or watched),
+        named=[] if not regions and settings.regions == ALL_REGIONS else None,
+        nodes=request.nodes,
+        delete=list(delete),
+        terms=terms.at_opening(settings, own_lease),
+        state="launching",
+        lifetime="forever" if request.forever else lifetime,
+        opened_at=now,
+        survey_at=round(now + settings.grace),
+        expires_at=None if request.forever else now + (ttl or lease),
+        ttl=ttl,
+        opener=names.fingerprint(token),
+        lock=names.fingerprint(token),
+        lock_until=now + lease,
+        lock_by=caller.arn,
+    )
+    lifetimes.choose_end(intent, wanted, now, settings)
+    return intent
+
+
+def open_intent(
+    services: Services, caller: Caller, request: Request, reuse: bool = False
+) -> Record:
+    intent = draft(services, caller, caller.account, request)
+    detail = f"lifetime {intent.lifetime}{f' {request.ttl}' if request.ttl else ''}"
+    intent.log(intent.opened_at, caller.arn, "opened", detail)
+
+    def vacate(current: Stored) -> Stored | None:
+        if reuse and actions.can_be_joined(current.record, services.clock.now()):
+            _authorise(caller, current.record.intent)
+            asked = request.choices()  # A relaunch turns idle off, and never on.
+            wanted = Choices(on_expiry=asked.on_expiry, idle=0 if asked.idle == 0 else None)
+            seen = _look_if_needed(services, current.record, wanted)
+            return services.store.intents.change(current, partial(relaunch, seen=seen))
+        if refusal := actions.refuse_open(current.record, services.clock.now()):
+            raise refusal
+        return None
+
+    def relaunch(record: Record, seen: Observation | None) -> None:
+        # Regions that were left to default do not widen the cluster's own.
+        regions = intent.regions if request.regions else ()
+        act, lease = services.act(caller.arn), intent.lease(services.settings)
+        _take_in(record, seen, act)
+        if request.lease is not None:
+            terms.lengthen_lease(record.intent, lease, act.now, act.settings)
+        actions.relaunch(record, act, intent.opener, regions, intent.nodes)
+        if record.intent.lock == intent.opener:
+            lifetimes.add_protection(record, act, request.choices(), _limit(services, caller))
+
+    ttl = math.inf if request.forever else intent.ttl
+    record = _open(services, caller, Record(intent), vacate, ttl, reuse).record
+    _authorise(caller, record.intent)
+    actions.require_live(record.intent)  # A replay must not launch under an ended intent.
+    return record
+
+
+def _open(
+    services: Services,
+    caller: Caller,
+    record: Record,
+    vacate: Callable[[Stored], Stored | None],
+    ttl: float | None,
+    reuse: bool,
+) -> Stored:
+    """Past `max_ttl` only a relaunch goes ahead, with its ttl cut to the limit."""
+    intents, intent = services.store.intents, record.intent
+    try:
+        lifetimes.refuse_past(_limit(services, caller), "ttl", ttl)
+    except BadInput:
+        current = intents.current(intent.account, intent.name) if reuse else None
+        if (
+            current
+            and actions.can_be_joined(current.record, intent.opened_at)
+            and (joined := vacate(current))
+        ):
+            return joined
+        raise
+    return opening.store(services, record, vacate)
+
+
+def renew(
+    services: Services, caller: Caller, intent_id: str, token: str, instances: Sequence[str] = ()
+) -> Record:
+    key, ids = _key(token), names.parse_instances(instances)
+    # It counts from its arrival, so one that loses a race to another finds nothing left to write.
+    arrived = services.act(caller.arn)
+    return change(
+        services,
+        caller,
+        intent_id,
+        lambda record, _: actions.renew(record, arrived, key, ids),
+        members=bool(ids),
+    )
+
+
+def up(
+    services: Services, caller: Caller, intent_id: str, token: str, instances: Sequence[str] = ()
+) -> Record:
+    key, ids = _key(token), names.parse_instances(instances)
+    return change(
+        services, caller, intent_id, lambda record, act: actions.up(record, act, key, ids)
+    )
+
+
+def fail(
+    services: Services,
+    caller: Caller,
+    intent_id: str,
+    token: str,
+    instances: Sequence[str] = (),
+    error: str = "",
+) -> Record:
+    report = endings.Report(_key(token), names.parse_instances(instances), True, error[:300])
+    control = services.store.control.get()
+    return change(
+        services, caller, intent_id, lambda record, act: endings.fail(record, act, report, control)
+    )
+
+
+def job_exit(
+    services: Services,
+    caller: Caller,
+    intent_id: str,
+    token: str,
+    instances: Sequence[str] = (),
+    failed: bool = False,
+    error: str = "",
+    failover: bool = False,
+) -> tuple[Record, endings.ExitOutcome]:
+    """Take a job's report of how it ended, and say what becomes of its cluster."""
+    ids = names.parse_instances(instances)
+    report = endings.Report(_key(token), ids, failed or failover, error[:300], failover)
+    stored = services.store.intents.get(names.parse_intent_id(intent_id))
+    _authorise(caller, stored.record.intent)
+    seen, control, outcomes = None, services.store.control.get(), []
+    if endings.needs_look(stored.record.intent, report):
+        update.report(stored.record, ids, services.clock.now())
+        # A stop is void if the stack notices a change of mode only after it.
+        seen, control = _look(services, stored.record), controls.current(services)
+
+    def apply(record: Record, act: Act) -> None:
+        update.report(record, ids, act.now)
+        _take_in(record, seen, act)
+        outcomes.append(endings.job_exit(record, act, report, seen, control))
+
+    record = change(services, caller, intent_id, apply)
+    if stop_attempts.is_due(record.intent, services.clock.now()):
+        _wake(services.queues.stops, record.intent)
+    return record, outcomes[-1]
+
+
+def _look(services: Services, record: Record) -> Observation | None:
+    """The record lacks tags, and whatever has happened since the last sweep."""
+    intent, deadline = record.intent, services.clock.now() + _LOOKING
+    try:
+        reader = services.clouds.reader(intent.account)
+        watched = services.clouds.watched(intent.account, reader)
+    except Unavailable:
+        return None
+    # A teardown takes what bears the tag in any watched region, so a stop must know of it too.
+    named = intent.regions if intent.named is None else intent.named
+    wide = replace(intent, regions=sorted({*intent.regions, *watched}), named=named)
+    records = [Record(wide, record.members)]
+    return observing.observe(services, reader, records, deadline, {})[intent.id]
+
+
+def _look_if_needed(services: Services, record: Record, wanted: Choices) -> Observation | None:
+    seen = _look(services, record) if lifetimes.needs_look(record.intent, wanted) else None
+    if seen and lifetimes.adds_a_stop(record.intent, wanted):
+        lifetimes.refuse_stops_of(record.intent.name, seen.resources.values())
+    return seen
+
+
+def _take_in(record: Record, seen: Observation | None, act: Act) -> None:
+    if seen and record.intent.live:
+        absorb.take_in(record, seen, act.now, act.settings)
+
+
+def down(
+    services: Services, caller: Caller, intent_id: str, reason: str = "", unless_held: bool = False
+) -> Record:
+    enforcing = safety.is_enforcing(services.store.control.get(), services.settings)
+
+    def end(record: Record, act: Act) -> None:
+        if not (unless_held and record.intent.held_by):
+            because = f"it was taken down{f': {reason[:300]}' if reason else ''}"
+            actions.end(record, act, because, enforcing)
+
+    return change(services, caller, intent_id, end)
+
+
+def extend(services: Services, caller: Caller, intent_id: str, duration: str, token: str) -> Record:
+    seconds, request = parse_duration(duration), _key(token)[:12]
+    limit = _limit(services, caller)
+    return _rescue(
+        services,
+        caller,
+        intent_id,
+        lambda record, act: lifetimes.extend(record, act, seconds, request, limit),
+    )
+
+
+def hold(
+    services: Services,
+    caller: Caller,
+    intent_id: str,
+    duration: str | None = None,
+    reason: str = "",
+) -> Record:
+    seconds = math.inf if duration is None else options.parse_or_forever(duration, "duration")
+    why, limit = options.parse_reason(reason), _limit(services, caller)
+    return _rescue(
+        services,
+        caller,
+        intent_id,
+        lambda record, act: lifetimes.hold(record, act, seconds, why, limit),
+    )
+
+
+def release(services: Services, caller: Caller, intent_id: str) -> Record:
+    return change(services, caller, intent_id, lifetimes.release)
+
+
+def lifetime(
+    services: Services, caller: Caller, intent_id: str, wanted: Choices, token: str
+) -> Record:
+    if wanted == Choices():
+        raise BadInput("give at least one of ttl, forever, on_expiry, keep_stopped and idle")
+    request, limit = _key(token)[:12], _limit(services, caller)
+    record = services.store.intents.get(names.parse_intent_id(intent_id)).record
+    _authorise(caller, record.intent)
+    seen = _look_if_needed(services, record, wanted)
+
+    def apply(record: Record, act: Act) -> None:
+        _take_in(record, seen, act)
+        lifetimes.change(record, act, wanted, request, limit)
+
+    return (change if seen else _rescue)(services, caller, intent_id, apply)
+
+
+def _limit(services: Services, caller: Caller) -> float:
+    return math.inf if caller.operator else services.settings.max_ttl
+
+
+def _rescue(
+    services: Services, caller: Caller, intent_id: str, apply: Callable[[Record, Act], None]
+) -> Record:
+    """Read the members beforehand, so that even a large cluster's write is quick enough to win."""
+    members = services.store.intents.get(names.parse_intent_id(intent_id)).record.members
+
+    def with_members(record: Record, act: Act) -> None:
+        record.members = record.members or members
+        apply(record, act)
+
+    return change(services, caller, intent_id, with_members, members=False)
+
+
+def change(
+    services: Services,
+    caller: Caller,
+    intent_id: str,
+    apply: Callable[[Record, Act], None],
+    members: bool = True,
+) -> Record:
+    """Make an owner's or operator's change, and wake the worker if it left work due."""
+
+    def authorised(record: Record) -> None:
+        _authorise(caller, record.intent)
+        apply(record, services.act(caller.arn))
+
+    intent_id = names.parse_intent_id(intent_id)
+    record = services.store.intents.change(intent_id, authorised, members=members).record
+    if attempts.is_due(record.intent, services.clock.now()):
+        _wake(services.queues.teardown, record.intent)
+    return record
+
+
+def _wake(send: Callable[[str, Sequence[str]], None], intent: Intent) -> None:
+    try:
+        send(intent.account, [intent.id])
+    except Exception as error:
+        log.warning("the worker waits for the next sweep: %s", explain(error))
+
+
+def _authorise(caller: Caller, intent: Intent) -> None:
+    owner = caller.owner if intent.enrolment else intent.owner  # A tag does not say who set it.
+    if not caller.operator and (caller.account, caller.owner) != (intent.account, owner):
+        whose = intent.owner if caller.account == intent.account else "another account"
+        raise Forbidden(
+            f"{intent.id} belongs to {whose}: only its owner or an operator may change it"
+        )
+
+
+def _key(token: str) -> str:
+    return names.fingerprint(names.parse_token(token))

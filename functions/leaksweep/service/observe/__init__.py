@@ -1,0 +1,1 @@
+"""Reads the cloud, for many intents in each call."""

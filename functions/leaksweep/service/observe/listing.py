@@ -1,0 +1,142 @@
+"""Lists what bears our tag. A failed read is recorded for its place, and is never empty (P3)."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from leaksweep.cloud import sources
+from leaksweep.cloud.accounts import Access
+from leaksweep.cloud.calls import explain
+from leaksweep.cloud.kinds import instance, source_named
+from leaksweep.cloud.region import Region
+from leaksweep.domain.basics.kinds import EC2, INSTANCE, SERVICES, kind_of
+from leaksweep.domain.basics.names import INTENT_TAG, is_our_tag, ttl_tag
+from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.observe.observations import Asking, Listing, Place, places
+from leaksweep.domain.observe.resources import TERMINATED
+from leaksweep.domain.record.intent import Intent
+from leaksweep.domain.stops import enrolment
+from leaksweep.service.basics.context import Services
+
+
+@dataclass
+class Listed:
+    """What one place listed. What came before an error is real, though there may be more."""
+
+    ids: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # By tag value.
+    hints: dict[str, str] = field(default_factory=dict)
+    asking: dict[str, Asking] = field(default_factory=dict)
+    error: str | None = None
+
+    @classmethod
+    def read(cls, pairs: sources.Tagged) -> "Listed":
+        listed = cls()
+        try:
+            for tag, resource_id in pairs:
+                listed.ids[tag].append(resource_id)
+        except Exception as error:
+            listed.error = explain(error)
+        return listed
+
+
+def list_deployment(
+    services: Services, access: Access, listing: Listing, deadline: float
+) -> Listing:
+    """Fill in what bears this deployment's tag, leaving out instances that have terminated."""
+    deployment = services.settings.deployment
+
+    def read(place: Place) -> Listed:
+        region = access.region(place.region, deadline)
+        listed = Listed.read(_tagged(listing, region, place.source, deployment))
+        if place.source == EC2:
+            _add_asking(listed, region, services.settings)
+            listed.hints = sources.not_running(region) if listed.ids or listed.asking else {}
+        return listed
+
+    wanted = places([each for each in listing.regions if each not in listing.resting], [EC2])
+    in_services = listing.regions if listing.services else sorted(listing.watched_in_services)
+    wanted += places(in_services, SERVICES)
+    for place, listed in _or_failed(services.everywhere(read, wanted, deadline)).items():
+        _add(listing, place, listed, deployment)
+    return listing
+
+
+def _add(listing: Listing, place: Place, listed: Listed, deployment: str) -> None:
+    if listed.error is not None:
+        listing.errors[place] = listed.error
+        if not listed.ids:
+            listing.unanswered.add(place)
+    listing.hints.update(listed.hints)
+    asking = {i: each for i, each in listed.asking.items() if listing.hint(i) != TERMINATED}
+    listing.asking |= asking
+    occupied = bool(asking)
+    for tag, ids in listed.ids.items():
+        present = [each for each in ids if listed.hints.get(each) != TERMINATED]
+        if present and is_our_tag(tag, deployment):
+            listing.tagged.setdefault(tag, {}).update(dict.fromkeys(present, place.region))
+            occupied = occupied or any(kind_of(each) is INSTANCE for each in present)
+    if occupied:
+        listing.occupied.add(place.region)
+
+
+def _tagged(listing: Listing, region: Region, name: str, deployment: str) -> sources.Tagged:
+    """List all kinds for everybody, or else everybody's instances and all kinds for the watched."""
+    source, everybody = source_named(name), [f"{deployment}-*"]
+    since = listing.at - source.lookback
+    if listing.all_kinds if name == EC2 else listing.services:
+        yield from source.tagged_since(region, everybody, since)
+        return
+    if name == EC2:
+        yield from sources.tagged_instances(region, everybody)
+    by_region = listing.watched if name == EC2 else listing.watched_in_services
+    if watched := by_region.get(region.name):
+        found = source.tagged_since(region, sorted(watched), since)
+        yield from ((tag, each) for tag, each in found if tag in watched)
+
+
+def _add_asking(listed: Listed, region: Region, settings: Settings) -> None:
+    """Add the instances that ask to be enrolled, with any intent's tag that they bear."""
+    if settings.enrol != "tag" or listed.error is not None:
+        return
+    try:
+        found = sources.instance_tags(region, enrolment.keys(ttl_tag(settings.deployment)))
+    except Exception as error:
+        listed.error = explain(error)
+        return
+    taken = {each: {INTENT_TAG: tag} for tag, ids in listed.ids.items() for each in ids}
+    for each, tags in found.items():
+        if enrolment.asks(tags):
+            listed.asking[each] = Asking(region.name, tags | taken.get(each, {}))
+
+
+def list_intents(
+    services: Services, access: Access, intents: Mapping[Place, Sequence[Intent]], deadline: float
+) -> dict[Place, Listed]:
+    """List all kinds in each place, for the intents that are given for it."""
+
+    def read(place: Place) -> Listed:
+        region, ids = access.region(place.region, deadline), [each.id for each in intents[place]]
+        since = min(each.opened_at - each.skew(services.settings) for each in intents[place])
+        return Listed.read(source_named(place.source).tagged_since(region, ids, since))
+
+    ec2_first = sorted(intents, key=lambda place: place.source != EC2)
+    return _or_failed(services.everywhere(read, ec2_first, deadline))
+
+
+def list_hidden(
+    services: Services, access: Access, intents: Mapping[Place, Sequence[Intent]], deadline: float
+) -> dict[Place, Listed]:
+    """List these intents' instances in another way, in case the listing of tags hides some."""
+
+    def read(place: Place) -> Listed:
+        ids = [each.id for each in intents[place]]
+        return Listed.read(instance.tagged(access.region(place.region, deadline), ids))
+
+    return _or_failed(services.everywhere(read, list(intents), deadline))
+
+
+def _or_failed(results: dict[Place, Listed | Exception]) -> dict[Place, Listed]:
+    return {
+        place: Listed(error=explain(result)) if isinstance(result, Exception) else result
+        for place, result in results.items()
+    }

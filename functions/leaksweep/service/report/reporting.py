@@ -1,0 +1,181 @@
+"""Reads what a report needs, a page at a time. A launcher sees its own account, an operator all.
+
+There are three sources, in this order: the whole table, only if the period began before the journal
+did; the journal; and the intents that sweeps have flagged in the index.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.errors import BadInput, BadRecord
+from leaksweep.domain.basics.reply_size import PAGE_BYTES, size_of
+from leaksweep.domain.basics.text import timestamp
+from leaksweep.domain.record.intent import Record
+from leaksweep.domain.record.leak import Catch
+from leaksweep.domain.report import history, rows, words
+from leaksweep.domain.sweep import unswept
+from leaksweep.service.basics import following
+from leaksweep.service.basics.context import Caller, Services
+from leaksweep.service.basics.costs import Costs
+from leaksweep.service.status import queries
+
+DEFAULT_PERIOD = "30d"
+_CURSOR = re.compile(r"([0-9]{1,10}(?:\.[0-9]{1,9})?) (table|journal|flagged) (.{0,1000})")
+_SIZES = (500, 50, 5, 1)  # Records for each page. If they prove too large, the next size is tried.
+_MOST_MEMBERS = 40_000
+_FIRST_CHUNK = _SIZES[0] + 1  # Entries of the index: a page, and one to show that there is more.
+
+
+class _TooLarge(Exception):
+    """The page's records have too many members to read in one request."""
+
+
+def page(services: Services, caller: Caller, since: str, cursor: str | None) -> dict[str, Any]:
+    period = parse_duration(since, "since")
+    if cursor is None:
+        return read(services, caller, max(0, services.clock.now() - period))
+    if not (parts := _CURSOR.fullmatch(cursor)):
+        raise BadInput("the cursor is not one that this route gave")
+    return read(services, caller, float(parts[1]), parts[2], parts[3])
+
+
+def read(
+    services: Services, caller: Caller, since: float, source: str = "", after: str = ""
+) -> dict[str, Any]:
+    for size in _SIZES[:-1]:
+        with suppress(_TooLarge):
+            found = ReportPage(services, caller, since, size).page(source, after)
+            if size_of(found) <= PAGE_BYTES:
+                return found
+    return ReportPage(services, caller, since, _SIZES[-1]).page(source, after)
+
+
+class ReportPage:
+    """One page."""
+
+    def __init__(self, services: Services, caller: Caller, since: float, size: int) -> None:
+        self.services, self.caller, self.since, self.size = services, caller, since, size
+        self.now, self.costs = services.clock.now(), Costs(services)
+        self.control = services.store.control.get()
+        self.oldest = self.control.first_sweep or self.control.journal_from or self.now
+        self.catches: list[rows.Row] = []
+        self.billing: list[rows.Row] = []
+        self.unreadable: list[str] = []
+        self.denied: list[str] = []
+        self.priced: set[str] = set()  # The keys of the prices that it needs.
+
+    def page(self, source: str = "", after: str = "") -> dict[str, Any]:
+        journal_from, settings = self.control.journal_from, self.services.settings
+        source = source or ("table" if journal_from is None or self.since < journal_from else "")
+        read = {"table": self._table, "flagged": self._flagged}.get(source, self._journal)
+        rest = read(after)
+        self.costs.request(sorted(self.priced))
+        return {
+            "time": timestamp(self.now),
+            "since": timestamp(self.since),
+            "records_from": timestamp(
+                min(self.now, max(self.oldest, self.now - settings.retention))
+            ),
+            "stack": self.services.stack,
+            "mode": settings.mode,
+            "paused": bool(self.control.paused_by),
+            "price_basis": self.costs.basis,
+            "catches": self.catches,
+            "still_billing": self.billing,
+            "unreadable": self.unreadable,
+            "denied": self.denied,
+            "cursor": rest and f"{self.since:.3f} {rest}",
+        }
+
+    def _table(self, after: str) -> str:
+        scan = self.services.store.intents.scan_intents
+        intents, unreadable, cursor = scan(after or None, 2 * self.size)
+        self.unreadable += unreadable if self.caller.operator else []
+        intents = [each for each in intents if self._may_see(each.account)]
+        self.oldest = min([self.oldest, *(each.opened_at for each in intents)])
+        eventful = [each.id for each in intents if history.may_matter(each, self.since)]
+        for record in self._read(eventful):
+            for catch in history.recall(record, self.services.settings):
+                if catch.at >= self.since:
+                    self._add(catch, self.now)
+            self._add_billing(record)
+        return f"table {cursor}" if cursor else "journal "
+
+    def _journal(self, after: str) -> str:
+        found = self.services.store.journal.page(self.since, after, self.size)
+        self.unreadable += found.unreadable
+        for catch in found.catches:
+            if self._may_see(catch.account):
+                self._add(catch, None)
+        for record in self._read(found.left):
+            self._add_billing(record)
+        return f"journal {found.last}" if found.last else "flagged "
+
+    def _flagged(self, after: str) -> str | None:
+        accounts = queries.accounts_of(self.services, self.caller)
+        if not after:
+            self._note_blind_spots(accounts)
+        flagged = list(islice(self._flagged_after(accounts, after), self.size + 1))
+        for record in self._read([intent_id for _, intent_id in flagged[: self.size]]):
+            following.follow(self.services.clock, self.services.settings, record, (), True)
+            if (catch := record.intent.catch) and (catch.trial or catch.at >= self.since):
+                self._add(catch, self.now)
+            self._add_billing(record)
+        return f"flagged {' '.join(flagged[-2])}" if len(flagged) > self.size else None
+
+    def _flagged_after(self, accounts: Sequence[str], cursor: str) -> Iterator[tuple[str, str]]:
+        """Read the index from the cursor on. Chunks double, so a page reads little past its end."""
+        start, _, last = cursor.partition(" ")
+        for account in sorted(each for each in accounts if each >= start):
+            after, limit = last if account == start else "", _FIRST_CHUNK
+            while True:
+                chunk = self.services.store.intents.active_after(account, after, limit)
+                yield from ((account, i) for i, each in chunk.items() if each.is_for_reports)
+                if len(chunk) < limit:
+                    break
+                after, limit = max(chunk), 2 * limit
+
+    def _note_blind_spots(self, accounts: Sequence[str]) -> None:
+        control, swept = self.control, self.services.clouds.accounts
+        last = control.last_sweep
+        if self.now - last > unswept.patience(self.services.settings):
+            self.unreadable.append(words.not_swept(timestamp(last) if last else None))
+        gaps = unswept.announced(control, swept)
+        self.unreadable += [f"Not swept: {it.reason}." for it in gaps if it.account in accounts]
+        for account, state in self.services.store.accounts.all().items():
+            if account in accounts and account in swept:
+                self.billing += rows.of_strays(account, state)
+                unread = state.unreadable | state.unread_services
+                self.unreadable += [words.unread(account, *each) for each in unread.items()]
+                self.denied += [words.denied(account, state.denied)] if state.denied else []
+
+    def _may_see(self, account: str) -> bool:
+        return self.caller.operator or account == self.caller.account
+
+    def _add(self, catch: Catch, now: float | None) -> None:
+        if catch.forget_at <= self.now and not catch.billing:
+            return  # DynamoDB can take days to remove it.
+        if catch.outcome == "not_stopped":
+            return
+        self.catches.append(rows.of_catch(catch, self.costs, now))
+        self.priced.update(catch.peak)
+
+    def _add_billing(self, record: Record) -> None:
+        self.billing += rows.needing_a_person(record, self.costs, self.now)
+        self.priced |= record.price_keys()
+
+    def _read(self, intent_ids: list[str]) -> Iterator[Record]:
+        members = 0
+        for _, stored in queries.each_stored(self.services, list(dict.fromkeys(intent_ids))):
+            if members > _MOST_MEMBERS:
+                raise _TooLarge
+            if isinstance(stored, BadRecord):
+                self.unreadable.append(str(stored))
+            elif stored:
+                members += len(stored.record.members)
+                if queries.visible(self.caller, stored.record):
+                    yield stored.record

@@ -1,0 +1,1 @@
+"""Finds and lists intents, and keeps the index that makes this cheap."""

@@ -1,0 +1,144 @@
+"""Keeps what makes `explain` and `status` cheap. A sweep asks for it, and the worker does it.
+
+No decision reads any of it, and both commands give the same answers while it is behind.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from leaksweep.cloud.calls import OutOfTime, chunks, explain
+from leaksweep.domain.alerts.pacing import LONGEST_LIFE
+from leaksweep.domain.basics.errors import BadRecord, Problem
+from leaksweep.domain.record.alert import Alert
+from leaksweep.domain.status import indexing, rows
+from leaksweep.domain.status.indexing import Indexing
+from leaksweep.service.basics.context import Caller, Services, log
+from leaksweep.service.status import queries
+from leaksweep.store.batch import Batch
+from leaksweep.store.intents import Stored
+from leaksweep.store.rows import new_mark
+
+_MOST_HOPS = 10  # Lambda cuts off a chain of about 16 messages.
+_AT_ONCE = 100
+_READER = Caller("", "", "", operator=True)
+
+
+def run(services: Services, deadline: float, hops: int = 0) -> int:
+    """Return the number of faults. The next turn does what fails, so nothing is raised."""
+    try:
+        return Turn(services, deadline).run(hops)
+    except Exception as error:
+        _log(error)
+        return 1
+
+
+def _log(error: Exception) -> None:
+    trace = None if isinstance(error, Problem) else error
+    log.error("indexing waits for its next turn: %s", explain(error), exc_info=trace)
+
+
+class Turn:
+    def __init__(self, services: Services, deadline: float) -> None:
+        self.services, self.store, self.deadline = services, services.store, deadline
+        self.state = Indexing()
+
+    def run(self, hops: int) -> int:
+        era = indexing.era_of(self.store.control.get(), self.store.table.identity(), self._now())
+        if era is None or not self._claim(era):
+            return 0
+        faults, unfinished = 0, False
+        for job in (self._settle_notes, self._renew_rows, self._backfill):
+            try:
+                job()
+            except OutOfTime:
+                unfinished = True
+            except Exception as error:
+                _log(error)
+                faults += 1
+        self.store.indexing.change(self._release)
+        if unfinished and hops < _MOST_HOPS:
+            self.services.queues.index(hops + 1)
+        return faults
+
+    def _now(self) -> float:
+        return self.services.clock.now()
+
+    def _check_time(self) -> None:
+        if self._now() >= self.deadline:
+            raise OutOfTime
+
+    def _claim(self, era: str) -> bool:
+        claimed = False
+
+        def claim(state: Indexing, _: list[Alert]) -> None:
+            nonlocal claimed
+            if claimed := self._now() >= state.busy_until:
+                state.busy_until = self._now() + LONGEST_LIFE
+                if state.era != era:
+                    state.era, state.cursor, state.complete = era, None, False
+
+        self.state = self.store.indexing.change(claim)
+        return claimed
+
+    def _release(self, state: Indexing, _: list[Alert]) -> None:
+        if (state.era, state.busy_until) == (self.state.era, self.state.busy_until):
+            state.cursor, state.complete = self.state.cursor, self.state.complete
+            state.busy_until = 0
+
+    def _settle_notes(self) -> None:
+        notes = self.store.members.notes()
+        while some := list(islice(notes, _AT_ONCE)):
+            batch, settled = Batch(self.store.table), []
+            for note in some:
+                if self._now() < self.deadline:
+                    self.store.members.settle(note, batch)
+                    settled.append(note)
+            batch.flush()
+            for note in settled:
+                batch.delete((note.pk, note.sk))
+            batch.flush()
+            self._check_time()
+
+    def _renew_rows(self) -> None:
+        for account in queries.accounts_of(self.services, _READER):
+            self._check_time()
+            summaries, marks = self.store.intents.active(account), self.store.rows.marks(account)
+            batch, now = Batch(self.store.table), self._now()
+            for intent_id in sorted(marks.keys() - summaries.keys()):
+                self.store.rows.delete(account, intent_id, batch)
+            batch.flush()
+            stale = [
+                intent_id
+                for intent_id, each in summaries.items()
+                if not each.mark or (rows.is_quiet(each, now) and marks.get(intent_id) != each.mark)
+            ]
+            for some in chunks(stale, _AT_ONCE):
+                self._copy(list(some))
+                self._check_time()
+
+    def _copy(self, intent_ids: list[str]) -> None:
+        """An earlier release wrote a record with no mark, so its members may be in no note."""
+        batch, unmarked = Batch(self.store.table), []
+        for stored in self._readable(intent_ids):
+            intent, row = stored.record.intent, rows.of_record(stored.record)
+            row.mark = stored.mark or new_mark()
+            if not stored.mark:
+                self.store.members.add(intent.id, stored.pages or (), stored.expires, batch)
+                unmarked.append((intent.id, stored.rev, stored.summary, row.mark))
+            if intent.live:
+                self.store.rows.put(intent, row, batch)
+        batch.flush()
+        self.services.each_or_raise(lambda it: self.store.rows.mark(*it), unmarked)
+
+    def _readable(self, intent_ids: list[str]) -> Iterator[Stored]:
+        for _, stored in queries.each_stored(self.services, intent_ids):
+            if stored and not isinstance(stored, BadRecord):  # Sweeps report those.
+                yield stored
+            if self._now() >= self.deadline:
+                return
+
+    def _backfill(self) -> None:
+        while not self.state.complete:
+            self._check_time()
+            self.state.cursor = self.store.members.backfill(self.state.cursor)
+            self.state.complete = self.state.cursor is None

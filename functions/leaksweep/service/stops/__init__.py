@@ -1,0 +1,1 @@
+"""The worker that stops instances, and the enrolment of tagged ones."""

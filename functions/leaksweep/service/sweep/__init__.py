@@ -1,0 +1,1 @@
+"""The sweeper: one run over the stack, and over each account."""

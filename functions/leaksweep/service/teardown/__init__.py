@@ -1,0 +1,1 @@
+"""The worker that deletes an ended intent's members."""
