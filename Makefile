@@ -47,17 +47,23 @@ export SAM_CLI ?= $(TOOLS)/sam/bin/sam
 export SKYPILOT_PYTHON ?= $(TOOLS)/skypilot/bin/python
 export TERRAFORM_PREFIX ?= $(TOOLS)/terraform
 
-.PHONY: help demo test lint action browser compat e2e iam skypilot launchers terraform soak compare mutants bench policies artifact setup pins clean
+.PHONY: help demo test stack simulation lint action browser compat e2e iam skypilot launchers terraform soak compare mutants bench policies artifact setup pins clean
 .DELETE_ON_ERROR:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-10s%s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-12s%s\n", $$1, $$2}' Makefile
 
 demo: $(DEV) ## Play launches that go wrong against the real handlers, on an embedded AWS
 	@$(BIN)/leaksweep demo
 
-test: $(DEV) $(AWSCLI) $(OLDBOTO) ## Unit and integration tests
+test: $(DEV) ## The tests of behaviour, on a fake AWS and its clock
 	$(PYTEST) --numprocesses auto --dist worksteal tests/unit tests/protocol tests/integration
+
+stack: $(DEV) $(AWSCLI) $(OLDBOTO) ## Real processes against `leaksweep local`, in real time
+	$(PYTEST) --numprocesses auto --dist worksteal tests/stack
+
+simulation: $(DEV) ## A slice of the soak, and proof that its oracle notices a broken guard
+	$(PYTEST) --numprocesses auto --dist worksteal tests/simulation
 
 lint: $(DEV) ## ruff, mypy, import-linter and cfn-lint
 	$(BIN)/ruff check .

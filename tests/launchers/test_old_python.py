@@ -5,7 +5,7 @@ from pathlib import Path
 from tests.launchers.shell import tool
 
 PYTHON = tool("OLD_PYTHON", "oldpython/bin/python")
-SCRIPT = Path(__file__).parents[1] / "integration/unchanged/every_way.py"
+SCRIPT = Path(__file__).parents[1] / "stack/unchanged/every_way.py"
 WAYS = ["client", "resource", "session", "botocore", "thread", "fork", "spawn", "grandchild"]
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.integration.added_kind.kafka import ended_with_kafka
 from tests.protocol.scenes import HOUR, MINUTE, kinds
+from tests.stack.added_kind.kafka import ended_with_kafka
 
 
 def test_slow_healthy_delete_uses_up_no_attempt():

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.integration.added_kind.kafka import ended_with_kafka
 from tests.protocol.scenes import KEEP, MINUTE, kinds
+from tests.stack.added_kind.kafka import ended_with_kafka
 
 
 def with_broker(tagged, volume_tags=None, **options):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import leaksweep
-from tests.integration.unchanged import tidy_tags
+from tests.stack.unchanged import tidy_tags
 from tests.support.local import FAST, IMAGE, LEAKSWEEP, PATIENCE, eventually, local_stack
 
 TOOLS = Path(__file__).parents[2] / ".tools"
@@ -49,7 +49,7 @@ def said(stderr):
 
 def needs(tool):
     if not Path(tool).exists():
-        pytest.skip("`make test` installs this tool")
+        pytest.skip("`make stack` installs this tool")
     return tool
 
 

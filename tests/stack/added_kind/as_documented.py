@@ -6,8 +6,8 @@ from leaksweep.cloud.calls import OutOfTime
 from leaksweep.handlers import views
 from leaksweep.service.status import queries
 from tests.fakes.world import LAUNCHER, World
-from tests.integration.added_kind.kafka import AwsWithKafka, ended_with_kafka
 from tests.protocol.scenes import HOUR, KEEP, MINUTE, alive, down, kinds
+from tests.stack.added_kind.kafka import AwsWithKafka, ended_with_kafka
 
 
 def shown(world, intent):

@@ -6,7 +6,7 @@ from moto.server import create_backend_app
 
 from leaksweep.cli.app import invoke
 from leaksweep.local.server import serving
-from tests.integration.test_services_on_moto import Launch
+from tests.stack.test_services_on_moto import Launch
 from tests.support.local import IMAGE, local_stack
 
 MADE = (
