@@ -135,7 +135,7 @@ class Stack(ExitStack):
             self._next_message = received["next_at"]
             if not received["bodies"]:
                 return
-            if bodies := [body for body in received["bodies"] if "index" not in json.loads(body)]:
+            if bodies := [body for body in received["bodies"] if not _asks_to_index(body)]:
                 self.deliveries.append(self._work(bodies))
             for body in received["bodies"]:
                 self._index_request = self._index_request if body in bodies else body
@@ -201,6 +201,12 @@ class Stack(ExitStack):
     def events(self):
         published = self.cloud("messages")
         return [json.loads(text) for topic, text in published if topic == f"{_TOPIC}events"]
+
+
+def _asks_to_index(body):
+    """An earlier commit's messages have no type."""
+    message = json.loads(body)
+    return message.get("type") == "index" or "index" in message
 
 
 def _record(number, body):

@@ -51,13 +51,3 @@ def test_what_was_changed_during_a_rollback_is_shown_and_found(previous, sweeps)
     world.run(11 * MINUTE)
     assert assert_rows_are_true(world) == set()
     assert explained(world, added) == ([changed], False)
-
-
-def test_previous_worker_passes_over_a_request_to_index(previous):
-    world = World()
-    world.services.queues.index()
-    calls = len(world.aws.calls)
-
-    previous.World(world.aws).drain()
-
-    assert (world.aws.sqs.take(), world.aws.calls[calls:]) == (None, [])

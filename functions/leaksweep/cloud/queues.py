@@ -1,14 +1,67 @@
-"""The stack's SQS queues."""
+"""The stack's SQS queues, and the messages that go on them."""
 
 import json
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from leaksweep.cloud.calls import Clients, Json, chunks
+import msgspec
+
+from leaksweep.cloud.calls import Clients, chunks
 
 INTENTS_PER_MESSAGE = 50
 _MAX_DELAY = 900
+
+_log = logging.getLogger(__name__)
+
+
+class Message(msgspec.Struct, tag=str.lower):
+    """A request for work. Its field `type` is the name of its class, in lower case."""
+
+
+class Teardown(Message):
+    account: str
+    intents: Sequence[str]
+    hops: int  # How many messages in a row have led to this one.
+
+
+class Stop(Message):
+    account: str
+    stops: Sequence[str]  # The ids of their intents.
+
+
+class Prices(Message):
+    prices: Sequence[str]  # Their keys.
+
+
+class Digest(Message):
+    pass
+
+
+class Index(Message):
+    hops: int
+
+
+class Sweep(Message):
+    accounts: Sequence[str]
+    at: float
+
+
+Work = Teardown | Stop | Prices | Digest | Index  # What the teardown queue takes.
+
+
+def read(body: str, expected: Any) -> Any:
+    """Return a message of the `expected` type or union, or None if it names no type.
+
+    An upgrade can leave such a message in a queue. Sweeps ask again for whatever is still due.
+    """
+    fields = json.loads(body)
+    if "type" not in fields:
+        _log.warning("dropped a message that names no type: %s", body)
+        return None
+    return msgspec.convert(fields, expected)
 
 
 @dataclass(frozen=True)
@@ -23,30 +76,21 @@ class Queues:
     ) -> None:
         """Intents travel together, so that their instances can share a TerminateInstances call."""
         for chunk in chunks(intents, INTENTS_PER_MESSAGE):
-            body = {"account": account, "intents": list(chunk), "hops": hops}
-            self._send(self.teardown_url, body, delay)
+            self.send(Teardown(account, chunk, hops), delay)
 
     def stops(self, account: str, intents: Sequence[str]) -> None:
         for chunk in chunks(intents, INTENTS_PER_MESSAGE):
-            self._send(self.teardown_url, {"account": account, "stops": list(chunk)})
+            self.send(Stop(account, chunk))
 
     def prices(self, keys: Sequence[str]) -> None:
-        self._send(self.teardown_url, {"prices": list(keys)})
-
-    def digest(self) -> None:
-        self._send(self.teardown_url, {"digest": True})
+        self.send(Prices(keys))
 
     def index(self, hops: int = 0) -> None:
-        """After a rollback, an earlier release's worker takes this for a request for no prices."""
-        self._send(self.teardown_url, {"index": True, "hops": hops, "prices": []})
+        self.send(Index(hops))
 
-    def sweep(self, accounts: Sequence[str], at: float) -> None:
-        """An earlier release reads only `account`, and may get this after a rollback."""
-        self._send(self.sweep_url, {"account": accounts[0], "accounts": list(accounts), "at": at})
-
-    def _send(self, url: str, body: Json, delay: float = 0) -> None:
+    def send(self, message: Message, delay: float = 0) -> None:
         self.clients("sqs", self.home, None).send_message(
-            QueueUrl=url,
-            MessageBody=json.dumps({"version": 1, **body}),
+            QueueUrl=self.sweep_url if isinstance(message, Sweep) else self.teardown_url,
+            MessageBody=msgspec.json.encode(message).decode(),
             DelaySeconds=min(_MAX_DELAY, max(0, math.ceil(delay))),
         )

@@ -1,11 +1,10 @@
 """The sweeper Lambda: run by the schedule, by the sweep queue, or for an operator."""
 
-import json
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from leaksweep.cloud import fast_xml
+from leaksweep.cloud import fast_xml, queues
 from leaksweep.handlers import invoking, telemetry, wiring
 from leaksweep.service.basics.context import Services
 from leaksweep.service.sweep import run as sweep
@@ -20,7 +19,8 @@ def handle(services: Services, event: dict[str, Any], context: LambdaContext) ->
     deadline = telemetry.deadline(services, context)
     if "Records" in event:
         for record in event["Records"]:
-            _measure(services, sweep.queued(services, json.loads(record["body"]), deadline))
+            if message := queues.read(record["body"], queues.Sweep):
+                _measure(services, sweep.queued(services, message, deadline))
         return {"batchItemFailures": []}
     if event.items() >= invoking.MANUAL_SWEEP.items():
         report = sweep.on_request(services, deadline, event.get("accounts"))

@@ -1,6 +1,6 @@
 """The worker Lambda behind the teardown queue."""
 
-from typing import Any
+from typing import Any, assert_never
 
 from aws_lambda_powertools.utilities.batch import (
     BatchProcessor,
@@ -10,6 +10,7 @@ from aws_lambda_powertools.utilities.batch import (
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from leaksweep.cloud import queues
 from leaksweep.cloud.calls import OutOfTime
 from leaksweep.handlers import telemetry, wiring
 from leaksweep.service.alerts import publisher
@@ -37,25 +38,10 @@ def handle(services: Services, event: dict[str, Any], context: LambdaContext) ->
 
     def work(record: SQSRecord) -> None:
         nonlocal faults
-        message, now = record.json_body, services.clock.now()
-        if now > last_start:
-            raise OutOfTime
-        if "index" in message:
-            until = min(deadline, now + _FOR_INDEXING)
-            faults += indexing.run(services, until, message.get("hops", 0))
-            return
-        if "prices" in message:
-            costs.look_up(services, message["prices"], min(deadline, now + _LEAST_TIME))
-            return
-        until = deadline - _FOR_ALERTS
-        if "digest" in message:
-            digest.write(services, min(until, now + _FOR_DIGEST))
-        elif "stops" in message:
-            faults += StopAttempt(services, message["account"], until).run(message["stops"])
-        else:
-            attempt = TeardownAttempt(services, message["account"], until)
-            faults += attempt.run(message["intents"], message.get("hops", 0))
-        faults += publisher.flush(services, min(deadline, services.clock.now() + _FOR_ALERTS))
+        if message := queues.read(record.body, queues.Work):
+            if services.clock.now() > last_start:
+                raise OutOfTime
+            faults += _do(services, message, deadline)
 
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
     response = dict(process_partial_response(event, work, processor, context))
@@ -63,3 +49,23 @@ def handle(services: Services, event: dict[str, Any], context: LambdaContext) ->
         telemetry.logger.error("a message failed", exc_info=error)
     telemetry.emit(services, {}, faults + len(processor.exceptions))
     return response
+
+
+def _do(services: Services, message: queues.Work, deadline: float) -> int:
+    """Do what the message asks, publish the alerts that it may raise, and count the faults."""
+    now, until, faults = services.clock.now(), deadline - _FOR_ALERTS, 0
+    match message:
+        case queues.Index(hops):
+            return indexing.run(services, min(deadline, now + _FOR_INDEXING), hops)
+        case queues.Prices(keys):
+            costs.look_up(services, keys, min(deadline, now + _LEAST_TIME))
+            return 0
+        case queues.Digest():
+            digest.write(services, min(until, now + _FOR_DIGEST))
+        case queues.Stop(account, intents):
+            faults = StopAttempt(services, account, until).run(intents)
+        case queues.Teardown(account, intents, hops):
+            faults = TeardownAttempt(services, account, until).run(intents, hops)
+        case _:
+            assert_never(message)
+    return faults + publisher.flush(services, min(deadline, services.clock.now() + _FOR_ALERTS))

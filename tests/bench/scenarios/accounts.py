@@ -102,11 +102,17 @@ def _measure(rig, used):
                     _sweep(stack, ours, sample)
         assert not any(each.calls_to("autoscaling") for usages in periods for each in usages)
         stack.skip(_HOUR)
-        _, *hourly = (_sweep(stack, [json.dumps({"account": a})], [a])[0] for a in sample[:3])
+        _, *hourly = (_sweep(stack, [_request(stack, a)], [a])[0] for a in sample[:3])
         assert all(each.calls_to("autoscaling") for each in hourly) and not stack.terminated()
     return Measured(
         len(sample), periods, typical(hourly), typical(scheduled), counts[0], beats, hub_bytes
     )
+
+
+def _request(stack, account):
+    """Ask for a sweep in a way that earlier commits understand too."""
+    typed = {"type": "sweep", "accounts": [account], "at": stack.now()}
+    return json.dumps(typed | {"account": account})
 
 
 def _accounts(body):

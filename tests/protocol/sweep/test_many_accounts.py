@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from leaksweep.cloud import queues
 from leaksweep.cloud.parallel import in_threads, in_turn
 from leaksweep.handlers import sweeper, wiring
 from leaksweep.local.regions import DEFAULT
@@ -30,7 +31,7 @@ def queue_sweeps(world):
     """Run the scheduled sweep, and return the messages that it queued for the others."""
     world.sweep()
     messages = list(iter(world.aws.sqs.take, None))
-    return [json.loads(each.body) for each in messages if each.queue == "sweep"]
+    return [queues.read(each.body, queues.Sweep) for each in messages if each.queue == "sweep"]
 
 
 def deliver(world, message):
@@ -72,7 +73,7 @@ def test_account_that_hangs_holds_up_none_that_shares_its_invocation(monkeypatch
         return report
 
     monkeypatch.setattr(sweep.AccountSweep, "run", hang_in_the_first)
-    deliver(world, {"accounts": [FIRST, SECOND, THIRD], "at": world.clock.now()})
+    deliver(world, queues.Sweep([FIRST, SECOND, THIRD], world.clock.now()))
 
     assert waited == [True, True]
     assert [bool(swept_at(world, each)) for each in (FIRST, SECOND, THIRD)] == [False, True, True]
@@ -91,7 +92,7 @@ def test_sweep_that_is_dated_in_the_future_answers_no_request(world):
     ahead = world.clock.now() + HOUR
     world.services.store.accounts.change(lambda state, _: setattr(state, "swept_at", ahead), FIRST)
 
-    assert deliver(world, {"accounts": [FIRST], "at": world.clock.now()}) == [FIRST]
+    assert deliver(world, queues.Sweep([FIRST], world.clock.now())) == [FIRST]
 
 
 def test_no_account_starves_when_only_half_can_be_swept_in_a_period(world):
@@ -108,7 +109,7 @@ def test_no_account_starves_when_only_half_can_be_swept_in_a_period(world):
 def test_account_that_crashes_its_invocation_ends_up_alone(world):
     for _ in range(7):
         for message in queue_sweeps(world):
-            if FIRST not in message["accounts"]:
+            if FIRST not in message.accounts:
                 deliver(world, message)
         world.clock.advance(MINUTE)
 
@@ -119,7 +120,7 @@ def test_sweep_stores_how_large_and_how_slow_its_account_was(world):
     world.launch(count=3, by=caller(FIRST))
     world.aws.on("describe_instance_status", lambda _: world.clock.advance(25))
 
-    deliver(world, {"account": FIRST})
+    deliver(world, queues.Sweep([FIRST], world.clock.now()))
 
     state = world.services.store.accounts.get(FIRST)
     assert (state.instances, state.seconds) == (3, 25)
@@ -138,12 +139,7 @@ def test_account_whose_turn_it_is_has_every_kind_listed_early(world):
 def test_accounts_are_queued_even_if_their_states_cannot_be_read(world):
     world.aws.fail("query", times=None, where=lambda call: "'account'" in str(call.params))
 
-    assert sorted(a for each in queue_sweeps(world) for a in each["accounts"]) == MEMBERS
-
-
-def test_message_of_an_earlier_release_is_swept_and_ours_names_an_account_for_it(world):
-    assert deliver(world, {"version": 1, "account": FIRST}) == [FIRST]
-    assert all(each["account"] in each["accounts"] for each in queue_sweeps(world))
+    assert sorted(a for each in queue_sweeps(world) for a in each.accounts) == MEMBERS
 
 
 def test_price_that_is_known_is_read_once_an_hour_for_all_the_accounts():

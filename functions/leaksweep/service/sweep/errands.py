@@ -1,6 +1,7 @@
 """What a sweep asks the worker for, so that no sweep waits for it or loads its code."""
 
 from leaksweep.cloud.calls import explain
+from leaksweep.cloud.queues import Digest, Index, Work
 from leaksweep.domain.basics.durations import DAY
 from leaksweep.domain.record.control import Control
 from leaksweep.service.basics.context import Services, log
@@ -22,22 +23,18 @@ def digest_is_due(services: Services, control: Control) -> bool:
 
 
 def ask_for_digest(services: Services, control: Control) -> int:
-    """Return the number of faults."""
-    try:
-        if digest_is_due(services, control):
-            services.queues.digest()
-    except Exception as error:
-        log.error("the digest waits for the next sweep: %s", explain(error))
-        return 1
-    return 0
+    return _ask(services, Digest()) if digest_is_due(services, control) else 0
 
 
 def ask_for_indexing(services: Services, control: Control) -> int:
+    return _ask(services, Index(hops=0)) if control.index_asked_at == control.last_sweep else 0
+
+
+def _ask(services: Services, errand: Work) -> int:
     """Return the number of faults."""
     try:
-        if control.index_asked_at == control.last_sweep:
-            services.queues.index()
+        services.queues.send(errand)
     except Exception as error:
-        log.error("indexing waits for its next turn: %s", explain(error))
+        log.error("a later sweep asks again for %s: %s", errand, explain(error))
         return 1
     return 0

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from leaksweep.cloud.calls import Json, explain
+from leaksweep.cloud.calls import explain
+from leaksweep.cloud.queues import Sweep
 from leaksweep.domain.basics.errors import Problem
 from leaksweep.domain.basics.text import timestamp
 from leaksweep.domain.record.control import Control
@@ -25,8 +26,7 @@ def scheduled(services: Services, deadline: float) -> dict[str, Any]:
     control = controls.after_probe(services)
     hub, *members = services.clouds.accounts
     watched = watch.run(services, control, on_request=False)
-    faults = errands.ask_for_digest(services, control)
-    faults += errands.ask_for_indexing(services, control)
+    faults = errands.ask_for_digest(services, control) + errands.ask_for_indexing(services, control)
     faults += _queue(services, members) if members else 0
     return _run(services, control, [hub], deadline, faults=faults, watched=watched)
 
@@ -40,18 +40,17 @@ def _queue(services: Services, members: Sequence[str]) -> int:
         log.error("the accounts are queued in no special order: %s", explain(error))
         faults, states = 1, {}
     groups = rota.groups(members, states, now, services.settings)
-    for group, result in services.each(lambda each: services.queues.sweep(each, now), groups):
+    for group, result in services.each(lambda it: services.queues.send(Sweep(it, now)), groups):
         if isinstance(result, Exception):
             log.error("cannot queue the sweep of %s: %s", ", ".join(group), explain(result))
             faults += 1
     return faults
 
 
-def queued(services: Services, message: Json, deadline: float) -> dict[str, Any]:
-    """Sweep a message's accounts side by side. An earlier release's has one, and no time."""
+def queued(services: Services, message: Sweep, deadline: float) -> dict[str, Any]:
+    """Sweep a message's accounts side by side."""
     _, *members = swept = services.clouds.accounts
-    accounts = [each for each in message.get("accounts") or [message["account"]] if each in swept]
-    at = message.get("at", services.clock.now())
+    accounts, at = [each for each in message.accounts if each in swept], message.at
     in_full = rota.listed_in_full(members, at, services.settings)
     return _run(services, controls.current(services), accounts, deadline, in_full, queued_at=at)
 
