@@ -16,7 +16,7 @@ from tests.e2e.emulators import ACCOUNT, emulators
 from tests.e2e.stack import LEAKSWEEP, Stack
 from tests.e2e.tools import LOOPBACK_ONLY, MINISTACK_PYTHON, run, wait_for
 
-PREVIOUS = "1d790c1"
+PREVIOUS = "2264999"
 TIMINGS = {"Lease": "30s", "Grace": "5s", "Recheck": "1s", "Backoff": "1s"}
 
 
@@ -51,7 +51,8 @@ def inherited(previous, launcher, operator):
         launcher("up", intent["id"], "--token", intent["token"])
     operator("sweep")
     launcher("down", "old-ended", "--yes")
-    assert not any(item["pk"]["S"].startswith(("rows#", "member#")) for item in previous.items())
+    formats = [item["v"]["N"] for item in previous.items() if item["sk"]["S"] == "intent"]
+    assert len(formats) == len(clusters) and set(formats) <= {"1", "2"}
     return clusters, previous.outputs
 
 
@@ -180,7 +181,7 @@ def test_the_artifact_has_bytecode_that_survives_zipping_and_no_command_line(sta
     assert extensions == {"aarch64", "x86_64"}
 
 
-def test_the_upgraded_stack_indexes_the_previous_releases_records(stack, launcher, inherited):
+def test_the_upgraded_stack_finds_the_previous_releases_records(stack, launcher, inherited):
     clusters, outputs = inherited
     assert stack.outputs["TableName"] == outputs["TableName"]
 
