@@ -105,6 +105,7 @@ compare: $(DEV) ## Play 500 histories on COMMIT and on the working tree, and lis
 	$(BIN)/python -m tests.simulation.compare $(COMMIT)
 
 mutants: $(DEV) ## Take each guard out, and see that a test or the simulation notices
+	$(PYTEST) tests/mutants
 	$(BIN)/python -m tests.mutants
 	$(BIN)/python -m tests.simulation.mutants
 

@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+from tests.mutants import broken
 from tests.mutants.edits import ROOT, mutated
 from tests.mutants.guards import GUARDS, TEST_FILES
 
@@ -14,30 +16,39 @@ TESTS_FAILED = 1
 def run_tests(names, source):
     tests = sorted({f"{path}::{name}" for name in names for path in TEST_FILES[name]})
     return subprocess.run(
-        [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests],
+        [sys.executable, "-m", "pytest", "-xq", "--tb=native", "-p", "no:cacheprovider", *tests],
         env={**os.environ, "PYTHONPATH": str(source)},
         cwd=ROOT,
         capture_output=True,
+        text=True,
+        errors="replace",
         timeout=1800,
-    ).returncode
+    )
 
 
-def is_caught(guard):
+def judge(guard, unsound):
+    """Return what became of the guard's mutant, and the test or the error that shows it."""
+    if guard.name in unsound:
+        return "BROKEN", unsound[guard.name]
     with mutated(guard.edits) as scratch:
-        return run_tests([guard.test], scratch) == TESTS_FAILED
+        done = run_tests([guard.test], scratch)
+    if error := broken.by_traceback(guard, done.stdout):
+        return "BROKEN", error
+    return "caught" if done.returncode == TESTS_FAILED else "SURVIVED", guard.test
 
 
 def main(word=""):
     guards = [guard for guard in GUARDS if word in guard.name]
-    if not guards or run_tests([guard.test for guard in guards], ROOT / "functions"):
+    if not guards or run_tests([guard.test for guard in guards], ROOT / "functions").returncode:
         sys.exit("no guard matches, or the tests fail even with every guard in place")
-    survivors = 0
+    failed = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for guard, caught in zip(guards, pool.map(is_caught, guards), strict=True):
-            print(f"{'caught' if caught else 'SURVIVED':<9}{guard.name}: {guard.test}", flush=True)
-            survivors += not caught
-    print(f"{len(guards) - survivors} passed, {survivors} failed")
-    sys.exit(survivors > 0)
+        verdicts = pool.map(partial(judge, unsound=broken.by_type_check(guards)), guards)
+        for guard, (verdict, why) in zip(guards, verdicts, strict=True):
+            print(f"{verdict:<9}{guard.name}: {why}", flush=True)
+            failed += verdict != "caught"
+    print(f"{len(guards) - failed} passed, {failed} failed")
+    sys.exit(failed > 0)
 
 
 if __name__ == "__main__":

@@ -52,14 +52,28 @@ def _locate(name, code):
     return places[0]
 
 
+def _located(edits):
+    return sorted((_locate(name, code), code, new) for name, code, new in edits)
+
+
 def edited(edits):
     """Apply each (definition, code, replacement), and return the sources that change, by file."""
     sources = {}
-    located = sorted((_locate(name, code), code, new) for name, code, new in edits)
-    for (file, at), code, new in reversed(located):
+    for (file, at), code, new in reversed(_located(edits)):
         text = sources.get(file) or (PACKAGE / file).read_text()
         sources[file] = text[:at] + new + text[at + len(code) :]
     return sources
+
+
+def replaced_lines(edits):
+    """Return the file and the number of each line that holds a replacement, after the edits."""
+    lines, sources, growth = set(), edited(edits), defaultdict(int)
+    for (file, at), code, new in _located(edits):
+        start = at + growth[file] + len(new) - len(new.lstrip())
+        first = sources[file].count("\n", 0, start) + 1
+        lines |= {(file, first + each) for each in range(len(new.strip().splitlines()))}
+        growth[file] += len(new) - len(code)
+    return lines
 
 
 @contextmanager

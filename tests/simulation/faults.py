@@ -85,7 +85,7 @@ _OF_STOPS = (
         "was not stopped",
         (
             ("finish", "if not (left or unread):", "if stop.failures or not (left or unread):"),
-            ("_notice_arrivals", "if m and m.stopped_at is None", "if False"),
+            ("_notice_arrivals", "[m.id for m in known if m and m.stopped_at is None]", "[]"),
             ("_unconfirmed", "(seen.gate_errors or restarts.unrest(record, seen))", "False"),
             *_NO_LOOK_BEFORE_A_DELETE,
         ),

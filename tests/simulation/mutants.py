@@ -1,18 +1,23 @@
 """Plants a fault in a copy of the code, and plays histories until one fails.
 
 Run `python -m tests.simulation.mutants [WORD]`, where a word picks the faults that mention it.
+seeds.json holds the seed that last found each fault. It is tried first, and each run updates it.
 """
 
+import json
 import os
 import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+from tests.mutants import broken
 from tests.mutants.edits import ROOT, mutated
 from tests.simulation.faults import FAULTS
 
 MOST_HISTORIES = 3000  # The rarest fault takes about a thousand.
+SEEDS = Path(__file__).with_name("seeds.json")
 
 
 def first_violation(source, complaint, *arguments):
@@ -32,29 +37,45 @@ def first_violation(source, complaint, *arguments):
     return None
 
 
-def hunt(fault):
-    """Return whether the simulation found the fault, and the words that say how."""
+def hunt(fault, last_seed):
+    """Return the seed that finds the fault, or None, and the words that say how."""
     with mutated(fault.edits) as scratch:
-        found = first_violation(scratch, fault.complaint, "--histories", MOST_HISTORIES)
+        found = None
+        if last_seed is not None:
+            found = first_violation(scratch, fault.complaint, "--seed", last_seed)
+        found = found or first_violation(scratch, fault.complaint, "--histories", MOST_HISTORIES)
     if found is None:
-        return False, f"not in {MOST_HISTORIES:,} histories"
+        return None, f"not in {MOST_HISTORIES:,} histories"
     seed, complaint = found
     if first_violation(ROOT / "functions", "", "--seed", seed):
-        return False, f"seed {seed} fails even with the fix in place"
-    return True, f"in {seed + 1:,} histories: {complaint}"
+        return None, f"seed {seed} fails even with the fix in place"
+    return seed, f"by seed {seed}: {complaint}"
+
+
+def save(seeds):
+    current = {fault.name: seeds[fault.name] for fault in FAULTS if fault.name in seeds}
+    SEEDS.write_text(json.dumps(current, indent=2) + "\n")
 
 
 def main(word=""):
     faults = [fault for fault in FAULTS if word in fault.name]
     if not faults:
         sys.exit("no fault matches")
-    missed = 0
+    unsound = broken.by_type_check(faults)
+    for name, complaint in unsound.items():
+        print(f"{'BROKEN':<9}{name}: {complaint}", flush=True)
+    sound = [fault for fault in faults if fault.name not in unsound]
+    seeds, found = json.loads(SEEDS.read_text()), 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for fault, (found, how) in zip(faults, pool.map(hunt, faults), strict=True):
-            print(f"{'found' if found else 'MISSED':<9}{fault.name}, {how}", flush=True)
-            missed += not found
-    print(f"{len(faults) - missed} passed, {missed} failed")
-    sys.exit(missed > 0)
+        hunts = pool.map(hunt, sound, [seeds.get(fault.name) for fault in sound])
+        for fault, (seed, how) in zip(sound, hunts, strict=True):
+            print(f"{'MISSED' if seed is None else 'found':<9}{fault.name}, {how}", flush=True)
+            if seed is not None:
+                found += 1
+                seeds[fault.name] = seed
+                save(seeds)
+    print(f"{found} passed, {len(faults) - found} failed")
+    sys.exit(found < len(faults))
 
 
 if __name__ == "__main__":
