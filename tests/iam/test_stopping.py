@@ -9,7 +9,7 @@ import pytest
 
 from leaksweep.cloud import permissions
 from leaksweep.domain.basics.names import KEEP_TAG, ttl_tag
-from leaksweep.service.doctor import stop_checks
+from leaksweep.service.doctor import rights
 from tests.iam.deletes import RESOURCE_TYPES, delete
 from tests.iam.deployment import services_of
 from tests.iam.simulator import Request, holder, role
@@ -126,7 +126,7 @@ def doctor(allows, hub, worker):
 
     iam = SimpleNamespace(simulate_principal_policy=simulate)
     services = services_of(hub, "OperatorFunction", clients=lambda *_: iam)
-    return {check.check: check.ok for check in stop_checks.of_hub(services)}
+    return {check.check: check.ok for check in rights.to_stop(services)}
 
 
 @pytest.mark.parametrize(
@@ -160,5 +160,4 @@ def test_doctor_reads_a_member_stacks_parameters_from_its_role(enrol):
         get_role=lambda **_: {"Role": member_of(hub, MEMBER)["DeleteRole"]},
     )
     clouds = services_of(hub, "OperatorFunction", clients=lambda *_: member).clouds
-    assert permissions.member_enrol(clouds, MEMBER) == enrol
-    assert permissions.member_kinds(clouds, MEMBER) == "eks, emr"
+    assert permissions.member_parameters(clouds, MEMBER) == {"Enrol": enrol, "Kinds": "ec2,eks,emr"}

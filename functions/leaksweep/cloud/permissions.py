@@ -8,9 +8,8 @@ import re
 from leaksweep.cloud.accounts import Clouds
 from leaksweep.cloud.calls import Delete, Json
 from leaksweep.cloud.kinds import deletes_of
-from leaksweep.cloud.kinds.instance import STOP, TERMINATE
 from leaksweep.domain.basics.kinds import EC2, GROUPS
-from leaksweep.domain.basics.names import INTENT_TAG, RANDOM_LENGTH, ttl_tag
+from leaksweep.domain.basics.names import INTENT_TAG, RANDOM_LENGTH, parse_kinds
 
 # SageMaker makes these calls as whoever deletes an auto-scaled endpoint.
 _BEHIND = {
@@ -21,18 +20,13 @@ _BEHIND = {
 }
 
 
-def may_terminate(clouds: Clouds, role: str) -> bool | None:
-    """Tell whether the role may terminate an instance that bears this deployment's tag."""
-    return _may(clouds, role, TERMINATE, _member_tags(clouds))
-
-
-def may_stop(clouds: Clouds, role: str) -> bool | None:
-    return _may(clouds, role, STOP, _member_tags(clouds))
-
-
-def may_stop_enrolled(clouds: Clouds, role: str) -> bool | None:
-    """Tell whether the role may stop an instance that bears only the tag that enrols."""
-    return _may(clouds, role, STOP, {ttl_tag(clouds.settings.deployment): "8h"})
+def may(
+    clouds: Clouds, role: str, operation: Delete, tags: dict[str, str] | None = None
+) -> bool | None:
+    """Tell whether the role may send it for an instance with these tags, or else for a member."""
+    instance = f"arn:{clouds.partition}:ec2:{clouds.home}:{clouds.hub}:instance/i-{'0' * 17}"
+    action, tags = operation.action, tags or _member_tags(clouds)
+    return _allowed(clouds, role, [action], tags, ResourceArns=[instance])[action]
 
 
 def may_delete_by_group(clouds: Clouds, role: str) -> dict[str, dict[str, bool | None]]:
@@ -47,33 +41,17 @@ def may_delete_by_group(clouds: Clouds, role: str) -> dict[str, dict[str, bool |
     return {group: {a: allowed[a] for a in each} for group, each in actions.items()}
 
 
-def member_kinds(clouds: Clouds, account: str) -> str:
-    """Return a member stack's parameter Kinds, which it puts in its delete role's description."""
-    stated = re.search(r"Kinds=(.*)", _description(clouds, account))
-    return stated[1] if stated else EC2
-
-
-def member_enrol(clouds: Clouds, account: str) -> str | None:
-    """Return a member stack's parameter Enrol, or None if its template is too old to have it."""
-    stated = re.search(r"Enrol=(\w+)", _description(clouds, account))
-    return stated[1] if stated else None
-
-
-def _description(clouds: Clouds, account: str) -> str:
+def member_parameters(clouds: Clouds, account: str) -> dict[str, str]:
+    """Return a member stack's Enrol and Kinds, which it puts in its delete role's description."""
     iam = clouds.clients("iam", clouds.home, clouds.reader(account).role)
     role = iam.get_role(RoleName=f"leaksweep-{clouds.settings.deployment}-delete")["Role"]
-    return str(role.get("Description", ""))
+    if not (stated := re.search(r"Enrol=(\w+) Kinds=(.*)", role.get("Description", ""))):
+        raise LookupError("its delete role's description does not state Enrol and Kinds")
+    return {"Enrol": stated[1], "Kinds": ",".join(parse_kinds(stated[2]))}
 
 
 def _member_tags(clouds: Clouds) -> dict[str, str]:
     return {INTENT_TAG: f"{clouds.settings.deployment}-{'0' * RANDOM_LENGTH}"}
-
-
-def _may(clouds: Clouds, role: str, operation: Delete, tags: dict[str, str]) -> bool | None:
-    instance = f"arn:{clouds.partition}:ec2:{clouds.home}:{clouds.hub}:instance/i-{'0' * 17}"
-    return _allowed(clouds, role, [operation.action], tags, ResourceArns=[instance])[
-        operation.action
-    ]
 
 
 def _allowed(

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from leaksweep.cloud.kinds import deletes_of
-from leaksweep.service.doctor import kind_checks
+from leaksweep.service.doctor import rights
 from tests.fakes import aws_error
 from tests.fakes.aws import Aws
 from tests.fakes.world import World
@@ -55,14 +55,14 @@ def deployed(aws, **settings):
 )
 def test_each_group_must_be_deletable_exactly_if_it_is_enabled(mode, may_delete, failing):
     services = deployed(WithIam(may_delete), mode=mode, kinds="network,eks")
-    checks = list(kind_checks.of_hub(services))
+    checks = list(rights.to_delete_kinds(services))
     assert len(checks) == 6
     assert [check.check for check in checks if not check.ok] == failing
 
 
 def test_sagemaker_needs_the_rights_behind_the_delete_of_an_auto_scaled_endpoint():
     services = deployed(WithIam(["sagemaker"]), kinds="sagemaker")
-    [check] = [check for check in kind_checks.of_hub(services) if not check.ok]
+    [check] = [check for check in rights.to_delete_kinds(services) if not check.ok]
     assert (check.check, check.ok) == ("kinds: sagemaker", False)
     assert all(action in check.detail for action in UNSCALING)
 
@@ -83,23 +83,24 @@ def test_sagemaker_needs_the_rights_behind_the_delete_of_an_auto_scaled_endpoint
     ids=["SCP", "SCP's deny", "SCP, by resource", "own deny too", "boundary too", "no SCP"],
 )
 def test_right_is_unknown_if_only_the_organization_denies_it(denial, ok):
-    checks = kind_checks.of_hub(deployed(WithIam(denial=denial), kinds="eks"))
+    checks = rights.to_delete_kinds(deployed(WithIam(denial=denial), kinds="eks"))
     assert {each.check: each.ok for each in checks if not each.ok} == {"kinds: eks": ok}
 
 
 @pytest.mark.parametrize(
     ("role", "ok", "detail"),
     [
-        ({"Description": "Kinds=EKS, network"}, True, "the same kinds"),
-        ({"Description": "Kinds=all"}, False, "the hub has ec2,network,eks"),
-        ({"Description": "Kinds=ec2"}, False, "it has ec2,"),
+        ({"Description": "Enrol=off Kinds=EKS, network"}, True, "the same kinds"),
+        ({"Description": "Enrol=off Kinds=all"}, False, "the hub has Kinds=ec2,network,eks"),
+        ({"Description": "Enrol=off Kinds=ec2"}, False, "it has Kinds=ec2,"),
+        ({"Description": "edited"}, None, "does not state Enrol and Kinds"),
         (None, None, "AccessDenied"),
     ],
-    ids=["same", "wider", "narrower", "older template"],
+    ids=["same", "wider", "narrower", "not stated", "denied"],
 )
 def test_member_accounts_kinds_are_compared_with_the_hubs(role, ok, detail):
     services = deployed(WithIam(member_role=role), kinds="network,eks", accounts=MEMBER)
-    [check] = kind_checks.of_members(services)
+    [check] = rights.of_members(services)
     assert check.ok is ok
     assert detail in check.detail
     assert ok or "Kinds=ec2,network,eks" in check.fix

@@ -10,19 +10,17 @@ from tests.protocol.doctor.test_kind_checks import MEMBER, WithIam, deployed
     ("hub", "description", "expected"),
     [
         ("off", "Enrol=off Kinds=ec2", []),
-        ("off", "Kinds=ec2", [(True, f"need the current infra/member.yaml in {MEMBER}")]),
         ("off", None, []),
         ("off", "Enrol=tag Kinds=ec2", [(False, "it has Enrol=tag, and the hub has Enrol=off")]),
         ("tag", "Enrol=tag Kinds=ec2", [(True, "each has Enrol=tag")]),
         ("tag", "Enrol=off Kinds=ec2", [(False, "it has Enrol=off")]),
-        ("tag", "Kinds=ec2", [(False, "cannot stop instances")]),
         ("tag", None, [(None, "AccessDenied")]),
     ],
 )
 def test_member_accounts_enrol_is_compared_with_the_hubs(hub, description, expected):
     aws = WithIam(member_role=description and {"Description": description})
     checks = doctor_checks.checks(deployed(aws, enrol=hub, accounts=MEMBER))
-    names = (f"enrolment in {MEMBER}", "member accounts' enrolment", "member accounts' stacks")
+    names = (f"enrolment in {MEMBER}", "member accounts' enrolment")
     found = [check for check in checks if check.check in names]
     for check, (ok, detail) in zip(found, expected, strict=True):
         assert check.ok is ok and detail in check.detail

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from leaksweep.cloud.calls import explain
-from leaksweep.cloud.permissions import may_terminate
 from leaksweep.domain.alerts import words
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.text import count, some
@@ -12,8 +11,8 @@ from leaksweep.domain.record.subscribers import Subscriber
 from leaksweep.domain.sweep.accounts import Account, bad_records
 from leaksweep.domain.sweep.unswept import patience
 from leaksweep.service.basics.context import Services
-from leaksweep.service.doctor import kind_checks, stop_checks
-from leaksweep.service.doctor.check import Check, of_right
+from leaksweep.service.doctor import rights
+from leaksweep.service.doctor.check import Check
 from leaksweep.service.sweep import watch
 
 _LIST_REGIONS = "Allow ec2:DescribeRegions in your SCPs, or list the regions in Regions."
@@ -25,11 +24,10 @@ def checks(services: Services) -> list[Check]:
         "controls": _controls,
         "accounts": _accounts,
         "unswept accounts": _unswept,
-        "permissions": _permissions,
-        "stopping": stop_checks.of_hub,
-        "kinds": kind_checks.of_hub,
-        "member accounts' kinds": kind_checks.of_members,
-        "member accounts' enrolment": stop_checks.of_members,
+        "permissions": rights.to_terminate,
+        "stopping": rights.to_stop,
+        "kinds": rights.to_delete_kinds,
+        "member accounts": rights.of_members,
         "subscribers": _subscribers,
         "alerts": _outbox,
     }
@@ -101,33 +99,6 @@ def _unswept(services: Services) -> Iterator[Check]:
     for each, ids in intents.items():
         if ids:
             yield Check(f"sweeps of {each.account}", False, f"{each.reason}: {some(ids)}", each.fix)
-
-
-def _permissions(services: Services) -> Iterator[Check]:
-    if not services.teardown_role:
-        yield Check("permissions", True, "this stack has no IAM roles to compare with its mode")
-        return
-    allowed, mode = may_terminate(services.clouds, services.teardown_role), services.settings.mode
-    yield of_right("permissions", allowed, mode == "enforce", f"{mode} mode", "terminate members")
-    for account in services.clouds.accounts[1:]:
-        if any(_denied(services, account)):
-            yield Check(
-                f"permissions in {account}",
-                False,
-                "a teardown there was denied",
-                "Deploy infra/member.yaml in that account with Mode=enforce and the hub's Kinds.",
-            )
-
-
-def _denied(services: Services, account: str) -> Iterator[bool]:
-    """A member's roles cannot be simulated from the hub, so we go by what its teardowns met."""
-    intents = services.store.intents
-    for intent_id, summary in intents.active(account).items():
-        if summary.state == "teardown_failed" and (found := intents.find(intent_id, members=False)):
-            error = found.record.intent.last_error
-            yield any(
-                s in error for s in ("UnauthorizedOperation", "AccessDenied", "cannot assume")
-            )
 
 
 def _subscribers(services: Services) -> Iterator[Check]:
