@@ -387,24 +387,21 @@ def test_the_five_ec2_permissions_still_show_clusters_and_the_rest_takes_a_few_l
 
     whole = cli("scan --json").json
     cli.aws.fail(None, "AccessDeniedException", times=None, where=beyond)
-    found = cli("scan --json").json
+    found = cli("scan --json", 4).json
     for field in ("name", "instances", "usd_per_hour", "leaks", "adopt"):
         assert [e[field] for e in found["clusters"]] == [e[field] for e in whole["clusters"]]
     assert found["leftovers"] == whole["leftovers"] and not found["complete"]
 
-    shown = cli("scan")
+    shown = cli("scan", 4)
     told = shown.out.partition("could not be read\n")[2].partition("\n\n")[0].splitlines()
     assert len(told) == 3 and "In all 3 regions: dedicated hosts," in told[0]
     assert "ec2:DescribeNatGateways, " in told[1] and "sagemaker:ListEndpoints" in told[1]
-    assert "In what could be read" in shown.out and "can read only EC2" in shown.err
+    assert "In what could be read" in shown.out and "incomplete" in shown.err
     cli("scan --kind instance,rds-instance", 4)
 
     chosen = cli("scan --kind Instances,volume --kind 'addresses spot_request' --json").json
     assert chosen["items"] == found["items"] and "Only these kinds" in chosen["not_counted"][0]
     assert "host" in chosen["kinds_left_out"] and whole["kinds_left_out"] == []
-
-    cli.aws.fail("describe_volumes", "UnauthorizedOperation", times=None)
-    assert "incomplete" in cli("scan", 4).err
 
 
 def test_one_denied_service_hides_no_other(cli, ec2, account):

@@ -89,7 +89,6 @@ def scan(
     tear it down later.
 
     The exit code is 4 if a region, a kind, or the metrics that --idle needs could not be read.
-    Credentials that can read EC2 and none of the other services get a warning instead.
     """
     from leaksweep.cli import aws
     from leaksweep.cloud.clients import BotoClients
@@ -127,16 +126,7 @@ def scan(
             _print_in_pieces(report)
         else:
             _draw(report, every_row)
-    _finish(report["unreadable"], chose_kinds=bool(kinds))
-
-
-def _finish(unreadable: list[dict[str, str]], chose_kinds: bool) -> None:
-    from leaksweep.scan.credentials import are_for_ec2_alone
-
-    if are_for_ec2_alone(unreadable) and not chose_kinds:
-        terminal.warn("these credentials can read only EC2, so the totals leave the rest out")
-    else:
-        failures.stop_if_unread(_unread(unreadable))
+    failures.stop_if_unread(_unread(report["unreadable"]))
 
 
 def _draw(report: dict[str, Any], every_row: bool) -> None:
