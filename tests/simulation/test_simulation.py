@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from leaksweep.cloud.tagging import TaggingApi
+from leaksweep.cloud.sources import TaggingApi
 from leaksweep.domain import safety
 from leaksweep.domain.lifecycle import lifetimes
 from leaksweep.domain.observe import idleness

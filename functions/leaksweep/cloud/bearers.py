@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from leaksweep.cloud.calls import filters, tags_of
 from leaksweep.cloud.kinds import describer_of
 from leaksweep.cloud.region import Region
-from leaksweep.cloud.sources import EC2_TAGS, GROUP_TAGS
-from leaksweep.cloud.tagging import GET_RESOURCES
+from leaksweep.cloud.sources import GROUP_TAGS, TagsById, ec2_tags, in_any_service
 from leaksweep.domain.basics.kinds import INSTANCE, OTHER, UNKNOWN, group_id, kind_of
 from leaksweep.domain.observe.resources import LISTED, Resource
 
@@ -24,14 +23,12 @@ def of_tag(region: Region, key: str) -> Iterator[Resource]:
         yield from describer_of(kind).describe(region, ids)
 
 
-def _listed(region: Region, key: str) -> Iterator[tuple[str, dict[str, str]]]:
+def _listed(region: Region, key: str) -> TagsById:
     wanted = filters({"key": [key]})
-    for tag in region.items(EC2_TAGS, "Tags", Filters=wanted, MaxResults=1000):
+    for tag in ec2_tags(region, wanted):
         yield tag["ResourceId"], tags_of([tag])
     for tag in region.items(GROUP_TAGS, "Tags", Filters=wanted, MaxRecords=100):
         yield group_id(region.name, tag["ResourceId"]), tags_of([tag])
-    for each in region.items(
-        GET_RESOURCES, "ResourceTagMappingList", TagFilters=[{"Key": key}], ResourcesPerPage=100
-    ):
-        if each["ResourceARN"].split(":")[2] not in ("ec2", "autoscaling"):
-            yield each["ResourceARN"], tags_of(each.get("Tags"))
+    for arn, tags in in_any_service(region, key):
+        if arn.split(":")[2] not in ("ec2", "autoscaling"):
+            yield arn, tags

@@ -1,9 +1,10 @@
 """Ways to list resources by tag. A listing gives only ids, so it is far lighter than describing."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 
-from leaksweep.cloud.calls import FILTER_VALUES, Json, Read, chunks, filters
+from leaksweep.cloud.calls import FILTER_VALUES, Json, Read, chunks, filters, tags_of
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.durations import DAY
 from leaksweep.domain.basics.kinds import group_id
@@ -12,8 +13,17 @@ from leaksweep.domain.basics.names import INTENT_TAG, KEEP_TAG
 EC2_TAGS = Read("ec2", "DescribeTags")
 GROUP_TAGS = Read("autoscaling", "DescribeTags")
 INSTANCE_STATES = Read("ec2", "DescribeInstanceStatus")
+_GET_RESOURCES = Read("resourcegroupstaggingapi", "GetResources", "tag")
 _NOT_RUNNING = ("pending", "shutting-down", "terminated", "stopping", "stopped")
 _GROUP_RULE = "sgr-"  # A rule goes with its security group.
+_MOST_VALUES = 20
+# Another source lists these without the delay, or they only ever go with something that is listed.
+_LEFT_OUT = re.compile(
+    r"arn:[a-z-]+:(ec2:|autoscaling:|rds:.*:(cluster-)?snapshot:rds:"
+    r"|sagemaker:[^/]*:(automl|hyper-parameter-tuning|training|processing|transform)-job/"
+    r"|elasticloadbalancing:[^/]*:listener"
+    r"|eks:[^/]*:(addon|access-entry|identityproviderconfig|podidentityassociation)/)"
+)
 
 Tagged = Iterator[tuple[str, str]]  # (the value of the intent tag, resource id)
 TagsById = Iterator[tuple[str, Mapping[str, str]]]
@@ -67,6 +77,30 @@ class Ec2Tags(Source):
         yield from _groups(region, INTENT_TAG)
 
 
+class TaggingApi(Source):
+    """It lists nearly every service, but late, and what has gone too.
+
+    So it only suggests candidates, which each kind's own driver then describes.
+    """
+
+    reads = (_GET_RESOURCES,)
+
+    def tagged(self, region: Region, values: Sequence[str]) -> Tagged:
+        exact = len(values) <= _MOST_VALUES and not any("*" in value for value in values)
+        for arn, tags in in_any_service(region, INTENT_TAG, values if exact else None):
+            if tags.get(INTENT_TAG) and not _LEFT_OUT.match(arn):
+                yield tags[INTENT_TAG], arn
+
+
+def in_any_service(region: Region, key: str, values: Sequence[str] | None = None) -> TagsById:
+    """Yield what the Tagging API lists as bearing a tag."""
+    wanted = [{"Key": key} if values is None else {"Key": key, "Values": list(values)}]
+    for each in region.items(
+        _GET_RESOURCES, "ResourceTagMappingList", TagFilters=wanted, ResourcesPerPage=100
+    ):
+        yield each["ResourceARN"], tags_of(each.get("Tags"))
+
+
 def kept(region: Region, with_groups: bool) -> set[str]:
     """Return what bears the keep tag in EC2, where one delete can take other resources with it."""
     found = list(_ec2(region, KEEP_TAG))
@@ -95,7 +129,7 @@ def instance_tags(region: Region, keys: Sequence[str]) -> dict[str, dict[str, st
     """Return the tags with these keys, by instance."""
     wanted = filters({"key": keys, "resource-type": ["instance"]})
     found: dict[str, dict[str, str]] = {}
-    for tag in region.items(EC2_TAGS, "Tags", Filters=wanted, MaxResults=1000):
+    for tag in ec2_tags(region, wanted):
         found.setdefault(tag["ResourceId"], {})[tag["Key"]] = tag.get("Value", "")
     return found
 
@@ -106,10 +140,7 @@ def with_values(region: Region, keys: Sequence[str], values: Sequence[str]) -> s
     asked = (
         filters({"key": k, "value": v}) for k in chunks(keys, half) for v in chunks(values, half)
     )
-    tags = (
-        t for each in asked for t in region.items(EC2_TAGS, "Tags", Filters=each, MaxResults=1000)
-    )
-    return {tag["ResourceId"] for tag in tags}
+    return {tag["ResourceId"] for each in asked for tag in ec2_tags(region, each)}
 
 
 def not_running(region: Region) -> dict[str, str]:
@@ -129,9 +160,12 @@ def _value_filter(values: Sequence[str]) -> Json:
     return {"Name": "value", "Values": list(values)}
 
 
+def ec2_tags(region: Region, wanted: list[Json]) -> Iterator[Json]:
+    return region.items(EC2_TAGS, "Tags", Filters=wanted, MaxResults=1000)
+
+
 def _ec2(region: Region, key: str, *more_filters: Json) -> Tagged:
-    wanted = [*filters({"key": [key]}), *more_filters]
-    for tag in region.items(EC2_TAGS, "Tags", Filters=wanted, MaxResults=1000):
+    for tag in ec2_tags(region, [*filters({"key": [key]}), *more_filters]):
         if tag["Key"] == key and not tag["ResourceId"].startswith(_GROUP_RULE):
             yield tag.get("Value", ""), tag["ResourceId"]
 

@@ -5,8 +5,7 @@ from importlib import import_module
 
 from leaksweep.cloud.calls import Delete
 from leaksweep.cloud.driver import Describer, Driver
-from leaksweep.cloud.sources import Ec2Tags, Source
-from leaksweep.cloud.tagging import TaggingApi
+from leaksweep.cloud.sources import Ec2Tags, Source, TaggingApi
 from leaksweep.domain.basics.kinds import BY_NAME, EC2, JOBS, KINDS, TAGGING, Kind, Phase
 
 
