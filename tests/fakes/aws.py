@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from botocore import xform_name
 from botocore.exceptions import ClientError
+from botocore.paginate import Paginator
 
 from tests.fakes.calls import Call, Hooks
 from tests.fakes.clock import Clock
@@ -129,6 +130,12 @@ class Aws(Hooks):
         return AutoScaling(region)
 
 
+def paginator(send):
+    """Return botocore's own paginator, for any call that pages by NextToken."""
+    rules = {"input_token": "NextToken", "output_token": "NextToken", "result_key": "unused"}
+    return Paginator(send, rules, None)
+
+
 class Client:
     """Stands in for a boto3 client, and for the botocore client inside PynamoDB."""
 
@@ -143,6 +150,9 @@ class Client:
         if operation.startswith("_"):
             raise AttributeError(operation)
         return partial(self._call, operation)
+
+    def get_paginator(self, operation):
+        return paginator(getattr(self, operation))
 
     def _make_api_call(self, operation, params):
         return self._call(xform_name(operation), **params)

@@ -12,6 +12,7 @@ from leaksweep.cloud.parallel import in_turn
 from leaksweep.domain.basics.names import ttl_tag
 from leaksweep.handlers import api, operator, sweeper, teardown, wiring
 from tests.fakes import Aws
+from tests.fakes.aws import paginator
 from tests.iam.templates import HUB, REGION
 
 HANDLERS = {
@@ -109,6 +110,9 @@ class _Client:
 
     def __getattr__(self, operation):
         return partial(self._call, operation)
+
+    def get_paginator(self, operation):
+        return paginator(getattr(self, operation))
 
     def _make_api_call(self, operation, params):
         return self._call(xform_name(operation), **params)

@@ -1,9 +1,8 @@
-"""`IncludeManagedResources`, with a botocore that knows it and with one that does not."""
+"""`IncludeManagedResources`, which shows what an account hides."""
 
 import botocore.session
 import pytest
 from botocore.exceptions import ParamValidationError
-from botocore.stub import Stubber
 
 from infra import policies
 from leaksweep.cloud.kinds import instance
@@ -39,14 +38,6 @@ def test_every_read_that_can_hide_something_asks_for_it(client):
     assert {each for each in reads if PARAMETER in parameters(client, each)} == CAN_HIDE
 
 
-def test_older_botocore_reads_without_the_parameter(client):
-    del parameters(client, instance.DESCRIBE)[PARAMETER]
-    with Stubber(client) as stub:
-        stub.add_response("describe_instances", {"Reservations": []})
-
-        assert region_of(client).read(instance.DESCRIBE) == {"Reservations": []}
-
-
-def test_any_other_invalid_parameter_is_still_an_error(client):
+def test_invalid_parameter_is_an_error(client):
     with pytest.raises(ParamValidationError, match="Nonsense"):
         region_of(client).read(instance.DESCRIBE, Nonsense=1)

@@ -72,6 +72,12 @@ def _literal(value: str) -> str:
     return value.replace("\\", "\\\\").replace("*", "\\*").replace("?", "\\?")
 
 
+def every(client: Any, operation: str, key: str, /, **params: Any) -> Iterator[Any]:
+    """Yield what each page has under `key`. A driver uses `Region.items`, which has a deadline."""
+    for page in client.get_paginator(operation).paginate(**params):
+        yield from page[key]
+
+
 def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 

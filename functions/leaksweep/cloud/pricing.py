@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from leaksweep.cloud.calls import Clients, Json
+from leaksweep.cloud.calls import Clients, Json, every
 from leaksweep.domain.observe.prices import HOURS_IN_A_MONTH, Quote
 
 _ENDPOINT_REGION = "us-east-1"
@@ -164,16 +164,9 @@ def _storage_query(name: str, variant: str) -> _Query | None:
 
 def _products(clients: Clients, query: _Query, region: str) -> Iterator[str]:
     terms = {**query.terms, "regionCode": region}
-    request = {
-        "ServiceCode": query.service,
-        "Filters": [{"Type": "TERM_MATCH", "Field": k, "Value": v} for k, v in terms.items()],
-    }
-    while True:
-        reply = clients("pricing", _ENDPOINT_REGION, None).get_products(**request)
-        yield from reply["PriceList"]
-        if not reply.get("NextToken"):
-            return
-        request["NextToken"] = reply["NextToken"]
+    wanted = [{"Type": "TERM_MATCH", "Field": k, "Value": v} for k, v in terms.items()]
+    client = clients("pricing", _ENDPOINT_REGION, None)
+    return every(client, "get_products", "PriceList", ServiceCode=query.service, Filters=wanted)
 
 
 def _prices(product: Json, usage: re.Pattern[str]) -> list[float]:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 from botocore import xform_name
-from botocore.exceptions import ClientError, ParamValidationError
+from botocore.exceptions import ClientError
 from botocore.loaders import Loader
 from botocore.paginate import Paginator
 
@@ -41,7 +41,6 @@ CAN_HIDE = frozenset(
         "Volumes",
     )
 )
-_SHOW_HIDDEN = "IncludeManagedResources"
 _RECENT = 10  # Seconds.
 _LISTED_IDS = 50
 _EC2_PAGING = {"input_token": "NextToken", "output_token": "NextToken"}
@@ -73,11 +72,7 @@ class Region:
 
     def read(self, operation: Read, /, **params: Any) -> Json:
         if operation in CAN_HIDE:
-            try:
-                return self._call(operation, {**params, _SHOW_HIDDEN: True})
-            except ParamValidationError as error:  # An older botocore, which has sent nothing.
-                if _SHOW_HIDDEN not in str(error):
-                    raise
+            params["IncludeManagedResources"] = True
         return self._call(operation, params)
 
     def recent(self, read: Callable[["Region"], T]) -> T:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from leaksweep.cloud.calls import Clients, Json
+from leaksweep.cloud.calls import Clients, Json, every
 from leaksweep.domain.alerts.filters import Rule, policy_of, rules_of
 from leaksweep.domain.record.subscribers import Subscriber
 
@@ -27,13 +27,9 @@ class Topics:
         )
 
     def subscribers(self, topic: str) -> Iterator[Subscriber]:
-        sns, request = self.clients("sns", self.home, None), {"TopicArn": self.arns[topic]}
-        while True:
-            page = sns.list_subscriptions_by_topic(**request)
-            yield from (_subscriber(topic, each) for each in page["Subscriptions"])
-            if not page.get("NextToken"):
-                return
-            request["NextToken"] = page["NextToken"]
+        sns, arn = self.clients("sns", self.home, None), self.arns[topic]
+        for each in every(sns, "list_subscriptions_by_topic", "Subscriptions", TopicArn=arn):
+            yield _subscriber(topic, each)
 
     def subscribe(self, email: str, rules: Sequence[Rule]) -> bool:
         """Subscribe an address to the alerts topic, and tell whether that is confirmed already."""

@@ -7,8 +7,8 @@ from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from leaksweep.cli.drill.plan import Plan, every
-from leaksweep.cloud.calls import Json, code_of, explain, filters
+from leaksweep.cli.drill.plan import Plan
+from leaksweep.cloud.calls import Json, code_of, every, explain, filters
 from leaksweep.cloud.clock import Clock
 from leaksweep.domain.basics.durations import MINUTE
 from leaksweep.domain.observe.resources import DOWN, UNSEEN
@@ -135,7 +135,7 @@ class Instance:
             self.look()
 
     def _describe(self, wanted: Mapping[str, list[str]]) -> list[Json]:
-        found = every(self._ec2.describe_instances, "Reservations", Filters=filters({**wanted}))
+        found = every(self._ec2, "describe_instances", "Reservations", Filters=filters({**wanted}))
         return [each for reservation in found for each in reservation["Instances"]]
 
     def _note(self, described: list[Json]) -> None:

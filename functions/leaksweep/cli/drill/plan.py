@@ -8,7 +8,7 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from leaksweep.client.errors import InvalidInput, LeaksweepError
-from leaksweep.cloud.calls import Json, explain, filters
+from leaksweep.cloud.calls import Json, every, explain, filters
 from leaksweep.domain.basics.names import parse_regions
 from leaksweep.domain.basics.text import quoted, some
 
@@ -81,11 +81,11 @@ def make(ec2: Any, region: str, subnet: str | None) -> Plan:
 
 def _subnets(ec2: Any, region: str, wanted: str | None) -> list[Json]:
     asked = {"subnet-id": [wanted]} if wanted else {"default-for-az": ["true"]}
-    if found := every(ec2.describe_subnets, "Subnets", Filters=filters({**asked})):
+    if found := list(every(ec2, "describe_subnets", "Subnets", Filters=filters({**asked}))):
         return sorted(found, key=lambda each: each["AvailabilityZone"])
     if wanted:
         raise InvalidInput(f"there is no subnet {wanted} in {region}: check it, or give --region")
-    others = [each["SubnetId"] for each in every(ec2.describe_subnets, "Subnets")]
+    others = [each["SubnetId"] for each in every(ec2, "describe_subnets", "Subnets")]
     choice = f"one of {some(others)}" if others else "a subnet that you create there"
     raise InvalidInput(
         f"{region} has no default VPC with a subnet: give --subnet with {choice}. "
@@ -97,7 +97,8 @@ def _offered(ec2: Any) -> dict[str, set[str]]:
     """Return the types of each zone."""
     zones: dict[str, set[str]] = {}
     for each in every(
-        ec2.describe_instance_type_offerings,
+        ec2,
+        "describe_instance_type_offerings",
         "InstanceTypeOfferings",
         LocationType="availability-zone",
         Filters=filters({"instance-type": list(TYPES)}),
@@ -109,18 +110,6 @@ def _offered(ec2: Any) -> dict[str, set[str]]:
 def _images(ec2: Any) -> dict[str, str]:
     """Return Amazon's newest image for each processor."""
     wanted = [{"Name": "name", "Values": [_IMAGE]}, {"Name": "state", "Values": ["available"]}]
-    found = every(ec2.describe_images, "Images", Owners=["amazon"], Filters=wanted)
-    found.sort(key=lambda each: each.get("CreationDate", ""))
-    return {each["Architecture"]: each["ImageId"] for each in found}
-
-
-def every(describe: Any, key: str, **request: Any) -> list[Json]:
-    """Return the items of all pages of one of EC2's describe calls."""
-    found: list[Json] = []
-    token: Json = {}
-    while True:
-        reply = describe(**request, **token)
-        found += reply[key]
-        if not reply.get("NextToken"):
-            return found
-        token = {"NextToken": reply["NextToken"]}
+    found = every(ec2, "describe_images", "Images", Owners=["amazon"], Filters=wanted)
+    by_age = sorted(found, key=lambda each: each.get("CreationDate", ""))
+    return {each["Architecture"]: each["ImageId"] for each in by_age}
