@@ -8,7 +8,7 @@ import pytest
 from leaksweep import Client
 from leaksweep.domain.members.update import MAX_MEMBERS
 from leaksweep.domain.record.intent import Member
-from leaksweep.handlers import api, operator
+from leaksweep.handlers.web import Api
 from leaksweep.service.report import reporting
 from leaksweep.service.status import overview
 from tests.support import reports
@@ -26,15 +26,14 @@ def cli(monkeypatch, capsys, tmp_path):
 @pytest.fixture
 def sizes(monkeypatch):
     """The size of each reply, as Lambda counts it."""
-    found = []
-    for handler in (api, operator):
+    found, serve = [], Api.serve
 
-        def handle(*arguments, serve=handler.handle):
-            reply = serve(*arguments)
-            found.append(len(json.dumps(reply)))
-            return reply
+    def measured(*arguments):
+        reply = serve(*arguments)
+        found.append(len(json.dumps(reply)))
+        return reply
 
-        monkeypatch.setattr(handler, "handle", handle)
+    monkeypatch.setattr(Api, "serve", measured)
     return found
 
 

@@ -270,6 +270,16 @@ def test_kinds_beyond_ec2_are_tagged_only_when_asked(
     assert (f"nat-gateway {gateway} in us-east-1 did not get" in caplog.text) == (not tagged)
 
 
+def test_target_tags_every_kind_that_the_intent_has_enabled():
+    with local_stack("--no-schedule", kinds="network") as stack:
+        client = Client(url=stack.url, session=boto3.Session("local", "local"))
+        with client.launch("routed", ttl="1h") as launch:
+            ec2 = launch.attach(stack.aws("ec2"))
+            subnet = ec2.describe_subnets()["Subnets"][0]["SubnetId"]
+            gateway = ec2.create_nat_gateway(SubnetId=subnet)["NatGateway"]["NatGatewayId"]
+        assert tags_of(stack, gateway)[TAG] == launch.id
+
+
 @pytest.mark.parametrize("whole_process", [False, True])
 def test_tag_outlasts_code_that_removes_the_tags_that_it_reads(stack, client, ec2, whole_process):
     with client.lease(f"purge-{whole_process}") as lease:

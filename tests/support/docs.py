@@ -12,5 +12,9 @@ def examples(page: str, language: str, section: str | None = None) -> list[str]:
     text = (DOCS / page).read_text()
     if section:
         text = text.split(f"\n## {section}\n")[1].split("\n## ")[0]
+    return code_blocks(text, language)
+
+
+def code_blocks(text: str, language: str) -> list[str]:
     blocks = re.findall(rf"^ *```{language}\n(.*?)^ *```", text, re.DOTALL | re.MULTILINE)
     return [textwrap.dedent(block) for block in blocks]

@@ -57,15 +57,14 @@ def result(value: Any, as_json: bool, draw: Callable[[Page, Any], None]) -> None
 
 def answer(view: dict[str, Any], as_json: bool, draw: Callable[[Page, Any], None]) -> None:
     """Print the result of a change with its notes, which reach a person even through a script."""
-    notes = view.get("notes") or ()
     if as_json:
         print_json(view)
-        for note in notes:
+        for note in view["notes"]:
             warn(note)
         return
     with page() as written:
         draw(written, view)
-        for note in notes:
+        for note in view["notes"]:
             written.gap()
             written.line((note, "yellow"))
 

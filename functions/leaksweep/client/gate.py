@@ -28,7 +28,7 @@ def raise_if_wait_is_over(id: str, view: View, deadline: float, timeout: float) 
 
 
 def _not_open(view: View, why: str, timeout: float) -> TeardownFailed:
-    members = view.get("instances", [])
+    members = view.get("instances", [])  # A poll of the gate leaves them out.
     left = tuple(m["id"] for m in members if m["standing"] == "member" and m["state"] not in DOWN)
     shut = view["gate"] == "shut"
     outcome = "was not torn down" if shut else f"is not down after {format_duration(timeout)}"

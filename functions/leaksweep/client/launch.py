@@ -21,7 +21,6 @@ from leaksweep.client.errors import (
 from leaksweep.client.gate import gate_unknown, not_ended
 from leaksweep.client.heartbeat import Heartbeat, patience_for
 from leaksweep.client.standby import Standby
-from leaksweep.domain.basics.kinds import EC2
 from leaksweep.domain.basics.names import INTENT_TAG, MAX_NODES
 from leaksweep.domain.basics.text import printable
 from leaksweep.tagger import operations, tags
@@ -147,15 +146,15 @@ class Launch:
         session. A session covers only the clients that are made after it was first attached.
         Without `target`, every botocore and aiobotocore client of the process is covered.
 
-        `kinds` names the groups of kinds to tag, as the stack's setting does. The default is `ec2`
-        for a target, and every group that the intent has enabled for the whole process.
+        `kinds` names the groups of kinds to tag, as the stack's setting does. The default is every
+        group that the intent has enabled.
         """
-        groups = None if kinds is None else inputs.kinds(kinds)
+        groups = self.kinds if kinds is None else inputs.kinds(kinds)
         if target is _PROCESS:
-            attach.to_process(self, groups or self.kinds)
+            attach.to_process(self, groups)
             self._advice_if_unused = "attach() does not cover the programs that this one starts"
             return None
-        attach.to_target(self, target, groups or [EC2])
+        attach.to_target(self, target, groups)
         self._advice_if_unused = "A session covers only the clients made after it was attached"
         return target
 

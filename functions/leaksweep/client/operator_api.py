@@ -78,11 +78,10 @@ class OperatorApi(Connection):
                 "give a ttl or forever: nothing sends heartbeats for an adopted cluster"
             )
         body |= {"instances": ids, "account": inputs.account(account), "dry_run": dry_run}
-        if with_group:
-            body["with_group"] = with_group
-            if plan is not None:
-                shown = (each["id"] for each in (*plan["takes"], *plan["groups"]))
-                body["planned"] = sorted(set(shown).difference(ids))
+        body["with_group"] = with_group
+        if with_group and plan is not None:
+            shown = (each["id"] for each in (*plan["takes"], *plan["groups"]))
+            body["planned"] = sorted(set(shown).difference(ids))
         return self._operate("POST", "/adopt", body, patience=SLOW)
 
     def health(self) -> View:

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import Field
 
@@ -18,26 +19,20 @@ from leaksweep.service.status import queries
 
 BASE = "/v1/operator"
 
-app = Api(operator=True)
-handle = app.serve
+router = Router()  # type: ignore[no-untyped-call]
 
 
-@telemetry.logger.inject_lambda_context
-def handler(event: dict[str, Any], context: LambdaContext) -> Any:
-    return handle(wiring.deployed(), event, context)
-
-
-@app.post(f"{BASE}/sweep", summary="Sweep now, and report")
+@router.post("/sweep", summary="Sweep now, and report")
 def sweep() -> dict[str, Any]:
     return current()[0].sweep_now()
 
 
-@app.post(f"{BASE}/pause", summary="Stop ending and deleting")
+@router.post("/pause", summary="Stop ending and deleting")
 def pause() -> dict[str, Any]:
     return _switches(operations.pause(*current()))
 
 
-@app.post(f"{BASE}/resume", summary="Undo a pause. Grace starts anew")
+@router.post("/resume", summary="Undo a pause. Grace starts anew")
 def resume() -> dict[str, Any]:
     return _switches(operations.resume(*current()))
 
@@ -47,22 +42,22 @@ def _switches(control: Control) -> dict[str, Any]:
     return {"mode": mode, "paused": bool(control.paused_by), "paused_by": control.paused_by}
 
 
-@app.post(f"{BASE}/intents/<intent_id>/approve", summary="Let a waiting teardown go ahead")
+@router.post("/intents/<intent_id>/approve", summary="Let a waiting teardown go ahead")
 def approve(intent_id: str) -> IntentView:
     return views.full(current()[0], operations.approve(*current(), intent_id))
 
 
-@app.post(f"{BASE}/intents/<intent_id>/retry", summary="Attempt the teardown now")
+@router.post("/intents/<intent_id>/retry", summary="Attempt the teardown now")
 def retry(intent_id: str) -> IntentView:
     return views.full(current()[0], operations.retry(*current(), intent_id))
 
 
-@app.post(f"{BASE}/intents/<intent_id>/abandon", summary="Close it unverified, and free its name")
+@router.post("/intents/<intent_id>/abandon", summary="Close it unverified, and free its name")
 def abandon(intent_id: str) -> IntentView:
     return views.full(current()[0], operations.abandon(*current(), intent_id))
 
 
-@app.post(f"{BASE}/adopt", summary="Put instances under an intent. The caller then tags them")
+@router.post("/adopt", summary="Put instances under an intent. The caller then tags them")
 def adopt_instances(body: bodies.Adopt) -> dict[str, Any]:
     services, caller = current()
     request = routes.request_of(body)
@@ -98,12 +93,12 @@ def _group(found: Resource) -> dict[str, Any]:
     }
 
 
-@app.get(f"{BASE}/health", summary="The checks of `leaksweep doctor`")
+@router.get("/health", summary="The checks of `leaksweep doctor`")
 def get_health() -> dict[str, Any]:
     return {"checks": [asdict(check) for check in checks.checks(current()[0])]}
 
 
-@app.get(f"{BASE}/intents/<intent_id>/unsent", summary="Its alerts that some topic still lacks")
+@router.get("/intents/<intent_id>/unsent", summary="Its alerts that some topic still lacks")
 def get_unsent(intent_id: str) -> dict[str, Any]:
     alerts = [
         {"id": each.id, "kind": each.kind, "time": views.when(each.time), "sent_to": each.sent_to}
@@ -112,7 +107,7 @@ def get_unsent(intent_id: str) -> dict[str, Any]:
     return {"alerts": alerts}
 
 
-@app.post(f"{BASE}/test-alert", summary="Publish a test alert")
+@router.post("/test-alert", summary="Publish a test alert")
 def test_alert() -> dict[str, str]:
     return {"id": operations.send_test_alert(*current()).id}
 
@@ -122,7 +117,7 @@ class Subscribe(bodies.Body):
     contact: str | None = Field(default=None, description="Every alert and alarm, if left out.")
 
 
-@app.post(f"{BASE}/subscribe", summary="Subscribe an address to the alerts, or to one contact's")
+@router.post("/subscribe", summary="Subscribe an address to the alerts, or to one contact's")
 def subscribe_address(body: Subscribe) -> dict[str, Any]:
     made = subscribe.subscribe(*current(), body.email, body.contact or "")
     return {
@@ -133,4 +128,10 @@ def subscribe_address(body: Subscribe) -> dict[str, Any]:
     }
 
 
-routes.add_shared(app, BASE)
+app = Api(BASE, (router, routes.router), operator=True)
+handle = app.serve
+
+
+@telemetry.logger.inject_lambda_context
+def handler(event: dict[str, Any], context: LambdaContext) -> Any:
+    return handle(wiring.deployed(), event, context)

@@ -1,156 +1,152 @@
 """The routes of both APIs: under /v1 for an owner, and under /v1/operator for any intent."""
 
 from typing import Annotated, Any
-from urllib.parse import unquote
 
+from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from leaksweep.domain.basics.errors import NotFound
-from leaksweep.domain.basics.names import LAUNCHER_HEADER
 from leaksweep.domain.basics.text import quoted
 from leaksweep.domain.lifecycle.lifetimes import Choices
 from leaksweep.domain.sweep.unswept import announced
 from leaksweep.handlers import bodies, replies, views
 from leaksweep.handlers.views import IntentView
-from leaksweep.handlers.web import Api, current, header
+from leaksweep.handlers.web import current
 from leaksweep.service.basics.costs import Costs
 from leaksweep.service.lifecycle import launch
 from leaksweep.service.report import reporting
 from leaksweep.service.status import overview, queries
 
-
-def add_shared(app: Api, base: str) -> None:
-    _add_reading(app, base)
-    _add_lists(app, base)
-    _add_report(app, base)
-    _add_changing(app, base)
+router = Router()  # type: ignore[no-untyped-call]
 
 
-def _add_reading(app: Api, base: str) -> None:
-    @app.get(f"{base}/info", summary="The stack's settings, and who the caller is")
-    def info() -> dict[str, Any]:
-        services, caller = current()
-        control = services.store.control.get()
-        return {
-            "stack": services.stack,
-            "settings": services.settings.as_text(),
-            "mode": services.settings.mode,
-            "paused_by": control.paused_by,
-            "last_sweep": views.when(control.last_sweep),
-            "account": caller.account,
-            "owner": caller.owner,
-            "unswept": [each.view() for each in announced(control, services.clouds.accounts)],
-        }
-
-    @app.get(f"{base}/lookup", summary="The intent of a name or an id")
-    def lookup(cluster: str, account: str | None = None) -> IntentView:
-        services, caller = current()
-        return views.full(services, queries.find(services, caller, cluster, account))
-
-    @app.get(f"{base}/explain", summary="The timelines for a name, an intent or a member")
-    def explain(subject: str, cursor: str | None = None) -> dict[str, Any]:
-        services, caller = current()
-        page = queries.find_any(services, caller, subject, cursor)
-        if not (page.records or page.bad_records or page.cursor or cursor):
-            raise NotFound(f"no record that you can read mentions {quoted(subject)}")
-        stories = (
-            (views.story(services, record), page.cursors.get(record.intent.id, ""))
-            for record in page.records
-        )
-        return replies.page("intents", stories, page.bad_records, page.cursor)
-
-    @app.get(f"{base}/intents/<intent_id>", summary="One intent. Poll its gate with members=false")
-    def get_intent(intent_id: str, members: bool = True, members_cursor: str = "") -> IntentView:
-        services, caller = current()
-        record = queries.get(services, caller, intent_id, members)
-        if not members:
-            return views.brief(services, record)
-        return views.full(services, record, after=members_cursor)
+@router.get("/info", summary="The stack's settings, and who the caller is")
+def info() -> dict[str, Any]:
+    services, caller = current()
+    control = services.store.control.get()
+    return {
+        "stack": services.stack,
+        "settings": services.settings.as_text(),
+        "mode": services.settings.mode,
+        "paused_by": control.paused_by,
+        "last_sweep": views.when(control.last_sweep),
+        "account": caller.account,
+        "owner": caller.owner,
+        "unswept": [each.view() for each in announced(control, services.clouds.accounts)],
+    }
 
 
-def _add_lists(app: Api, base: str) -> None:
-    @app.get(f"{base}/intents", summary="List intents. Follow the cursor until it is null")
-    def list_intents(
-        closed: Annotated[bool, Query(alias="all")] = False,
-        state: str | None = None,
-        owner: str | None = None,
-        account: str | None = None,
-        cursor: str | None = None,
-    ) -> dict[str, Any]:
-        services, caller = current()
-        page, costs = (
-            queries.page(services, caller, closed, state, owner, account, cursor),
-            Costs(services),
-        )
-        found = (
-            (views.full(services, record, costs), page.cursors[record.intent.id])
-            for record in page.records
-        )
-        return replies.page("intents", found, page.bad_records, page.cursor)
-
-    @app.get(f"{base}/rows", summary="List intents briefly. Follow the cursor until it is null")
-    def list_rows(
-        closed: Annotated[bool, Query(alias="all")] = False,
-        state: str | None = None,
-        owner: str | None = None,
-        account: str | None = None,
-        cursor: str | None = None,
-    ) -> dict[str, Any]:
-        services, caller = current()
-        wanted, costs = queries.Filter(closed, state, owner, account), Costs(services)
-        page = overview.page(services, caller, wanted, cursor)
-        found = ((views.row(line, costs), line.cursor) for line in page.lines)
-        return replies.page("rows", found, page.bad_records, page.cursor)
+@router.get("/lookup", summary="The intent of a name or an id")
+def lookup(cluster: str, account: str | None = None) -> IntentView:
+    services, caller = current()
+    return views.full(services, queries.find(services, caller, cluster, account))
 
 
-def _add_report(app: Api, base: str) -> None:
-    @app.get(f"{base}/report", summary="A report's rows. Follow the cursor until it is null")
-    def report(since: str = reporting.DEFAULT_PERIOD, cursor: str | None = None) -> dict[str, Any]:
-        return reporting.page(*current(), since, cursor)
+@router.get("/explain", summary="The timelines for a name, an intent or a member")
+def explain(subject: str, cursor: str | None = None) -> dict[str, Any]:
+    services, caller = current()
+    page = queries.find_any(services, caller, subject, cursor)
+    if not (page.records or page.bad_records or page.cursor or cursor):
+        raise NotFound(f"no record that you can read mentions {quoted(subject)}")
+    stories = (
+        (views.story(services, record), page.cursors.get(record.intent.id, ""))
+        for record in page.records
+    )
+    return replies.page("intents", stories, page.bad_records, page.cursor)
 
 
-def _add_changing(app: Api, base: str) -> None:
-    @app.post(f"{base}/intents/<intent_id>/refresh", summary="Ask AWS now. It ends nothing")
-    def refresh(intent_id: str) -> IntentView:
-        services, caller = current()
-        record, unreadable = queries.refresh(services, caller, intent_id)
-        return {**views.full(services, record), "unreadable": unreadable}
-
-    @app.post(f"{base}/intents/<intent_id>/down", summary="End the intent. Then poll its gate")
-    def down(intent_id: str, body: bodies.Down | None = None) -> IntentView:
-        services, caller = current()
-        body = body or bodies.Down()
-        record = launch.down(services, caller, intent_id, body.reason, body.unless_held)
-        return views.full(services, record)
-
-    @app.post(f"{base}/intents/<intent_id>/extend", summary="Add to its lifetime")
-    def extend(intent_id: str, body: bodies.Extend) -> IntentView:
-        services, caller = current()
-        record = launch.extend(services, caller, intent_id, body.duration, body.token)
-        return views.full(services, record)
-
-    @app.post(f"{base}/intents/<intent_id>/hold", summary="Keep the sweeper from ending it")
-    def hold(intent_id: str, body: bodies.Hold | None = None) -> IntentView:
-        services, caller = current()
-        body = body or bodies.Hold()
-        record = launch.hold(services, caller, intent_id, body.duration, body.reason)
-        return views.full(services, record)
-
-    @app.post(f"{base}/intents/<intent_id>/lifetime", summary="Change its lifetime, and its end")
-    def lifetime(intent_id: str, body: bodies.Lifetime) -> IntentView:
-        services, caller = current()
-        wanted = Choices.parse(**body.model_dump(exclude={"token"}))
-        return views.full(
-            services, launch.lifetime(services, caller, intent_id, wanted, body.token)
-        )
-
-    @app.post(f"{base}/intents/<intent_id>/release", summary="Undo a hold")
-    def release(intent_id: str) -> IntentView:
-        services, caller = current()
-        return views.full(services, launch.release(services, caller, intent_id))
+@router.get("/intents/<intent_id>", summary="One intent. Poll its gate with members=false")
+def get_intent(intent_id: str, members: bool = True, members_cursor: str = "") -> IntentView:
+    services, caller = current()
+    record = queries.get(services, caller, intent_id, members)
+    if not members:
+        return views.brief(services, record)
+    return views.full(services, record, after=members_cursor)
 
 
-def request_of(body: bodies.Cluster) -> launch.Request:
-    """The launcher's name is a header, which a stack of an earlier release ignores."""
+@router.get("/intents", summary="List intents. Follow the cursor until it is null")
+def list_intents(
+    closed: Annotated[bool, Query(alias="all")] = False,
+    state: str | None = None,
+    owner: str | None = None,
+    account: str | None = None,
+    cursor: str | None = None,
+) -> dict[str, Any]:
+    services, caller = current()
+    page, costs = (
+        queries.page(services, caller, closed, state, owner, account, cursor),
+        Costs(services),
+    )
+    found = (
+        (views.full(services, record, costs), page.cursors[record.intent.id])
+        for record in page.records
+    )
+    return replies.page("intents", found, page.bad_records, page.cursor)
+
+
+@router.get("/rows", summary="List intents briefly. Follow the cursor until it is null")
+def list_rows(
+    closed: Annotated[bool, Query(alias="all")] = False,
+    state: str | None = None,
+    owner: str | None = None,
+    account: str | None = None,
+    cursor: str | None = None,
+) -> dict[str, Any]:
+    services, caller = current()
+    wanted, costs = queries.Filter(closed, state, owner, account), Costs(services)
+    page = overview.page(services, caller, wanted, cursor)
+    found = ((views.row(line, costs), line.cursor) for line in page.lines)
+    return replies.page("rows", found, page.bad_records, page.cursor)
+
+
+@router.get("/report", summary="A report's rows. Follow the cursor until it is null")
+def report(since: str = reporting.DEFAULT_PERIOD, cursor: str | None = None) -> dict[str, Any]:
+    return reporting.page(*current(), since, cursor)
+
+
+@router.post("/intents/<intent_id>/refresh", summary="Ask AWS now. It ends nothing")
+def refresh(intent_id: str) -> IntentView:
+    services, caller = current()
+    record, unreadable = queries.refresh(services, caller, intent_id)
+    return {**views.full(services, record), "unreadable": unreadable}
+
+
+@router.post("/intents/<intent_id>/down", summary="End the intent. Then poll its gate")
+def down(intent_id: str, body: bodies.Down | None = None) -> IntentView:
+    services, caller = current()
+    body = body or bodies.Down()
+    record = launch.down(services, caller, intent_id, body.reason, body.unless_held)
+    return views.full(services, record)
+
+
+@router.post("/intents/<intent_id>/extend", summary="Add to its lifetime")
+def extend(intent_id: str, body: bodies.Extend) -> IntentView:
+    services, caller = current()
+    record = launch.extend(services, caller, intent_id, body.duration, body.token)
+    return views.full(services, record)
+
+
+@router.post("/intents/<intent_id>/hold", summary="Keep the sweeper from ending it")
+def hold(intent_id: str, body: bodies.Hold | None = None) -> IntentView:
+    services, caller = current()
+    body = body or bodies.Hold()
+    record = launch.hold(services, caller, intent_id, body.duration, body.reason)
+    return views.full(services, record)
+
+
+@router.post("/intents/<intent_id>/lifetime", summary="Change its lifetime, and its end")
+def lifetime(intent_id: str, body: bodies.Lifetime) -> IntentView:
+    services, caller = current()
+    wanted = Choices.parse(**body.model_dump(exclude={"token"}))
+    return views.full(services, launch.lifetime(services, caller, intent_id, wanted, body.token))
+
+
+@router.post("/intents/<intent_id>/release", summary="Undo a hold")
+def release(intent_id: str) -> IntentView:
+    services, caller = current()
+    return views.full(services, launch.release(services, caller, intent_id))
+
+
+def request_of(body: bodies.Cluster, launcher: str = "") -> launch.Request:
     fields = body.model_dump(include={*bodies.Cluster.model_fields, "lease"})
-    return launch.Request(**fields, launcher=unquote(header(LAUNCHER_HEADER)))
+    return launch.Request(**fields, launcher=launcher)

@@ -1,15 +1,18 @@
 """What both APIs share: the caller, the request limits, and errors as HTTP."""
 
 import json
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
 from aws_lambda_powertools.event_handler import LambdaFunctionUrlResolver, Response
+from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.exceptions import NotFoundError
 from aws_lambda_powertools.event_handler.openapi.exceptions import (
     RequestUnsupportedContentType,
     RequestValidationError,
 )
+from aws_lambda_powertools.utilities.data_classes import LambdaFunctionUrlEvent
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from leaksweep.domain.basics import errors
@@ -27,60 +30,35 @@ _STATUS = {
     errors.BadRecord: 409,
     errors.Unavailable: 503,
 }
-_request: ContextVar[dict[str, Any]] = ContextVar("request")
+_services: ContextVar[Services] = ContextVar("services")
+_signer: ContextVar[Caller] = ContextVar("signer")
 
 
 class Api(LambdaFunctionUrlResolver):
-    """A resolver that can serve several requests at once, as `leaksweep local` needs.
+    """Serves the routers' routes under the path `base`."""
 
-    Powertools keeps the current request on the class. Here it is in a context variable.
-    """
-
-    def __init__(self, operator: bool) -> None:
-        _request.set({})
+    def __init__(self, base: str, routers: Iterable[Router], operator: bool = False) -> None:
         super().__init__(enable_validation=True)
         self._operator = operator
         self.exception_handler(Exception)(_answer)
         self.not_found(_answer)
-
-    @property
-    def context(self) -> dict[str, Any]:
-        return _request.get({})
-
-    @context.setter
-    def context(self, value: dict[str, Any]) -> None:
-        _request.set(value)
-
-    @property
-    def current_event(self) -> Any:  # type: ignore[override]
-        return self.context["event"]
-
-    def clear_context(self) -> None:
-        """Leave it: `serve` drops the whole context."""
+        for router in routers:
+            self.include_router(router, base)
 
     def serve(self, services: Services, event: dict[str, Any], context: LambdaContext) -> Any:
-        scope = _request.set({"services": services, "event": self._to_proxy_event(event)})
+        _services.set(services)
         try:
-            try:
-                self.context["caller"] = _caller(event, self._operator)
-                _check_body(self.current_event)
-            except errors.Problem as problem:
-                refusal = _answer(problem)
-                headers = {"Content-Type": "application/json"}
-                return {"statusCode": refusal.status_code, "headers": headers, "body": refusal.body}
-            return self.resolve(event, context)
-        finally:
-            self.processed_stack_frames.clear()
-            _request.reset(scope)
+            _signer.set(_caller(event, self._operator))
+            _check_body(LambdaFunctionUrlEvent(event))
+        except errors.Problem as problem:
+            refusal = _answer(problem)
+            headers = {"Content-Type": "application/json"}
+            return {"statusCode": refusal.status_code, "headers": headers, "body": refusal.body}
+        return self.resolve(event, context)
 
 
 def current() -> tuple[Services, Caller]:
-    request = _request.get()
-    return request["services"], request["caller"]
-
-
-def header(name: str) -> str:
-    return str(_request.get()["event"].headers.get(name) or "")
+    return _services.get(), _signer.get()
 
 
 def _caller(event: dict[str, Any], operator: bool) -> Caller:
@@ -96,7 +74,7 @@ def _caller(event: dict[str, Any], operator: bool) -> Caller:
     return Caller(account, owner, arn, operator)
 
 
-def _check_body(event: Any) -> None:
+def _check_body(event: LambdaFunctionUrlEvent) -> None:
     try:
         body = event.decoded_body or ""
         if len(body.encode()) > MAX_BODY:
@@ -118,11 +96,11 @@ def _answer(error: Exception) -> Response[str]:
     elif isinstance(error, RequestUnsupportedContentType):
         error = errors.BadInput("the body must be JSON")
     elif isinstance(error, NotFoundError):
-        error = errors.NotFound("there is no such route: is this the right API, and release?")
+        error = errors.NotFound("there is no such route: is this the right API?")
     status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 500)
     if status >= 500:
         telemetry.logger.error("a request failed", exc_info=error)
-        telemetry.emit(_request.get()["services"], {}, faults=1)
+        telemetry.emit(_services.get(), {}, faults=1)
     if isinstance(error, errors.Problem):
         detail = {"code": error.code, "message": printable(str(error), 2000)}
     else:

@@ -11,13 +11,16 @@ import botocore.session
 from werkzeug import Request, Response
 from werkzeug.exceptions import HTTPException
 
-from leaksweep.handlers import api, operator
+from leaksweep.handlers import api, operator, routes
 from leaksweep.local.environment import ACCOUNT, REGION
 from leaksweep.local.invocation import API_TIMEOUT, OPERATOR_TIMEOUT, Invocation
+from leaksweep.local.resolver import ThreadedApi
 from leaksweep.local.signature import scope_of
 from leaksweep.service.basics.context import Services
 
 _MAX_PAYLOAD = 6 * 1024 * 1024  # Lambda's. The handlers have a lower limit of their own.
+_LAUNCHER = ThreadedApi(api.BASE, (api.router, routes.router))
+_OPERATOR = ThreadedApi(operator.BASE, (operator.router, routes.router), operator=True)
 
 
 class Gateway:
@@ -41,9 +44,9 @@ class Gateway:
             return _refusal(413, f"The request must be smaller than {_MAX_PAYLOAD} bytes")
         event = _event(request, body, scope.access_key)
         if f"{request.path}/".startswith(f"{operator.BASE}/"):
-            reply = operator.handle(self._services, event, Invocation(OPERATOR_TIMEOUT))
+            reply = _OPERATOR.serve(self._services, event, Invocation(OPERATOR_TIMEOUT))
         else:
-            reply = api.handle(self._services, event, Invocation(API_TIMEOUT))
+            reply = _LAUNCHER.serve(self._services, event, Invocation(API_TIMEOUT))
         return Response(reply["body"], reply["statusCode"], reply["headers"])
 
 

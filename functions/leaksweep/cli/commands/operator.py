@@ -71,7 +71,7 @@ def sweep(
         failures.stop_if_unread(
             [f"{u['region']} in account {u['account']}" for u in report["unreadable"]]
             + [f"the record of {each['intent']}" for each in report["bad_records"]]
-            + [f"account {each['account']} on schedule" for each in report.get("unswept", ())]
+            + [f"account {each['account']} on schedule" for each in report["unswept"]]
             or ["every intent: sweep again, and see the sweeper's log"]
         )
 

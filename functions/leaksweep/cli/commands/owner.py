@@ -90,7 +90,7 @@ def down(
     client = options.make_client(stack, profile)
     # Another intent may take the name while the prompt waits, so use only the id from here on.
     shown = client.status(cluster)
-    if not (shown["ended_at"] or shown.get("enrolled")):  # The stack refuses an enrolled one.
+    if not (shown["ended_at"] or shown["enrolled"]):  # The stack refuses an enrolled one.
         question = f"Tear down {shown['name']}? This cannot be undone."
         terminal.confirm(question, yes, partial(intent.details, view=shown))
     with terminal.waiting(f"Tearing down {shown['name']}"):

@@ -144,11 +144,12 @@ def _one(
     client: "Client", cluster: str, refresh: bool, everything: bool, as_json: bool
 ) -> Snapshot:
     view = client.status(cluster, refresh)
-    info = {} if as_json or view["state"] == "closed" else client.info()
+    info = None if as_json or view["state"] == "closed" else client.info()
 
     def draw(page: "Page", shown: View) -> None:
         intent.details(page, shown, everything=everything)
-        listing.unswept(page, info, shown["account"])
+        if info:
+            listing.unswept(page, info, shown["account"])
 
     return Snapshot(view, draw, _unread([view]))
 

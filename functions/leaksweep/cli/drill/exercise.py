@@ -67,7 +67,6 @@ class Exercise:
         """Leave a cluster up past its ttl. Unlike a silent launcher, that is not the breaker's."""
         opened = self.client.open(self.name, regions=[self.region], ttl="1s", nodes=1)
         self.intent = opened["id"]
-        self.client.unsent_alerts(opened["id"])  # An older stack fails here, before it costs.
         self._stop_if_interrupted()
         try:
             self.instance.launch(opened["tags"], self.timing.last_resort)

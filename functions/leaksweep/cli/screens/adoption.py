@@ -116,7 +116,7 @@ def _groups(page: Page, view: View, now: float) -> None:
 def _groups_left(view: View) -> dict[str, list[str]]:
     """Return each instance's parents, unless one of them is adopted, now or from before."""
     adopted = {each["id"] for each in view["groups"]}
-    recorded = (each for each in view.get("resources", ()) if each["standing"] == "member")
+    recorded = (each for each in view["resources"] if each["standing"] == "member")
     adopted |= {each["id"] for each in recorded if not each["note"]}
     takes = view["takes"]
     return {i["id"]: i["parents"] if adopted.isdisjoint(i["parents"]) else [] for i in takes}

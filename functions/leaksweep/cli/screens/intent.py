@@ -42,16 +42,15 @@ def state(view: View) -> Cell:
 
 
 def nodes(view: View) -> str:
-    """Count the instances last seen to exist, or return "?" if the API left the members out."""
-    if "instances" not in view:
-        return str(view.get("instance_count", "?"))
+    """Count the instances last seen to exist. A row comes with the count."""
+    if "instance_count" in view:
+        return str(view["instance_count"])
     return str(sum(each["state"] not in DOWN for each in view["instances"]))
 
 
 def _other_prices(view: View) -> list[float | None]:
-    """Return the price of each resource besides its instances. An older stack gives none."""
-    shown = (each for each in view.get("resources", ()) if each.get("confirmed"))
-    return [each["usd_per_hour"] for each in shown]
+    """Return the price of each resource besides its instances."""
+    return [each["usd_per_hour"] for each in view["resources"] if each["confirmed"]]
 
 
 def _other_costs(view: View) -> tuple[float, int]:
@@ -64,7 +63,7 @@ def _other_costs(view: View) -> tuple[float, int]:
 
 def cost(view: View) -> float | None:
     """Add up its known prices. It is unknown if an instance's is, or if nothing else has one."""
-    instances, (others, unknown) = view.get("usd_per_hour"), _other_costs(view)
+    instances, (others, unknown) = view["usd_per_hour"], _other_costs(view)
     known = None if instances is None else instances + others
     return None if not known and unknown else known
 
@@ -111,7 +110,7 @@ def opened(page: Page, view: View) -> None:
 
 def gate_open(page: Page, view: View, permit: str = "") -> None:
     """Draw a confirmed teardown: the instances' states, and whatever was not deleted."""
-    if view.get("enrolled"):
+    if view["enrolled"]:
         headline(page, view)
         page.line("Nothing was torn down: leaksweep never terminates an enrolled instance.")
         return
@@ -151,7 +150,7 @@ def details(page: Page, view: View, everything: bool = False) -> None:
     facts(page, view)
     members(page, view, everything)
     _delete_commands(page, _dearest_first(view["instances"] + view["resources"]), everything)
-    if unread := view.get("unread_at_closing"):
+    if unread := view["unread_at_closing"]:
         page.heading("Could not be read when it closed, so something there may be billing:")
         page.fields(unread.items())
     advice(page, view)
@@ -168,7 +167,7 @@ def facts(page: Page, view: View) -> None:
     lock = f"{holder}, until {words.moment(view['locked_until'], now)}"
     ended = f"{words.moment(view['ended_at'], now)} by {words.principal(view['ended_by'] or '')}"
     others = [price for price in _other_prices(view) if price != 0]
-    cost_of = partial(words.total_cost, basis=view.get("price_basis"))
+    cost_of = partial(words.total_cost, basis=view["price_basis"])
     page.fields(
         [
             ("Owner", view["owner"]),
@@ -187,7 +186,7 @@ def facts(page: Page, view: View) -> None:
             ("Failed attempts", view["attempts"] and str(view["attempts"])),
             ("Last error", view["last_error"] != view["reason"] and view["last_error"]),
             ("Closed", words.moment(view["closed_at"], now)),
-            ("Also deletes", ", ".join([*view["delete"], *view.get("kinds", ())[1:]])),
+            ("Also deletes", ", ".join([*view["delete"], *view["kinds"][1:]])),
             ("Instances", _tally(view["instances"]) if view["instances"] else "none seen"),
             ("Cost", cost_of([view["usd_per_hour"]]) if nodes(view) != "0" else None),
             ("Other resources", cost_of(others, "resource") if others else None),

@@ -46,8 +46,8 @@ def _ended_and_runs(view: View) -> bool:
 
 
 def unswept(page: Page, answer: View, account: str | None = None) -> None:
-    """Warn of the accounts that are not swept, or of one. An older stack names none."""
-    for each in answer.get("unswept", ()):
+    """Warn of the accounts that are not swept, or of one."""
+    for each in answer["unswept"]:
         if account in (None, each["account"]):
             page.line((f"Not swept: {each['reason']}.", "bold red"), f" {each['fix']}")
 
@@ -162,7 +162,7 @@ def _trial(page: Page, views: list[View]) -> None:
 def _total(views: list[View]) -> str:
     more = sum(map(intent.unpriced, views))
     rest = f", plus {count(more, 'resource')} of unknown price" if more else ""
-    basis = prices.basis_of(view.get("price_basis") for view in views)
+    basis = prices.basis_of(view["price_basis"] for view in views)
     return words.total_cost([intent.cost(view) for view in views], basis=basis) + rest
 
 

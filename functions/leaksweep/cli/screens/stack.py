@@ -65,14 +65,14 @@ def _left_alone(page: Page, report: View) -> None:
         page.heading("Strays, which are never deleted")
         rows = ((s["account"], s["tag"], f"{some(s['resources'])}: {s['reason']}") for s in strays)
         page.table(_STRAYS, rows)
-    if refused := report.get("not_enrolled"):
+    if refused := report["not_enrolled"]:
         page.heading("Tagged but not enrolled, so nothing will stop them")
         keys = ("account", "region", "instance", "reason")
         page.table(_NOT_ENROLLED, ([each[key] for key in keys] for each in refused))
     if unread := report["unreadable"]:
         page.heading("Unknown, because it could not be read")
         page.table(_UNREAD, ((u["account"], u["region"], u["error"]) for u in unread))
-    if denied := report.get("denied"):
+    if denied := report["denied"]:
         page.heading("Not looked at, because a service control policy denies the region")
         for account, places in groupby(denied, itemgetter("account")):
             page.line(f"{account}: {some([each['region'] for each in places], 40)}")

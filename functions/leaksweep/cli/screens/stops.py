@@ -1,7 +1,4 @@
-"""Words what an intent says about stopping: parking, idleness, enrolment and holds.
-
-An older stack gives none of these fields, and then nothing is shown.
-"""
+"""Words what an intent says about stopping: parking, idleness, enrolment and holds."""
 
 from __future__ import annotations
 
@@ -23,18 +20,18 @@ _IDLENESS = {True: "Idle", False: "Not idle", None: "Unknown"}
 
 def _stop(view: View) -> View:
     """Return the stop that is in force, or an empty dict."""
-    return {} if view["ended_at"] else view.get("stop") or {}
+    return {} if view["ended_at"] else view["stop"] or {}
 
 
 def marks(view: View) -> list[str]:
     """Return the words that follow the state, as in "up,parked,stopping"."""
     stop = _stop(view)
     found = {
-        "enrolled": view.get("enrolled"),
-        "parked": view.get("parked") and not view["ended_at"],
-        "idle": stop.get("cause") == "idle" or view.get("suspect_of") == "idle",
+        "enrolled": view["enrolled"],
+        "parked": view["parked"] and not view["ended_at"],
+        "idle": stop.get("cause") == "idle" or view["suspect_of"] == "idle",
         "stopping": stop.get("state") == "stopping",
-        "stopped": stop.get("state") == "stopped" and not view.get("parked"),
+        "stopped": stop.get("state") == "stopped" and not view["parked"],
         "stop_failed": stop.get("state") == "failed",
     }
     return [mark for mark, applies in found.items() if applies]
@@ -47,18 +44,18 @@ def style(view: View) -> str:
 
 def only_stops(view: View) -> bool:
     """Tell whether the sweeper's next step is a stop, and not a teardown."""
-    if follows := view.get("suspect_of"):
+    if follows := view["suspect_of"]:
         return bool(follows != "terminate")
-    return view.get("on_expiry") == "stop" and not view["ended_at"]
+    return view["on_expiry"] == "stop" and not view["ended_at"]
 
 
 def would_have(view: View) -> str:
     """Say what enforcing would have done. An intent that has ended since no longer records it."""
-    if view.get("suspect_of"):
+    if view["suspect_of"]:
         return "stopped" if only_stops(view) else "ended"
-    if view.get("on_expiry") == "stop":
+    if view["on_expiry"] == "stop":
         return "stopped"
-    watched = view.get("idleness") or view.get("watched_for_idleness")
+    watched = view["idleness"] if "idleness" in view else view["watched_for_idleness"]
     return "ended or stopped" if watched else "ended"
 
 
@@ -67,12 +64,12 @@ def fates(views: list[View]) -> str:
     return " or ".join(sorted(found, reverse=True))
 
 
-def _on_expiry(view: View) -> str | None:
-    if view.get("enrolled"):
+def _on_expiry(view: View) -> str:
+    if view["enrolled"]:
         return "stop, and never terminate, since it is enrolled by its tag"
-    if view.get("on_expiry") != "stop":
-        return view.get("on_expiry")
-    if view.get("keep_stopped") in (None, "forever"):
+    if view["on_expiry"] != "stop":
+        return "terminate"
+    if view["keep_stopped"] == "forever":
         return "stop, and keep it stopped until someone takes it down"
     return f"stop, and terminate {view['keep_stopped']} later"
 
@@ -91,10 +88,10 @@ def fields(view: View, now: float) -> list[Field]:
 def _hold(view: View, now: float) -> list[Field]:
     if not view["held_by"]:
         return []
-    until = words.moment(view.get("held_until"), now) or "it is released"
+    until = words.moment(view["held_until"], now) or "it is released"
     return [
         ("Held", f"by {words.principal(view['held_by'])}, until {until}"),
-        ("Held because", view.get("hold_reason")),
+        ("Held because", view["hold_reason"]),
     ]
 
 
@@ -112,14 +109,14 @@ def _stop_fields(view: View, now: float) -> list[Field]:
             "Idle stop began" if stop["cause"] == "idle" else "Parked",
             words.moment(stop["since"], now),
         ),
-        ("Stop", (progress.get(stop["state"]) or stop["state"], style(view))),
+        ("Stop", (progress[stop["state"]], style(view))),
         ("Stop error", stop["last_error"]),
         ("Terminates", ends and (f"{ends}, with its disks", "yellow")),
     ]
 
 
 def _idleness(view: View, now: float) -> list[Field]:
-    if not (idleness := view.get("idleness")):
+    if not (idleness := view["idleness"]):
         return []
     checked = words.moment(idleness["checked_at"], now)
     found = f"{_IDLENESS[idleness['idle']]} at {checked}" if checked else "Not checked yet"
@@ -146,6 +143,6 @@ def advice(page: Page, view: View) -> None:
             page.command(command("hold", view["id"], "--for", "7d"))
     elif stop.get("state") == "failed":
         page.heading("leaksweep keeps trying to stop it, and never terminates it instead.")
-        if not view.get("enrolled"):
+        if not view["enrolled"]:
             page.line("To tear it down, with its disks:")
             page.command(command("down", view["id"]))
