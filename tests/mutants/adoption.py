@@ -96,9 +96,9 @@ _GUARDS = [
     ("a hidden group", "_parents", "kind_of(each) is GROUP and", "False and", HIDDEN),
     ("a hidden instance", "_siblings", "if each in real and", "if False and", HIDDEN),
     ("the warm pool", "Groups.describe_whole", "whole=True", "whole=False", WARM),
-    ("a fleet's list", "Fleets.describe_whole", "whole=True", "whole=False", FLEETS),
-    ("a spot fleet's list", "SpotFleets.describe_whole", "whole=True", "whole=False", FLEETS),
-    ("instances that name a fleet", "with_those_tagged", " *naming[each.id]", "", FLEETS),
+    ("a fleet's list", "Fleets.fleets", "fleet, whole)", "fleet, False)", FLEETS),
+    ("a spot fleet's list", "SpotFleets.fleets", "fleet, whole)", "fleet, False)", FLEETS),
+    ("instances that name a fleet", "FleetDriver.describe_whole", "naming[each.id]", "()", FLEETS),
     (
         "instances are tagged first",
         "tag",

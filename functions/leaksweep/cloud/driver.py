@@ -80,6 +80,16 @@ class Driver(Describer):
         raise NotImplementedError(f"the driver of {found.kind.name} cannot look for users")
 
 
+class OneCallDriver(Driver):
+    """The driver of a kind that goes with one call, the first of `deletes`, given only its id."""
+
+    id_parameter: str
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        region.delete(self.deletes[0], permit, **{self.id_parameter: permit.resource.id})
+        return Requested()
+
+
 class BatchDriver(Driver):
     """The driver of a kind that is deleted many at a time. One bad id may fail a whole batch."""
 
@@ -169,13 +179,6 @@ def with_children(parent: Resource, read: Callable[[], Iterable[str]]) -> Resour
         return replace(parent, children=tuple(dict.fromkeys(read())))
     except (ClientError, CallFailed) as error:
         return replace(parent, unread=explain(error))
-
-
-def over_once_empty(fleet: Resource) -> Resource:
-    """A deleted fleet launches nothing, so it is over once it has no instance left to end."""
-    return (
-        replace(fleet, state=DELETED) if fleet.state == DELETING and not fleet.children else fleet
-    )
 
 
 def bears_a_tag(item: Json) -> bool:

@@ -12,7 +12,7 @@ from leaksweep.domain.basics.errors import BadInput
 from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.text import quoted
 from leaksweep.domain.observe.resources import Resource
-from leaksweep.scan.findings import Finding
+from leaksweep.scan.billables import Billable
 from leaksweep.scan.listings import LISTINGS, Listing
 from leaksweep.scan.reading import Failure, Reader
 from leaksweep.scan.signs import SIGNS, Sign
@@ -26,7 +26,7 @@ _PAGE = 200  # Every region may be parsing a page at once, and each instance tak
 @dataclass
 class Inventory:
     nodes: list[Resource] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    billables: list[Billable] = field(default_factory=list)
     persistent: set[str] = field(default_factory=set)  # Spot requests that replace their instance.
     errors: dict[str, Failure] = field(default_factory=dict)  # By what was not read.
 
@@ -63,17 +63,17 @@ def read(reader: Reader, regions: Sequence[str], kinds: Collection[str]) -> dict
         if isinstance(result, Failure):
             found[name].errors[what] = result
         else:
-            (found[name].nodes if what == INSTANCES else found[name].findings).extend(result)
+            (found[name].nodes if what == INSTANCES else found[name].billables).extend(result)
     _look_for_signs(reader, found, INSTANCES in listings)
     for each in found.values():
-        each.persistent = {f.resource.id for f in each.findings if f.kind == "spot-request"}
-        each.findings = [f for f in each.findings if f.leak or f.kind != "spot-request"]
+        each.persistent = {f.resource.id for f in each.billables if f.kind == "spot-request"}
+        each.billables = [f for f in each.billables if f.leak or f.kind != "spot-request"]
         if each.errors.keys() >= listings.keys() and set(kinds) == set(KINDS):
             each.errors = {EVERYTHING: each.errors[INSTANCES]}
     return found
 
 
-def _listed(listing: Listing, kinds: Collection[str], region: Region) -> Iterator[Finding]:
+def _listed(listing: Listing, kinds: Collection[str], region: Region) -> Iterator[Billable]:
     """A resource that moves between pages may be listed twice."""
     seen = set()
     for each in listing.read(region):
@@ -103,7 +103,7 @@ def _shared(pairs: tuple[tuple[str, Any], ...]) -> Mapping[str, Any]:
 
 
 def _look_for_signs(reader: Reader, found: dict[str, Inventory], with_instances: bool) -> None:
-    def look(sign: Sign, suspects: list[Finding], region: Region) -> list[None]:
+    def look(sign: Sign, suspects: list[Billable], region: Region) -> list[None]:
         sign.mark(region, suspects, found[region.name].nodes)
         return []
 
@@ -112,7 +112,7 @@ def _look_for_signs(reader: Reader, found: dict[str, Inventory], with_instances:
         for name, each in found.items()
         for sign in SIGNS
         if not sign.needs_instances or (with_instances and INSTANCES not in each.errors)
-        if (suspects := sign.suspects(each.findings))
+        if (suspects := sign.suspects(each.billables))
     ]
     results = reader.run([(name, partial(look, sign, some)) for name, sign, some in asked])
     for (name, sign, _), result in zip(asked, results, strict=True):

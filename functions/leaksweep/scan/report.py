@@ -71,7 +71,7 @@ def scan_regions(
         views.add(each, groups.pop(name), names, activity.get(name))
         if name in activity and (error := activity[name].error):
             each.errors["metrics"] = Failure(error)
-        each.nodes, each.findings = [], []
+        each.nodes, each.billables = [], []
     unreadable = [
         {"region": name, "what": what, **failure._asdict()}
         for name, each in found.items()

@@ -13,8 +13,8 @@ from leaksweep.domain.observe.resources import Resource
 from leaksweep.scan import clusters
 from leaksweep.scan.belonging import Belonging
 from leaksweep.scan.bill import Cost
+from leaksweep.scan.billables import Billable, machines
 from leaksweep.scan.clusters import Cluster
-from leaksweep.scan.findings import Finding, machines
 from leaksweep.scan.idle import Activity
 from leaksweep.scan.inventory import Inventory
 from leaksweep.scan.lean import lean
@@ -29,19 +29,19 @@ Commands = Callable[[Json], tuple[str, str]]
 def add_fees(found: Inventory, groups: Sequence[Cluster]) -> None:
     """Give each EMR cluster the units of its fee, which its nodes decide."""
     nodes = {each.name: each.nodes for each in groups if each.launcher.name == "EMR"}
-    for each in (each for each in found.findings if each.kind == "emr-cluster"):
+    for each in (each for each in found.billables if each.kind == "emr-cluster"):
         units = emr_cluster.fee(nodes.get(each.resource.name, ()))
         each.resource = replace(each.resource, units=units or None)
 
 
 def price_keys(region: str, found: Inventory) -> set[str]:
     keys = {node.type for node in found.nodes if node.running}
-    keys |= {key for each in found.findings for key in each.resource.units or ()}
+    keys |= {key for each in found.billables for key in each.resource.units or ()}
     return {f"{region}/{key}" for key in keys}
 
 
 def _leftovers(found: Inventory) -> Iterator[Json]:
-    for each in found.findings:
+    for each in found.billables:
         if each.leak and each.kind in _LEFTOVER_KINDS:
             resource = each.resource
             where = {"id": resource.id, "kind": each.kind, "region": resource.region}
@@ -49,7 +49,7 @@ def _leftovers(found: Inventory) -> Iterator[Json]:
 
 
 class _Part(NamedTuple):
-    finding: Finding
+    billable: Billable
     cost: Cost
     owner: str
 
@@ -75,15 +75,15 @@ class Rows:
     ) -> None:
         """Add one region. `adopt_as` yields a name for each cluster in turn."""
         self.leftovers += _leftovers(found)
-        belonging, inside = Belonging(groups, found.findings), defaultdict(list)
-        for finding in found.findings:
-            name, cluster = belonging.place(finding)
+        belonging, inside = Belonging(groups, found.billables), defaultdict(list)
+        for billable in found.billables:
+            name, cluster = belonging.place(billable)
             if cluster:
-                inside[cluster].append(finding)
+                inside[cluster].append(billable)
             else:
-                part = self._part(finding, belonging)
+                part = self._part(billable, belonging)
                 self._add_item(self._add_resource(part, name, ""), part, name)
-        hosts = {each.resource.id for each in found.findings if each.kind == "host"}
+        hosts = {each.resource.id for each in found.billables if each.kind == "host"}
         for cluster in groups:
             parts = [self._part(each, belonging) for each in inside.pop(cluster, ())]
             view, item = self._of_cluster(cluster, parts, found, hosts)
@@ -95,37 +95,37 @@ class Rows:
             self.clusters.append(lean(view))
             self.items.append(lean(item))
 
-    def _part(self, finding: Finding, belonging: Belonging) -> _Part:
-        return _Part(finding, self._cost(finding), belonging.owner(finding))
+    def _part(self, billable: Billable, belonging: Belonging) -> _Part:
+        return _Part(billable, self._cost(billable), belonging.owner(billable))
 
-    def _cost(self, finding: Finding) -> Cost:
-        found = finding.resource
+    def _cost(self, billable: Billable) -> Cost:
+        found = billable.resource
         if found.units is None:
-            return Cost(unpriced=[f"{finding.what}: {finding.no_price}".removesuffix(": ")])
+            return Cost(unpriced=[f"{billable.what}: {billable.no_price}".removesuffix(": ")])
         return Cost.of(found.region, found.units, self.prices)
 
     def _add_resource(self, part: _Part, cluster: str, its_owner: str) -> Json:
-        finding, found = part.finding, part.finding.resource
+        billable, found = part.billable, part.billable.resource
         view = {
             "id": found.id,
-            "kind": finding.kind,
+            "kind": billable.kind,
             "region": found.region,
-            "name": finding.name or None,
+            "name": billable.name or None,
             "cluster": cluster or None,
             "owner": part.owner or its_owner or None,
             "born": _born(found),
-            "what": finding.what,
+            "what": billable.what,
             "usd_per_hour": part.cost.hourly,
             "usd_per_month": part.cost.monthly,
-            "leaks": [finding.leak] if finding.leak else [],
-            "notes": list(finding.notes),
+            "leaks": [billable.leak] if billable.leak else [],
+            "notes": list(billable.notes),
         }
         self.resources.append(lean(view))
         return view
 
     def _add_item(self, view: Json, part: _Part, cluster: str) -> None:
         """Give a resource a row of its own."""
-        own = cluster in ("", view["name"], part.finding.resource.tag)
+        own = cluster in ("", view["name"], part.billable.resource.tag)
         self.items.append(
             {
                 "name": view["name"] or last_part(view["id"]),
@@ -135,7 +135,7 @@ class Rows:
                 "unpriced": part.cost.unpriced,
                 "leaks": view["leaks"],
                 "notes": [*view["notes"], *([] if own else [f"belongs to {cluster}"])],
-                "intents": [tag] if (tag := part.finding.resource.tag) else [],
+                "intents": [tag] if (tag := part.billable.resource.tag) else [],
                 "adopt": None,
             }
         )
@@ -155,7 +155,7 @@ class Rows:
         inside, apart = [nodes], 0
         for part in parts:
             resource = self._add_resource(part, cluster.name, owner)
-            if part.finding.leak or (part.cost.unpriced and has_price):
+            if part.billable.leak or (part.cost.unpriced and has_price):
                 self._add_item(resource, part, cluster.label)
                 apart += 1
             else:

@@ -16,44 +16,44 @@ from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.observe.launchers import identify
 from leaksweep.domain.observe.resources import EMPTY, Resource
 from leaksweep.domain.record.node_managers import eks_clusters
-from leaksweep.scan.findings import Finding
+from leaksweep.scan.billables import Billable
 
 _LISTENERS = Read("elbv2", "DescribeListeners", _balancing.PREFIX)
 _YOUNG = HOUR
 
-Reasons = Iterator[tuple[Finding, str]]
+Reasons = Iterator[tuple[Billable, str]]
 
 
 class Sign(NamedTuple):
     what: str  # Its name among what could not be read.
     kind: str
-    look: Callable[[Region, Sequence[Finding], Sequence[Resource]], Reasons]
+    look: Callable[[Region, Sequence[Billable], Sequence[Resource]], Reasons]
     needs_instances: bool = True
 
-    def suspects(self, findings: Sequence[Finding]) -> list[Finding]:
+    def suspects(self, billables: Sequence[Billable]) -> list[Billable]:
         """What is kept, managed or paid for in advance is there on purpose."""
-        ours = (each for each in findings if each.kind == self.kind)
+        ours = (each for each in billables if each.kind == self.kind)
         return [each for each in ours if not (each.resource.keep or each.resource.untouchable)]
 
-    def mark(self, region: Region, suspects: Sequence[Finding], nodes: Sequence[Resource]) -> None:
-        for finding, reason in self.look(region, suspects, nodes):
-            young = region.clock.now() - (finding.resource.born or 0) < _YOUNG
-            finding.leak = f"{reason} (it is new, and may not be in use yet)" if young else reason
+    def mark(self, region: Region, suspects: Sequence[Billable], nodes: Sequence[Resource]) -> None:
+        for billable, reason in self.look(region, suspects, nodes):
+            young = region.clock.now() - (billable.resource.born or 0) < _YOUNG
+            billable.leak = f"{reason} (it is new, and may not be in use yet)" if young else reason
 
 
-def _empty_hosts(_: Region, hosts: Sequence[Finding], nodes: Sequence[Resource]) -> Reasons:
+def _empty_hosts(_: Region, hosts: Sequence[Billable], nodes: Sequence[Resource]) -> Reasons:
     """A stopped instance may be tied to a host that does not list it."""
     needed = {each for node in nodes for each in node.uses}
     empty = (each for each in hosts if not each.holders and each.resource.id not in needed)
     return ((each, "a dedicated host with no instance") for each in empty)
 
 
-def _unused_reservations(_: Region, found: Sequence[Finding], __: Sequence[Resource]) -> Reasons:
+def _unused_reservations(_: Region, found: Sequence[Billable], __: Sequence[Resource]) -> Reasons:
     unused = (each for each in found if each.resource.state == EMPTY)
     return ((each, "a capacity reservation that no instance uses") for each in unused)
 
 
-def _lone_gateways(region: Region, gateways: Sequence[Finding], _: Sequence[Resource]) -> Reasons:
+def _lone_gateways(region: Region, gateways: Sequence[Billable], _: Sequence[Resource]) -> Reasons:
     """A gateway that no route leads to may be a standby, so only an empty VPC counts."""
     for each in gateways:
         vpc = each.resource.vpc
@@ -64,7 +64,7 @@ def _lone_gateways(region: Region, gateways: Sequence[Finding], _: Sequence[Reso
             yield each, f"a NAT gateway with nothing in {vpc} that could use it"
 
 
-def _idle_balancers(region: Region, found: Sequence[Finding], _: Sequence[Resource]) -> Reasons:
+def _idle_balancers(region: Region, found: Sequence[Billable], _: Sequence[Resource]) -> Reasons:
     """One that has listeners and no target group only redirects, or answers by itself."""
     groups = list(region.items(target_group.DESCRIBE, "TargetGroups"))
     for each in found:
@@ -86,13 +86,13 @@ def _may_serve(region: Region, group: Json) -> bool:
     return bool(has_targets or _balancing.attached_group(region, "TargetGroupARNs", arn))
 
 
-def _idle_classics(region: Region, found: Sequence[Finding], _: Sequence[Resource]) -> Reasons:
+def _idle_classics(region: Region, found: Sequence[Billable], _: Sequence[Resource]) -> Reasons:
     for each in (each for each in found if not each.resource.children):
         if not _balancing.attached_group(region, "LoadBalancerNames", each.resource.name):
             yield each, "a load balancer with no targets"
 
 
-def _empty_eks(region: Region, clusters: Sequence[Finding], nodes: Sequence[Resource]) -> Reasons:
+def _empty_eks(region: Region, clusters: Sequence[Billable], nodes: Sequence[Resource]) -> Reasons:
     """Its nodes may be outside any node group, or be HyperPod's, which EC2 does not list."""
     if empty := [each for each in clusters if each.resource.state == EMPTY]:
         named = {name for n in nodes for name in (*eks_clusters(n.tags), identify(n.tags)[1])}

@@ -44,6 +44,10 @@ class Parts(NamedTuple):
         cluster = f"{arn.rpartition(':')[0]}:cluster/{item['clusterName']}"
         return resource(region, arn, item, name=item[f"{self.noun}Name"], part_of=cluster, **facts)
 
+    def names(self, part: Resource) -> dict[str, str]:
+        """Return the parameters of a call about this part."""
+        return {"clusterName": part.id.split("/")[1], f"{self.noun}Name": part.name}
+
     def _named(self, region: Region, cluster: str, name: str) -> Json | None:
         names = {"clusterName": cluster, f"{self.noun}Name": name}
         reply = unless_missing(region.read, self.describe_call, **names)
@@ -71,7 +75,3 @@ def resource(region: Region, arn: str, item: Json, **facts: Any) -> Resource:
         busy=_BUSY.get(item["status"], ""),
         **facts,
     )
-
-
-def cluster_name(part: Resource) -> str:
-    return part.id.split("/")[1]

@@ -87,17 +87,10 @@ class Jobs(Driver, ServiceSource):
             or item.get("ProcessingResources", {}).get("ClusterConfig", {})
         )
         size, count = machines.get("InstanceType", ""), machines.get("InstanceCount", 1)
-        return Resource(
-            arn,
-            region.name,
-            self._state(item),
-            tags,
-            item["CreationTime"].timestamp(),
-            type=size,
-            name=item[f"{self.family.noun}Name"],
-            part_of=next(iter(_starters(item)), "") if self._price else "",
-            units={f"sagemaker-{self._price}:{size}": count} if size else None,
-        )
+        units = {f"sagemaker-{self._price}:{size}": count} if size else None
+        whole = next(iter(_starters(item)), "") if self._price else ""
+        facts = {"type": size, "part_of": whole, "units": units}
+        return self.family.resource(region, arn, item, tags, self._state(item), **facts)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         region.delete(self.deletes[0], permit, **{f"{self.family.noun}Name": permit.resource.name})

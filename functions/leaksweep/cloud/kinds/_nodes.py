@@ -1,8 +1,7 @@
 """Finds the instances that a fleet or another service runs, by a tag that AWS puts on them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from leaksweep.cloud import sources
 from leaksweep.cloud.kinds import instance
@@ -17,15 +16,6 @@ def tagged_with(region: Region, key: str, values: Sequence[str]) -> list[Resourc
     found = {each.id: each for each in instance.matching(region, f"tag:{key}", values)}
     missed = [each for _, each in sources.instances_with(region, key, values) if each not in found]
     return [*found.values(), *instance.matching(region, "instance-id", missed)]
-
-
-def with_those_tagged(region: Region, key: str, fleets: Sequence[Resource]) -> Iterator[Resource]:
-    """Add the instances that name each fleet. Its own list has only those that are running."""
-    naming = defaultdict(list)
-    for node in tagged_with(region, key, [each.id for each in fleets]):
-        naming[node.tags.get(key)].append(node.id)
-    for each in fleets:
-        yield replace(each, children=tuple(dict.fromkeys((*each.children, *naming[each.id]))))
 
 
 def running_types(nodes: Iterable[Resource]) -> Counter[str]:

@@ -13,6 +13,7 @@ from botocore.exceptions import ClientError
 from leaksweep.cloud.calls import Json, Read, code_of, is_missing, last_part, tags_of
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import TagsById
+from leaksweep.domain.observe.resources import Resource
 
 TAGS = Read("sagemaker", "ListTags")
 # Most of SageMaker's errors have one code, so only their words say that something is not there.
@@ -61,6 +62,12 @@ class Family:
                 item = self._named(region, name)
             if item and (found := self._tags(region, arn, item[f"{self.noun}Name"])) is not None:
                 yield arn, item, found
+
+    def resource(
+        self, region: Region, arn: str, item: Json, tags: dict[str, str], state: str, **facts: Any
+    ) -> Resource:
+        born, name = item["CreationTime"].timestamp(), item[f"{self.noun}Name"]
+        return Resource(arn, region.name, state, tags, born, name=name, **facts)
 
     def _named(self, region: Region, name: str) -> Json | None:
         return read(region, self.describe_call, **{f"{self.noun}Name": name})

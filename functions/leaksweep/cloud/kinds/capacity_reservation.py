@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Json, Read
-from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.driver import OneCallDriver, resource
 from leaksweep.cloud.kinds import _plans, instance
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.text import count
-from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, Resource
-from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeCapacityReservations")
 CANCEL = Delete("ec2", "CancelCapacityReservation")
@@ -18,9 +16,10 @@ _OVER = ("expired", "cancelled", "failed", "payment-failed", "unsupported")
 _UNCOMMITTED = ("assessing", "delayed")  # A future reservation that EC2 cancels at no charge.
 
 
-class CapacityReservations(Driver):
+class CapacityReservations(OneCallDriver):
     reads = (DESCRIBE, instance.DESCRIBE, *_plans.READS)
     deletes = (CANCEL,)
+    id_parameter = "CapacityReservationId"
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for item in _items(region, ids):
@@ -33,10 +32,6 @@ class CapacityReservations(Driver):
             or _occupants(region, found.id)
             or _plans.user(region, found)
         )
-
-    def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(CANCEL, permit, CapacityReservationId=permit.resource.id)
-        return Requested()
 
 
 def from_item(region: Region, item: Json) -> Resource:

@@ -31,13 +31,13 @@ class EksClusters(Driver, ServiceSource):
 
     def tags_by_id(self, region: Region, since: float) -> TagsById:
         names = [str(name) for name in region.items(LIST, "clusters")]
-        for item in filter(None, (_cluster(region, name) for name in names)):
+        for item in filter(None, (named(region, name) for name in names)):
             yield item["arn"], item.get("tags") or {}
         yield from ((part.id, part.tags) for name in names for part in _parts(region, name))
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for arn in ids:
-            if item := _cluster(region, last_part(arn)):
+            if item := named(region, last_part(arn)):
                 found = from_item(region, arn, item)
                 automatic = item.get("computeConfig", {}).get("enabled", False)
                 yield _with_relatives(region, found, automatic) if found.tag else found
@@ -68,7 +68,7 @@ def from_item(region: Region, arn: str, item: Json) -> Resource:
     )
 
 
-def _cluster(region: Region, name: str) -> Json | None:
+def named(region: Region, name: str) -> Json | None:
     reply = unless_missing(region.read, DESCRIBE, name=name)
     return reply["cluster"] if reply else None
 

@@ -22,9 +22,7 @@ class FargateProfiles(Driver):
             yield _eks.PROFILES.resource(region, item)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
-        found = permit.resource
-        names = {"clusterName": _eks.cluster_name(found), "fargateProfileName": found.name}
-        return delete_or_wait(region, DELETE, permit, **names)
+        return delete_or_wait(region, DELETE, permit, **_eks.PROFILES.names(permit.resource))
 
 
 DRIVER = FargateProfiles()

@@ -34,9 +34,7 @@ class NodeGroups(Driver):
             )
 
     def advance(self, region: Region, permit: Permit) -> Progress:
-        found = permit.resource
-        names = {"clusterName": _eks.cluster_name(found), "nodegroupName": found.name}
-        return delete_or_wait(region, DELETE, permit, **names)
+        return delete_or_wait(region, DELETE, permit, **_eks.NODE_GROUPS.names(permit.resource))
 
 
 DRIVER = NodeGroups()

@@ -5,17 +5,12 @@ from functools import partial
 
 from leaksweep.cloud import sources
 from leaksweep.cloud.calls import Delete, Json, Read
-from leaksweep.cloud.driver import (
-    Driver,
-    bears_a_tag,
-    over_once_empty,
-    refusal,
-    resource,
-    with_children,
-)
+from leaksweep.cloud.driver import bears_a_tag, refusal, resource, with_children
 from leaksweep.cloud.kinds import _nodes, instance
+from leaksweep.cloud.kinds._fleets import FleetDriver
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.kinds import GROUP, kind_of
+from leaksweep.domain.observe.launchers import FLEET_TAG
 from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, DOWN, Resource
 from leaksweep.domain.safety import Permit
@@ -32,18 +27,12 @@ _STATES = {
 _SPLITS = 6  # Enough halvings to find one unknown id in a full list.
 
 
-class Fleets(Driver):
+class Fleets(FleetDriver):
     reads = (DESCRIBE, DESCRIBE_INSTANCES, *_nodes.READS)
     deletes = (DELETE,)
+    node_tag = FLEET_TAG
 
-    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        return self._describe(region, ids, whole=False)
-
-    def describe_whole(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        fleets = list(self._describe(region, ids, whole=True))
-        return _nodes.with_those_tagged(region, "aws:ec2:fleet-id", fleets)
-
-    def _describe(self, region: Region, ids: Sequence[str], whole: bool) -> Iterator[Resource]:
+    def fleets(self, region: Region, ids: Sequence[str], whole: bool) -> Iterator[Resource]:
         fleets = _fleets(region, ids)
         ending = [i for each in fleets if _state(each) == DELETING for i in _launched(each)]
         shown = instance.matching(region, "instance-id", ending)
@@ -62,7 +51,7 @@ class Fleets(Driver):
                 # A "request" fleet replaces nothing, and its first instances may be yet to come.
                 respawns=state == ACTIVE and fleet.get("Type", "maintain") == "maintain",
             )
-            yield over_once_empty(with_children(found, partial(_children, region, fleet, whole)))
+            yield with_children(found, partial(_children, region, fleet, whole))
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         reply = region.delete(
@@ -94,7 +83,7 @@ def _only_parents(region: Region, ids: Sequence[str]) -> list[str]:
     """Return the fleets that have an instance to which neither a tag nor a group would lead."""
     parents = {
         parent
-        for each in instance.matching(region, "tag:aws:ec2:fleet-id", ids)
+        for each in instance.matching(region, f"tag:{FLEET_TAG}", ids)
         if each.tag is None and GROUP not in map(kind_of, each.parents)
         for parent in each.parents
     }

@@ -8,7 +8,7 @@ from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import Tagged
 from leaksweep.domain.basics.kinds import group_id
 from leaksweep.domain.basics.names import INTENT_TAG
-from leaksweep.domain.observe.launchers import GROUP_TAG
+from leaksweep.domain.observe.launchers import FLEET_TAGS, GROUP_TAG
 from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.safety import Permit, StopPermit
@@ -87,8 +87,7 @@ def _instance(region: Region, item: Json, reservation: str) -> Resource:
     group = tags.get(GROUP_TAG)
     parents = (
         group and group_id(region.name, group),
-        tags.get("aws:ec2:fleet-id"),
-        tags.get("aws:ec2spot:fleet-request-id"),
+        *map(tags.get, FLEET_TAGS),
         item.get("SpotInstanceRequestId"),
     )
     attachments = {

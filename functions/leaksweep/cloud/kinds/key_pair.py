@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Read
-from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.driver import OneCallDriver, resource
 from leaksweep.cloud.kinds import _plans, instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, Resource
-from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeKeyPairs")
 DELETE = Delete("ec2", "DeleteKeyPair")
 
 
-class KeyPairs(Driver):
+class KeyPairs(OneCallDriver):
     reads = (DESCRIBE, instance.DESCRIBE, *_plans.READS)
     deletes = (DELETE,)
+    id_parameter = "KeyPairId"
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for key in region.by_filter(DESCRIBE, "KeyPairs", "key-pair-id", ids):
@@ -25,10 +24,6 @@ class KeyPairs(Driver):
 
     def user(self, region: Region, found: Resource) -> str | None:
         return instance.first_with(region, "key-name", found.name) or _plans.user(region, found)
-
-    def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(DELETE, permit, KeyPairId=permit.resource.id)
-        return Requested()
 
 
 DRIVER = KeyPairs()

@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Read
-from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.driver import OneCallDriver, resource
 from leaksweep.cloud.kinds import _plans, instance
 from leaksweep.cloud.region import Region
-from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, Resource
-from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeLaunchTemplates")
 DELETE = Delete("ec2", "DeleteLaunchTemplate")
 
 
-class LaunchTemplates(Driver):
+class LaunchTemplates(OneCallDriver):
     reads = (DESCRIBE, instance.DESCRIBE, *_plans.OWN_READS)
     deletes = (DELETE,)
+    id_parameter = "LaunchTemplateId"
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for item in region.by_id(DESCRIBE, "LaunchTemplates", "LaunchTemplateIds", ids):
@@ -26,10 +25,6 @@ class LaunchTemplates(Driver):
     def user(self, region: Region, found: Resource) -> str | None:
         launched = instance.first_with(region, "tag:aws:ec2launchtemplate:id", found.id)
         return launched or _plans.direct_user(region, found)
-
-    def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(DELETE, permit, LaunchTemplateId=permit.resource.id)
-        return Requested()
 
 
 DRIVER = LaunchTemplates()

@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Json
-from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.driver import OneCallDriver, resource
 from leaksweep.cloud.kinds import _network
 from leaksweep.cloud.region import Region
-from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, Resource
-from leaksweep.domain.safety import Permit
 
 DELETE = Delete("ec2", "DeleteNatGateway")
 _STATES = {"deleting": DELETING, "deleted": DELETED, "failed": DELETED}  # AWS removes a failed one.
 
 
-class NatGateways(Driver):
+class NatGateways(OneCallDriver):
     reads = _network.READS
     deletes = (DELETE,)
+    id_parameter = "NatGatewayId"
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for item in _network.nat_gateways(region, "nat-gateway-id", ids):
@@ -26,10 +25,6 @@ class NatGateways(Driver):
         return _network.user(
             region, found.vpc, found.id, lambda table: _network.routes_to(table, found.id)
         )
-
-    def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(DELETE, permit, NatGatewayId=permit.resource.id)
-        return Requested()
 
 
 def from_item(region: Region, item: Json) -> Resource:

@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Read
-from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.driver import OneCallDriver, resource
 from leaksweep.cloud.kinds import _plans
 from leaksweep.cloud.region import Region
-from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, IN_USE, Resource
-from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeNetworkInterfaces")
 DELETE = Delete("ec2", "DeleteNetworkInterface")
 
 
-class NetworkInterfaces(Driver):
+class NetworkInterfaces(OneCallDriver):
     reads = (DESCRIBE, *_plans.READS)
     deletes = (DELETE,)
+    id_parameter = "NetworkInterfaceId"
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for item in region.by_filter(DESCRIBE, "NetworkInterfaces", "network-interface-id", ids):
@@ -30,10 +29,6 @@ class NetworkInterfaces(Driver):
 
     def user(self, region: Region, found: Resource) -> str | None:
         return _plans.user(region, found)
-
-    def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(DELETE, permit, NetworkInterfaceId=permit.resource.id)
-        return Requested()
 
 
 DRIVER = NetworkInterfaces()

@@ -23,16 +23,10 @@ class Components(Driver):
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for arn, item, tags in FAMILY.described(region, ids):
             status = item.get("InferenceComponentStatus")
-            yield Resource(
-                arn,
-                region.name,
-                DELETING if status == "Deleting" else ACTIVE,
-                tags,
-                item["CreationTime"].timestamp(),
-                name=item["InferenceComponentName"],
-                part_of=item["EndpointArn"],
-                busy=f"its status is {status}" if status in ("Creating", "Updating") else "",
-            )
+            state = DELETING if status == "Deleting" else ACTIVE
+            busy = f"its status is {status}" if status in ("Creating", "Updating") else ""
+            facts = {"part_of": item["EndpointArn"], "busy": busy}
+            yield FAMILY.resource(region, arn, item, tags, state, **facts)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         return delete_or_wait(region, DELETE, permit, InferenceComponentName=permit.resource.name)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Json, Read
 from leaksweep.cloud.driver import Driver, delete_or_wait
-from leaksweep.cloud.kinds import _sagemaker
+from leaksweep.cloud.kinds import _sagemaker, sagemaker_component
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
 from leaksweep.domain.observe.outcomes import Progress, Working
@@ -16,13 +16,12 @@ LIST = Read("sagemaker", "ListEndpoints")
 DESCRIBE = Read("sagemaker", "DescribeEndpoint")
 FAMILY = _sagemaker.Family("Endpoint", LIST, "Endpoints", DESCRIBE)
 _CONFIG = Read("sagemaker", "DescribeEndpointConfig")
-_COMPONENTS = Read("sagemaker", "ListInferenceComponents")
 DELETE = Delete("sagemaker", "DeleteEndpoint")
 _BUSY = ("Creating", "Updating", "SystemUpdating", "RollingBack")
 
 
 class Endpoints(Driver, ServiceSource):
-    reads = (*FAMILY.reads, _CONFIG, _COMPONENTS)
+    reads = (*FAMILY.reads, _CONFIG, sagemaker_component.LIST)
     deletes = (DELETE,)
 
     def tags_by_id(self, region: Region, since: float) -> TagsById:
@@ -46,14 +45,13 @@ def _endpoint(region: Region, arn: str, item: Json, tags: dict[str, str]) -> Res
     variants = config["ProductionVariants"] if config else []
     # Only an endpoint whose variants name no model can have components.
     plain = variants and all(each.get("ModelName") for each in variants)
-    return Resource(
+    return FAMILY.resource(
+        region,
         arn,
-        region.name,
-        DELETING if status == "Deleting" else ACTIVE,
+        item,
         tags,
-        item["CreationTime"].timestamp(),
+        DELETING if status == "Deleting" else ACTIVE,
         type=variants[0].get("InstanceType", "") if variants else "",
-        name=name,
         parts=() if plain else _components(region, name),
         busy=f"its status is {status}" if status in _BUSY else "",
         units=_units(item, variants),
@@ -61,7 +59,7 @@ def _endpoint(region: Region, arn: str, item: Json, tags: dict[str, str]) -> Res
 
 
 def _components(region: Region, name: str) -> tuple[str, ...]:
-    listed = region.items(_COMPONENTS, "InferenceComponents", EndpointNameEquals=name)
+    listed = region.items(sagemaker_component.LIST, "InferenceComponents", EndpointNameEquals=name)
     return tuple(each["InferenceComponentArn"] for each in listed)
 
 

@@ -36,14 +36,13 @@ class Notebooks(Driver, ServiceSource):
 def from_item(region: Region, arn: str, item: Json, tags: dict[str, str]) -> Resource:
     status, size = item["NotebookInstanceStatus"], item.get("InstanceType", "")
     state = _STATES.get(status, ACTIVE)
-    return Resource(
+    return FAMILY.resource(
+        region,
         arn,
-        region.name,
-        state,
+        item,
         tags,
-        item["CreationTime"].timestamp(),
+        state,
         type=size,
-        name=item["NotebookInstanceName"],
         untouchable="is stopped, and keeps its disk" if state == STOPPED else None,
         busy="" if status == "InService" else f"its status is {status}",
         units=None if state == STOPPED else {f"sagemaker-notebook:{size}": 1},

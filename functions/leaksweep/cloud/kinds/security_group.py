@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Json, Read, naming
-from leaksweep.cloud.driver import TiedDriver, resource
+from leaksweep.cloud.driver import OneCallDriver, TiedDriver, resource
 from leaksweep.cloud.kinds import _plans, instance, network_interface
 from leaksweep.cloud.region import Region
-from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, TERMINATED, Resource
 from leaksweep.domain.safety import Permit
 
@@ -20,9 +19,10 @@ _PORTS = ("IpProtocol", "FromPort", "ToPort")
 _RULE_FILTERS = ("ip-permission.group-id", "egress.ip-permission.group-id")
 
 
-class SecurityGroups(TiedDriver):
+class SecurityGroups(OneCallDriver, TiedDriver):
     reads = (DESCRIBE, instance.DESCRIBE, network_interface.DESCRIBE, *_plans.READS)
     deletes = (DELETE, *_REVOKES.values())
+    id_parameter = "GroupId"
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for group in region.by_filter(DESCRIBE, "SecurityGroups", "group-id", ids):
@@ -53,10 +53,6 @@ class SecurityGroups(TiedDriver):
                     permits = (others[each] for each in ids)
                     with naming(revoke):
                         deleter.delete(revoke, permit, *permits, GroupId=own, IpPermissions=rules)
-
-    def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(DELETE, permit, GroupId=permit.resource.id)
-        return Requested()
 
 
 def _interfaces(region: Region, group_id: str) -> Iterator[str]:

@@ -4,16 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from leaksweep.cloud.calls import Delete, Json, Read
-from leaksweep.cloud.driver import (
-    Driver,
-    bears_a_tag,
-    over_once_empty,
-    refusal,
-    resource,
-    with_children,
-)
+from leaksweep.cloud.driver import bears_a_tag, refusal, resource, with_children
 from leaksweep.cloud.kinds import _nodes
+from leaksweep.cloud.kinds._fleets import FleetDriver
 from leaksweep.cloud.region import Region
+from leaksweep.domain.observe.launchers import SPOT_FLEET_TAG
 from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, Resource
 from leaksweep.domain.safety import Permit
@@ -29,18 +24,12 @@ _STATES = {
 }
 
 
-class SpotFleets(Driver):
+class SpotFleets(FleetDriver):
     reads = (DESCRIBE, DESCRIBE_INSTANCES, *_nodes.READS)
     deletes = (CANCEL,)
+    node_tag = SPOT_FLEET_TAG
 
-    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        return self._describe(region, ids, whole=False)
-
-    def describe_whole(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        fleets = list(self._describe(region, ids, whole=True))
-        return _nodes.with_those_tagged(region, "aws:ec2spot:fleet-request-id", fleets)
-
-    def _describe(self, region: Region, ids: Sequence[str], whole: bool) -> Iterator[Resource]:
+    def fleets(self, region: Region, ids: Sequence[str], whole: bool) -> Iterator[Resource]:
         for fleet in region.by_id(DESCRIBE, "SpotFleetRequestConfigs", "SpotFleetRequestIds", ids):
             state = _STATES.get(fleet["SpotFleetRequestState"], ACTIVE)
             maintains = fleet["SpotFleetRequestConfig"].get("Type", "maintain") == "maintain"
@@ -52,7 +41,7 @@ class SpotFleets(Driver):
                 fleet.get("CreateTime"),
                 respawns=state == ACTIVE and maintains,
             )
-            yield over_once_empty(with_children(found, partial(_children, region, fleet, whole)))
+            yield with_children(found, partial(_children, region, fleet, whole))
 
     def advance(self, region: Region, permit: Permit) -> Progress:
         reply = region.delete(

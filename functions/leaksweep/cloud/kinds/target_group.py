@@ -4,20 +4,19 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from leaksweep.cloud.calls import Delete, Json, Read, unless_missing
-from leaksweep.cloud.driver import Driver
+from leaksweep.cloud.driver import OneCallDriver
 from leaksweep.cloud.kinds import _balancing
 from leaksweep.cloud.region import Region
-from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, Resource
-from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("elbv2", "DescribeTargetGroups", _balancing.PREFIX)
 DELETE = Delete("elbv2", "DeleteTargetGroup", _balancing.PREFIX)
 
 
-class TargetGroups(Driver):
+class TargetGroups(OneCallDriver):
     reads = (DESCRIBE, _balancing.TAGS, *_balancing.TARGET_READS)
     deletes = (DELETE,)
+    id_parameter = "TargetGroupArn"
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for arn, tags in _balancing.tags(region, _balancing.TAGS, ids).items():
@@ -29,10 +28,6 @@ class TargetGroups(Driver):
             raise LookupError("AWS no longer shows it")
         balancers = _balancing.existing(region, group.get("LoadBalancerArns", ()))
         return next(chain(balancers, _balancing.target_users(region, group)), None)
-
-    def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(DELETE, permit, TargetGroupArn=permit.resource.id)
-        return Requested()
 
 
 def _group(region: Region, arn: str) -> Json | None:

@@ -3,28 +3,23 @@
 from collections.abc import Iterator, Sequence
 
 from leaksweep.cloud.calls import Delete, Json, Read
-from leaksweep.cloud.driver import Driver, resource
+from leaksweep.cloud.driver import OneCallDriver, resource
 from leaksweep.cloud.region import Region
-from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, IN_USE, Resource
-from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeVolumes")
 DELETE = Delete("ec2", "DeleteVolume")
 _STATES = {"available": ACTIVE, "error": ACTIVE, "deleting": DELETING, "deleted": DELETED}
 
 
-class Volumes(Driver):
+class Volumes(OneCallDriver):
     reads = (DESCRIBE,)
     deletes = (DELETE,)
+    id_parameter = "VolumeId"
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         for volume in region.by_filter(DESCRIBE, "Volumes", "volume-id", ids):
             yield from_item(region, volume)
-
-    def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(DELETE, permit, VolumeId=permit.resource.id)
-        return Requested()
 
 
 def from_item(region: Region, volume: Json) -> Resource:

@@ -8,7 +8,8 @@ from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.observe.resources import Resource
 
 GROUP_TAG = "aws:autoscaling:groupName"
-FLEET_TAGS = ("aws:ec2:fleet-id", "aws:ec2spot:fleet-request-id")
+FLEET_TAG, SPOT_FLEET_TAG = "aws:ec2:fleet-id", "aws:ec2spot:fleet-request-id"
+FLEET_TAGS = (FLEET_TAG, SPOT_FLEET_TAG)
 
 
 class Launcher(NamedTuple):

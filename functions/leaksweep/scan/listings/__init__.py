@@ -9,14 +9,14 @@ from functools import partial
 from typing import NamedTuple
 
 from leaksweep.cloud.region import Region
-from leaksweep.scan.findings import Finding
+from leaksweep.scan.billables import Billable
 from leaksweep.scan.listings import compute, data, ec2, ecs, network
 
 
 class Listing(NamedTuple):
     what: str  # Its name among what could not be read.
     kinds: tuple[str, ...]
-    read: Callable[[Region], Iterable[Finding]]
+    read: Callable[[Region], Iterable[Billable]]
 
 
 def _jobs(word: str, noun: str = "") -> Listing:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leaksweep.cloud.calls import Json, unless_missing
+from leaksweep.cloud.calls import Json
 from leaksweep.cloud.kinds import (
     _eks,
     _jobs,
@@ -16,18 +16,18 @@ from leaksweep.cloud.kinds import (
 )
 from leaksweep.cloud.region import Region
 from leaksweep.domain.observe.resources import DOWN, EMPTY, STOPPED, Resource
-from leaksweep.scan.findings import Finding, machines
+from leaksweep.scan.billables import Billable, machines
 from leaksweep.scan.listings import _account
 
 
-def eks(region: Region) -> Iterator[Finding]:
+def eks(region: Region) -> Iterator[Billable]:
     """A cluster's price is that of its control plane. Its nodes are listed as instances."""
     for name in list(region.items(eks_cluster.LIST, "clusters")):
-        if reply := unless_missing(region.read, eks_cluster.DESCRIBE, name=name):
-            yield from _eks_cluster(region, reply["cluster"])
+        if item := eks_cluster.named(region, str(name)):
+            yield from _eks_cluster(region, item)
 
 
-def _eks_cluster(region: Region, item: Json) -> Iterator[Finding]:
+def _eks_cluster(region: Region, item: Json) -> Iterator[Billable]:
     found = eks_cluster.from_item(region, item["arn"], item)
     if found.state in DOWN:
         return
@@ -37,15 +37,15 @@ def _eks_cluster(region: Region, item: Json) -> Iterator[Finding]:
     elsewhere = item.get("remoteNetworkConfig") or item.get("outpostConfig")
     if not (profiles or has_groups or automatic or elsewhere or found.busy):
         found = replace(found, state=EMPTY)
-    yield Finding(found, "eks-cluster", "EKS control plane")
+    yield Billable(found, "eks-cluster", "EKS control plane")
     for profile in (_eks.PROFILES.resource(region, each) for each in profiles):
         if profile.state not in DOWN:
             why = "only Kubernetes knows which pods run on Fargate"
             what = "EKS Fargate profile"
-            yield Finding(profile, "eks-fargate-profile", what, (found.id,), no_price=why)
+            yield Billable(profile, "eks-fargate-profile", what, (found.id,), no_price=why)
 
 
-def emr(region: Region) -> Iterator[Finding]:
+def emr(region: Region) -> Iterator[Billable]:
     """A cluster's fee depends on its nodes, so it gets its units once the instances are known."""
     for each in region.items(emr_cluster.LIST, "Clusters", ClusterStates=emr_cluster.RUNNING):
         item = region.read(emr_cluster.DESCRIBE, ClusterId=each["Id"])["Cluster"]
@@ -55,44 +55,44 @@ def emr(region: Region) -> Iterator[Finding]:
         # An emulator may list a cluster in every region, and it must count once.
         if found.state not in DOWN and arn.split(":")[3] == region.name:
             why = "its fee depends on its nodes, and none was seen running"
-            yield Finding(found, "emr-cluster", "EMR fee", no_price=why)
+            yield Billable(found, "emr-cluster", "EMR fee", no_price=why)
 
 
-def endpoints(region: Region) -> Iterator[Finding]:
+def endpoints(region: Region) -> Iterator[Billable]:
     listed = sagemaker_endpoint.FAMILY.listed(region)
     arns = [each["EndpointArn"] for each in listed if each["EndpointStatus"] != "Failed"]
     why = "it is serverless, or its configuration was deleted"
     return _on_machines(sagemaker_endpoint.DRIVER.describe(region, arns), "endpoint", why)
 
 
-def jobs(kind: str, noun: str, region: Region) -> Iterator[Finding]:
+def jobs(kind: str, noun: str, region: Region) -> Iterator[Billable]:
     driver = _jobs.DRIVERS[kind]
     arns = [each[f"{driver.family.noun}Arn"] for each in driver.running(region)]
     found = (driver.from_item(region, *each) for each in driver.family.described(region, arns))
     return _on_machines(found, noun, "it has no single instance type")
 
 
-def apps(region: Region) -> Iterator[Finding]:
+def apps(region: Region) -> Iterator[Billable]:
     listed = list(sagemaker_app.listed(region))
     for found in (each for names in listed for each in sagemaker_app.described(region, names)):
         if found.state not in DOWN and found.units != {}:
             what = f"{found.type} Studio app".strip()
-            yield Finding(found, "sagemaker-app", what, no_price="it shows no instance type")
+            yield Billable(found, "sagemaker-app", what, no_price="it shows no instance type")
 
 
-def hyperpods(region: Region) -> Iterator[Finding]:
+def hyperpods(region: Region) -> Iterator[Billable]:
     listed = region.items(hyperpod_cluster.LIST, "ClusterSummaries")
     found = hyperpod_cluster.DRIVER.from_summaries(region, listed)
     return _on_machines(found, "HyperPod cluster", "it shows no instance group")
 
 
-def _on_machines(resources: Iterator[Resource], noun: str, no_price: str) -> Iterator[Finding]:
+def _on_machines(resources: Iterator[Resource], noun: str, no_price: str) -> Iterator[Billable]:
     for found in (each for each in resources if each.state not in DOWN):
         what = machines(found.units) if found.units else f"SageMaker {noun}"
-        yield Finding(found, found.kind.name, what, no_price=no_price)
+        yield Billable(found, found.kind.name, what, no_price=no_price)
 
 
-def notebooks(region: Region) -> Iterator[Finding]:
+def notebooks(region: Region) -> Iterator[Billable]:
     """A notebook's disk bills even while it is stopped."""
     arns = [each["NotebookInstanceArn"] for each in sagemaker_notebook.FAMILY.listed(region)]
     for arn, item, tags in sagemaker_notebook.FAMILY.described(region, arns):
@@ -102,4 +102,4 @@ def notebooks(region: Region) -> Iterator[Finding]:
         if size := item.get("VolumeSizeInGB"):
             found = replace(found, units={**(found.units or {}), "notebook-storage:": size})
         what = f"{'stopped ' * (found.state == STOPPED)}{found.type} notebook"
-        yield Finding(found, "sagemaker-notebook", what, no_price="its disk shows no size")
+        yield Billable(found, "sagemaker-notebook", what, no_price="its disk shows no size")

@@ -7,7 +7,7 @@ from leaksweep.cloud.calls import Json, last_part
 from leaksweep.cloud.kinds import efs_file_system, fsx_file_system, rds_cluster, rds_instance
 from leaksweep.cloud.region import Region
 from leaksweep.domain.observe.resources import DOWN
-from leaksweep.scan.findings import Finding
+from leaksweep.scan.billables import Billable
 
 _GIB = 2**30
 _SHARED_STORAGE = ("aurora", "docdb", "neptune")  # Engines whose cluster holds the storage.
@@ -22,7 +22,7 @@ _FSX_ZONES = {
 }
 
 
-def databases(region: Region) -> Iterator[Finding]:
+def databases(region: Region) -> Iterator[Billable]:
     """A stopped one pays only for its storage."""
     for item in region.items(rds_instance.DESCRIBE, "DBInstances"):
         found = rds_instance.DRIVER.resource(region, item["DBInstanceArn"], item)
@@ -36,25 +36,25 @@ def databases(region: Region) -> Iterator[Finding]:
             units[f"database-storage:{item.get('StorageType', '')},{zones}"] = size
             what += f", {size} GiB"
         found = replace(found, name=last_part(found.id), units=units)
-        yield Finding(found, "rds-instance", what, (found.part_of,) if found.part_of else ())
+        yield Billable(found, "rds-instance", what, (found.part_of,) if found.part_of else ())
 
 
-def database_clusters(region: Region) -> Iterator[Finding]:
+def database_clusters(region: Region) -> Iterator[Billable]:
     """Any other cluster costs only what its instances do."""
     for item in region.items(rds_cluster.DESCRIBE, "DBClusters"):
         found = rds_cluster.DRIVER.resource(region, item["DBClusterArn"], item)
         if found.state not in DOWN and found.type.startswith(_SHARED_STORAGE):
             why = "its storage and I/O are billed by use"
             named = replace(found, name=last_part(found.id))
-            yield Finding(named, "rds-cluster", f"{found.type} storage", no_price=why)
+            yield Billable(named, "rds-cluster", f"{found.type} storage", no_price=why)
 
 
-def efs(region: Region) -> Iterator[Finding]:
+def efs(region: Region) -> Iterator[Billable]:
     for item in region.items(efs_file_system.DESCRIBE, "FileSystems"):
         found = efs_file_system.DRIVER.resource(region, item["FileSystemArn"], item)
         if found.state not in DOWN:
             what = f"{item['SizeInBytes']['Value'] / _GIB:,.0f} GiB EFS"
-            yield Finding(replace(found, units=_efs_units(item)), "efs-file-system", what)
+            yield Billable(replace(found, units=_efs_units(item)), "efs-file-system", what)
 
 
 def _efs_units(item: Json) -> dict[str, float]:
@@ -72,12 +72,12 @@ def _efs_units(item: Json) -> dict[str, float]:
     return {key: amount for key, amount in units.items() if amount > 0}
 
 
-def fsx(region: Region) -> Iterator[Finding]:
+def fsx(region: Region) -> Iterator[Billable]:
     for item in region.items(fsx_file_system.DESCRIBE, "FileSystems"):
         found = fsx_file_system.DRIVER.resource(region, item["ResourceARN"], item)
         if found.state not in DOWN and item.get("Lifecycle") != "FAILED":
             size = f"{item['StorageCapacity']:,} GiB " if item.get("StorageCapacity") else ""
-            yield Finding(
+            yield Billable(
                 replace(found, units=_fsx_units(item) if size else None),
                 "fsx-file-system",
                 f"{size}FSx for {_FSX_TYPES.get(found.type, found.type)}",

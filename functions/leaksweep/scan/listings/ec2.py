@@ -8,7 +8,7 @@ from leaksweep.cloud.kinds import address, capacity_reservation, host, spot_requ
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.names import KEEP_TAG
 from leaksweep.domain.observe.resources import DOWN, EMPTY, Resource
-from leaksweep.scan.findings import Finding
+from leaksweep.scan.billables import Billable
 from leaksweep.scan.listings import _account
 
 # The IOPS at which each price of a volume type starts and ends.
@@ -20,7 +20,7 @@ _IOPS_TIERS = {
 _FREE_THROUGHPUT = 125  # MiB a second, on gp3.
 
 
-def spot_requests(region: Region) -> Iterator[Finding]:
+def spot_requests(region: Region) -> Iterator[Billable]:
     """Yield the persistent ones. They cost nothing, but they launch instances."""
     wanted = filters({"state": spot_request.ACTIVE_STATES})
     key = "SpotInstanceRequests"
@@ -29,10 +29,10 @@ def spot_requests(region: Region) -> Iterator[Finding]:
         if found.respawns:
             reason = "an open persistent spot request: it launches whenever there is capacity"
             leak = _loose(found, reason) if item["State"] == "open" else ""
-            yield Finding(found, "spot-request", "persistent spot request", leak=leak)
+            yield Billable(found, "spot-request", "persistent spot request", leak=leak)
 
 
-def volumes(region: Region) -> Iterator[Finding]:
+def volumes(region: Region) -> Iterator[Billable]:
     for item in region.items(volume.DESCRIBE, "Volumes", MaxResults=500):
         found = volume.from_item(region, item)
         if found.state in DOWN or item["State"] == "error":  # AWS does not bill for a failed one.
@@ -41,7 +41,7 @@ def volumes(region: Region) -> Iterator[Finding]:
             found = replace(found, units={**found.units, **speed})
         size, attached = item.get("Size", "?"), item.get("Attachments", ())
         reason = f"an unattached volume of {size} GiB ({found.type})"
-        yield Finding(
+        yield Billable(
             found,
             "volume",
             f"{size} GiB {found.type}",
@@ -63,7 +63,7 @@ def _provisioned(item: Json) -> dict[str, float]:
     return units
 
 
-def addresses(region: Region) -> Iterator[Finding]:
+def addresses(region: Region) -> Iterator[Billable]:
     """An address costs the same whether or not it is attached, unless the account brought it."""
     for item in region.items(address.DESCRIBE, "Addresses"):
         ip = item.get("PublicIp") or item.get("CarrierIp") or item.get("CustomerOwnedIp", "")
@@ -73,7 +73,7 @@ def addresses(region: Region) -> Iterator[Finding]:
         in_use = item.get("AssociationId") or item.get("ServiceManaged")
         holders = (item["InstanceId"],) if item.get("InstanceId") else ()
         leak = "" if in_use else _loose(found, f"an unattached address, {ip}")
-        yield Finding(found, "address", f"address {ip}", holders, leak)
+        yield Billable(found, "address", f"address {ip}", holders, leak)
 
 
 def _loose(found: Resource, reason: str) -> str:
@@ -82,20 +82,20 @@ def _loose(found: Resource, reason: str) -> str:
     return f"{reason}, but tagged {KEEP_TAG}" if found.keep else reason
 
 
-def hosts(region: Region) -> Iterator[Finding]:
+def hosts(region: Region) -> Iterator[Billable]:
     for item in region.items(host.DESCRIBE, "Hosts"):
         found = host.from_item(region, item)
         if found.state in DOWN:
             continue
         guests = tuple(each["InstanceId"] for each in item.get("Instances", ()))
-        finding = Finding(found, "host", f"dedicated {found.type} host", guests)
+        billable = Billable(found, "host", f"dedicated {found.type} host", guests)
         if not _account.is_ours(region, item.get("OwnerId")):
-            finding.resource = replace(found, units={}, untouchable="is another account's")
-            finding.notes = (f"account {item['OwnerId']} shares it, and pays for it",)
-        yield finding
+            billable.resource = replace(found, units={}, untouchable="is another account's")
+            billable.notes = (f"account {item['OwnerId']} shares it, and pays for it",)
+        yield billable
 
 
-def reservations(region: Region) -> Iterator[Finding]:
+def reservations(region: Region) -> Iterator[Billable]:
     """Only the unused places are priced here, since an instance in one has its own price."""
     for item in region.items(capacity_reservation.DESCRIBE, "CapacityReservations"):
         payer = item.get("UnusedReservationBillingOwnerId") or item.get("OwnerId")
@@ -104,10 +104,10 @@ def reservations(region: Region) -> Iterator[Finding]:
         found = capacity_reservation.from_item(region, item)
         size, total = item.get("InstanceType", ""), item["TotalInstanceCount"]
         unused = item["AvailableInstanceCount"]
-        finding = Finding(found, "capacity-reservation", f"{unused} of {total} x {size} unused")
+        billable = Billable(found, "capacity-reservation", f"{unused} of {total} x {size} unused")
         if item.get("ReservationType") == "capacity-block":
-            finding.no_price = "a Capacity Block is paid for in advance, at a price of its own"
+            billable.no_price = "a Capacity Block is paid for in advance, at a price of its own"
         else:
             state = EMPTY if 0 < unused == total else found.state
-            finding.resource = replace(found, state=state, units={size: unused} if unused else {})
-        yield finding
+            billable.resource = replace(found, state=state, units={size: unused} if unused else {})
+        yield billable

@@ -9,7 +9,7 @@ from leaksweep.cloud.kinds import ecs_service, ecs_task
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.text import count
 from leaksweep.domain.observe.resources import Resource
-from leaksweep.scan.findings import Finding
+from leaksweep.scan.billables import Billable
 
 _CLUSTERS = Read("ecs", "ListClusters")
 _TASKS = Read("ecs", "ListTasks")
@@ -17,12 +17,12 @@ _ARM = {"name": "ecs.cpu-architecture", "value": "arm64"}
 _OF_A_SERVICE = "service:"
 
 
-def on_fargate(region: Region) -> Iterator[Finding]:
+def on_fargate(region: Region) -> Iterator[Billable]:
     for cluster in list(region.items(_CLUSTERS, "clusterArns")):
         yield from unless_missing(list, _in_cluster(region, str(cluster))) or ()
 
 
-def _in_cluster(region: Region, cluster: str) -> Iterator[Finding]:
+def _in_cluster(region: Region, cluster: str) -> Iterator[Billable]:
     """Yield each service with the price of its tasks, and then each task that has no service."""
     by_group = defaultdict(list)
     for task in _tasks(region, cluster):
@@ -47,9 +47,9 @@ def _tasks(region: Region, cluster: str) -> Iterator[Json]:
                 yield task
 
 
-def _priced(found: Resource, kind: str, cluster: str, tasks: Sequence[Json]) -> Finding:
+def _priced(found: Resource, kind: str, cluster: str, tasks: Sequence[Json]) -> Billable:
     name = f"{last_part(cluster)}/{last_part(found.id)}"
-    return Finding(
+    return Billable(
         replace(found, name=name, units=_units(tasks)),
         kind,
         count(len(tasks), "Fargate task"),

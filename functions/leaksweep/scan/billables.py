@@ -7,7 +7,7 @@ from leaksweep.domain.observe.resources import Resource
 
 
 @dataclass(eq=False, slots=True)
-class Finding:
+class Billable:
     resource: Resource  # Its `units` give its price. None means that the price is unknown.
     kind: str
     what: str  # Its size in a few words, such as "100 GiB gp3".
