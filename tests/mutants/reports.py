@@ -17,7 +17,7 @@ GUARDS = [
     ),
     (
         "report: a total counts what it leaves out",
-        "_totals",
+        "sums",
         '"unpriced": len(rows) - len(priced)',
         '"unpriced": 0',
         "test_unknown_price_is_named_and_counted_and_never_added_as_zero",

@@ -1,19 +1,14 @@
 """How times, money and principals are worded."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
-from leaksweep.domain.basics import text
 from leaksweep.domain.basics.durations import DAY, HOUR, MINUTE, format_duration
 from leaksweep.domain.basics.text import count
+from leaksweep.domain.basics.text import dollars as dollars
 from leaksweep.domain.basics.text import principal as principal
-from leaksweep.domain.observe.prices import BASIS
+from leaksweep.domain.basics.text import seconds as seconds
 
 PER_HOUR = "$/HOUR"
-
-
-def seconds(time: str) -> float:
-    return datetime.fromisoformat(time).timestamp()
 
 
 def roughly(span: float) -> str:
@@ -34,17 +29,14 @@ def moment(time: str | None, now: float) -> str:
     return f"{time} (in {roughly(ahead)})" if ahead > 0 else f"{time} ({roughly(-ahead)} ago)"
 
 
-def dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else text.dollars(amount)
-
-
-def total_cost(
-    amounts: Sequence[float | None], noun: str = "cluster", basis: str | None = None
-) -> str:
+def total_cost(amounts: Sequence[float | None], noun: str = "cluster", *, basis: str) -> str:
     """Sum the known prices, and say how many are unknown instead of counting them as zero."""
-    basis = basis or BASIS  # An older stack does not say.
     unknown, known = amounts.count(None), sum(filter(None, amounts))
     if unknown and not known:
         return f"unknown ({basis})"
-    rest = f", plus {count(unknown, noun)} of unknown price" if unknown else ""
-    return f"${dollars(known)}/hour ({basis}){rest}"
+    return f"${dollars(known)}/hour ({basis}){plus_unpriced(unknown, noun)}"
+
+
+def plus_unpriced(number: int, noun: str) -> str:
+    """Word what a sum leaves out."""
+    return f", plus {count(number, noun)} of unknown price" if number else ""

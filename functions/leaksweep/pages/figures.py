@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from leaksweep.domain.basics.durations import DAY, HOUR, MINUTE
-from leaksweep.domain.basics.text import dollars
+from leaksweep.domain.basics.text import dollars, seconds
 
 _SPELLINGS = {
     **{word: word.upper() for word in ("ecs", "efs", "eks", "emr", "nat", "rds", "vpc")},
@@ -35,10 +35,6 @@ def number(value: int) -> str:
 
 def counted(value: int, noun: str) -> str:
     return f"{value:,} {noun}{'' if value == 1 else 's'}"
-
-
-def seconds(time: str) -> float:
-    return datetime.fromisoformat(time).timestamp()
 
 
 def day(time: str) -> str:

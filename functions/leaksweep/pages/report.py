@@ -1,11 +1,11 @@
 """The page of `leaksweep report`."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from datetime import date, timedelta
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from leaksweep.domain.basics.groups import grouped
+from leaksweep.domain.report import totals
 from leaksweep.pages import charts, figures
 from leaksweep.pages.charts import Share
 from leaksweep.pages.rendering import render
@@ -21,45 +21,33 @@ def report_page(report: Row) -> str:
 
 
 def _caught(report: Row) -> dict[str, Any]:
-    def shares(groups: Sequence[Row], label: Callable[[Row], str]) -> list[Share]:
-        return [
-            Share(label(g), g["clusters"], g["usd_per_hour"] or 0, g["unpriced"]) for g in groups
-        ]
-
     rankings = {
-        by: charts.ranking(shares(report[f"by_{by}"], lambda group: group["label"]))
+        by: charts.ranking(_share(group["label"], group) for group in report[f"by_{by}"])
         for by in ("owner", "cause", "launcher")
     }
-    return rankings | _timeline(shares(report["by_day"], lambda group: figures.day(group["key"])))
+    return rankings | _timeline([_share(figures.day(day["key"]), day) for day in report["by_day"]])
 
 
 def _trial(report: Row) -> dict[str, Any]:
     """The JSON groups only the leaks, so the trial's rows are grouped here."""
 
-    def prices(key: Callable[[Row], str]) -> dict[str, list[float | None]]:
-        grouped = defaultdict(list)
-        for row in report["trial"]:
-            # As in the totals, a cluster has a price only if both of its amounts are known.
-            grouped[key(row)].append(None if row["usd"] is None else row["usd_per_hour"])
-        return grouped
+    def ranking(field: str) -> list[charts.Bar]:
+        groups = grouped(report["trial"], lambda row: row[field] or "unknown")
+        return charts.ranking(_share(label, totals.sums(rows)) for label, rows in groups.items())
 
-    def ranking(key: Callable[[Row], str]) -> list[charts.Bar]:
-        return charts.ranking(charts.share_of(*group) for group in prices(key).items())
-
-    daily = prices(lambda row: row["caught_at"][: len("2026-12-30")])
-    days = _every_day([*daily, *(group["key"] for group in report["by_day"])])
+    daily = grouped(report["trial"], totals.day_caught)
+    # A cluster that is still unclaimed may have been found before the period began.
+    days = totals.every_day([*daily, *(group["key"] for group in report["by_day"])])
     return {
-        "owner": ranking(lambda row: row["whose"]),
-        "cause": ranking(lambda row: row["cause_text"]),
-        "launcher": ranking(lambda row: row["launcher"] or "unknown"),
-        **_timeline([charts.share_of(figures.day(day), daily[day]) for day in days]),
+        "owner": ranking("whose"),
+        "cause": ranking("cause_text"),
+        "launcher": ranking("launcher"),
+        **_timeline([_share(figures.day(day), totals.sums(daily[day])) for day in days]),
     }
 
 
-def _every_day(some: Sequence[str]) -> list[str]:
-    """A cluster that is still unclaimed may have been found before the period began."""
-    first, last = date.fromisoformat(min(some)), date.fromisoformat(max(some))
-    return [str(first + timedelta(days)) for days in range((last - first).days + 1)]
+def _share(label: str, sums: Row) -> Share:
+    return Share(label, sums["clusters"], sums["usd_per_hour"] or 0, sums["unpriced"])
 
 
 def _timeline(days: Sequence[Share]) -> dict[str, Any]:

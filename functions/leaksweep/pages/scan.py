@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from leaksweep.domain.basics.durations import DAY
+from leaksweep.domain.basics.text import seconds
 from leaksweep.pages import charts, figures
 from leaksweep.pages.charts import Share
 from leaksweep.pages.rendering import render
@@ -48,10 +49,10 @@ def _failures(unreadable: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _by_age(found: Mapping[str, Any]) -> list[Share]:
-    now = figures.seconds(found["time"])
+    now = seconds(found["time"])
     prices: dict[str, list[float | None]] = {label: [] for label in _AGES}
     for item in found["items"]:
-        label = _age(now - figures.seconds(item["born"])) if item["born"] else _NO_AGE
+        label = _age(now - seconds(item["born"])) if item["born"] else _NO_AGE
         prices.setdefault(label, []).append(item["usd_per_month"])
     return [charts.share_of(label, each) for label, each in prices.items()]
 

@@ -1,12 +1,13 @@
 """Dollars a month: what one thing costs, and the totals. An unknown price is never a zero."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from leaksweep.cloud.calls import Json
+from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.observe.prices import HOURS_IN_A_MONTH, PriceCache
 
 NOT_COUNTED = (
@@ -77,9 +78,7 @@ def totals(items: Sequence[Json]) -> Json:
 
 
 def totals_by(items: Iterable[Json], key: str) -> list[Json]:
-    groups = defaultdict(list)
-    for each in items:
-        groups[each[key]].append(each)
+    groups = grouped(items, itemgetter(key))
     rows = [{"key": value, **_sum(group)} for value, group in groups.items()]
     return sorted(rows, key=lambda r: (-r["usd_per_month"], -r["unpriced"], r["key"] or ""))
 

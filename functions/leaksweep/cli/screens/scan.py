@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.options import command
+from leaksweep.cli.screens.tables import Tables
 from leaksweep.domain.basics.names import deployment_of
 from leaksweep.domain.basics.text import count, some
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from leaksweep.cli.page import Page
     from leaksweep.client.api import View
 
-_MOST_ROWS = 20  # Of one table, on a terminal.
 _PER_MONTH = Column("$/MONTH", right=True)
 _ITEMS = (
     Column("NAME", shrinks=True),
@@ -38,37 +38,29 @@ _IDLENESS = (
 
 
 def report(page: Page, found: View, every_row: bool = False) -> None:
-    """A pipe gets every row. A terminal gets the first of each table, and a count of the rest."""
-    most = None if every_row or page.width is None else _MOST_ROWS
-    shown = _items(page, found, most)
+    tables = Tables(page, "and {:,} more, which --all shows", every_row)
+    shown = _items(tables, found)
     if after := found["idle_after"]:
-        _evidence(page, f"Idle for {after}", _judged(found["clusters"], True), most)
-        _evidence(page, "Not known to be idle or busy", _judged(found["clusters"], None), most)
+        for title, idle in ((f"Idle for {after}", True), ("Not known to be idle or busy", None)):
+            tables.draw(title, _IDLENESS, _judged(found["clusters"], idle), _evidence)
     _commands(page, [each for each in shown if each["adopt"]])
-    if found["items"]:
-        page.heading("By owner")
-        page.table(_OWNERS, map(_owner, found["by_owner"][:most]))
-        _rest(page, found["by_owner"], most)
+    tables.draw("By owner", _OWNERS, found["by_owner"], _owner)
     _unreadable(page, found)
     page.gap()
     _summary(page, found)
 
 
-def _items(page: Page, found: View, most: int | None) -> list[View]:
+def _items(tables: Tables, found: View) -> list[View]:
     """Draw the three tables, and return the rows that were shown."""
     now, items, shown = words.seconds(found["time"]), found["items"], []
     others = [each for each in items if not each["leaks"]]
-    tables = {
+    by_title = {
         "Likely leaks": [each for each in items if each["leaks"]],
         "Price unknown": [each for each in others if each["usd_per_month"] is None],
         "Dearest first": [each for each in others if each["usd_per_month"] is not None],
     }
-    for title, rows in tables.items():
-        if rows:
-            page.heading(title)
-            page.table(_ITEMS, (_item(each, now) for each in rows[:most]))
-            _rest(page, rows, most)
-            shown += rows[:most]
+    for title, rows in by_title.items():
+        shown += tables.draw(title, _ITEMS, rows, lambda item: _item(item, now))
     return shown
 
 
@@ -85,7 +77,7 @@ def _item(item: View, now: float) -> list[Cell]:
         item["region"],
         item["owner"] or "-",
         words.age(item["born"], now),
-        _dollars(item["usd_per_month"]),
+        words.dollars(item["usd_per_month"]),
         ("; ".join(remarks), "yellow" if item["leaks"] else "dim"),
     ]
 
@@ -95,35 +87,18 @@ def _owner(total: View) -> list[Cell]:
     return [
         total["key"] or ("no owner tag", "dim"),
         f"{total['items']:,}",
-        _dollars(total["usd_per_month"] if priced else None),
+        words.dollars(total["usd_per_month"] if priced else None),
         (f"plus {unpriced:,} of unknown price" if unpriced and priced else "", "dim"),
     ]
-
-
-def _rest(page: Page, rows: Sequence[View], most: int | None) -> None:
-    if most and len(rows) > most:
-        page.line((f"and {len(rows) - most:,} more, which --all shows", "dim"))
-
-
-def _dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"{amount:,.2f}"
 
 
 def _judged(clusters: list[View], idle: bool | None) -> list[View]:
     return [each for each in clusters if each["running"] and each["idle"] is idle]
 
 
-def _evidence(page: Page, title: str, clusters: list[View], most: int | None) -> None:
-    if clusters:
-        page.heading(title)
-        page.table(
-            _IDLENESS,
-            (
-                (e["label"], e["region"], words.dollars(e["usd_per_hour"]), e["idle_evidence"])
-                for e in clusters[:most]
-            ),
-        )
-        _rest(page, clusters, most)
+def _evidence(cluster: View) -> list[Cell]:
+    cost = words.dollars(cluster["usd_per_hour"])
+    return [cluster["label"], cluster["region"], cost, cluster["idle_evidence"]]
 
 
 def _commands(page: Page, clusters: list[View]) -> None:
@@ -200,20 +175,15 @@ def _summary(page: Page, found: View) -> None:
 def _monthly(items: int, usd: float, unpriced: int) -> str:
     if unpriced == items:
         return "unknown"
-    rest = f", plus {count(unpriced, 'item')} of unknown price" if unpriced else ""
-    return f"${_dollars(usd)} a month{rest}"
+    return f"${words.dollars(usd)} a month{words.plus_unpriced(unpriced, 'item')}"
 
 
 def _caveats(page: Page, found: View) -> None:
-    if missing := _commonest(name for each in found["items"] for name in each["unpriced"]):
-        page.line(f"No price for: {some(missing, 10, '; ')}.")
+    if missing := Counter(name for each in found["items"] for name in each["unpriced"]):
+        page.line(f"No price for: {some([name for name, _ in missing.most_common()], 10, '; ')}.")
     if found["price_error"]:
         page.line((f"The Price List API could not be read: {found['price_error']}", "dim"))
     page.line((" ".join(found["not_counted"]), "dim"))
-
-
-def _commonest(names: Iterable[str]) -> list[str]:
-    return [name for name, _ in Counter(names).most_common()]
 
 
 def _idle_summary(page: Page, clusters: list[View], after: str, basis: str) -> None:

@@ -1,4 +1,4 @@
-"""Keeps outside text inert, and words times and lists for people."""
+"""Keeps outside text inert, and words times, money and lists for people."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -15,13 +15,18 @@ def quoted(text: str) -> str:
     return f"'{printable(text, 80)}'"
 
 
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def utc(seconds: float) -> str:
+def seconds(time: str) -> float:
+    """Read a `timestamp`."""
+    return datetime.fromisoformat(time).timestamp()
+
+
+def utc(at: float) -> str:
     """Return a time as a person reads it. `timestamp` is for programs."""
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
 
 
 def sentence(clause: str) -> str:
@@ -34,7 +39,9 @@ def some(items: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
 
 
-def dollars(amount: float) -> str:
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
     return f"{amount:.3f}" if 0 < amount < 0.1 else f"{amount:,.2f}"
 
 

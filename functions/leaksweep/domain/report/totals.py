@@ -1,10 +1,10 @@
 """Puts the pages of the API's rows together as one report, for the client and for the digest."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 from typing import Any
 
+from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.observe.prices import basis_of
 from leaksweep.domain.report import words
 
@@ -37,10 +37,10 @@ def assemble(pages: Sequence[Row]) -> Row:
         "denied": [each for page in pages for each in page["denied"]],
         "price_basis": basis_of(page["price_basis"] for page in pages),
         "leaks": leaks,
-        "totals": _totals(leaks) | _wanted_again(leaks),
-        "by_cause": _grouped(leaks, "cause", words.CAUSES.__getitem__),
-        "by_owner": _grouped(leaks, "whose", str),
-        "by_launcher": _grouped(leaks, "launcher", lambda name: name or "unknown"),
+        "totals": sums(leaks) | _wanted_again(leaks),
+        "by_cause": _totals_by(leaks, "cause", words.CAUSES.__getitem__),
+        "by_owner": _totals_by(leaks, "whose", str),
+        "by_launcher": _totals_by(leaks, "launcher", lambda name: name or "unknown"),
         "still_billing": sorted(billing.values(), key=lambda row: _dearest(row, "usd_per_hour")),
         "still_billing_totals": _billing_totals(list(billing.values())),
         "trial": trial,
@@ -53,7 +53,7 @@ def assemble(pages: Sequence[Row]) -> Row:
 
 
 def _by_cluster(catches: Iterable[Row]) -> list[Row]:
-    clusters = [_merged(each) for each in _split(catches, lambda row: row["intent"]).values()]
+    clusters = [_merged(each) for each in grouped(catches, lambda row: row["intent"]).values()]
     return sorted(clusters, key=lambda row: _dearest(row, "usd"))
 
 
@@ -81,10 +81,11 @@ def _merged(catches: Sequence[Row]) -> Row:
     }
 
 
-def _totals(rows: Sequence[Row]) -> Row:
+def sums(rows: Sequence[Row]) -> Row:
+    """A cluster has a price only if both of its amounts are known."""
     priced = [row for row in rows if all(row[name] is not None for name in _PRICES)]
-    sums = {name: round(sum(row[name] for row in priced), 4) for name in _PRICES}
-    return {"clusters": len(rows), **sums, "unpriced": len(rows) - len(priced)}
+    added = {name: round(sum(row[name] for row in priced), 4) for name in _PRICES}
+    return {"clusters": len(rows), **added, "unpriced": len(rows) - len(priced)}
 
 
 def _wanted_again(rows: Sequence[Row]) -> Row:
@@ -92,10 +93,10 @@ def _wanted_again(rows: Sequence[Row]) -> Row:
 
 
 def _trial_totals(trial: Sequence[Row]) -> Row:
-    unclaimed = _totals([row for row in trial if row["outcome"] == "unclaimed"])
-    wanted = _totals([row for row in trial if row["times_wanted_again"]])
+    unclaimed = sums([row for row in trial if row["outcome"] == "unclaimed"])
+    wanted = sums([row for row in trial if row["times_wanted_again"]])
     return {
-        **_totals(trial),
+        **sums(trial),
         "wanted_again": wanted["clusters"],
         "wanted_again_usd_per_hour": wanted["usd_per_hour"],
         "wanted_again_unpriced": wanted["unpriced"],
@@ -114,35 +115,37 @@ def _billing_totals(rows: Sequence[Row]) -> Row:
     }
 
 
-def _grouped(leaks: Sequence[Row], field: str, label: Callable[[Any], str]) -> list[Row]:
-    groups = _split(leaks, lambda row: row[field])
-    rows = [{"key": key, "label": label(key), **_totals(each)} for key, each in groups.items()]
+def _totals_by(leaks: Sequence[Row], field: str, label: Callable[[Any], str]) -> list[Row]:
+    groups = grouped(leaks, lambda row: row[field])
+    rows = [{"key": key, "label": label(key), **sums(each)} for key, each in groups.items()]
     return sorted(rows, key=lambda row: (-row["usd"], -row["clusters"], row["label"]))
 
 
 def _by_day(catches: Sequence[Row], start: str, end: str) -> list[Row]:
     """Each catch counts on the day, in UTC, on which it was made."""
-    groups = _split(catches, lambda row: row["caught_at"][:10])
-    first, last = (date.fromisoformat(f([start[:10], end[:10], *groups])) for f in (min, max))
-    days = (str(first + timedelta(n)) for n in range((last - first).days + 1))
-    return [{"key": day, "label": day, **_totals(_by_cluster(groups[day]))} for day in days]
+    groups = grouped(catches, day_caught)
+    days = every_day([start[:10], end[:10], *groups])
+    return [{"key": day, "label": day, **sums(_by_cluster(groups[day]))} for day in days]
+
+
+def day_caught(row: Row) -> str:
+    return str(row["caught_at"][: len("2026-12-30")])
+
+
+def every_day(some: Sequence[str]) -> list[str]:
+    """Return the days from the earliest of these to the latest."""
+    first, last = date.fromisoformat(min(some)), date.fromisoformat(max(some))
+    return [str(first + timedelta(days)) for days in range((last - first).days + 1)]
 
 
 def _projection(leaks: Sequence[Row]) -> Row | None:
-    totals = _totals([row for row in leaks if row["outcome"] in ("torn_down", "stopped")])
+    totals = sums([row for row in leaks if row["outcome"] in ("torn_down", "stopped")])
     if not totals["usd_per_hour"]:
         return None
     return {
         "usd_per_day": round(24 * totals["usd_per_hour"], 2),
         "assumption": words.assumption(totals),
     }
-
-
-def _split(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return groups
 
 
 def _dearest(row: Row, price: str) -> tuple[bool, float, str]:

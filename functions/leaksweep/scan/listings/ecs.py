@@ -1,12 +1,13 @@
 """Lists what ECS runs on Fargate. A task on EC2 costs only what its instance does."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from leaksweep.cloud.calls import Json, Read, chunks, last_part, unless_missing
 from leaksweep.cloud.kinds import ecs_service, ecs_task
 from leaksweep.cloud.region import Region
+from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.text import count
 from leaksweep.domain.observe.resources import Resource
 from leaksweep.scan.billables import Billable
@@ -24,9 +25,7 @@ def on_fargate(region: Region) -> Iterator[Billable]:
 
 def _in_cluster(region: Region, cluster: str) -> Iterator[Billable]:
     """Yield each service with the price of its tasks, and then each task that has no service."""
-    by_group = defaultdict(list)
-    for task in _tasks(region, cluster):
-        by_group[task.get("group", "")].append(task)
+    by_group = grouped(_tasks(region, cluster), lambda task: task.get("group", ""))
     names = [g.removeprefix(_OF_A_SERVICE) for g in by_group if g.startswith(_OF_A_SERVICE)]
     for some in chunks(names, 10):
         reply = region.read(ecs_service.DESCRIBE, cluster=cluster, services=some, include=["TAGS"])
