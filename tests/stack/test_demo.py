@@ -15,7 +15,7 @@ from tests.support.local import LEAKSWEEP
 BROKEN = """
 from leaksweep.cli import main
 from leaksweep.cloud.kinds import instance
-from leaksweep.domain.outcomes import Requested
+from leaksweep.domain.observe.outcomes import Requested
 from leaksweep.local.demo import timeline
 
 instance.DRIVER.advance_batch = lambda region, permits: Requested()

@@ -84,7 +84,7 @@ def test_no_source_file_deletes_through_a_boto_client_of_its_own():
     ]
     # The drill removes the one instance that it launched, with its caller's own credentials.
     # The sample account plays a launcher that cleans up after itself, on the emulator.
-    own = ("drill/instance.py", "sample/account.py")
+    own = ("drill/instance.py", "local/account.py")
     assert sorted(named) == [(file, "terminate_instances") for file in own]
 
 

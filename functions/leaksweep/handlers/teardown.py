@@ -41,7 +41,7 @@ def handle(services: Services, event: dict[str, Any], context: LambdaContext) ->
         if message := queues.read(record.body, queues.Work):
             if services.clock.now() > last_start:
                 raise OutOfTime
-            faults += _do(services, message, deadline)
+            faults += carry_out(services, message, deadline)
 
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
     response = dict(process_partial_response(event, work, processor, context))
@@ -51,7 +51,7 @@ def handle(services: Services, event: dict[str, Any], context: LambdaContext) ->
     return response
 
 
-def _do(services: Services, message: queues.Work, deadline: float) -> int:
+def carry_out(services: Services, message: queues.Work, deadline: float) -> int:
     """Do what the message asks, publish the alerts that it may raise, and count the faults."""
     now, until, faults = services.clock.now(), deadline - _FOR_ALERTS, 0
     match message:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any
-from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
+from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
@@ -14,7 +14,7 @@ from werkzeug import Request, Response
 
 from leaksweep.domain.basics.text import printable
 from leaksweep.local import price_list, regions
-from leaksweep.local.key_pairs import with_key_name
+from leaksweep.local.relay import Form, form_of, pass_on
 from leaksweep.local.signature import scope_of
 
 # These make or read EC2's resources, or each other's.
@@ -68,10 +68,9 @@ class EmbeddedAws:
             return ec2_error(501, "EmulatorError", printable(f"moto raised {error!r}", 300))
 
     def _ec2(self, request: Request) -> Response:
-        form = dict(parse_qsl(request.get_data().decode(errors="replace")))
+        form = form_of(request)
         try:
-            environ = with_key_name(self._moto, request)
-            response = Response.from_app(self._moto, environ, buffered=True)
+            response = pass_on(self._moto, request, self._with_key_name(request, form))
         except NotImplementedError:
             if form.get("Action") != "DescribeCapacityReservations":
                 raise
@@ -79,6 +78,16 @@ class EmbeddedAws:
         if form.get("Action") == "DescribeRegions" and response.status_code == 200:
             response.data = self.regions.narrow(form, response.data)
         return response
+
+    def _with_key_name(self, request: Request, form: Form) -> Form | None:
+        """Asked to delete a key pair by its id alone, moto reports success and deletes nothing."""
+        if form.get("Action") != "DeleteKeyPair" or "KeyPairId" not in form or "KeyName" in form:
+            return None
+        query = {"Action": "DescribeKeyPairs", "Version": form.get("Version", "")}
+        query |= {"Filter.1.Name": "key-pair-id", "Filter.1.Value.1": form["KeyPairId"]}
+        found = ElementTree.fromstring(pass_on(self._moto, request, query).data)
+        name = found.findtext(".//{*}keyName")
+        return form | {"KeyName": name} if name else None
 
     def _mutex(self, service: str, request: Request) -> AbstractContextManager[Any]:
         # A long poll would keep out the very message that it waits for.

@@ -1,15 +1,14 @@
 """Makes the embedded EC2 show instances late, and refuse to terminate them."""
 
-import io
 import threading
 from collections.abc import Callable, Iterable
-from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from xml.etree import ElementTree
 
 from werkzeug import Request, Response
 
 from leaksweep.local.aws import ec2_error
+from leaksweep.local.relay import Form, form_of, pass_on
 
 _LISTINGS = ("DescribeInstances", "DescribeInstanceStatus", "DescribeTags")
 
@@ -41,14 +40,11 @@ class FaultyEc2:
 
     def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
-        body = request.get_data()
-        environ["wsgi.input"] = io.BytesIO(body)
+        form = form_of(request)  # A slow sender must not hold the mutex.
         with self._mutex:
-            return self._answer(environ, dict(parse_qsl(body.decode(errors="replace"))))(
-                environ, start
-            )
+            return self._answer(request, form)(environ, start)
 
-    def _answer(self, environ: WSGIEnvironment, form: dict[str, str]) -> Response:
+    def _answer(self, request: Request, form: Form) -> Response:
         action = form.get("Action")
         named = {value for name, value in form.items() if name.startswith("InstanceId")}
         hidden = frozenset[str]().union(*self._lagging.values())
@@ -62,7 +58,7 @@ class FaultyEc2:
                 on_refusal()
             return ec2_error(403, "UnauthorizedOperation", "A policy denies this call")
 
-        response = Response.from_app(self._aws, environ, buffered=True)
+        response = pass_on(self._aws, request)
         if response.status_code != 200:
             return response
         if action == "RunInstances":

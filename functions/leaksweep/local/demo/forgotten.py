@@ -1,6 +1,5 @@
 """The scene in which somebody launches a machine by hand, and forgets it."""
 
-from leaksweep.local.demo import launcher
 from leaksweep.local.demo.stage import REGIONS, Stage
 from leaksweep.local.demo.timeline import Timeline
 
@@ -10,8 +9,7 @@ TAGS = {"leaksweep-ttl": "3s", "leaksweep-contact": "ana"}
 
 def forgotten_machine(stage: Stage, line: Timeline) -> None:
     ec2 = stage.ec2(REGION)
-    reply = ec2.run_instances(ImageId=launcher.IMAGE, InstanceType=TYPE, MinCount=1, MaxCount=1)
-    instance = reply["Instances"][0]["InstanceId"]
+    [instance] = stage.place(REGION).instances(TYPE, [{}])
     stage.listen(instance, line)
     stage.forgotten.add(instance)
     line.say("Ana", f"starts {instance}, a {TYPE}, by hand. The stack has enrol=tag")

@@ -7,12 +7,10 @@ import botocore.session
 
 from leaksweep import Client, Launch
 
-IMAGE = "ami-12c6146b"
-
 
 def run_instances(ec2: Any, launch: Launch, nodes: int) -> list[str]:
     reply = ec2.run_instances(
-        ImageId=IMAGE,
+        ImageId="ami-12c6146b",
         InstanceType="t3.micro",
         MinCount=nodes,
         MaxCount=nodes,

@@ -1,6 +1,6 @@
 """The scene in which a launcher leaves more than instances behind."""
 
-from leaksweep import Client, Launch
+from leaksweep import Client
 from leaksweep.local.demo import launcher
 from leaksweep.local.demo.stage import REGIONS, Stage
 from leaksweep.local.demo.timeline import Timeline
@@ -11,9 +11,11 @@ NAME, REGION = "preview-42", REGIONS[1]
 def abandoned_preview(stage: Stage, line: Timeline) -> None:
     stage.listen(NAME, line)
     ec2, elb, rds = (stage.aws(service, REGION) for service in ("ec2", "elbv2", "rds"))
+    place = stage.place(REGION)
     with Client(url=stage.url).launch(NAME, regions=[REGION], ttl="8h") as launch:
         [instance] = launcher.run_instances(ec2, launch, nodes=1)
-        gateway, database = _build(stage, launch)
+        gateway, database = place.nat_gateway(launch.tags), place.database(NAME, launch.tags)
+        place.load_balancer(NAME, launch.tags, in_use=False)
     line.say("launcher", f"makes {instance}, a NAT gateway, a load balancer and a database")
     Client(url=stage.url).down(launch.id)
     line.say("launcher", f"ends {NAME}, and deletes nothing itself. The stack has kinds=network")
@@ -28,19 +30,3 @@ def abandoned_preview(stage: Stage, line: Timeline) -> None:
     line.check("ELB", "load balancers", 0, len(elb.describe_load_balancers()["LoadBalancers"]))
     line.check("RDS", "the database, which holds data", "available", left["DBInstanceStatus"])
     line.check("SNS", "commands offered for deleting the database", 1, len(commands))
-
-
-def _build(stage: Stage, launch: Launch) -> tuple[str, str]:
-    """Return the NAT gateway's id and the database's ARN."""
-    ec2, tags = stage.ec2(REGION), [{"Key": k, "Value": v} for k, v in launch.tags.items()]
-    subnets = [each["SubnetId"] for each in ec2.describe_subnets()["Subnets"][:2]]
-    gateway = ec2.create_nat_gateway(
-        SubnetId=subnets[0],
-        ConnectivityType="private",
-        TagSpecifications=[{"ResourceType": "natgateway", "Tags": tags}],
-    )
-    stage.aws("elbv2", REGION).create_load_balancer(Name=NAME, Subnets=subnets, Tags=tags)
-    database = stage.aws("rds", REGION).create_db_instance(
-        DBInstanceIdentifier=NAME, DBInstanceClass="db.m5.large", Engine="postgres", Tags=tags
-    )
-    return gateway["NatGateway"]["NatGatewayId"], database["DBInstance"]["DBInstanceArn"]

@@ -7,6 +7,7 @@ from typing import Any
 
 from leaksweep.cloud.calls import Json
 from leaksweep.local import loading, server
+from leaksweep.local.account import Place
 from leaksweep.local.aws import EmbeddedAws
 from leaksweep.local.demo.timeline import Timeline
 from leaksweep.local.faults import FaultyEc2
@@ -44,6 +45,9 @@ class Stage:
 
     def aws(self, service: str, region: str) -> Any:
         return self._clients(service, region, None)
+
+    def place(self, region: str) -> Place:
+        return Place(self._clients, region)
 
     def instances(self, regions: Sequence[str] = REGIONS) -> dict[str, str]:
         """Return the state of every instance, read past the faults."""

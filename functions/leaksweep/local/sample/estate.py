@@ -1,8 +1,10 @@
 """What runs in the sample account without an intent. It is there to be scanned and adopted."""
 
+from functools import partial
+
 from leaksweep.domain.basics.durations import DAY, HOUR
+from leaksweep.local.account import named, ray, skypilot
 from leaksweep.local.sample import REGIONS
-from leaksweep.local.sample.account import named, ray, skypilot
 from leaksweep.local.sample.replay import Replay
 
 
@@ -15,7 +17,7 @@ def plan(replay: Replay) -> None:
     # What the teams rely on.
     replay.at(since(210), east.nat_gateway, named("egress", "platform"))
     replay.at(since(180), east.database, "experiments", {"team": "platform"})
-    replay.at(since(95), east.load_balancer, "inference", {"team": "search"})
+    replay.at(since(95), partial(east.load_balancer, "inference", {"team": "search"}, in_use=True))
     replay.at(since(41), east.endpoint, "reranker", 2, {"team": "search"})
     replay.at(since(2), west.instances, "g5.12xlarge", skypilot("finetune", "speech", 2))
     # Two teams have chosen the same name.

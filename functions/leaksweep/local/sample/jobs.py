@@ -6,9 +6,9 @@ from leaksweep.domain.basics.durations import MINUTE, format_duration
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.record import terms
+from leaksweep.local import account
+from leaksweep.local.account import Tags
 from leaksweep.local.environment import ACCOUNT
-from leaksweep.local.sample import account
-from leaksweep.local.sample.account import Tags
 from leaksweep.local.sample.replay import Replay
 from leaksweep.service.basics.context import Caller
 from leaksweep.service.lifecycle import launch

@@ -1,28 +1,24 @@
 """Runs the stack's real services through days of the past, in seconds."""
 
-import json
 import sched
 import time
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
 
-from leaksweep.cloud.calls import Clients, Json
+from leaksweep.cloud import queues
+from leaksweep.cloud.calls import Clients
 from leaksweep.cloud.parallel import in_turn
 from leaksweep.domain.basics.durations import MINUTE
 from leaksweep.domain.basics.errors import Unavailable
 from leaksweep.domain.record.alert import Alert
 from leaksweep.domain.record.control import Control
-from leaksweep.handlers import wiring
-from leaksweep.local.environment import ACCOUNT
+from leaksweep.handlers import teardown, wiring
+from leaksweep.local.account import Place
+from leaksweep.local.environment import REGION
 from leaksweep.local.invocation import SWEEPER_TIMEOUT, TEARDOWN_TIMEOUT
 from leaksweep.local.sample import REGIONS
-from leaksweep.local.sample.account import Place
 from leaksweep.local.sample.clock import PastClock, dating_by
-from leaksweep.service.basics import costs
 from leaksweep.service.basics.context import Services
-from leaksweep.service.stops.attempt import StopAttempt
 from leaksweep.service.sweep import run as sweep
-from leaksweep.service.teardown.attempt import TeardownAttempt
 
 # A sweep is replayed only when it has something to do. With this period, two that are a grace
 # apart are still consecutive, which the grace needs in order to count (P6).
@@ -77,31 +73,20 @@ class Replay:
 
         self.services.store.control.change(skip_digests)
 
-    def _work(self) -> None:
-        """Run the worker on what is queued. The teardowns share one attempt, which saves calls."""
-        services, queues = self.services, self.services.queues
-        while messages := _take(queues.clients("sqs", queues.home, None), queues.teardown_url):
-            deadline = self._clock.now() + TEARDOWN_TIMEOUT
-            costs.look_up(services, _joined(messages, "prices"), deadline)
-            for worker, work in ((TeardownAttempt, "intents"), (StopAttempt, "stops")):
-                ids = _joined(messages, work)
-                if ids and worker(services, ACCOUNT, deadline).run(ids):
-                    raise Unavailable("the sample's past could not be replayed: a worker failed")
-
     def _sweep(self) -> None:
         report = sweep.scheduled(self.services, self._clock.now() + SWEEPER_TIMEOUT)
         if report["faults"] or not report["complete"]:
             why = report["unreadable"] or "a sweep failed"
             raise Unavailable(f"the sample's past could not be replayed: {why}")
-        self._work()
+        for message in self._queued():
+            if isinstance(message, queues.Digest | queues.Index):
+                continue  # Those are left to the present.
+            if teardown.carry_out(self.services, message, self._clock.now() + TEARDOWN_TIMEOUT):
+                raise Unavailable("the sample's past could not be replayed: a worker failed")
 
-
-def _take(sqs: Any, queue: str) -> list[Json]:
-    messages = sqs.receive_message(QueueUrl=queue, MaxNumberOfMessages=10).get("Messages", ())
-    for each in messages:
-        sqs.delete_message(QueueUrl=queue, ReceiptHandle=each["ReceiptHandle"])
-    return [json.loads(each["Body"]) for each in messages]
-
-
-def _joined(messages: list[Json], field: str) -> list[str]:
-    return list(dict.fromkeys(each for message in messages for each in message.get(field, ())))
+    def _queued(self) -> Iterator[queues.Work]:
+        sqs, url = self._clients("sqs", REGION, None), self.services.queues.teardown_url
+        while messages := sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=10).get("Messages"):
+            for each in messages:
+                sqs.delete_message(QueueUrl=url, ReceiptHandle=each["ReceiptHandle"])
+                yield queues.read(each["Body"], queues.Work)

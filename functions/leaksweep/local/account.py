@@ -1,4 +1,4 @@
-"""Creates things in the sample account, with the calls and tags that their launchers would use."""
+"""Creates things in the emulated account, with the calls and tags that launchers would use."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -60,20 +60,23 @@ class Place:
     def address(self, tags: Tags) -> None:
         self._aws("ec2").allocate_address(TagSpecifications=_specifications("elastic-ip", tags))
 
-    def nat_gateway(self, tags: Tags) -> None:
-        self._aws("ec2").create_nat_gateway(
+    def nat_gateway(self, tags: Tags) -> str:
+        reply = self._aws("ec2").create_nat_gateway(
             SubnetId=self._subnets()[0]["SubnetId"],
             ConnectivityType="private",
             TagSpecifications=_specifications("natgateway", tags),
         )
+        return str(reply["NatGateway"]["NatGatewayId"])
 
-    def load_balancer(self, name: str, tags: Tags) -> None:
-        """It forwards to an address, so it is in use."""
+    def load_balancer(self, name: str, tags: Tags, in_use: bool) -> None:
+        """One that is in use forwards to an address."""
         elb, subnets = self._aws("elbv2"), self._subnets()[:2]
         ids, http = [each["SubnetId"] for each in subnets], {"Protocol": "HTTP", "Port": 80}
         [balancer] = elb.create_load_balancer(
             Name=name, Type="application", Subnets=ids, Tags=_pairs(tags)
         )["LoadBalancers"]
+        if not in_use:
+            return
         [group] = elb.create_target_group(
             Name=name, TargetType="ip", VpcId=subnets[0]["VpcId"], **http
         )["TargetGroups"]
@@ -85,13 +88,14 @@ class Place:
             **http,
         )
 
-    def database(self, name: str, tags: Tags) -> None:
-        self._aws("rds").create_db_instance(
+    def database(self, name: str, tags: Tags) -> str:
+        reply = self._aws("rds").create_db_instance(
             DBInstanceIdentifier=name,
             DBInstanceClass="db.m5.large",
             Engine="postgres",
             Tags=_pairs(tags),
         )
+        return str(reply["DBInstance"]["DBInstanceArn"])
 
     def endpoint(self, name: str, instances: int, tags: Tags) -> None:
         sagemaker, role = self._aws("sagemaker"), f"arn:aws:iam::{ACCOUNT}:role/sagemaker"
