@@ -24,7 +24,7 @@ SOURCES = sorted((ROOT / "functions/leaksweep").rglob("*.py"))
 MISUSES = """
 from leaksweep.cloud.kinds import driver_of, instance, volume
 from leaksweep.cloud.region import Region
-from leaksweep.domain.resources import Resource
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.safety import Evidence, Permit, may_delete
 
 
