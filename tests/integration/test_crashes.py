@@ -165,7 +165,7 @@ def teardown_of_every_kind(scene):
 def teardown_that_escalates(scene):
     intent, instances = scene.failed_launch(protected=True)
     scene.world.run(10)
-    assert scene.world.intent(intent).failures == 2
+    assert scene.world.intent(intent).ended.attempts.failures == 2
     scene.world.clock.advance(10)
     scene.crashing(scene.world.drain)
     scene.expect(intent, ("ended", "teardown_failed"), with_parts(*instances), name_free=False)

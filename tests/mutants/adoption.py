@@ -53,7 +53,7 @@ _GUARDS = [
         "False",
         "test_group_that_is_too_large_is_refused",
     ),
-    ("a stop at expiry", "refuse_stops", 'intent.on_expiry == "stop" or ', "", NOT_ADDED),
+    ("a stop at expiry", "refuse_stops", 'intent.lifetime.on_expiry == "stop" or ', "", NOT_ADDED),
     (
         "an earlier intent's watch for idleness",
         "refuse_stops",

@@ -54,7 +54,7 @@ GUARDS = [
     Guard(
         "shortcut: read an unknown id as gone",
         "is_gone",
-        "Absence.AFTER_LATE_WINDOW: intent.late_window(settings)",
+        "Absence.AFTER_LATE_WINDOW: intent.terms.late_window",
         "Absence.AFTER_LATE_WINDOW: 0",
         "test_reported_instance_that_ec2_does_not_show_holds_the_gate",
     ),
@@ -127,7 +127,7 @@ GUARDS = [
     Guard(
         "lock token",
         "renew",
-        "if token not in (intent.lock, intent.opener):",
+        "if token not in (intent.lock_token, intent.opener):",
         "if False:",
         "test_lapsed_relaunch_frees_the_lock_and_its_holder_can_then_write_nothing",
     ),
@@ -260,14 +260,14 @@ GUARDS = [
     Guard(
         "birth before opening",
         "is_not_older",
-        "born < intent.opened_at - intent.skew(settings)",
+        "born < intent.opened_at - intent.terms.skew",
         "False",
         "test_old_group_with_a_copied_tag_is_a_stray",
     ),
     Guard(
         "birth after the late window",
         "born_in_time",
-        "born > intent.ended_at + intent.late_window(settings)",
+        "born > intent.ended_at + intent.terms.late_window",
         "False",
         "test_instance_born_after_the_late_window_is_a_stray_reported_daily_until_it_goes",
     ),
@@ -429,7 +429,7 @@ GUARDS = [
     Guard(
         "dead worker counts",
         "claim",
-        "    if intent.claim is not None:",
+        "    if intent.ended.attempts.claim is not None:",
         "    if False:",
         "test_worker_that_always_dies_is_escalated",
     ),

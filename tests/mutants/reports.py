@@ -24,7 +24,7 @@ GUARDS = [
     ),
     (
         "report: a meter runs only if its intent confirms it",
-        "of_catch",
+        "of_leak",
         "catch.unseen or unconfirmed)",
         "catch.unseen)",
         "test_leaks_of_a_rollback_are_found_after_the_next_upgrade",
@@ -52,9 +52,9 @@ GUARDS = [
     ),
     (
         "report: what was never seen has no known cost",
-        "of_catch",
-        "known = not (catch.unmetered or catch.unseen or",
-        "known = not (catch.unmetered or",
+        "of_leak",
+        "known = not (leak.unmetered or leak.unseen or",
+        "known = not (leak.unmetered or",
         "test_cluster_in_an_unreadable_region_has_an_unknown_cost_until_it_is_seen",
     ),
     (
@@ -81,7 +81,7 @@ GUARDS = [
     (
         "report: a stop that never happened is not counted",
         "_end_of_stop",
-        "if _has_stopped_any(intent, catch) else",
+        "if _has_stopped_any(intent, leak) else",
         "if True else",
         "test_stop_that_was_called_off_before_anything_stopped_is_not_counted",
     ),

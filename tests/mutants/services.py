@@ -134,7 +134,7 @@ GUARDS = [
     (
         "what a group spares after it is taken out",
         "observe",
-        "intent.opening_kinds",
+        "intent.terms.kinds",
         "intent.kinds(settings)",
         "test_taking_eks_out_of_the_setting_spares_the_dependants_too",
     ),

@@ -48,7 +48,7 @@ GUARDS = [
     (
         "stops: reads settle before a parked cluster is terminated",
         "end",
-        "intent.due_at += act.settings.recheck",
+        "intent.ended.attempts.due_at += act.settings.recheck",
         "pass",
         "test_restart_that_reads_show_late_still_spares_the_cluster",
     ),
@@ -76,7 +76,7 @@ GUARDS = [
     (
         "stops: compute that turns up undoes the confirmation",
         "_notice_arrivals",
-        "stop.confirmed_at, stop.due_at = None, now",
+        "stop.confirmed_at, stop.attempts.due_at = None, now",
         "pass",
         "test_group_that_appears_after_the_stop_keeps_the_intent_from_ending",
     ),
@@ -223,7 +223,7 @@ GUARDS = [
     (
         "stops: a hold is never shortened",
         "hold",
-        "if intent.held_by and intent.held_until >= until:",
+        "if intent.hold and intent.held_until >= until:",
         "if False:",
         "test_shorter_hold_does_not_cut_the_one_in_force",
     ),

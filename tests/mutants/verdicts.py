@@ -123,7 +123,7 @@ GUARDS = [
     (
         "abandoned stays abandoned",
         "_unless_set_aside",
-        "record.intent.unverified and ",
+        "record.intent.ended.unverified and ",
         "False and ",
         "test_replacement_in_an_abandoned_group_stays_abandoned",
     ),

@@ -48,7 +48,7 @@ def on_the_brink(world, **request):
     """Return a silent cluster that the very next sweep would end."""
     intent, nodes = world.launch(**request)
     world.run(6 * MINUTE)
-    assert world.intent(intent).suspect_since is not None
+    assert world.intent(intent).suspicion
     world.clock.advance(MINUTE)
     return intent, nodes
 

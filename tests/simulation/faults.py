@@ -84,7 +84,11 @@ _OF_STOPS = (
         "a failed stop counts as done",
         "was not stopped",
         (
-            ("finish", "if not (left or unread):", "if stop.failures or not (left or unread):"),
+            (
+                "finish",
+                "if not (left or unread):",
+                "if stop.attempts.failures or not (left or unread):",
+            ),
             ("_notice_arrivals", "[m.id for m in known if m and m.stopped_at is None]", "[]"),
             ("_unconfirmed", "(seen.gate_errors or restarts.unrest(record, seen))", "False"),
             *_NO_LOOK_BEFORE_A_DELETE,
@@ -265,7 +269,7 @@ _OF_TEARDOWNS = (
 )
 
 _ITS_LIFETIME_DOES_NOT_COUNT = (
-    ("_is_wanted", " or now < intent.extended_until", ""),
+    ("_is_wanted", " or now < intent.lifetime.extended_until", ""),
     ("_is_wanted", " or outlives_job", ""),
 )
 
@@ -314,8 +318,9 @@ _OF_PROTECTIONS = (
         (
             (
                 "_renew",
-                "        stored = intent.expires_at or 0\n",
-                "        stored, intent.vouched_at = intent.expires_at or 0, act.now\n",
+                "        stored = intent.lifetime.expires_at or 0\n",
+                "        stored = intent.lifetime.expires_at or 0\n"
+                "        intent.lifetime.vouched_at = act.now\n",
             ),
             ("note_rest", "intent.had_stop or True in stopped", "intent.had_stop"),
         ),
@@ -327,7 +332,7 @@ _OF_PROTECTIONS = (
             (
                 "change",
                 "    intent.was_idle &=",
-                "    intent.vouched_at = act.now\n    intent.was_idle &=",
+                "    intent.lifetime.vouched_at = act.now\n    intent.was_idle &=",
             ),
         ),
     ),

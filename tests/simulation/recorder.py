@@ -80,6 +80,8 @@ def _written_states(params):
                     latest = [[each.get(name) for name in _ENTRY] for each in body["history"][-3:]]
                     yield key, [body["state"], latest]
                 else:
+                    if body["state"] not in ("launching", "up"):
+                        body.pop("approved", None)  # Only a live intent's is ever read.
                     yield f"{key} in the index", [body.get(name) for name in _SUMMARY]
 
 

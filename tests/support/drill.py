@@ -111,7 +111,7 @@ class Ground:
         return self.world.intent(tags["leaksweep-intent"])
 
     def is_suspect(self):
-        return self.intent.suspect_since is not None
+        return self.intent.suspicion
 
 
 @contextmanager

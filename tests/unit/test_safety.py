@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from operator import attrgetter
 
 import pytest
 
@@ -10,9 +11,11 @@ from leaksweep.domain.basics.kinds import GROUPS
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.observe.observations import Observation, Place
 from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.record import terms
+from leaksweep.domain.record.claims import Attempts
 from leaksweep.domain.record.control import Control
-from leaksweep.domain.record.intent import Intent, Member, Record, Terms
-from leaksweep.domain.record.parts import Enrolment, Stop
+from leaksweep.domain.record.intent import Intent, Member, Record
+from leaksweep.domain.record.parts import Ending, Enrolment, Lifetime, Stop
 from leaksweep.domain.safety import Denied, Evidence, Permit, Reason
 
 ID, REGION = "main-" + "a" * 20, "us-east-1"
@@ -45,11 +48,11 @@ class Scene:
             owner="me",
             regions=[REGION],
             state="tearing_down",
-            lifetime="forever",
+            lifetime=Lifetime(kind="forever"),
+            terms=terms.at_opening(SETTINGS),
             opened_at=OPENED,
-            ended_at=ENDED,
+            ending=Ending(at=ENDED, by="me", reason="", attempts=Attempts(claim="ours")),
             opener="token",
-            claim="ours",
         )
         self.target, self.users = target, ()
         self.record, self.seen = Record(intent), Observation(NOW, all_kinds=True, claimed={})
@@ -70,6 +73,9 @@ class Scene:
     def intent(self, **fields):
         return self._set(self.record.intent, fields)
 
+    def part(self, name, **fields):
+        return self._set(attrgetter(name)(self.record.intent), fields)
+
     def observed(self, **fields):
         return self._set(self.seen, fields)
 
@@ -78,7 +84,7 @@ class Scene:
         return self
 
     def all_kinds(self):
-        return self.intent(terms=Terms(kinds=list(GROUPS))).given(settings=ALL)
+        return self.part("terms", kinds=list(GROUPS), edition=1).given(settings=ALL)
 
     def searched(self, *users):
         self.users = users
@@ -137,8 +143,8 @@ PERMITTED = {
     "born at the edge of the late window": Scene(born=ENDED + SETTINGS.late_window),
     "old, but adopted": Scene(born=0).member(adopted=True),
     "late, but in a member group that is going": node_in_group({"state": "deleting"}, born=2 * NOW),
-    "within its own skew": Scene(born=OPENED - 600).intent(terms=Terms(skew=600)),
-    "approved after a restore": Scene().intent(vouched_at=NOW).given(control=RESTORED),
+    "within its own skew": Scene(born=OPENED - 600).part("terms", skew=600),
+    "approved after a restore": Scene().part("lifetime", vouched_at=NOW).given(control=RESTORED),
     "another intent claims something else": Scene().observed(claimed={"i-2": OTHER}),
     "its group's delete was accepted": node_in_group().given(requested={GROUP}),
     "in a fleet that replaces nothing": Scene(parents=("fleet-1",)).add("fleet-1", tags={}),
@@ -155,21 +161,21 @@ PERMITTED = {
     "a leftover, once the instances are going": Scene("eni-1")
     .add(NODE, state="shutting-down")
     .searched(None, None),
-    "a node from before its controller first lost one": Scene(tags=CONTROLLED).intent(
-        first_kills={"Karpenter": OPENED + 1}
+    "a node from before its controller first lost one": Scene(tags=CONTROLLED).part(
+        "ending", first_kills={"Karpenter": OPENED + 1}
     ),
     "a key pair that twice had no user": Scene(KEY).searched(None, None),
 }
 DENIED = {
     Reason.REPORT_MODE: [Scene().given(settings=Settings())],
     Reason.PAUSED: [Scene().given(control=Control(paused_by="operator"))],
-    Reason.LIVE: [Scene().intent(state=state, ended_at=None) for state in ("launching", "up")],
-    Reason.NEEDS_APPROVAL: [Scene().intent(needs_approval=True)],
-    Reason.RESTORED: [Scene().given(control=RESTORED)],
+    Reason.LIVE: [Scene().intent(state=state, ending=None) for state in ("launching", "up")],
+    Reason.NEEDS_APPROVAL: [Scene().part("ending", needs_approval=True)],
+    Reason.RESTORED: [Scene().given(control=RESTORED), Scene().part("ending", restored=True)],
     Reason.NOT_CLAIMED: [
-        Scene().intent(claim="another worker's"),
+        Scene().part("ending.attempts", claim="another worker's"),
         Scene().given(claim=None),
-        Scene().given(claim=None).intent(claim=None),
+        Scene().given(claim=None).part("ending.attempts", claim=None),
     ],
     Reason.NOT_A_MEMBER: [
         Scene().unrecorded(NODE),
@@ -193,12 +199,12 @@ DENIED = {
     ],
     Reason.BORN_BEFORE: [
         Scene(born=OPENED - SETTINGS.skew - 1),
-        Scene(born=OPENED - 6).intent(terms=Terms(skew=5)),
+        Scene(born=OPENED - 6).part("terms", skew=5),
         node_in_group({"state": "deleting"}, born=0),
     ],
     Reason.BORN_AFTER: [
         Scene(born=ENDED + SETTINGS.late_window + 1),
-        Scene(born=ENDED + 6).intent(terms=Terms(late_window=5)),
+        Scene(born=ENDED + 6).part("terms", late_window=5),
         node_in_group({"state": "deleting"}, born=2 * NOW).member(GROUP, standing="stray"),
     ],
     Reason.OTHER_KIND: [Scene("vpc-1"), Scene("arn:aws:rds:us-east-1:1:db:main")],
@@ -256,7 +262,7 @@ DENIED = {
     Reason.FOREIGN_RESPAWNER: [node_in_group({"tags": {}}).member(parent="").unrecorded(GROUP)],
     Reason.RESPAWNER_REMAINS: [node_in_group()],
     Reason.REPLACEMENT: [
-        scene.intent(first_kills={"Karpenter": OPENED})
+        scene.part("ending", first_kills={"Karpenter": OPENED})
         for scene in (Scene(tags=CONTROLLED), group(tags=CONTROLLED))
     ],
     Reason.GATE_HELD: [

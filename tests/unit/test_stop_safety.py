@@ -11,6 +11,7 @@ from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
 from leaksweep.domain import denials, safety
 from leaksweep.domain.observe.idleness import IdleFinding
+from leaksweep.domain.record.claims import Attempts
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.parts import Enrolment, Stop
 from leaksweep.domain.safety import Denied, Reason, StopPermit
@@ -40,10 +41,13 @@ class Parked(Scene):
     def __init__(self, target=NODE, **facts):
         super().__init__(target, **RUNNING | facts)
         self.finding = None
-        self.member(started=OPENED).intent(state="up", ended_at=None, claim=None).stop()
+        self.member(started=OPENED).intent(state="up", ending=None).stop()
 
-    def stop(self, **fields):
-        stop = Stop(**{"cause": "expiry", "at": NOW - 10, "epoch": 0, "claim": "ours"} | fields)
+    def stop(self, claim="ours", **fields):
+        stop = Stop(
+            **{"cause": "expiry", "at": NOW - 10, "epoch": 0} | fields,
+            attempts=Attempts(claim=claim),
+        )
         return self.intent(stop=stop)
 
     def idle(self, found):
@@ -72,7 +76,7 @@ DENIED = {
     Reason.PAUSED: [Parked().given(control=Control(paused_by="operator"))],
     Reason.NO_STOP: [
         Parked().intent(stop=None),
-        Parked().intent(state="tearing_down", ended_at=NOW),
+        Parked().intent(state="tearing_down", ending=Scene().record.intent.ending),
         Parked().given(control=Control(epoch=2)),
     ],
     Reason.NOT_CLAIMED: [

@@ -12,8 +12,8 @@ from leaksweep.domain.alerts import filters
 from leaksweep.domain.basics import names, options
 from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.names import State
 from leaksweep.domain.basics.text import printable, quoted
-from leaksweep.domain.record.intent import State
 
 Duration = str | timedelta
 

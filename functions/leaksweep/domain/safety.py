@@ -205,14 +205,14 @@ def _conditions(
     yield is_member(member)
     yield was_checked(found, seen)
     yield bears_tag(record.intent, found)
-    yield is_dated(record, member, found, seen, settings)
+    yield is_dated(record, member, found, seen)
     yield is_deletable(record.intent, member.kind, found, settings)
     yield is_not_kept(member.id, seen)
     yield is_not_claimed_elsewhere(member.id, seen)
     yield takes_nothing_spared(member.id, evidence.spared_children)
     yield parent_is_not_spared(record, member, seen)
-    yield children_are_shown(record, found, seen, settings)
-    yield whole_is_shown(record, found, seen, settings)
+    yield children_are_shown(record, found, seen)
+    yield whole_is_shown(record, found, seen)
     yield whole_may_go(record, found, seen, evidence.spared_children, settings)
     yield is_not_protected(record, found, seen)
     yield is_no_services_node(record.intent, found, seen)
@@ -252,7 +252,7 @@ def _stop_conditions(
         yield is_still_enrolled(intent, found, evidence.settings)
     else:
         yield bears_tag(intent, found)
-        yield is_dated(evidence.record, member, found, seen, evidence.settings)
+        yield is_dated(evidence.record, member, found, seen)
     yield has_no_keep_tag(found, seen)
     yield is_not_claimed_elsewhere(found.id, seen)
     yield runs_as_before(evidence, member, found)
@@ -267,7 +267,7 @@ def is_to_be_stopped(intent: Intent, control: Control, claim: str | None) -> Ver
     stop = intent.stop
     if stop is None or not intent.live or stop.epoch != control.epoch:
         return Denied(Reason.NO_STOP)
-    return ALLOWED if claim is not None and stop.claim == claim else Denied(Reason.NOT_CLAIMED)
+    return ALLOWED if stop.attempts.is_claimed_by(claim) else Denied(Reason.NOT_CLAIMED)
 
 
 def can_be_stopped(found: Resource) -> Verdict:
@@ -338,7 +338,7 @@ def has_ended(intent: Intent) -> Verdict:
 
 def is_approved(intent: Intent, control: Control) -> Verdict:
     """One that ended before a restore, or while the stack was not enforcing, needs an operator."""
-    if intent.restored or intent.predates(control.restored_at):
+    if (intent.ending and intent.ending.restored) or intent.predates(control.restored_at):
         return Denied(Reason.RESTORED)
     return Denied(Reason.NEEDS_APPROVAL) if intent.needs_approval else ALLOWED
 
@@ -351,7 +351,8 @@ def may_tear_down(intent: Intent, control: Control, settings: Settings) -> Verdi
 
 def is_claimed(intent: Intent, claim: str | None) -> Verdict:
     """Only the worker whose claim is in the record deletes. `abandon` takes the claim away."""
-    return ALLOWED if claim is not None and intent.claim == claim else Denied(Reason.NOT_CLAIMED)
+    claimed = intent.ending and intent.ending.attempts.is_claimed_by(claim)
+    return ALLOWED if claimed else Denied(Reason.NOT_CLAIMED)
 
 
 # Whether the resource is the intent's
@@ -375,9 +376,7 @@ def bears_tag(intent: Intent, found: Resource) -> Verdict:
     return ALLOWED if found.tag == intent.id else Denied(Reason.NOT_TAGGED)
 
 
-def is_dated(
-    record: Record, member: Member, found: Resource, seen: Observation, settings: Settings
-) -> Verdict:
+def is_dated(record: Record, member: Member, found: Resource, seen: Observation) -> Verdict:
     """A tag can be copied, so the resource must also have been born in the intent's time.
 
     That does not apply to one that was adopted, and a member group or fleet may launch one at any
@@ -388,17 +387,17 @@ def is_dated(
     if member.adopted or found.born is None:
         return ALLOWED
     check = is_not_older if member_parent(record, found, seen) else born_in_time
-    return check(record.intent, found.born, settings)
+    return check(record.intent, found.born)
 
 
-def born_in_time(intent: Intent, born: float, settings: Settings) -> Verdict:
-    if intent.ended_at is not None and born > intent.ended_at + intent.late_window(settings):
+def born_in_time(intent: Intent, born: float) -> Verdict:
+    if intent.ending and born > intent.ending.at + intent.terms.late_window:
         return Denied(Reason.BORN_AFTER, timestamp(born))
-    return is_not_older(intent, born, settings)
+    return is_not_older(intent, born)
 
 
-def is_not_older(intent: Intent, born: float | None, settings: Settings) -> Verdict:
-    if born is not None and born < intent.opened_at - intent.skew(settings):
+def is_not_older(intent: Intent, born: float | None) -> Verdict:
+    if born is not None and born < intent.opened_at - intent.terms.skew:
         return Denied(Reason.BORN_BEFORE, timestamp(born))
     return ALLOWED
 
@@ -501,7 +500,7 @@ def _must_survive(record: Record, child: str, seen: Observation, settings: Setti
         return True
     born = found.born if found and not (member and member.adopted) else None
     verdicts = (
-        is_not_older(record.intent, born, settings),
+        is_not_older(record.intent, born),
         is_deletable(record.intent, latest.kind, found, settings),
         is_not_kept(child, seen),
         is_not_claimed_elsewhere(child, seen),
@@ -518,11 +517,9 @@ def parent_is_not_spared(record: Record, member: Member, seen: Observation) -> V
     return ALLOWED
 
 
-def children_are_shown(
-    record: Record, found: Resource, seen: Observation, settings: Settings
-) -> Verdict:
+def children_are_shown(record: Record, found: Resource, seen: Observation) -> Verdict:
     """An instance that EC2 does not show may bear the keep tag, so its parent must wait."""
-    real = names_real_children(found, seen, record.intent.late_window(settings))
+    real = names_real_children(found, seen, record.intent.terms.late_window)
     for child in found.children:
         known = record.members.get(child)
         may_exist = known.state not in DOWN if known else real
@@ -539,7 +536,7 @@ def names_real_children(parent: Resource, seen: Observation, late_window: float)
 def is_no_services_node(intent: Intent, found: Resource, seen: Observation) -> Verdict:
     """An EMR cluster or EKS node group that is deleted as a whole ends its own nodes."""
     for kind in WITH_NODES:
-        if kind.node_tag not in found.tags or kind.group not in intent.opening_kinds:
+        if kind.node_tag not in found.tags or kind.group not in intent.terms.kinds:
             continue
         parents = [
             p for each in found.parents if (p := seen.resources.get(each)) and p.kind is kind
@@ -566,8 +563,9 @@ def would_not_be_replaced(
 
 def is_no_replacement(intent: Intent, found: Resource, seen: Observation) -> Verdict:
     """A controller that launches after losing a node still runs, and would only do so again."""
-    for name, sign in node_managers.behind(found, seen).items() if intent.first_kills else ():
-        if name in intent.first_kills and (found.born or 0) >= intent.first_kills[name]:
+    kills = intent.ending.first_kills if intent.ending else {}
+    for name, sign in node_managers.behind(found, seen).items() if kills else ():
+        if name in kills and (found.born or 0) >= kills[name]:
             return Denied(Reason.REPLACEMENT, f"{name} ({sign})")
     return ALLOWED
 
@@ -597,15 +595,13 @@ def _is_ours(record: Record, whole: Resource) -> bool:
 
 def _eks_names(intent: Intent, found: Resource, seen: Observation) -> set[str]:
     """Name the EKS clusters that it serves, as a node, a group of nodes, a volume or a balancer."""
-    if EKS_CLUSTER.group not in intent.opening_kinds or found.kind.group == EKS_CLUSTER.group:
+    if EKS_CLUSTER.group not in intent.terms.kinds or found.kind.group == EKS_CLUSTER.group:
         return set()
     tagged = node_managers.with_children(found, seen)
     return {name for each in tagged for name in node_managers.eks_clusters(each.tags)}
 
 
-def whole_is_shown(
-    record: Record, found: Resource, seen: Observation, settings: Settings
-) -> Verdict:
+def whole_is_shown(record: Record, found: Resource, seen: Observation) -> Verdict:
     eks = Place(found.region, EKS_CLUSTER.source)
     if eks in seen.errors and _eks_names(record.intent, found, seen):
         return Denied(Reason.UNCHECKED, str(eks))
@@ -615,7 +611,7 @@ def whole_is_shown(
             return Denied(Reason.WHOLE_NOT_SHOWN, each)
         if other and other.needed_by is None:
             return Denied(Reason.UNCHECKED, str(Place(found.region, "hyperpod-cluster")))
-        if other and (verdict := children_are_shown(record, other, seen, settings)) is not ALLOWED:
+        if other and (verdict := children_are_shown(record, other, seen)) is not ALLOWED:
             return verdict
     return ALLOWED
 
@@ -710,7 +706,7 @@ def is_gone(
         return True
     patience = {
         Absence.AFTER_GRACE: intent.grace(settings),
-        Absence.AFTER_LATE_WINDOW: intent.late_window(settings),
+        Absence.AFTER_LATE_WINDOW: intent.terms.late_window,
     }
     needed = patience.get(absence, 0) if member.standing == "member" else settings.recheck
     return seen.at - (seen.at if member.absent_since is None else member.absent_since) >= needed

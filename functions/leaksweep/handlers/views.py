@@ -16,9 +16,9 @@ from leaksweep.domain.lifecycle import actions
 from leaksweep.domain.members.words import delete_command
 from leaksweep.domain.observe.resources import DOWN
 from leaksweep.domain.record.billing import is_confirmed, may_bill, rank
+from leaksweep.domain.record.claims import CLAIM
 from leaksweep.domain.record.intent import Intent, Member, Record, ids
 from leaksweep.domain.status import outlook, rows
-from leaksweep.domain.teardown.attempts import CLAIM
 from leaksweep.service.basics.context import Services
 from leaksweep.service.basics.costs import Costs
 from leaksweep.service.status.overview import Line
@@ -124,15 +124,15 @@ class IntentView(TypedDict):
 def brief(services: Services, record: Record) -> IntentView:
     """Leave out the members, whose number would make heartbeats and polling costly."""
     intent = record.intent
-    locked = intent.live and intent.lock is not None
-    expiry = intent.expires_at and max(intent.expires_at, intent.extended_until)
-    hold = intent.hold if intent.held_by else None
-    kept = format_or_forever(intent.keep_stopped or math.inf)
+    life, hold, ending = intent.lifetime, intent.hold, intent.ending
+    lock = intent.lock if intent.live and intent.lock and not intent.lock.lapse_announced else None
+    expiry = life.expires_at and max(life.expires_at, life.extended_until)
+    kept = format_or_forever(life.keep_stopped or math.inf)
     return {
         "id": intent.id,
         "name": intent.name,
         "state": intent.state,
-        "suspect": intent.suspect_since is not None,
+        "suspect": intent.suspicion is not None,
         "reason": outlook.reason(record, services.clock.now()),
         "gate": intent.gate,
         "account": intent.account,
@@ -144,36 +144,36 @@ def brief(services: Services, record: Record) -> IntentView:
         "delete": intent.delete,
         "kinds": intent.kinds(services.settings),
         "tags": {} if intent.enrolment else {INTENT_TAG: intent.id},
-        "lifetime": intent.lifetime,
+        "lifetime": life.kind,
         "lease_seconds": intent.lease(services.settings),
         "grace_seconds": intent.grace(services.settings),
         "opened_at": when(intent.opened_at),
         "expires_at": when(expiry),
-        "locked_by": intent.lock_by if locked and not intent.lapse_announced else None,
-        "locked_until": when(intent.lock_until) if locked and not intent.lapse_announced else None,
+        "locked_by": lock.by if lock else None,
+        "locked_until": when(lock.until) if lock else None,
         "held_by": intent.held_by,
         "held_until": when(hold.until) if hold else None,
         "hold_reason": (hold.reason or None) if hold else None,
-        "on_expiry": intent.on_expiry,
-        "keep_stopped": kept if intent.on_expiry == "stop" else None,
+        "on_expiry": life.on_expiry,
+        "keep_stopped": kept if life.on_expiry == "stop" else None,
         "enrolled": intent.enrolment is not None,
         "parked": intent.parked,
         "stop": _stop(services, intent),
         "idleness": _idleness(intent),
         "notes": _notes(record, services.clock.now()),
-        "suspect_of": None if intent.suspect_since is None else intent.suspect_of,
-        "suspect_since": when(intent.suspect_since),
+        "suspect_of": intent.suspect_of,
+        "suspect_since": when(intent.suspicion.since) if intent.suspicion else None,
         "would_end_at": when(intent.would_end_at),
         "false_alarms": intent.false_alarms,
         "needs_approval": actions.awaits_approval(intent),
-        "ended_at": when(intent.ended_at),
-        "ended_by": intent.ended_by or None,
-        "end_reason": intent.end_reason or None,
-        "attempts": intent.failures,
-        "last_error": intent.last_error or None,
-        "closed_at": when(intent.closed_at),
-        "unverified": intent.unverified,
-        "unread_at_closing": intent.unread if intent.state == "closed" else {},
+        "ended_at": when(ending.at) if ending else None,
+        "ended_by": ending.by if ending else None,
+        "end_reason": ending.reason if ending else None,
+        "attempts": ending.attempts.failures if ending else 0,
+        "last_error": (ending.attempts.last_error or None) if ending else None,
+        "closed_at": when(ending.closed_at) if ending else None,
+        "unverified": bool(ending and ending.unverified),
+        "unread_at_closing": intent.ended.unread if intent.state == "closed" else {},
     }
 
 
@@ -188,8 +188,8 @@ def _stop(services: Services, intent: Intent) -> StopView | None:
         "since": when(stop.at),
         "confirmed_at": when(stop.confirmed_at),
         "terminates_at": when(ends) if ends < math.inf else None,
-        "attempts": stop.failures,
-        "last_error": stop.last_error or None,
+        "attempts": stop.attempts.failures,
+        "last_error": stop.attempts.last_error or None,
     }
 
 

@@ -22,6 +22,7 @@ from leaksweep.handlers import invoking
 from leaksweep.service.basics import following
 from leaksweep.service.basics.context import Services
 from leaksweep.store.store import Store
+from leaksweep.store.upgrade import Upgrade
 
 
 def build(
@@ -65,7 +66,7 @@ def build(
             env["LEAKSWEEP_TABLE"],
             clients("dynamodb", home, None),
             clock.sleep,
-            value("table_stamp"),
+            Upgrade(chosen, clock.now, value("table_stamp")),
             partial(following.follow, clock, chosen),
         ),
         clouds=clouds,

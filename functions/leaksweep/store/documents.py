@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 from leaksweep.domain.basics import codec
 from leaksweep.domain.basics.errors import BadRecord
 from leaksweep.domain.record.alert import Alert
-from leaksweep.store.models import Item
+from leaksweep.store.models import FORMAT, Item
 from leaksweep.store.reading import query
-from leaksweep.store.table import Table, Write, body_of, parsing
+from leaksweep.store.table import Table, Write
 
 R = TypeVar("R", bound=codec.Storable)
 
@@ -39,7 +39,7 @@ class Documents(Generic[R]):
             record, alerts = self._record(item), list[Alert]()
             apply(record, alerts)
             body = codec.dumps(record)
-            if item is None or body != item.body or alerts:
+            if item is None or (item.v, item.body) != (FORMAT, body) or alerts:
                 write = Write(alerts=alerts)
                 write.replace(
                     self._table.Item(self._pk, key or self._pk),
@@ -56,6 +56,6 @@ class Documents(Generic[R]):
 
     def _record(self, item: Item | None) -> R:
         if item is not None:
-            with suppress(*([BadRecord] if self._derived else [])), parsing(f"{item.pk} {item.sk}"):
-                return codec.loads(self._kind, body_of(item))
+            with suppress(*([BadRecord] if self._derived else [])):
+                return self._table.load(self._kind, item)
         return self._kind()

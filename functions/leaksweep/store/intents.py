@@ -7,22 +7,22 @@ That covers its state, hold, lock, expiry and suspicion at once (P2).
 import math
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote
 
 from leaksweep.domain.basics import codec
 from leaksweep.domain.basics.errors import BadRecord, NotFound, Unavailable
-from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.record.control import Control
+from leaksweep.domain.record.history import Entry
 from leaksweep.domain.record.index_entry import Summary, digest, expected_digest, summarise
-from leaksweep.domain.record.intent import Entry, Intent, Record
+from leaksweep.domain.record.intent import Intent, Member, Record
 from leaksweep.domain.report.tracking import News
 from leaksweep.store import journal, member_index, pages, reading, rows
 from leaksweep.store.documents import CONTROL
-from leaksweep.store.models import ACTIVE_INDEX, FORMAT, FORMAT_2, IntentItem, Item, NameItem
+from leaksweep.store.models import ACTIVE_INDEX, FORMAT, IntentItem, Item, NameItem
 from leaksweep.store.pool import Pool
 from leaksweep.store.reading import query
-from leaksweep.store.table import Raced, Table, Write, body_of, parsing
+from leaksweep.store.table import FORMATS, Raced, Table, Write, parsing
 
 _SCAN = 500
 _GLANCE = 3  # Items: an intent, and two pages of members.
@@ -37,27 +37,10 @@ class Stored:
 
     record: Record
     rev: str | None
-    body: str
+    body: str  # Empty unless it is in today's format, so that any change then writes it.
     pages: list[str] | None  # None if the members were not read.
     expires: int | None
-    format: int = FORMAT  # It never goes down.
-    summary: str | None = field(kw_only=True)  # The next write keeps its mark: see rows.py.
-
-    @classmethod
-    def of(cls, item: IntentItem) -> "Stored":
-        """Leave the members unread. Raise BadRecord for an item that is corrupt or too new."""
-        record, expires = Record(_intent(item)), None if item.expires is None else int(item.expires)
-        version = int(item.v or 0)
-        return cls(record, item.rev, body_of(item), None, expires, version, summary=item.summary)
-
-    @property
-    def mark(self) -> str:
-        return rows.mark_in(self.summary)
-
-    def take_pages(self, items: Sequence[Item]) -> None:
-        with parsing(self.record.intent.id):
-            self.pages = [body_of(page) for page in items]
-            self.record.members = {m.id: m for page in self.pages for m in pages.read(page)}
+    mark: str  # Of its summary: see rows.py.
 
 
 class Switched(Exception):
@@ -75,12 +58,50 @@ class Intents:
             item = self._table.get(self._table.IntentItem, intent_id, "intent")
             if item is None:
                 return None
-            stored = Stored.of(item)
+            stored = self._stored(item)
             if members or not item.pages:
                 self._read_members(stored, int(item.pages or 0))
             return stored
 
         return self._table.retrying(read)
+
+    def find_many(self, ids: Sequence[str]) -> dict[str, Stored | None]:
+        """Return each intent's record, or None if it has none, in a few calls.
+
+        An intent that is large, corrupt or changing is left out, for `find` to read.
+        The members may be of a later revision than their intent, but never of an earlier one. No
+        write can follow from such a pair, because each is conditional on the intent's revision.
+        """
+        table, first = self._table, pages.key(0)
+        items = table.get_many(table.IntentItem, [(each, "intent") for each in ids])
+        small = [(item.pk, first) for item in items.values() if item.pages == 1]
+        members = table.get_many(table.MembersItem, small)
+        found: dict[str, Stored | None] = {i: None for i in ids if (i, "intent") not in items}
+        for item in items.values():
+            page = members.get((item.pk, first))
+            if page or not item.pages:
+                with suppress(BadRecord):
+                    stored = self._stored(item)
+                    self._take_pages(stored, [page] if page else [])
+                    found[item.pk] = stored
+        return found
+
+    def _intent(self, item: IntentItem) -> Intent:
+        intent = self._table.load(Intent, item)
+        if intent.id != item.pk:
+            raise BadRecord(f"The record {item.pk} cannot be read: its id is not its key")
+        return intent
+
+    def _stored(self, item: IntentItem) -> Stored:
+        """Leave the members unread."""
+        record, body = Record(self._intent(item)), item.body if item.v == FORMAT else None
+        expires = None if item.expires is None else int(item.expires)
+        return Stored(record, item.rev, body or "", None, expires, _summary(item).mark)
+
+    def _take_pages(self, stored: Stored, items: Sequence[Item]) -> None:
+        found = (self._table.load(list[Member], page, pages.unpack) for page in items)
+        stored.record.members = {member.id: member for page in found for member in page}
+        stored.pages = [page.body or "" for page in items]
 
     def _read_members(self, stored: Stored, count: int) -> None:
         intent_id = stored.record.intent.id
@@ -98,7 +119,7 @@ class Intents:
                 if again is None or again.rev != stored.rev:
                     raise Raced
                 raise ValueError(f"it has {len(page_items)} of its {count} pages of members")
-        stored.take_pages(page_items)
+        self._take_pages(stored, page_items)
 
     def glance(self, intent_id: str) -> Stored | None:
         """Read in one call, for showing only. The members of a large intent are left unread."""
@@ -106,9 +127,12 @@ class Intents:
         item = next((each for each in found if each.sk == "intent"), None)
         if item is None:
             return None
-        stored, page_items = Stored.of(item), [it for it in found if it.sk.startswith(pages.PREFIX)]
+        stored, page_items = (
+            self._stored(item),
+            [it for it in found if it.sk.startswith(pages.PREFIX)],
+        )
         if len(page_items) == int(item.pages or 0):
-            stored.take_pages(page_items)
+            self._take_pages(stored, page_items)
         return stored
 
     def get(self, intent_id: str, members: bool = True) -> Stored:
@@ -159,36 +183,33 @@ class Intents:
 
     def _stage_epoch_check(self, write: Write, epoch: int) -> None:
         control = self._table.get(self._table.Item, *CONTROL)
-        with parsing("control"):
-            if control is None or codec.loads(Control, body_of(control)).epoch != epoch:
-                raise Switched
+        if control is None or self._table.load(Control, control).epoch != epoch:
+            raise Switched
         write.checks.append((control, Item.rev == control.rev))
 
     def _stage(self, write: Write, before: Stored) -> Stored:
         """Add what has changed to the write, and return the record as it will then be stored."""
         record, intent = before.record, before.record.intent
-        after = replace(before, format=max(before.format, _format_of(record)))
+        after = replace(before)
         if before.pages is not None:
             intent.digest = expected_digest(record)
             after.pages = pages.write(list(record.members.values()))
-            after.format = FORMAT_2 if any(map(pages.is_packed, after.pages)) else after.format
             self._stage_claims(write, record)
         summary, after.body = summarise(intent), codec.dumps(intent)
-        forgotten = intent.forget_at if summary is None else None
+        forgotten = intent.ended.forget_at if summary is None else None
         after.expires = math.ceil(forgotten) if forgotten else None
         if after == before and not record.alerts:
             return before
 
         if summary:
-            summary.mark = _next_mark(before, after)
-        after.summary = codec.dumps(summary) if summary else None
+            changed = after.pages != before.pages
+            summary.mark = after.mark = rows.next_mark(before.mark, before.body, intent, changed)
         after.rev = write.replace(
             self._table.IntentItem(intent.id, "intent"),
             before.rev,
-            v=after.format,
             body=after.body,
             active=summary and intent.account,
-            summary=after.summary,
+            summary=summary and codec.dumps(summary),
             expires=after.expires,
             **({} if after.pages is None else {"pages": len(after.pages)}),
         )
@@ -201,7 +222,7 @@ class Intents:
         for number, page in enumerate(new):
             if old[number : number + 1] != [page] or after.expires != before.expires:
                 key = pages.key(number)
-                write.set(item(intent_id, key), v=after.format, body=page, expires=after.expires)
+                write.set(item(intent_id, key), body=page, expires=after.expires)
         write.deletes += [item(intent_id, pages.key(n)) for n in range(len(new), len(old))]
         renewed = after.expires != before.expires
         member_index.stage(self._table, write, f"{intent_id}#{after.rev}", old, new, renewed)
@@ -236,7 +257,7 @@ class Intents:
     def named(self, account: str, name: str) -> str | None:
         """Return the id of the name's current intent."""
         item = self._table.get(self._table.NameItem, _name_key(account, name), "name")
-        if item is not None and (item.v != FORMAT or not item.intent):
+        if item is not None and (item.v not in FORMATS or not item.intent):
             raise BadRecord(f"The record of the name {name} is corrupt, or of a newer format")
         return item.intent if item else None
 
@@ -261,7 +282,7 @@ class Intents:
             if current and (instead := vacate(current)):
                 return instead
             write = Write(alerts=record.alerts)
-            stored = self._stage(write, Stored(record, None, "", [], None, summary=None))
+            stored = self._stage(write, Stored(record, None, "", [], None, ""))
             write.set(
                 self._table.NameItem(_name_key(intent.account, intent.name), "name"),
                 NameItem.intent == current_id if current_id else NameItem.intent.does_not_exist(),
@@ -278,8 +299,8 @@ class Intents:
         write = Write()
         write.set(
             self._table.NameItem(_name_key(intent.account, intent.name), "name"),
-            (NameItem.intent == intent.id) & (NameItem.v == FORMAT),
-            expires=math.ceil(intent.forget_at) if intent.forget_at else None,
+            (NameItem.intent == intent.id) & (NameItem.v <= FORMAT),
+            expires=math.ceil(intent.ended.forget_at) if intent.ended.forget_at else None,
         )
         with suppress(Raced, Unavailable):
             self._table.commit(write)
@@ -320,47 +341,17 @@ class Intents:
         intents, bad = [], []
         for item in items:
             try:
-                intents.append(_intent(item))
+                intents.append(self._intent(item))
             except BadRecord as error:
                 bad.append(str(error))
         return intents, bad, cursor
 
 
-def _intent(item: IntentItem) -> Intent:
-    with parsing(item.pk):
-        intent = codec.loads(Intent, body_of(item))
-        if intent.id != item.pk:
-            raise ValueError("its id is not its key")
-    return intent
-
-
 def _summary(item: IntentItem) -> Summary:
-    if item.v in (FORMAT, FORMAT_2):
-        with suppress(ValueError):
+    if item.v in FORMATS:
+        with suppress(ValueError, RecursionError):
             return codec.loads(Summary, item.summary or "")
     return Summary()
-
-
-def _next_mark(before: Stored, after: Stored) -> str:
-    if before.rev is None:
-        return rows.new_mark()
-    intent = after.record.intent
-    return rows.next_mark(before.mark, before.body, intent, after.pages != before.pages)
-
-
-def _format_of(record: Record) -> int:
-    """Use format 2 for whatever a format 1 release would get wrong.
-
-    It would apply the stack's lease, take an ARN's member to be gone, terminate what is only to be
-    stopped, never let a timed hold run out, and delete an adopted group with an old instance that
-    was attached to it later.
-    """
-    intent, terms = record.intent, record.intent.terms
-    by_arn = any(member_id.startswith("arn:") for member_id in record.members)
-    if any(member.adopted and member.kind is not INSTANCE for member in record.members.values()):
-        return FORMAT_2
-    stops = intent.on_expiry == "stop" or intent.idle or intent.held_until < math.inf
-    return FORMAT_2 if by_arn or stops or (terms and terms.own_lease) else FORMAT
 
 
 def _claims_key(account: str) -> str:

@@ -1,16 +1,16 @@
-"""The journal: catches in order of time, so that a report reads only its own period."""
+"""The journal: leaks in order of time, so that a report reads only its own period."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from leaksweep.domain.basics import codec
 from leaksweep.domain.basics.errors import BadRecord
 from leaksweep.domain.record.intent import Intent
-from leaksweep.domain.record.leak import Catch
+from leaksweep.domain.record.leak import Leak
 from leaksweep.domain.report.tracking import News
 from leaksweep.store.models import Item
-from leaksweep.store.table import Table, Write, body_of, parsing, readable, translated
+from leaksweep.store.reading import first_page
+from leaksweep.store.table import Table, Write
 
 _JOURNAL = "journal"
 _LEFT = "left"
@@ -18,7 +18,7 @@ _LEFT = "left"
 
 @dataclass
 class Page:
-    catches: list[Catch]
+    leaks: list[Leak]
     left: list[str]  # Intents that closed with something still billing.
     unreadable: list[str]
     last: str | None  # The key to go on from, if there may be more.
@@ -26,16 +26,16 @@ class Page:
 
 def stage(table: Table, write: Write, intent: Intent, news: News) -> None:
     """Add to the write that changes the intent, so that the two cannot disagree."""
-    for catch in news.catches:
-        keys = [_key(catch.at, intent.id)]
-        if catch.trial and catch.outcome == "wanted_again":  # That is news when it happens, too.
+    for leak in news.leaks:
+        keys = [_key(leak.at, intent.id)]
+        if leak.trial and leak.outcome == "wanted_again":  # That is news when it happens, too.
             keys.append(f"{_key(intent.history[-1].at, intent.id)}#wanted")
         for key in keys:
             item = table.Item(_JOURNAL, key)
-            write.set(item, body=codec.dumps(catch), expires=math.ceil(catch.forget_at))
-    if news.left_at is not None and intent.forget_at:
+            write.set(item, body=codec.dumps(leak), expires=math.ceil(leak.forget_at))
+    if news.left_at is not None and intent.ended.forget_at:
         item = table.Item(_JOURNAL, f"{_key(news.left_at, intent.id)}#{_LEFT}")
-        write.set(item, expires=math.ceil(intent.forget_at))
+        write.set(item, expires=math.ceil(intent.ended.forget_at))
 
 
 class Journal:
@@ -43,29 +43,20 @@ class Journal:
         self._table = table
 
     def page(self, since: float, after: str, limit: int) -> Page:
-        with translated():
-            reply = self._table.Item._get_connection().query(
-                _JOURNAL,
-                range_key_condition=Item.sk > max(_key(since, ""), after),
-                consistent_read=True,
-                limit=limit,
-            )
-        last = reply.get("LastEvaluatedKey")
-        page = Page([], [], [], last["sk"]["S"] if last else None)
-        _sort(readable(reply["Items"], self._table.Item), page)
+        later, model = Item.sk > max(_key(since, ""), after), self._table.Item
+        items, last = first_page(
+            model, model.query(_JOURNAL, later, consistent_read=True, limit=limit)
+        )
+        page = Page([], [], [], last.sk if last else None)
+        for item in items:
+            if item.sk.endswith(f"#{_LEFT}"):
+                page.left.append(item.sk.split("#")[1])
+                continue
+            try:
+                page.leaks.append(self._table.load(Leak, item))
+            except BadRecord as error:
+                page.unreadable.append(str(error))
         return page
-
-
-def _sort(items: Iterator[Item], page: Page) -> None:
-    for item in items:
-        if item.sk.endswith(f"#{_LEFT}"):
-            page.left.append(item.sk.split("#")[1])
-            continue
-        try:
-            with parsing(f"{_JOURNAL} {item.sk}"):
-                page.catches.append(codec.loads(Catch, body_of(item)))
-        except BadRecord as error:
-            page.unreadable.append(str(error))
 
 
 def _key(at: float, intent_id: str) -> str:

@@ -9,7 +9,7 @@ import base64
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
 from leaksweep.domain.basics import codec
@@ -73,19 +73,13 @@ class MemberIndex:
             else:
                 batch.delete((_entries_of(key), intent_id))
 
-    def add(
-        self, intent_id: str, pages: Iterable[str | None], expires: float | None, batch: Batch
-    ) -> None:
-        for page in pages:
-            for key in _keys_in(page):
-                batch.put((_entries_of(key), intent_id), expires=expires)
-
     def backfill(self, cursor: str | None) -> str | None:
         """Index the members in one page of a scan of the table, and return the next cursor."""
         wanted, batch = Item.sk.startswith(PREFIX), Batch(self._table)
         pages, cursor = reading.scan(self._table.Item, wanted, cursor, consistent=True)
         for page in pages:
-            self.add(page.pk, [page.body], page.expires, batch)
+            for key in _keys_in(page.body):
+                batch.put((_entries_of(key), page.pk), expires=page.expires)
         batch.flush()
         return cursor
 

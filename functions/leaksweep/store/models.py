@@ -1,33 +1,31 @@
 """The table's items. Each has a format version and its record as JSON in `body`.
 
-    pk                   sk            item
-    INTENT_ID            intent        IntentItem
-    INTENT_ID            members#NNN   MembersItem
-    name#ACCOUNT#NAME    name          NameItem
-    claims#ACCOUNT       INTENT_ID     Item
-    outbox               TIME#N#ID     AlertItem
-    journal              TIME#INTENT   Item
-    rows#ACCOUNT         INTENT_ID     Item
-    unindexed            INTENT#REV    Item
-    member#HASH          INTENT_ID     Item
-    indexing             indexing      Item
-    control              control       Item
-    delivery             delivery      Item
-    probe                probe         Item
-    account              ACCOUNT       Item
-    price                REGION/TYPE   Item
-
-Records are changed with updates, never replaced, so attributes from a later release survive.
-Only rows and the index of members, which are derived from them, are replaced.
+pk                   sk            item
+INTENT_ID            intent        IntentItem
+INTENT_ID            members#NNN   MembersItem
+name#ACCOUNT#NAME    name          NameItem
+claims#ACCOUNT       INTENT_ID     Item
+outbox               TIME#N#ID     AlertItem
+journal              TIME#INTENT   Item
+rows#ACCOUNT         INTENT_ID     Item
+unindexed            INTENT#REV    Item
+member#HASH          INTENT_ID     Item
+indexing             indexing      Item
+control              control       Item
+delivery             delivery      Item
+probe                probe         Item
+account              ACCOUNT       Item
+price                REGION/TYPE   Item
 """
 
+from typing import Any, Self
+
 from pynamodb.attributes import NumberAttribute, UnicodeAttribute
+from pynamodb.exceptions import AttributeDeserializationError
 from pynamodb.indexes import GlobalSecondaryIndex, IncludeProjection
 from pynamodb.models import Model
 
-FORMAT = 1
-# For an intent that a release which reads only format 1 would misread, to somebody's harm.
-FORMAT_2 = 2
+FORMAT = 3  # The only one that is written. upgrade.py reads the earlier ones.
 ACTIVE_INDEX = "active"
 
 
@@ -38,6 +36,14 @@ class Item(Model):
     rev = UnicodeAttribute(null=True)  # New on every write, and the condition of the next.
     body = UnicodeAttribute(null=True)
     expires = NumberAttribute(null=True)  # DynamoDB's TTL.
+
+    @classmethod
+    def from_raw_data(cls, data: dict[str, Any]) -> Self:
+        """An item that does not fit the model comes with its keys alone, and fails no list (P8)."""
+        try:
+            return super().from_raw_data(data)
+        except (AttributeDeserializationError, ValueError):
+            return cls(data["pk"]["S"], data["sk"]["S"])
 
 
 class ActiveIndex(GlobalSecondaryIndex["IntentItem"]):  # type: ignore[no-untyped-call]

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from leaksweep.domain.basics import codec
-from leaksweep.domain.basics.errors import Unavailable
+from leaksweep.domain.basics.errors import BadRecord, Unavailable
 from leaksweep.domain.record.alert import Alert
 from leaksweep.store.models import AlertItem
 from leaksweep.store.reading import query
-from leaksweep.store.table import OUTBOX, Raced, Table, Write, body_of, translated
+from leaksweep.store.table import OUTBOX, Raced, Table, Write, translated
 
 PER_WRITE = 100  # What one transaction holds.
 
@@ -37,7 +37,7 @@ class Outbox:
         """
         later = AlertItem.sk > after if after else None
         items = query(self._table.AlertItem, OUTBOX, later, backwards=True)
-        return [Unsent(item.sk, _alert(item)) for item in items][::-1]
+        return [Unsent(item.sk, self._alert(item)) for item in items][::-1]
 
     def has_any(self, after: str = "") -> bool:
         """Tell, for one read unit, whether any alert is stored under a later key than this."""
@@ -49,7 +49,7 @@ class Outbox:
         item = self._table.get(self._table.AlertItem, OUTBOX, key)
         if item is None:
             return True
-        alert = _alert(item)
+        alert = self._alert(item)
         return alert is not None and "alerts" in alert.sent_to
 
     def record(self, progress: Mapping[str, Alert | None]) -> None:
@@ -76,8 +76,7 @@ class Outbox:
                 write.set(item, AlertItem.pk.exists(), body=codec.dumps(alert))
         return write
 
-
-def _alert(item: AlertItem) -> Alert | None:
-    with suppress(ValueError):
-        return codec.loads(Alert, body_of(item))
-    return None
+    def _alert(self, item: AlertItem) -> Alert | None:
+        with suppress(BadRecord):
+            return self._table.load(Alert, item)
+        return None

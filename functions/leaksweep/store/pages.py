@@ -28,22 +28,16 @@ def write(members: Sequence[Member]) -> list[str]:
     return [_pack(part, page) for part, page in zip(parts, pages, strict=True)]
 
 
-def read(page: str) -> list[Member]:
-    """Raise ValueError unless the page is valid."""
-    return codec.loads_list(Member, _unpack(page) if is_packed(page) else page)
-
-
-def is_packed(page: str) -> bool:
-    return page.startswith("{")
-
-
 def _pack(members: Sequence[Member], page: str) -> str:
     """The ids stay readable, so that a search of the table still finds them."""
     deflated = base64.b64encode(zlib.compress(page.encode())).decode()
     return codec.dumps({"ids": [{"id": member.id} for member in members], "deflated": deflated})
 
 
-def _unpack(page: str) -> str:
+def unpack(page: str) -> str:
+    """Return a page's JSON list. Raise ValueError if it is packed and corrupt."""
+    if not page.startswith("{"):
+        return page
     try:
         return zlib.decompress(base64.b64decode(json.loads(page)["deflated"])).decode()
     except (KeyError, TypeError, zlib.error) as error:

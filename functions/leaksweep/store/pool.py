@@ -24,7 +24,7 @@ class Pool:
         Whatever ends, stops or announces anything is refused, and so is written at once.
         """
         only_facts = intent.live and not (intent.stop or write.alerts or write.checks)
-        renewing = intent.lock or intent.lifetime == "heartbeat"
+        renewing = intent.lock or intent.lifetime.kind == "heartbeat"
         if taken := only_facts and not renewing and size <= _LARGEST:
             self._writes[intent.id] = write
         return taken

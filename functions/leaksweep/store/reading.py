@@ -1,12 +1,12 @@
 """Reads one page of a scan, or what is under one key."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from pynamodb.expressions.condition import Condition
+from pynamodb.pagination import ResultIterator
 
 from leaksweep.domain.basics.errors import BadInput
-from leaksweep.store.table import M, readable, translated
+from leaksweep.store.table import M, translated
 
 _MAX_CURSOR = 1000
 BAD_CURSOR = "the cursor is not one that this route gave"
@@ -22,17 +22,22 @@ def scan(
     sk, _, pk = (cursor or "").partition(" ")
     if cursor and not (sk and pk and len(cursor.encode()) <= _MAX_CURSOR):
         raise BadInput(BAD_CURSOR)
-    start: Any = {"pk": {"S": pk}, "sk": {"S": sk}} if pk and sk else None
+    start = model(pk, sk).serialize() if cursor else None
+    found = model.scan(
+        wanted, page_size=limit, last_evaluated_key=start, consistent_read=consistent
+    )
+    items, last = first_page(model, found)
+    return items, cursor_after(last.pk, last.sk) if last else None
+
+
+def first_page(model: type[M], found: ResultIterator[M]) -> tuple[list[M], M | None]:
+    """Make one call. Also return the key to go on from, if there may be more."""
     with translated():
-        page = model._get_connection().scan(
-            filter_condition=wanted,
-            limit=limit,
-            exclusive_start_key=start,
-            consistent_read=consistent or None,
-        )
-    last = page.get("LastEvaluatedKey")
-    after = cursor_after(last["pk"]["S"], last["sk"]["S"]) if last else None
-    return list(readable(page["Items"], model)), after
+        page = next(found.page_iter)
+    last = found.page_iter.last_evaluated_key
+    return list(map(model.from_raw_data, page["Items"])), model.from_raw_data(
+        last
+    ) if last else None
 
 
 def cursor_after(pk: str, sk: str) -> str:
@@ -53,19 +58,12 @@ def query(
 
     The read is consistent, unless it is an index's or `may_lag`.
     """
-    start = None
-    while limit != 0:
-        with translated():
-            page = model._get_connection().query(
-                key,
-                range_key_condition=within,
-                index_name=index,
-                consistent_read=not (index or may_lag),
-                scan_index_forward=False if backwards else None,
-                exclusive_start_key=start,
-                limit=limit,
-            )
-        yield from readable(page["Items"], model)
-        if not (start := page.get("LastEvaluatedKey")):
-            return
-        limit = limit and limit - len(page["Items"])
+    with translated():
+        yield from model.query(
+            key,
+            within,
+            index_name=index,
+            consistent_read=not (index or may_lag),
+            scan_index_forward=False if backwards else None,
+            limit=limit,
+        )

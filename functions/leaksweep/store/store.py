@@ -16,6 +16,7 @@ from leaksweep.store.member_index import MemberIndex
 from leaksweep.store.outbox import Outbox
 from leaksweep.store.rows import Rows
 from leaksweep.store.table import Table, Write
+from leaksweep.store.upgrade import Upgrade
 
 
 class Store:
@@ -24,10 +25,10 @@ class Store:
         name: str,
         client: Any,
         sleep: Callable[[float], None],
-        stamp: str = "",
+        upgrade: Upgrade,
         follow: Follow = lambda *_: News(),
     ) -> None:
-        self.table = Table(name, client, sleep, stamp)
+        self.table = Table(name, client, sleep, upgrade)
         self.intents = Intents(self.table, follow)
         self.journal = Journal(self.table)
         self.rows = Rows(self.table)

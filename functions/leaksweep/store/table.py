@@ -1,15 +1,15 @@
 """One table: its bound models, its errors, and the write that every change goes through."""
 
+import json
 import random
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from botocore.exceptions import BotoCoreError, ClientError
 from pynamodb.exceptions import (
-    AttributeDeserializationError,
     DoesNotExist,
     PynamoDBException,
     TransactWriteError,
@@ -26,18 +26,19 @@ from leaksweep.domain.record.control import TableIdentity
 from leaksweep.store.models import (
     ACTIVE_INDEX,
     FORMAT,
-    FORMAT_2,
     AlertItem,
     IntentItem,
     Item,
     MembersItem,
     NameItem,
 )
+from leaksweep.store.upgrade import Upgrade
 
 M = TypeVar("M", bound=Item)
 T = TypeVar("T")
 Key = tuple[str, str]
 
+FORMATS = range(1, FORMAT + 1)
 OUTBOX = "outbox"
 KEYS_IN_A_CALL = 100
 _TRIES = 14
@@ -85,9 +86,9 @@ class Write:
 
 class Table:
     def __init__(
-        self, name: str, client: Any, sleep: Callable[[float], None], stamp: str = ""
+        self, name: str, client: Any, sleep: Callable[[float], None], upgrade: Upgrade
     ) -> None:
-        self.name, self._client, self._sleep, self._stamp = name, client, sleep, stamp
+        self.name, self._client, self._sleep, self._upgrade = name, client, sleep, upgrade
         self.Item = self._bind(Item)
         self.IntentItem = self._bind(IntentItem)
         self.MembersItem = self._bind(MembersItem)
@@ -109,25 +110,35 @@ class Table:
         with translated():
             table = self._client.describe_table(TableName=self.name)["Table"]
         table_id = table.get("TableId") or f"{table['TableArn']}@{table['CreationDateTime']}"
-        return TableIdentity(table_id, self._stamp)
+        return TableIdentity(table_id, self._upgrade.stamp)
 
     def get(self, model: type[M], pk: str, sk: str) -> M | None:
-        with translated(pk):
+        with translated():
             try:
                 return model.get(pk, sk, consistent_read=True)
             except DoesNotExist:
                 return None
 
-    def get_many(self, model: type[M], keys: Sequence[Key]) -> dict[Key, M]:
-        """Read consistently, in few calls. A key that the result lacks has no item.
+    def load(self, kind: type[T], item: Item, unpack: Callable[[str], str] = str) -> T:
+        """Return the record in an item's body. Raise BadRecord if it is corrupt or too new."""
+        with parsing(
+            item.pk if isinstance(item, IntentItem | MembersItem) else f"{item.pk} {item.sk}"
+        ):
+            if item.v is not None and item.v > FORMAT:
+                raise ValueError(f"it has format {item.v}, and this release reads up to {FORMAT}")
+            if item.v not in FORMATS or item.body is None:
+                raise ValueError("it has no valid format version or body")
+            if item.v == FORMAT:
+                return codec.loads(kind, unpack(item.body))
+            return self._upgrade.read(kind, json.loads(unpack(item.body)))
 
-        An item that does not fit the model comes with its keys alone.
-        """
+    def get_many(self, model: type[M], keys: Sequence[Key]) -> dict[Key, M]:
+        """Read consistently, in few calls. A key that the result lacks has no item."""
         found: list[dict[str, Any]] = []
         for start in range(0, len(keys), KEYS_IN_A_CALL):
             part = keys[start : start + KEYS_IN_A_CALL]
             found += self._get_batch([{"pk": {"S": pk}, "sk": {"S": sk}} for pk, sk in part])
-        return {(item.pk, item.sk): item for item in readable(found, model)}
+        return {(item.pk, item.sk): item for item in map(model.from_raw_data, found)}
 
     def _get_batch(self, keys: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """DynamoDB hands back the keys that it had no capacity for, which are not absent (P3)."""
@@ -171,24 +182,6 @@ class Table:
         raise Unavailable("the record keeps changing, or DynamoDB is throttling it: try again")
 
 
-def readable(items: Iterable[dict[str, Any]], model: type[M]) -> Iterator[M]:
-    """Yield raw items as models. One that does not fit comes with its keys alone (P8)."""
-    for raw in items:
-        try:
-            yield model.from_raw_data(raw)
-        except (AttributeDeserializationError, ValueError):
-            yield model(raw["pk"]["S"], raw["sk"]["S"])
-
-
-def body_of(item: Item) -> str:
-    newest = FORMAT_2 if isinstance(item, IntentItem | MembersItem) else FORMAT
-    if item.v is not None and item.v > newest:
-        raise ValueError(f"it has format {item.v}, and this release reads up to {newest}")
-    if item.v not in (FORMAT, newest) or item.body is None:
-        raise ValueError("it has no valid format version or body")
-    return item.body
-
-
 @contextmanager
 def parsing(what: str) -> Iterator[None]:
     try:
@@ -198,12 +191,10 @@ def parsing(what: str) -> Iterator[None]:
 
 
 @contextmanager
-def translated(what: str = "") -> Iterator[None]:
+def translated() -> Iterator[None]:
     """Turn DynamoDB's errors into a lost race, a bad record, or an outage."""
     try:
         yield
-    except AttributeDeserializationError as error:
-        raise BadRecord(f"The record {what} cannot be read: {error}") from None
     except (PynamoDBException, ClientError, BotoCoreError) as error:
         cause = error.cause if isinstance(error, PynamoDBException) else error
         if isinstance(cause, ClientError):

@@ -53,7 +53,7 @@ def test_drill_passes_on_a_stack_that_works_and_leaves_the_work_to_it(drill):
 
     assert results(done) == dict.fromkeys(["launched", *STEPS, "removed"], True)
     assert (done.json["ok"], done.json["instance"]) == (True, drill.instances[0].id)
-    assert drill.intent.ended_by == "sweeper"
+    assert drill.intent.ended.by == "sweeper"
     assert {"suspect", "torn_down"} <= {alert.attributes["kind"] for alert in drill.world.alerts()}
     assert_clean(drill)
     assert wanted[0].alive

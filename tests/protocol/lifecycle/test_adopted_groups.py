@@ -391,14 +391,6 @@ def test_instance_that_joins_while_the_plan_is_on_the_screen_is_not_taken(cli, m
     assert not cli.aws.calls_to(writes=True)
 
 
-def test_record_with_an_adopted_group_has_format_2(cli):
-    alone = adopt(cli, cli.world.ec2().instance(), name="alone", flags="--on-expiry terminate")[
-        "id"
-    ]
-    grouped = adopt(cli, old(cli).children[0])["id"]
-    assert [cli.aws.table.item(each, "intent")["v"]["N"] for each in (alone, grouped)] == ["1", "2"]
-
-
 def test_python_client_records_the_group_and_can_be_held_to_a_plan(cli):
     group, client = old(cli, name="web"), Client()
     request = {"name": "old", "instances": [group.children[0].id], "ttl": "1h"}

@@ -376,7 +376,7 @@ def test_hold_starts_no_clock_for_a_job_that_was_stopped_for_idleness(world):
     launch.hold(world.services, OPERATOR, intent, "10m")
     world.exit(intent)
     world.run(HOUR)
-    assert (world.intent(intent).parked, world.intent(intent).keep_stopped) == (True, None)
+    assert (world.intent(intent).parked, world.intent(intent).lifetime.keep_stopped) == (True, None)
 
 
 def test_quick_retry_does_not_join_a_launch_that_left_nothing(world):

@@ -154,7 +154,7 @@ def test_abandoning_frees_the_name_and_is_recorded_as_unverified(world):
     nodes[0].protected = False
     world.run(10 * MINUTE)
 
-    assert (world.intent(intent).state, world.intent(intent).unverified) == ("closed", True)
+    assert (world.intent(intent).state, world.intent(intent).ended.unverified) == ("closed", True)
     assert world.open() != intent
     assert alive(world, nodes) == nodes
     assert world.events("abandoned")[0]["resources"] == ids(nodes)

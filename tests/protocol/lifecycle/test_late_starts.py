@@ -18,7 +18,7 @@ def test_machine_that_is_started_around_its_deadline_gets_its_ttl_again(how, sta
     world.run(10 * MINUTE)
     world.ec2().stop(node)
     world.run(MINUTE)
-    world.clock.advance(world.intent(intent).expires_at + started - world.clock.now())
+    world.clock.advance(world.intent(intent).lifetime.expires_at + started - world.clock.now())
     world.ec2().start(node)
 
     world.run(HOUR)

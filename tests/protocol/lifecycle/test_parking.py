@@ -127,7 +127,7 @@ def test_restart_after_the_ending_spares_the_whole_cluster(world, stopped_again)
 
 def test_restart_that_reads_show_late_still_spares_the_cluster(world):
     intent, nodes = parked(world)
-    run_until(world, lambda: world.intent(intent).suspect_since)
+    run_until(world, lambda: world.intent(intent).suspicion)
     world.faults.stale_reads, world.faults.stale_age = 1, 30
     ending = {"where": lambda call: "tearing_down" in str(call.params)}
     world.aws.on(None, lambda _: world.ec2().start(nodes[0]), service="dynamodb", **ending)
@@ -318,7 +318,7 @@ def test_pause_that_lands_while_the_worker_looks_means_a_new_warning_and_grace(w
 
 def test_pause_that_lands_during_the_sweep_parks_nothing(world):
     intent, _ = expiring(world)
-    run_until(world, lambda: world.intent(intent).suspect_since)
+    run_until(world, lambda: world.intent(intent).suspicion)
     world.clock.advance(MINUTE)
     for _ in range(4):
         world.sweep()

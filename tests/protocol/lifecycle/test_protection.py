@@ -121,7 +121,7 @@ def test_repeated_adoption_does_not_bring_back_a_hold_that_was_released(world):
     box = adopted(world, [node])
     launch.release(world.services, OPERATOR, box)
     assert adopted(world, [node]) == box
-    assert not world.intent(box).held_by
+    assert not world.intent(box).hold
 
 
 def test_plan_shows_the_hold_and_a_dry_run_leaves_the_enrolment(cli):
@@ -155,7 +155,7 @@ def test_adoption_with_a_ttl_parks_by_default(world):
     intent = adopted(world, nodes)
     world.run(HOUR)
     assert states(world, nodes) == {"stopped"}
-    assert world.intent(intent).keep_stopped == 30 * DAY
+    assert world.intent(intent).lifetime.keep_stopped == 30 * DAY
 
 
 def test_repeated_adoption_applies_what_protects_more(world):
@@ -274,7 +274,7 @@ def test_cluster_that_stopped_itself_is_still_parked_once_idle_is_off(world, how
     world.run(swept * 2 * MINUTE)
     relaunched(world, idle="off") if how == "relaunch" else ask(world, intent, how, idle="off")
     world.run(HOUR)
-    assert (node.state, world.intent(intent).keep_stopped) == ("stopped", 30 * DAY)
+    assert (node.state, world.intent(intent).lifetime.keep_stopped) == ("stopped", 30 * DAY)
 
 
 @pytest.mark.parametrize(

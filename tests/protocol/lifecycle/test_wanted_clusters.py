@@ -39,7 +39,7 @@ def test_rescue_that_lands_between_the_sweeps_read_and_its_write_saves_the_clust
     world.run(30)
 
     assert world.intent(intent).state == "up"
-    assert world.intent(intent).suspect_since is None
+    assert world.intent(intent).suspicion is None
     assert alive(world, nodes) == nodes
 
 
@@ -54,7 +54,7 @@ def test_rescue_of_an_ended_intent_is_too_late(world, rescue):
 
 def test_renewal_gives_the_next_silence_a_full_grace(world):
     intent, nodes = on_the_brink(world)
-    assert world.renew(intent).intent.suspect_since is None
+    assert world.renew(intent).intent.suspicion is None
 
     world.run(6 * MINUTE)
 
@@ -75,12 +75,12 @@ def test_extension_also_covers_a_launch_whose_lock_has_lapsed(world):
 
 def test_doubled_extension_counts_once(world):
     intent, _ = world.launch(ttl="1h")
-    before = world.intent(intent).expires_at
+    before = world.intent(intent).lifetime.expires_at
 
     extend(world, intent, "2h", token="same")
     extend(world, intent, "2h", token="same")
 
-    assert world.intent(intent).expires_at == before + 2 * HOUR
+    assert world.intent(intent).lifetime.expires_at == before + 2 * HOUR
 
 
 def test_held_intent_is_never_ended_and_release_starts_grace_anew(world):

@@ -128,7 +128,7 @@ def test_abandon_that_lands_while_the_worker_looks_stops_its_deletes(world):
 
     world.drain()
 
-    assert world.intent(intent).unverified
+    assert world.intent(intent).ended.unverified
     assert node.alive
 
 

@@ -207,7 +207,7 @@ def test_price_list_that_fails_delays_nothing():
         world.aws.fail("get_products", times=None if fails else 0)
         intent, _ = ended_with(world, preview)
         world.run(30 * MINUTE)
-        closed_after.append(world.intent(intent).closed_at - world.intent(intent).ended_at)
+        closed_after.append(world.intent(intent).ended.closed_at - world.intent(intent).ended.at)
         assert ("an hour" in world.events("closed")[0]["reason"]) != fails
     assert closed_after[0] == closed_after[1]
 

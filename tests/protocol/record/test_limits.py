@@ -71,7 +71,7 @@ def test_record_too_large_for_a_transaction_is_packed(world):
     world.services.store.intents.change(intent, lambda record: record.members.update(many))
 
     assert world.record(intent).members == many
-    assert world.aws.table.item(intent, "intent")["v"] == {"N": "2"}
+    assert "deflated" in world.aws.table.item(intent, "members#000")["body"]["S"]
     found = queries.find_any(world.services, OPERATOR, f"i-{7:017x}", None)
     assert [record.intent.id for record in found.records] == [intent]
 
@@ -105,7 +105,7 @@ def test_throttled_transaction_is_tried_again_after_a_pause(world, code):
     world.aws.on("transact_write_items", throttle, times=10)
     began = world.clock.now()
 
-    assert hold(world, intent).intent.held_by
+    assert hold(world, intent).intent.hold
     assert world.clock.now() > began
 
 
@@ -124,7 +124,7 @@ def test_hold_gets_through_a_flood_of_renewals(world, is_up):
 
     world.aws.on(None, renew_in_between, times=None, service="dynamodb")
 
-    assert hold(world, intent).intent.held_by
+    assert hold(world, intent).intent.hold
 
 
 def test_200_renewals_at_once_all_succeed_with_one_write_between_them(world):
@@ -139,7 +139,7 @@ def test_200_renewals_at_once_all_succeed_with_one_write_between_them(world):
     with ThreadPoolExecutor(200) as pool:
         answers = list(pool.map(world.renew, [intent] * 200))
 
-    assert min(answer.intent.expires_at for answer in answers) >= promised
+    assert min(answer.intent.lifetime.expires_at for answer in answers) >= promised
     assert len([call for call in world.aws.calls_to("update_item") if not call.error]) == 1
 
 

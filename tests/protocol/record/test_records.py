@@ -7,6 +7,7 @@ import pytest
 from leaksweep.domain.basics.errors import BadInput, BadRecord, NotFound
 from leaksweep.domain.record.intent import MAX_HISTORY
 from leaksweep.service.status import queries
+from leaksweep.store.models import FORMAT
 from tests.fakes.world import LAUNCHER
 from tests.protocol.scenes import DAY, HOUR, MINUTE, alive, down, extend
 
@@ -16,14 +17,17 @@ def with_body(item, **changes):
 
 
 DAMAGE = {
-    "newer format": lambda item: {**item, "v": {"N": "3"}},
+    "newer format": lambda item: {**item, "v": {"N": str(FORMAT + 1)}},
     "no format": lambda item: {name: value for name, value in item.items() if name != "v"},
     "format of the wrong type": lambda item: {**item, "v": {"S": "one"}},
     "truncated": lambda item: {**item, "body": {"S": item["body"]["S"][:50]}},
     "not an object": lambda item: {**item, "body": {"S": "[]"}},
     "unknown state": lambda item: with_body(item, state="exploded"),
-    "time as text": lambda item: with_body(item, expires_at="soon"),
-    "ended with no end": lambda item: with_body(item, state="tearing_down", due_at=0),
+    "time as text": lambda item: with_body(item, opened_at="soon"),
+    "time out of range": lambda item: with_body(item, opened_at=1e300),
+    "unknown field": lambda item: with_body(item, colour="red"),
+    "today's body as format 2": lambda item: {**item, "v": {"N": "2"}},
+    "ended with no end": lambda item: with_body(item, state="tearing_down"),
     "another's id": lambda item: with_body(item, id="main-" + "a" * 20),
     "lost members": lambda item: {**item, "pages": {"N": "2"}},
 }
@@ -59,23 +63,6 @@ def test_corrupt_record_of_a_quiet_intent_is_found_too(world):
     world.run(MINUTE)
 
     assert len(world.events("bad_record")) == 1
-
-
-def test_write_keeps_what_it_does_not_know(world):
-    intent, _ = world.launch()
-    table = world.aws.table
-    item, page = table.item(intent, "intent"), table.item(intent, "members#000")
-    table.put(with_body(item, colour="red") | {"extra": {"S": "kept"}})
-    members = [member | {"rack": 7} for member in json.loads(page["body"]["S"])]
-    table.put(page | {"body": {"S": json.dumps(members)}, "extra": {"S": "kept"}})
-
-    down(world, intent)
-
-    item, page = table.item(intent, "intent"), table.item(intent, "members#000")
-    assert item["extra"] == page["extra"] == {"S": "kept"}
-    assert json.loads(item["body"]["S"])["colour"] == "red"
-    (member,) = json.loads(page["body"]["S"])
-    assert (member["rack"], member["state"]) == (7, "terminated")
 
 
 def test_ttl_takes_only_what_is_closed_and_past_retention(world):

@@ -54,7 +54,7 @@ def test_launch_that_is_not_up_gets_no_spare_time(world):
 
     beat(world, intent, 30)
 
-    assert world.intent(intent).expires_at - world.clock.now() < LEASE + 1
+    assert world.intent(intent).lifetime.expires_at - world.clock.now() < LEASE + 1
 
 
 @pytest.mark.parametrize(

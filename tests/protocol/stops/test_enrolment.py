@@ -134,7 +134,7 @@ def test_terminated_instance_closes_its_enrolment(world):
 @pytest.mark.parametrize("typed", ["90m", " 90 M ", "1.5h", "1h30m", "1h 30m", "90 minutes"])
 def test_value_is_read_as_people_type_it(world, typed):
     intent, _ = enrolled(world, typed)
-    assert world.intent(intent).ttl == 90 * MINUTE
+    assert world.intent(intent).lifetime.ttl == 90 * MINUTE
 
 
 @pytest.mark.parametrize(

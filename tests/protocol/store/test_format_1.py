@@ -73,4 +73,4 @@ def test_stored_tokens_names_and_holds_still_work(upgraded):
     assert upgraded.events("bad_record") == upgraded.events("table_restored") == []
     assert find(upgraded, "held").intent.live
     assert not find(upgraded, "suspect").intent.live
-    assert operate(upgraded, "abandon", find(upgraded, "stuck").intent.id).intent.unverified
+    assert operate(upgraded, "abandon", find(upgraded, "stuck").intent.id).intent.ended.unverified

@@ -58,7 +58,7 @@ def test_new_clusters_share_transactions(world):
 @pytest.mark.parametrize("mishap", ["extension", "failure", "lost reply"])
 def test_shared_transaction_that_goes_wrong_loses_no_change(world, mishap):
     first, *_ = intents = fleet(world, 5)
-    expiry = world.intent(first).expires_at
+    expiry = world.intent(first).lifetime.expires_at
     if mishap == "extension":
         world.aws.on("transact_write_items", lambda _: extend(world, first, "1h"))
     else:
@@ -67,7 +67,9 @@ def test_shared_transaction_that_goes_wrong_loses_no_change(world, mishap):
     assert world.sweep()["complete"]
 
     assert all(is_recorded(world, intent) for intent in intents)
-    assert world.intent(first).expires_at == expiry + (3600 if mishap == "extension" else 0)
+    assert world.intent(first).lifetime.expires_at == expiry + (
+        3600 if mishap == "extension" else 0
+    )
 
 
 def test_warnings_and_endings_never_share_a_transaction(world):

@@ -130,7 +130,7 @@ def test_intent_that_a_caller_ended_in_report_mode_needs_approval():
     world = World(mode="report")
     intent, nodes = world.launch()
     down(world, intent)
-    assert (world.intent(intent).gate, world.intent(intent).failures) == ("shut", 0)
+    assert (world.intent(intent).gate, world.intent(intent).ended.attempts.failures) == ("shut", 0)
     with pytest.raises(Refused, match="once enforcing"):
         operate(world, "approve", intent)
 
@@ -179,7 +179,7 @@ def test_pause_that_lands_during_an_attempt_stops_it_and_counts_no_failure(world
 
     down(world, intent)
     world.run(10 * MINUTE)
-    assert (deletes(world), world.intent(intent).failures) == ([], 0)
+    assert (deletes(world), world.intent(intent).ended.attempts.failures) == ([], 0)
 
     operate(world, "resume")
     world.run(MINUTE)

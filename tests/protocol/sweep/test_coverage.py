@@ -86,7 +86,7 @@ def test_late_window_that_an_earlier_release_stored_is_kept_and_it_can_read_ours
     intent = closed(world, delete=["volumes"])
     item = world.aws.table.item("account", HUB)
     until = json.loads(item["body"]["S"])["wide_until"]
-    assert until == round(world.intent(intent).ended_at) + 70 * MINUTE
+    assert until == round(world.intent(intent).ended.at) + 70 * MINUTE
     earlier = {"wide_until": until, "wide_at": world.clock.now(), "services_at": world.clock.now()}
     world.aws.table.put({**item, "body": {"S": json.dumps(earlier)}})
     closed(world, "another")

@@ -44,7 +44,7 @@ def stays_unknown(world, intent):
     down(world, intent)
     world.run(2 * HOUR)
     shown = world.intent(intent)
-    return (shown.state, shown.gate, shown.name_free) == ("teardown_failed", "shut", False)
+    return (shown.state, shown.gate, shown.ended.name_free) == ("teardown_failed", "shut", False)
 
 
 def test_denied_region_holds_up_no_gate_closing_or_name(world):
@@ -68,7 +68,7 @@ def test_closing_says_that_it_did_not_look_there_and_troubles_nobody(world):
     (closed,) = world.events("closed")
     looked, _, denied = closed["reason"].partition("could not look in")
     assert (DENIED in looked, ALLOWED in looked, DENIED in denied) == (False, True, True)
-    assert list(world.intent(intent).unread) == [DENIED]
+    assert list(world.intent(intent).ended.unread) == [DENIED]
     assert world.alerts("closed") == []
 
 

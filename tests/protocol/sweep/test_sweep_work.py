@@ -61,7 +61,7 @@ def test_sweeps_that_run_out_of_time_starve_nothing(world, monkeypatch):
     world.run(12 * MINUTE)
 
     world.aws.before.clear()
-    assert all(world.intent(intent).suspect_since for intent in intents)
+    assert all(world.intent(intent).suspicion for intent in intents)
 
 
 def test_lagging_index_neither_hides_a_leak_nor_ends_a_renewed_cluster(world):

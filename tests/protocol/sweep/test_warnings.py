@@ -50,7 +50,7 @@ def test_warning_says_when_what_is_lost_and_how_to_prevent_it(world):
 
     world.run(30 * MINUTE)
 
-    ended_at = world.intent(intent).ended_at
+    ended_at = world.intent(intent).ended.at
     for kind in ("expiring", "suspect"):
         (event,) = world.events(kind)
         assert f"it ends at about {utc(ended_at)}" in event["reason"]

@@ -86,7 +86,7 @@ def test_denied_region_still_counts_if_a_member_was_seen_there(world):
     world.run(10 * MINUTE)
 
     assert world.intent(intent).gate == "shut"
-    assert f"{FAR} could not be read" in world.intent(intent).last_error
+    assert f"{FAR} could not be read" in world.intent(intent).ended.attempts.last_error
 
 
 def test_gate_stays_shut_if_none_of_the_intents_regions_can_be_read(world):

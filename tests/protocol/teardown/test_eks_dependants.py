@@ -106,7 +106,7 @@ def test_cluster_waits_while_hyperpod_cannot_be_read(world):
     world.ec2().denied_services = {"sagemaker"}
     end(world, intent)
     assert deletes(world) == []
-    assert "hyperpod-cluster could not be read" in world.intent(intent).last_error
+    assert "hyperpod-cluster could not be read" in world.intent(intent).ended.attempts.last_error
 
 
 def test_region_without_hyperpod_holds_nothing_up(world):

@@ -29,7 +29,7 @@ def test_terminate_that_lies_is_escalated_and_never_reported_as_done(world):
     world.run(2 * HOUR)
 
     assert kinds(world) == ["ended", "teardown_failed"]
-    assert "though EC2 accepted" in world.intent(intent).last_error
+    assert "though EC2 accepted" in world.intent(intent).ended.attempts.last_error
     assert world.intent(intent).gate == "shut"
 
 
@@ -41,7 +41,11 @@ def test_doubled_messages_do_not_use_up_the_attempts(world):
         world.down(intent)
     world.drain()
 
-    assert len(world.aws.calls_to("terminate_instances")) == world.intent(intent).failures == 1
+    assert (
+        len(world.aws.calls_to("terminate_instances"))
+        == world.intent(intent).ended.attempts.failures
+        == 1
+    )
 
 
 def test_sweep_sends_again_what_the_queue_lost(world):

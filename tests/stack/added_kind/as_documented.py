@@ -132,7 +132,7 @@ def test_failed_read_holds_neither_its_own_gate_nor_another_clusters(fails):
 
     assert alive(world, nodes) == []
     assert [world.intent(each).gate for each in (first, plain)] == ["open", "open"]
-    assert [world.intent(each).failures for each in (first, plain)] == [0, 0]
+    assert [world.intent(each).ended.attempts.failures for each in (first, plain)] == [0, 0]
     assert world.open("plain") != plain
 
 

@@ -31,7 +31,10 @@ def test_its_instances_wait_for_its_steps_and_use_up_no_attempt():
 
     world.run(19 * MINUTE)
     assert broker.alive
-    assert (world.intent(intent).gate, world.intent(intent).failures) == ("waiting", 0)
+    assert (world.intent(intent).gate, world.intent(intent).ended.attempts.failures) == (
+        "waiting",
+        0,
+    )
     world.run(15 * MINUTE)
 
     assert not broker.alive

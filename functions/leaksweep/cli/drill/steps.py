@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from leaksweep.cli import options
 from leaksweep.client.api import View
+from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.observe.resources import DOWN, UNSEEN
-from leaksweep.domain.record.intent import SWEEPER
 
 _DENIALS = ("UnauthorizedOperation", "AccessDenied")
 _AGAIN = "Leave the drill's intent and instance alone, and run the drill again."

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from leaksweep.domain.basics.durations import MINUTE, parse_duration
-from leaksweep.domain.record.control import MAX_GAP_PERIODS
+from leaksweep.domain.basics.settings import MAX_GAP_PERIODS
 
 _SLACK = 30  # Seconds for EC2 to show a change, and for a function to start.
 _SHUTDOWN = 10 * MINUTE  # For EC2 to take an instance from shutting-down to terminated.

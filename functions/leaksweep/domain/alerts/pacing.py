@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import count, groupby
 
 from leaksweep.domain.alerts.render import attributes
-from leaksweep.domain.basics.codec import Storable
+from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.durations import MINUTE
 from leaksweep.domain.record.alert import Alert
 
@@ -30,24 +30,22 @@ _UNDOES = {"released": "held"}
 _Thread = tuple[str, ...]
 
 
-@dataclass(slots=True, kw_only=True)
-class Recent(Storable):
+class Recent(Storable, kw_only=True):
     """How many alerts of one group were sent in the span that ends at `until`."""
 
-    until: float
+    until: Number
     alerts: int = 0
 
 
-@dataclass(slots=True, kw_only=True)
-class Pace(Storable):
+class Pace(Storable, kw_only=True):
     """What one people's topic was sent lately.
 
     Each message takes a slot from before it is sent until a second after SNS has answered. So the
     limit holds however long a publisher stalls, and one that dies costs only its own slot.
     """
 
-    slots: dict[str, float] = field(default_factory=dict)  # Holder -> when the slot is free again.
-    groups: dict[str, Recent] = field(default_factory=dict)
+    slots: dict[str, Number] = {}  # Holder -> when the slot is free again.
+    groups: dict[str, Recent] = {}
 
     def free_at(self, now: float) -> float:
         taken = sorted(self.slots.values())
@@ -71,16 +69,15 @@ class Pace(Storable):
         return recent is not None and now < recent.until and recent.alerts >= BURST
 
 
-@dataclass(slots=True, kw_only=True)
-class Delivery(Storable):
+class Delivery(Storable, kw_only=True):
     """What all publishers share. One of them has the turn, and sends for all."""
 
     publisher: str = ""
-    turn_until: float = 0  # If the publisher has not renewed its turn by then, another takes it.
-    leaves_at: float = 0  # When the publisher runs out of time.
+    turn_until: Number = 0  # If the publisher has not renewed its turn by then, another takes it.
+    leaves_at: Number = 0  # When the publisher runs out of time.
     news: bool = False  # Another function has alerts, so the publisher must read the outbox again.
-    swept: dict[str, float] = field(default_factory=dict)  # Account -> when its sweep ended.
-    topics: dict[str, Pace] = field(default_factory=dict)
+    swept: dict[str, Number] = {}  # Account -> when its sweep ended.
+    topics: dict[str, Pace] = {}
 
     def pace(self, topic: str) -> Pace:
         return self.topics.setdefault(topic, Pace())

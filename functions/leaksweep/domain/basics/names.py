@@ -5,10 +5,15 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Literal
 
 from leaksweep.domain.basics.errors import BadInput, TooLarge
 from leaksweep.domain.basics.kinds import EC2, GROUPS, OPT_INS
 from leaksweep.domain.basics.text import quoted
+
+State = Literal["launching", "up", "tearing_down", "teardown_failed", "closed"]
+# Who did something, in an intent's history, if no caller did.
+SWEEPER, WORKER = "sweeper", "teardown"
 
 LAUNCHER_HEADER = "x-leaksweep-launcher"
 INTENT_TAG = "leaksweep-intent"

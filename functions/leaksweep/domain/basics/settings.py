@@ -14,6 +14,8 @@ from leaksweep.domain.basics.names import DEPLOYMENT, parse_accounts, parse_kind
 from leaksweep.domain.basics.options import format_or_forever, parse_max_ttl, parse_or_forever
 from leaksweep.domain.basics.text import quoted
 
+# The schedule is only precise to a minute, so two good probes can be two periods apart.
+MAX_GAP_PERIODS = 2.5
 ALL_REGIONS = ("all",)
 MAX_ACCOUNTS = 200
 _COUNTS = {"attempts": (1, 10), "breaker": (0, 100_000)}

@@ -9,13 +9,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from leaksweep.domain.basics.errors import Refused
+from leaksweep.domain.basics.names import SWEEPER, WORKER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import count, printable, some, timestamp
 from leaksweep.domain.lifecycle import idle_timer, parking, suspicion, teardown_words
 from leaksweep.domain.members.update import report
 from leaksweep.domain.observe.resources import ABSENT, UNSEEN
-from leaksweep.domain.record import live_words, restarts, terms
-from leaksweep.domain.record.intent import SWEEPER, WORKER, Intent, Record, ids
+from leaksweep.domain.record import live_words, restarts, states, terms
+from leaksweep.domain.record.claims import Attempts
+from leaksweep.domain.record.intent import Intent, Record, ids
+from leaksweep.domain.record.parts import Ending, Lock
 from leaksweep.domain.safety import ALLOWED, Verdict, gate_holders
 
 
@@ -29,12 +32,12 @@ class Act(NamedTuple):
 
 def refuse_open(record: Record, now: float) -> Refused | None:
     """Say why the name cannot have a new intent, if it cannot."""
-    intent = record.intent
-    if intent.name_free or restarts.was_seen_empty(record):
+    intent, ending, lock = record.intent, record.intent.ending, record.intent.lock
+    if (ending and ending.name_free) or restarts.was_seen_empty(record):
         return None
-    if not intent.live:
+    if ending:
         holders = some(ids(gate_holders(record))) or "a teardown that is not confirmed yet"
-        why = intent.last_error or "the teardown is under way"
+        why = ending.attempts.last_error or "the teardown is under way"
         return Refused(
             "blocked",
             f"{intent.name} is blocked by {holders}: {why}. See `leaksweep explain {intent.id}`",
@@ -43,14 +46,10 @@ def refuse_open(record: Record, now: float) -> Refused | None:
     if intent.enrolment:
         return _enrolled(intent)
     frees = f"`leaksweep down {intent.id}` tears it down and frees the name"
-    if not intent.can_be_joined(now) or (intent.lock and intent.lock_until > now):
-        until = "until" if intent.lock_until > now else "and its lock lapsed at"
-        return Refused(
-            "busy",
-            f"{intent.name} is being launched by {intent.lock_by}, "
-            f"{until} {timestamp(intent.lock_until)}. {frees}",
-            intent.id,
-        )
+    if lock and (lock.until > now or not intent.can_be_joined(now)):
+        until = "until" if lock.until > now else "and its lock lapsed at"
+        launching = f"{intent.name} is being launched by {lock.by}, {until} {timestamp(lock.until)}"
+        return Refused("busy", f"{launching}. {frees}", intent.id)
     return Refused(
         "exists",
         f"{intent.name} is {'parked' if intent.parked else 'already up'}, owned by {intent.owner}. "
@@ -69,20 +68,21 @@ def relaunch(
     """Take the lock on an intent that is up. A parked one gets its lifetime again."""
     intent = record.intent
     require_live(intent)
-    if token in (intent.lock, intent.released):
+    if token in (intent.lock_token, intent.released):
         return
     refusal = refuse_open(record, act.now)
     if refusal and refusal.code != "exists":
         raise refusal
-    intent.lock, intent.lock_by, intent.lapse_announced = token, act.by, False
-    terms.store(intent, act.now, act.settings)
-    intent.lock_until = act.now + intent.lease(act.settings)
+    terms.store(intent, act.settings)
+    intent.lock = Lock(token=token, by=act.by, until=act.now + intent.lease(act.settings))
     intent.regions = list(dict.fromkeys([*intent.regions, *regions]))
     if intent.named is not None:
         intent.named = sorted({*intent.named, *regions})
     intent.nodes = nodes or intent.nodes
     intent.log(act.now, act.by, "relaunch")
-    intent.count_as_up(act.now)  # Even if its first launch died: a failed relaunch must not end it.
+    states.count_as_up(
+        intent, act.now
+    )  # Even if its first launch died: a failed relaunch must not end it.
     if intent.parked:
         parking.start_lifetime_again(intent, act.now, act.settings)
     rescued(record, act, "relaunched")
@@ -90,13 +90,13 @@ def relaunch(
 
 def renew(record: Record, act: Act, token: str, instances: Sequence[str] = ()) -> None:
     intent = record.intent
-    if token not in (intent.lock, intent.opener):
+    if token not in (intent.lock_token, intent.opener):
         raise wrong_token(intent)
     require_live(intent)
     _refuse_exited(intent, token)
     report(record, instances, act.now)
     _renew(intent, act, token)
-    if token == intent.lock:
+    if token == intent.lock_token:
         _not_idle(record, act, "still being launched")
     _heard(record, act, "renewed")
 
@@ -104,7 +104,7 @@ def renew(record: Record, act: Act, token: str, instances: Sequence[str] = ()) -
 def up(record: Record, act: Act, token: str, instances: Sequence[str]) -> None:
     intent = record.intent
     require_live(intent)
-    if token != intent.lock:
+    if token != intent.lock_token:
         if token in (intent.released, intent.opener) and record.members.keys() >= set(instances):
             return
         raise wrong_token(intent)
@@ -112,7 +112,7 @@ def up(record: Record, act: Act, token: str, instances: Sequence[str]) -> None:
     report(record, instances, act.now)
     _renew(intent, act, token)
     if intent.state == "launching":
-        intent.state, intent.up_at = "up", act.now
+        states.count_as_up(intent, act.now)
         if not any(member.tagged for member in record.members.values()):
             intent.check_at = act.now + intent.grace(act.settings)
     _unlock(intent, act.now)
@@ -136,16 +136,15 @@ def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
     if not intent.live:
         return
     refuse_enrolled(intent)
-    terms.store(intent, act.now, act.settings)
+    terms.store(intent, act.settings)
     # A caller's own `down` takes a restarted cluster too. The stack's ending never does.
     intent.stop = intent.stop if intent.parked and act.by in (SWEEPER, WORKER) else None
-    intent.state, intent.ended_at, intent.ended_by = "tearing_down", act.now, act.by
-    intent.end_reason = printable(reason, 400)
-    intent.due_at = intent.work_added_at = act.now
-    if intent.stop:  # A start just before the ending needs time to show in EC2's reads.
-        intent.due_at += act.settings.recheck
-    intent.needs_approval = enforcing is not ALLOWED
-    intent.check_at = intent.survey_at = intent.held_by = intent.hold = None
+    # A start just before the ending needs time to show in EC2's reads.
+    first = Attempts(due_at=act.now + (act.settings.recheck if intent.stop else 0))
+    ending = Ending(at=act.now, by=act.by, reason=printable(reason, 400), attempts=first)
+    ending.work_added_at, ending.needs_approval = act.now, enforcing is not ALLOWED
+    states.end(intent, ending)
+    intent.check_at = intent.survey_at = intent.hold = None
     suspicion.finish(intent)
     for key in ("surplus_nodes", "untagged", "uncovered", "overrun", "stop_failed"):
         intent.incidents.pop(key, None)
@@ -162,37 +161,35 @@ def approve(record: Record, act: Act) -> None:
     if not awaits_approval(intent):
         return
     intent.log(act.now, act.by, "approved")
-    intent.restored, intent.vouched_at = False, act.now
-    if intent.live:
-        intent.latched, intent.approved = False, True
-    else:
-        intent.needs_approval = intent.barred = intent.looked = False
+    intent.lifetime.vouched_at = act.now
+    if waiting := intent.suspicion:
+        waiting.latched, waiting.restored, waiting.approved = False, False, True
+    elif ending := intent.ending:
+        ending.needs_approval = ending.restored = ending.barred = ending.looked = False
         record.notifier(act.now).resolve("awaiting_approval", teardown_words.approved(act.by))
-        _make_due(intent, act.now)
+        ending.attempts.hasten(act.now)
 
 
 def retry(record: Record, act: Act) -> None:
     """Attempt the teardown now, and judge afresh whatever was kept or left, but no stray."""
-    intent = record.intent
-    _require_ended(intent)
+    intent, ending = record.intent, _ending_of(record.intent)
     for member in record.members.values():
         if member.standing in ("kept", "left_behind", "abandoned") and not member.is_stray:
             member.standing, member.note, member.announced, member.since = "member", "", False, None
     if intent.state == "closed":
         if not record.pending():
             raise Refused("closed", f"{intent.name} is closed, and nothing is left", intent.id)
-        intent.state, intent.closed_at, intent.forget_at = "tearing_down", None, None
-    intent.unverified = False
-    intent.gate_open = intent.gate_open and not gate_holders(record)
-    intent.clean_since, intent.work_added_at = None, act.now
-    intent.first_kills = {}  # The controller may have been removed since.
+        states.reopen(intent)
+    ending.unverified = False
+    ending.gate_open = ending.gate_open and not gate_holders(record)
+    ending.clean_since, ending.work_added_at = None, act.now
+    ending.first_kills = {}  # The controller may have been removed since.
     intent.log(act.now, act.by, "retry")
-    _make_due(intent, act.now)
+    ending.attempts.hasten(act.now)
 
 
 def abandon(record: Record, act: Act) -> None:
-    intent = record.intent
-    _require_ended(intent)
+    intent, ending = record.intent, _ending_of(record.intent)
     if intent.state == "closed":
         return
     left = record.pending()
@@ -203,18 +200,10 @@ def abandon(record: Record, act: Act) -> None:
         else:
             member.standing, member.note = "abandoned", f"abandoned by {act.by}"
     intent.incidents = {key: each for key, each in intent.incidents.items() if key == "stray"}
-    close(intent, act.now, act.settings)
-    intent.unverified = True
+    states.close(intent, act.now, act.settings)
+    ending.unverified = True
     intent.log(act.now, act.by, "abandoned", f"unverified: {some(ids(left)) or 'no known member'}")
     record.notifier(act.now).notice(teardown_words.abandoned(intent, act.by, ids(left)))
-
-
-def close(intent: Intent, now: float, settings: Settings) -> None:
-    kept_for = max(settings.retention, intent.late_window(settings))
-    intent.state, intent.closed_at, intent.forget_at = "closed", now, now + kept_for
-    intent.gate_open = intent.name_free = True
-    intent.due_at = intent.claim = None
-    intent.failures = 0
 
 
 def rescued(record: Record, act: Act, how: str) -> None:
@@ -222,7 +211,7 @@ def rescued(record: Record, act: Act, how: str) -> None:
     intent = record.intent
     parking.cancel(record, act.now, act.by, how)
     idle_timer.start_again(intent, act.now)
-    _clear_unless_due(record, act, how)
+    suspicion.clear_unless_due(record, act.now, act.by, how)
 
 
 def _not_idle(record: Record, act: Act, how: str) -> None:
@@ -237,41 +226,32 @@ def _heard(record: Record, act: Act, how: str) -> None:
     intent = record.intent
     if intent.parked and act.now < intent.lapses_at:
         parking.cancel(record, act.now, act.by, how)
-    _clear_unless_due(record, act, how)
-
-
-def _clear_unless_due(record: Record, act: Act, how: str) -> None:
-    intent = record.intent
-    if intent.suspect_since is not None and intent.fate(act.now) != intent.suspect_of:
-        suspicion.clear(record, act.now, act.by, how)
+    suspicion.clear_unless_due(record, act.now, act.by, how)
 
 
 def _renew(intent: Intent, act: Act, token: str) -> None:
-    terms.store(intent, act.now, act.settings)
+    terms.store(intent, act.settings)
     # Renewals within one second come to the same record. So only the first is written, and a
     # flood of them cannot keep another write, such as a hold, from getting through.
     lease = intent.lease(act.settings)
     until = math.ceil(act.now + lease)
-    if token == intent.lock:
-        intent.lock_until, intent.lapse_announced = max(intent.lock_until, until), False
-    if token == intent.opener and intent.lifetime == "heartbeat":
-        stored = intent.expires_at or 0
+    if (lock := intent.lock) and token == lock.token:
+        lock.until, lock.lapse_announced = max(lock.until, until), False
+    if token == intent.opener and intent.lifetime.kind == "heartbeat":
+        stored = intent.lifetime.expires_at or 0
         # Only a record that is in no doubt, and has a full lease left, stays as it is (P2).
-        if stored < until or intent.suspect_since is not None or intent.parked:
+        if stored < until or intent.suspicion or intent.parked:
             # The lock is written each time anyway, so spare time would save a launch nothing.
-            spare = 0 if token == intent.lock else terms.spare(lease, intent.grace(act.settings))
-            intent.expires_at = max(stored, until + spare)
-
-
-def _make_due(intent: Intent, now: float) -> None:
-    if intent.claim is None:
-        intent.due_at = now
+            spare = (
+                0 if token == intent.lock_token else terms.spare(lease, intent.grace(act.settings))
+            )
+            intent.lifetime.expires_at = max(stored, until + spare)
 
 
 def _unlock(intent: Intent, now: float) -> None:
-    intent.lock, intent.released = None, intent.lock
-    if intent.lifetime == "heartbeat":  # It was wanted until now, whoever held the lock.
-        intent.expires_at = max(intent.expires_at or 0, now)
+    intent.lock, intent.released = None, intent.lock_token
+    if intent.lifetime.kind == "heartbeat":  # It was wanted until now, whoever held the lock.
+        intent.lifetime.expires_at = max(intent.lifetime.expires_at or 0, now)
 
 
 def _refuse_exited(intent: Intent, token: str) -> None:
@@ -304,17 +284,17 @@ def refuse_enrolled(intent: Intent) -> None:
 
 
 def require_live(intent: Intent) -> None:
-    if intent.ended_at is not None:
+    if ending := intent.ending:
         raise Refused(
             "ended",
-            f"too late: {intent.name} was ended by {intent.ended_by} at "
-            f"{timestamp(intent.ended_at)} ({intent.end_reason})",
+            f"too late: {intent.name} was ended by {ending.by} at "
+            f"{timestamp(ending.at)} ({ending.reason})",
             intent.id,
         )
 
 
-def _require_ended(intent: Intent) -> None:
-    if intent.live:
-        raise Refused(
-            "live", f"{intent.name} has not ended: `leaksweep down {intent.id}` ends it", intent.id
-        )
+def _ending_of(intent: Intent) -> Ending:
+    if intent.ending is None:
+        message = f"{intent.name} has not ended: `leaksweep down {intent.id}` ends it"
+        raise Refused("live", message, intent.id)
+    return intent.ending

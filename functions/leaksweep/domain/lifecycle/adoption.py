@@ -79,7 +79,7 @@ def takes_a_group(takings: Takings) -> bool:
 
 
 def refuse_stops(intent: Intent, takings: Takings) -> None:
-    if intent.on_expiry == "stop" or intent.idle:
+    if intent.lifetime.on_expiry == "stop" or intent.idle:
         lifetimes.refuse_stops(intent.name, (each.id for each in takings.groups))
 
 

@@ -16,14 +16,14 @@ _RESTORED = "its record comes from a restored table, which may lack a hold"
 def reason(intent: Intent, failed: bool, error: str) -> str:
     if not failed:
         return "its job finished"
-    what = "its job" if intent.lifetime == "heartbeat" else "the launch"
+    what = "its job" if intent.lifetime.kind == "heartbeat" else "the launch"
     return f"{what} failed: {error}" if error else f"{what} failed"
 
 
 def ended(intent: Intent, by_job: bool) -> str:
     if not by_job:
-        when = utc(intent.ended_at or 0)
-        return f"{intent.name} was ended by {intent.ended_by} at {when}: {intent.end_reason}."
+        when = utc(intent.ended.at)
+        return f"{intent.name} was ended by {intent.ended.by} at {when}: {intent.ended.reason}."
     if intent.needs_approval:
         return (
             f"{intent.name} has ended, but the stack is paused or in report mode. Nothing of it is "
@@ -71,9 +71,9 @@ def no_failover(intent: Intent, ending: str, now: float) -> str:
 def _wanted(intent: Intent, now: float) -> str:
     if intent.is_held(now):
         return f"it is {live_words.held(intent)}"
-    if intent.lock not in (None, intent.opener) and now < intent.lock_until:
-        return f"{intent.lock_by} is relaunching it"
-    if intent.lifetime == "forever":
+    if intent.lock and intent.lock.token != intent.opener and now < intent.lock.until:
+        return f"{intent.lock.by} is relaunching it"
+    if intent.lifetime.kind == "forever":
         return "it lives until it is taken down"
     return f"it is wanted until {utc(intent.lapses_at)}"
 

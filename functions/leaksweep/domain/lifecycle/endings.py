@@ -14,14 +14,14 @@ from leaksweep.domain.lifecycle import ending_words as words
 from leaksweep.domain.lifecycle.actions import Act
 from leaksweep.domain.members import update
 from leaksweep.domain.observe.observations import Observation
-from leaksweep.domain.record import restarts
+from leaksweep.domain.record import restarts, states
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.record.parts import Stop
 
 Ender = Literal["exit", "fail"]
 # One that "waits" is left to the sweeper, which warns first and looks again.
-Ending = Literal["stays", "waits", "parked", "ended"]
+Ruling = Literal["stays", "waits", "parked", "ended"]
 
 
 class Report(NamedTuple):
@@ -37,7 +37,7 @@ class ExitOutcome(NamedTuple):
     text: str
 
 
-def rule(record: Record, by: Ender, seen: Observation | None, control: Control, act: Act) -> Ending:
+def rule(record: Record, by: Ender, seen: Observation | None, control: Control, act: Act) -> Ruling:
     """Decide what an exit or a `fail` does, where it would end a cluster that nothing protects.
 
     The rule has two more rows: `down` always ends a cluster, and `Intent.fate` is the sweeper's.
@@ -78,14 +78,15 @@ def _is_wanted(intent: Intent, now: float) -> bool:
     """Tell whether somebody has held, extended, restarted or joined it, or given it a lifetime."""
     if intent.parked:
         return False
-    relaunching = intent.lock not in (None, intent.opener) and now < intent.lock_until
-    outlives_job = intent.state == "up" and intent.lifetime != "heartbeat"
-    return intent.is_held(now) or now < intent.extended_until or relaunching or outlives_job
+    relaunching = intent.lock_token not in (None, intent.opener) and now < intent.locked_until
+    outlives_job = intent.state == "up" and intent.lifetime.kind != "heartbeat"
+    extended = now < intent.lifetime.extended_until
+    return intent.is_held(now) or extended or relaunching or outlives_job
 
 
 def would_end(intent: Intent, report: Report) -> bool:
     """A job never ends a cluster that it only joined, or that it launched to outlive it."""
-    over = report.failed or intent.lifetime == "heartbeat"
+    over = report.failed or intent.lifetime.kind == "heartbeat"
     return intent.live and report.token == intent.opener and over and not intent.exited
 
 
@@ -93,12 +94,12 @@ def job_exit(
     record: Record, act: Act, report: Report, seen: Observation | None, control: Control
 ) -> ExitOutcome:
     intent, own = record.intent, report.token == record.intent.opener
-    if not (own or report.token in (intent.lock, intent.released)):
+    if not (own or report.token in (intent.lock_token, intent.released)):
         raise actions.wrong_token(intent)
     update.report(record, report.instances, act.now)
     if would_end(intent, report):
         _leave(record, act, report, seen, control)
-    elif intent.live and report.token == intent.lock and not (own and intent.exited):
+    elif intent.live and report.token == intent.lock_token and not (own and intent.exited):
         _unlock(record, act, report, seen, control)
     left = own and intent.exited
     if not intent.live:
@@ -117,7 +118,7 @@ def fail(record: Record, act: Act, report: Report, control: Control) -> None:
     intent, own = record.intent, report.token == record.intent.opener
     if report.token == intent.released and not own:
         return
-    if report.token != intent.lock:
+    if report.token != intent.lock_token:
         raise actions.wrong_token(intent)
     update.report(record, report.instances, act.now)
     if intent.live and not own:
@@ -169,14 +170,15 @@ def _leave(
         stop.at_exit, stop.blind = True, _is_blind(intent, seen)
 
 
-def _let_go(intent: Intent, ending: Ending, now: float) -> None:
+def _let_go(intent: Intent, ending: Ruling, now: float) -> None:
     """End the job's lease and lock. A failed launch that nobody wants never comes to be up."""
-    if intent.lifetime == "heartbeat":
-        intent.expires_at = min(intent.expires_at or now, now)
-    if intent.lock != intent.opener:
+    if intent.lifetime.kind == "heartbeat":
+        intent.lifetime.expires_at = min(intent.lifetime.expires_at or now, now)
+    lock = intent.lock
+    if lock is None or lock.token != intent.opener:
         return
-    if ending == "stays" or intent.lifetime == "heartbeat":
-        intent.count_as_up(now)
+    if ending == "stays" or intent.lifetime.kind == "heartbeat":
+        states.count_as_up(intent, now)
         intent.lock, intent.released = None, intent.opener
     else:
-        intent.lock_until, intent.lapse_announced = min(intent.lock_until, now), True
+        lock.until, lock.lapse_announced = min(lock.until, now), True

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 
 from leaksweep.domain.basics.durations import HOUR, format_duration
+from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.options import format_or_forever
 from leaksweep.domain.basics.text import dollars, printable, some, utc
 from leaksweep.domain.observe.prices import BASIS
 from leaksweep.domain.record.alert import Draft
-from leaksweep.domain.record.intent import SWEEPER, Intent
+from leaksweep.domain.record.intent import Intent
 
 IDLE_AGAIN = "its idle time starts again"
 
@@ -41,13 +42,18 @@ def cut(what: str, limit: float, until: float) -> str:
 
 def terms(intent: Intent) -> str:
     lifetime = {"heartbeat": "it lives while its heartbeats go on", "forever": "it never expires"}
-    parts = [lifetime.get(intent.lifetime) or f"its ttl runs until {utc(intent.expires_at or 0)}"]
-    if intent.lifetime == "heartbeat" and intent.extended_until > (intent.expires_at or 0):
-        parts.append(f"it needs none until {utc(intent.extended_until)}")
+    parts = [
+        lifetime.get(intent.lifetime.kind)
+        or f"its ttl runs until {utc(intent.lifetime.expires_at or 0)}"
+    ]
+    if intent.lifetime.kind == "heartbeat" and intent.lifetime.extended_until > (
+        intent.lifetime.expires_at or 0
+    ):
+        parts.append(f"it needs none until {utc(intent.lifetime.extended_until)}")
     if intent.keeps_disks:
-        kept = format_or_forever(intent.keep_stopped or math.inf)
+        kept = format_or_forever(intent.lifetime.keep_stopped or math.inf)
         parts.append(f"at expiry it is stopped and kept {'for ' * (kept != 'forever')}{kept}")
-    elif intent.lifetime != "forever":
+    elif intent.lifetime.kind != "forever":
         parts.append(f"at expiry it is terminated{' unless it has stopped' * bool(intent.idle)}")
     if intent.idle:
         parts.append(f"it is stopped once idle for {format_duration(intent.idle.after)}")

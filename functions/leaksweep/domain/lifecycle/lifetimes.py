@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from leaksweep.domain.basics import options
 from leaksweep.domain.basics.durations import LONGEST, MINUTE, format_duration, parse_duration
 from leaksweep.domain.basics.errors import BadInput, Refused
+from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.options import OnExpiry
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import timestamp
@@ -18,8 +19,8 @@ from leaksweep.domain.lifecycle import idle_timer, parking
 from leaksweep.domain.lifecycle import lifetime_words as words
 from leaksweep.domain.lifecycle.actions import Act, refuse_enrolled, require_live, rescued
 from leaksweep.domain.observe.resources import DOWN, Resource
-from leaksweep.domain.record import restarts
-from leaksweep.domain.record.intent import SWEEPER, Intent, Record, ids
+from leaksweep.domain.record import restarts, states
+from leaksweep.domain.record.intent import Intent, Record, ids
 from leaksweep.domain.record.parts import Hold
 
 
@@ -60,18 +61,19 @@ def refuse_past(limit: float, what: str, seconds: float | None) -> None:
 
 def choose_end(intent: Intent, wanted: Choices, now: float, settings: Settings) -> None:
     """Store what is to happen at expiry and when idle. No later setting changes it (P9)."""
-    on_expiry, kept_for = wanted.on_expiry or intent.on_expiry, wanted.keep_stopped
+    life = intent.lifetime
+    on_expiry, kept_for = wanted.on_expiry or life.on_expiry, wanted.keep_stopped
     if on_expiry == "terminate" and kept_for is not None:
         raise BadInput("keep_stopped needs on_expiry stop: nothing else keeps a cluster stopped")
-    chooses_stop, parked_before = on_expiry != intent.on_expiry == "terminate", intent.may_park
-    intent.on_expiry = on_expiry
+    chooses_stop, parked_before = on_expiry != life.on_expiry == "terminate", intent.may_park
+    life.on_expiry = on_expiry
     if wanted.idle is not None:
         idle_timer.set_to(intent, wanted.idle, now)
     if not intent.may_park:
-        intent.keep_stopped = None
+        life.keep_stopped = None
     elif kept_for is not None or chooses_stop or not parked_before:
         kept_for = kept_for or settings.keep_stopped
-        intent.keep_stopped = None if kept_for == math.inf else kept_for
+        life.keep_stopped = None if kept_for == math.inf else kept_for
 
 
 def refuse_stops(name: str, groups: Iterable[str]) -> None:
@@ -81,12 +83,14 @@ def refuse_stops(name: str, groups: Iterable[str]) -> None:
 
 
 def adds_a_stop(intent: Intent, wanted: Choices) -> bool:
-    return wanted.on_expiry == "stop" != intent.on_expiry or bool(wanted.idle and not intent.idle)
+    return wanted.on_expiry == "stop" != intent.lifetime.on_expiry or bool(
+        wanted.idle and not intent.idle
+    )
 
 
 def needs_look(intent: Intent, wanted: Choices) -> bool:
     """Tell whether a controller's tags, a stop or a start that no sweep has seen would matter."""
-    may_miss_a_start = intent.parked and intent.lifetime == "heartbeat"
+    may_miss_a_start = intent.parked and intent.lifetime.kind == "heartbeat"
     return adds_a_stop(intent, wanted) or bool(intent.idle and wanted.idle == 0) or may_miss_a_start
 
 
@@ -109,12 +113,12 @@ def add_protection(record: Record, act: Act, wanted: Choices, limit: float = mat
     intent = record.intent
     before, kept_for = words.terms(intent), wanted.keep_stopped
     if wanted.on_expiry == "stop" and intent.may_park:
-        kept_for = max(kept_for or 0, intent.keep_stopped or math.inf)
+        kept_for = max(kept_for or 0, intent.lifetime.keep_stopped or math.inf)
     later = intent.idle and wanted.idle is not None and not 0 < wanted.idle <= intent.idle.after
     on_expiry = wanted.on_expiry if wanted.on_expiry == "stop" else None
     idle = wanted.idle if later else None
     _choose_anew(record, act, Choices(None, on_expiry, kept_for, idle))
-    if wanted.ttl is not None and intent.lifetime != "forever":
+    if wanted.ttl is not None and intent.lifetime.kind != "forever":
         _lengthen(intent, min(wanted.ttl, limit), act.now)
         if wanted.ttl > limit:
             record.notes.append(words.cut("The ttl", limit, intent.lapses_at))
@@ -126,13 +130,14 @@ def add_protection(record: Record, act: Act, wanted: Choices, limit: float = mat
 
 
 def _lengthen(intent: Intent, ttl: float, now: float) -> None:
+    life, longest = intent.lifetime, max(intent.lifetime.ttl or 0, ttl)
     if ttl == math.inf:
-        intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
-    elif intent.lifetime == "heartbeat" and not intent.exited:  # Its job may outlast the ttl.
-        intent.extended_until = max(intent.extended_until, now + ttl)
-    elif now + ttl > (intent.expires_at or 0):
-        intent.lifetime, intent.expires_at, intent.warned = "ttl", now + ttl, False
-        intent.ttl, intent.noticed_at = max(intent.ttl or 0, ttl), now
+        life.start(ttl, now)
+    elif life.kind == "heartbeat" and not intent.exited:  # Its job may outlast the ttl.
+        life.extend_to(now + ttl)
+    elif now + ttl > (life.expires_at or 0):
+        life.start(ttl, now)
+        life.ttl, life.noticed_at = longest, now
 
 
 def predecessors(live: Sequence[Intent], last: Intent | None) -> list[Intent]:
@@ -145,57 +150,55 @@ def predecessors(live: Sequence[Intent], last: Intent | None) -> list[Intent]:
 def inherit(record: Record, earlier: Intent, now: float) -> None:
     """Protection follows the machine, so a hold or extension outlasts its intent (P2)."""
     intent = record.intent
-    intent.extended_until = max(intent.extended_until, earlier.extended_until)
-    if earlier.is_held(now) and not (intent.held_by and intent.held_until >= earlier.held_until):
-        intent.held_by, intent.hold = earlier.held_by, earlier.hold
+    intent.lifetime.extend_to(earlier.lifetime.extended_until)
+    if earlier.is_held(now) and not (intent.hold and intent.held_until >= earlier.held_until):
+        intent.hold = earlier.hold
         intent.log(now, SWEEPER, "held", words.carried_over(earlier))
         record.notifier(now).notice(words.held(intent, ids(record.nodes())))
 
 
 def change(record: Record, act: Act, wanted: Choices, request: str, limit: float) -> None:
     """Replace the lifetime. Unlike an extension, this may bring the end nearer."""
-    intent = record.intent
-    if request in intent.requests:
+    intent, life = record.intent, record.intent.lifetime
+    if request in life.requests:
         return
     require_live(intent)
     refuse_enrolled(intent)
     refuse_past(limit, "ttl", wanted.ttl)
     _choose_anew(record, act, wanted)
-    if wanted.ttl == math.inf:
-        intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
-    elif wanted.ttl is not None:
-        intent.lifetime, intent.ttl, intent.warned = "ttl", wanted.ttl, False
-        intent.expires_at = intent.extended_until = act.now + wanted.ttl
+    if wanted.ttl is not None:
+        life.start(wanted.ttl, act.now)
+        life.extended_until = life.expires_at or life.extended_until
     if intent.parked:
         parking.start_lifetime_again(intent, act.now, act.settings)
     if wanted.ttl is not None:
         # Otherwise its launcher's death or failure would still end it (P2).
-        intent.count_as_up(act.now)
-        intent.vouched_at = act.now
-    intent.requests = [*intent.requests[-4:], request]
+        states.count_as_up(intent, act.now)
+        life.vouched_at = act.now
+    life.requests = [*life.requests[-4:], request]
     rescued(record, act, "given a new lifetime")
     intent.was_idle &= wanted.on_expiry is None and wanted.keep_stopped is None
     intent.had_stop &= wanted.on_expiry != "terminate"
     restarts.note_rest(record)
-    intent.keep_stopped = intent.keep_stopped if intent.may_park else None
+    life.keep_stopped = life.keep_stopped if intent.may_park else None
     intent.log(act.now, act.by, "lifetime", words.terms(intent))
     record.notifier(act.now).notice(words.changed(intent, act.by, ids(record.nodes())))
 
 
 def extend(record: Record, act: Act, seconds: float, request: str, limit: float = math.inf) -> None:
-    intent = record.intent
-    if request not in intent.requests:
+    life = record.intent.lifetime
+    if request not in life.requests:
         _extend(record, act, seconds, limit)
-        intent.requests = [*intent.requests[-4:], request]
+        life.requests = [*life.requests[-4:], request]
     # A replay must say it too.
-    if intent.extended_until > act.now + limit - min(MINUTE, limit / 4):
-        record.notes.append(words.cut("An extension", limit, intent.extended_until))
+    if life.extended_until > act.now + limit - min(MINUTE, limit / 4):
+        record.notes.append(words.cut("An extension", limit, life.extended_until))
 
 
 def _extend(record: Record, act: Act, seconds: float, limit: float) -> None:
-    intent = record.intent
+    intent, life = record.intent, record.intent.lifetime
     require_live(intent)
-    if intent.lifetime == "forever" and intent.state == "up":
+    if life.kind == "forever" and intent.state == "up":
         if intent.idle is None:
             raise Refused("no_expiry", words.nothing_to_extend(intent), intent.id)
         intent.log(act.now, act.by, "extended", words.IDLE_AGAIN)
@@ -203,15 +206,15 @@ def _extend(record: Record, act: Act, seconds: float, limit: float) -> None:
         rescued(record, act, "extended")
         return
     # The extension also covers a lapsed lock, or it would be acknowledged and still lose.
-    current = max(act.now, intent.expires_at or 0, intent.extended_until)
+    current = max(act.now, life.expires_at or 0, life.extended_until)
     until = max(current, min(current + seconds, act.now + limit))
     if until > act.now + LONGEST:
         raise BadInput(f"a lifetime can reach at most {format_duration(LONGEST)} ahead: use `hold`")
-    intent.extended_until = until
-    if intent.lifetime == "ttl":
-        intent.expires_at, intent.warned = intent.extended_until, False
-        intent.vouched_at = act.now
-    detail = f"by {format_duration(until - current)}, to {timestamp(intent.extended_until)}"
+    life.extended_until = until
+    if life.kind == "ttl":
+        life.expires_at, life.warned = life.extended_until, False
+        life.vouched_at = act.now
+    detail = f"by {format_duration(until - current)}, to {timestamp(life.extended_until)}"
     intent.log(act.now, act.by, "extended", detail)
     rescued(record, act, "extended")
 
@@ -222,8 +225,8 @@ def hold(
     """A hold never shortens the one that is in force, since somebody relies on that (P2)."""
     intent = record.intent
     require_live(intent)
-    until, known = act.now + min(seconds, limit), intent.hold if intent.held_by else None
-    if intent.held_by and intent.held_until >= until:
+    until, known = act.now + min(seconds, limit), intent.hold
+    if intent.hold and intent.held_until >= until:
         if intent.held_until > until:
             record.notes.append(words.already_held(intent))
         if known and reason:
@@ -232,9 +235,10 @@ def hold(
     if seconds > limit:
         record.notes.append(words.cut("A hold", limit, until))
     # A replay of a timed hold comes a moment later, and is no news.
-    is_news = not intent.held_by or until - intent.held_until > MINUTE
-    intent.held_by, intent.noticed_at = act.by, act.now
+    is_news = not intent.hold or until - intent.held_until > MINUTE
+    intent.lifetime.noticed_at = act.now
     intent.hold = Hold(
+        by=act.by,
         at=known.at if known else act.now,
         until=None if until == math.inf else until,
         reason=reason or (known.reason if known else ""),
@@ -248,12 +252,12 @@ def hold(
 def release(record: Record, act: Act) -> None:
     intent = record.intent
     require_live(intent)
-    if intent.held_by:
-        intent.held_by = intent.hold = None
+    if intent.hold:
+        intent.hold = None
         intent.log(act.now, act.by, "released")
         record.notifier(act.now).notice(words.released(intent, act.by, ids(record.nodes())))
 
 
 def release_if_over(record: Record, act: Act) -> None:
-    if record.intent.held_by and record.intent.held_until <= act.now:
+    if record.intent.held_until <= act.now:
         release(record, act)

@@ -3,20 +3,23 @@
 import math
 
 from leaksweep.domain import safety
+from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.lifecycle import idle_timer, suspicion
 from leaksweep.domain.lifecycle import stop_words as words
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.observe.resources import STOPPED
-from leaksweep.domain.record import deadlines, restarts
+from leaksweep.domain.record import deadlines, restarts, states
+from leaksweep.domain.record.claims import Attempts
 from leaksweep.domain.record.control import Control
-from leaksweep.domain.record.intent import SWEEPER, Intent, Record
-from leaksweep.domain.record.parts import Cause, Stop
+from leaksweep.domain.record.history import Cause
+from leaksweep.domain.record.intent import Intent, Record
+from leaksweep.domain.record.parts import Stop, StopCause
 
 
 def begin(
     record: Record,
-    cause: Cause,
+    cause: StopCause,
     reason: str,
     seen: Observation | None,
     control: Control,
@@ -26,33 +29,36 @@ def begin(
     """Decide on the stop. Like an ending, it lands only if the record has not changed (P2)."""
     intent = record.intent
     if cause == "expiry":
-        intent.on_expiry = "stop"
-        intent.keep_stopped = None if intent.was_silenced(now) else intent.keep_stopped
+        intent.lifetime.on_expiry = "stop"
+        if intent.was_silenced(now):
+            intent.lifetime.keep_stopped = None
     suspicion.drop(intent)
-    intent.stop = Stop(cause=cause, at=now, epoch=control.epoch, due_at=now)
+    intent.stop = Stop(cause=cause, at=now, epoch=control.epoch, attempts=Attempts(due_at=now))
     for member in record.members.values():
         member.started = member.stopped_at = None
     if seen:
         restarts.note(record, seen, now)
-    intent.log(now, by, "parked" if intent.parked else "idle", reason)
     if intent.parked:
+        intent.log(now, by, "parked", reason)
         record.notifier(now).notice(words.parked(record, reason))
+    else:
+        intent.log(now, by, "idle", reason, "idle")
     return intent.stop
 
 
-def cancel(record: Record, now: float, by: str, how: str) -> None:
+def cancel(record: Record, now: float, by: str, how: str, cause: Cause | None = None) -> None:
     """Call off the stop, and the termination that might have followed it."""
     intent, stop = record.intent, record.intent.stop
     if stop is None:
         return
-    if intent.suspect_since is not None and intent.parked:
+    if intent.parked:
         suspicion.clear(record, now, by, how)
     intent.was_idle |= stop.tried and stop.cause == "idle"
     intent.had_stop |= stop.tried and stop.cause == "expiry"
-    intent.stop, intent.noticed_at = None, now
+    intent.stop, intent.lifetime.noticed_at = None, now
     intent.stop_note, intent.stop_note_at = words.what_was_stopped(stop), now
     idle_timer.start_again(intent, now)
-    intent.log(now, by, "unparked" if stop.cause == "expiry" else "stop_cancelled", how)
+    intent.log(now, by, "unparked" if stop.cause == "expiry" else "stop_cancelled", how, cause)
     notifier = record.notifier(now)
     notifier.resolve("stop_failed", words.no_longer_to_stop(how))
     notifier.notice(words.unparked(record, stop, how, now))
@@ -60,19 +66,19 @@ def cancel(record: Record, now: float, by: str, how: str) -> None:
 
 def start_lifetime_again(intent: Intent, since: float, settings: Settings) -> None:
     """Give it its original length once more."""
-    intent.count_as_up(since)
-    if intent.lifetime == "ttl" and intent.expires_at is not None:
-        intent.ttl = intent.ttl or intent.expires_at - intent.opened_at
-        intent.expires_at, intent.warned = max(intent.expires_at, since + intent.ttl), False
-    elif intent.lifetime == "heartbeat" and not intent.exited:
-        intent.extended_until = max(intent.extended_until, since + intent.lease(settings))
+    states.count_as_up(intent, since)
+    life = intent.lifetime
+    if life.ttl and life.expires_at is not None:
+        life.expires_at, life.warned = max(life.expires_at, since + life.ttl), False
+    elif life.kind == "heartbeat" and not intent.exited:
+        life.extend_to(since + intent.lease(settings))
 
 
 def _restart(intent: Intent, since: float, settings: Settings) -> None:
     """Whoever starts a machine by hand sends no heartbeats, and needs more than a lease."""
     length = min(deadlines.AFTER_RESTART, settings.max_ttl)
-    if intent.lifetime == "heartbeat":
-        intent.extended_until = max(intent.extended_until, since + length)
+    if intent.lifetime.kind == "heartbeat":
+        intent.lifetime.extend_to(since + length)
     start_lifetime_again(intent, since, settings)
 
 
@@ -80,12 +86,11 @@ def park_if_stopped(record: Record, seen: Observation, now: float) -> None:
     """An enrolled instance that its owner has stopped needs neither a warning nor a worker."""
     intent, found = record.intent, seen.resources.get(record.intent.name)
     if intent.fate(now) == "stop" and found and found.state == STOPPED and found.started:
-        if intent.suspect_since is not None:
-            suspicion.clear(record, now, how="found stopped")
+        suspicion.clear(record, now, how="found stopped")
         intent.stop = Stop(cause="expiry", at=now, epoch=0, confirmed_at=now)
         member = record.members[found.id]
         member.started, member.stopped_at = found.started, now
-        intent.log(now, SWEEPER, "parked", words.STOPPED_ALREADY)
+        intent.log(now, SWEEPER, "parked", words.STOPPED_ALREADY, "stopped_already")
 
 
 def watch(record: Record, seen: Observation, now: float, settings: Settings) -> None:
@@ -96,9 +101,8 @@ def watch(record: Record, seen: Observation, now: float, settings: Settings) -> 
     elif instance := restarts.restarted(record, seen):
         if intent.parked or intent.fate(now) == "stop":
             _restart(intent, now, settings)
-        if intent.suspect_since is not None:
-            suspicion.clear(record, now, how=words.restarted(instance))
-        stop.tried, stop.claim = True, None
+        suspicion.clear(record, now, how=words.restarted(instance))
+        stop.tried, stop.attempts.claim = True, None
         cancel(record, now, SWEEPER, words.restarted(instance))
         intent.stop_note = ""
     else:
@@ -114,11 +118,11 @@ def _notice_late_start(record: Record, seen: Observation, now: float, settings: 
     if intent.fate(now) != "stop" or not (found := restarts.last_restarted(record, seen)):
         return
     if found.started and found.started > deadlines.starts_count_from(intent):
-        warned = intent.warned
+        warned = intent.lifetime.warned
         _restart(intent, found.started, settings)
         if intent.fate(now) == "stop":
-            intent.warned = warned  # That time is over too.
-        elif intent.suspect_since is not None:
+            intent.lifetime.warned = warned  # That time is over too.
+        elif intent.suspicion:
             suspicion.clear(record, now, how=words.restarted(found.id))
         else:
             intent.log(now, SWEEPER, "cleared", words.restarted(found.id))
@@ -130,14 +134,13 @@ def wait_for_notices(record: Record, control: Control, now: float, settings: Set
     enforcing = safety.is_enforcing(control, settings) is safety.ALLOWED
     if not (enforcing and stop and intent.parked and stop.confirmed_at):
         return
-    if intent.noticed_at < control.switched_at:  # It said that nothing would be deleted.
-        intent.noticed_at = stop.confirmed_at
+    if intent.lifetime.noticed_at < control.switched_at:  # It said that nothing would be deleted.
+        intent.lifetime.noticed_at = stop.confirmed_at
     if now - (due := deadlines.notice_at(intent)) > deadlines.TTL_WARNING:
         stop.kept_until = math.floor(now) + round(intent.overdue_at - due)
         intent.would_end_at = None
         intent.log(now, SWEEPER, "postponed", words.postponed(intent))
-        if intent.suspect_since is not None:
-            suspicion.clear(record, now, how="given more time")
+        suspicion.clear(record, now, how="given more time")
 
 
 def _notice_arrivals(record: Record, stop: Stop, seen: Observation, now: float) -> None:
@@ -147,13 +150,12 @@ def _notice_arrivals(record: Record, stop: Stop, seen: Observation, now: float) 
         if running := [each for each in turned_up if each in seen.resources]:
             cancel(record, now, SWEEPER, words.found_running(running[0]))
     elif turned_up:
-        if record.intent.suspect_since is not None:
-            suspicion.clear(record, now, how=words.found_running(turned_up[0]))
-        stop.confirmed_at, stop.due_at = None, now
+        suspicion.clear(record, now, how=words.found_running(turned_up[0]))
+        stop.confirmed_at, stop.attempts.due_at = None, now
 
 
 def cancel_if_switched(record: Record, control: Control, now: float) -> None:
     """After a pause, a restore or a change of mode, a stop needs a new warning and a new grace."""
     stop = record.intent.stop
     if stop and stop.confirmed_at is None and stop.epoch < control.epoch:
-        cancel(record, now, SWEEPER, words.SWITCHED)
+        cancel(record, now, SWEEPER, words.SWITCHED, "switched")

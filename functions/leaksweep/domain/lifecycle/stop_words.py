@@ -118,7 +118,7 @@ def unparked(record: Record, stop: Stop, how: str, now: float) -> Draft:
     intent, nodes = record.intent, ids(record.nodes())
     was = "parked" if stop.cause == "expiry" else "stopped for idleness"
     reason = f"It was {how}, so it is no longer {was}."
-    if intent.lifetime == "ttl" and now < intent.lapses_at:
+    if intent.lifetime.kind == "ttl" and now < intent.lapses_at:
         reason += f" Its ttl runs until {utc(intent.lapses_at)}."
     return Draft("unparked", reason, live_words.keep(intent), nodes, routine=stop.cause == "idle")
 

@@ -2,24 +2,41 @@
 
 import math
 
+from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.record import live_words as words
-from leaksweep.domain.record.intent import SWEEPER, Intent, Record
+from leaksweep.domain.record.history import Event
+from leaksweep.domain.record.intent import Intent, Record
+from leaksweep.domain.record.parts import Suspicion
 
 _INCIDENTS = ("suspect", "would_tear_down", "stuck_suspect")
 
 
 def begin(intent: Intent, now: float, detail: str) -> None:
     """A warning of one fate never serves for another, so any earlier suspicion is dropped."""
-    if intent.suspect_since is not None:
-        drop(intent)
-    intent.suspect_since, intent.suspect_of = now, intent.fate(now) or "terminate"
+    drop(intent)
+    intent.suspicion = Suspicion(since=now, fate=intent.fate(now) or "terminate")
     intent.log(now, SWEEPER, "suspect", detail)
     if intent.suspect_of == "idle" and not intent.enrolment:
         intent.survey_at = math.floor(now)  # A node that lacks the tag may be doing the work.
 
 
+def latch(intent: Intent, now: float, reason: str, restored_at: float) -> None:
+    if intent.suspicion:
+        intent.suspicion.latched, intent.suspicion.restored = True, intent.predates(restored_at)
+        intent.log(now, SWEEPER, "latched", reason)
+
+
+def note_trial(intent: Intent, now: float, detail: str) -> None:
+    """A stack that was enforcing would have acted now."""
+    intent.would_end_at = now
+    event: Event = "would_end" if intent.suspect_of == "terminate" else "would_stop"
+    intent.log(now, SWEEPER, event, detail, "idle" if intent.suspect_of == "idle" else None)
+
+
 def clear(record: Record, now: float, by: str = SWEEPER, how: str = "renewed") -> None:
     intent = record.intent
+    if intent.suspicion is None:
+        return
     if intent.would_end_at is not None:
         intent.false_alarms += 1
         fate = "torn down" if intent.suspect_of == "terminate" else "stopped"
@@ -31,14 +48,18 @@ def clear(record: Record, now: float, by: str = SWEEPER, how: str = "renewed") -
     drop(intent)
 
 
+def clear_unless_due(record: Record, now: float, by: str, how: str) -> None:
+    if record.intent.fate(now) != record.intent.suspect_of:
+        clear(record, now, by, how)
+
+
 def drop(intent: Intent) -> None:
-    """Forget the warning and any approval, so that neither can serve for a later step."""
-    intent.would_end_at, intent.approved = None, False
+    """Forget the warning, any approval and the trial, so that none can serve for a later step."""
+    intent.would_end_at = None
     finish(intent)
 
 
 def finish(intent: Intent) -> None:
-    intent.suspect_since, intent.suspect_of, intent.warning = None, "terminate", None
-    intent.latched = intent.restored = False
+    intent.suspicion = None
     for key in _INCIDENTS:
         intent.incidents.pop(key, None)

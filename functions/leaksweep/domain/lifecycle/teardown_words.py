@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from leaksweep.domain import denials
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.kinds import INSTANCE, is_arn
+from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import count, some, utc
 from leaksweep.domain.observe.resources import ABSENT
 from leaksweep.domain.record import live_words
 from leaksweep.domain.record.alert import Draft
 from leaksweep.domain.record.billing import dearest_first, is_confirmed, may_bill
-from leaksweep.domain.record.intent import SWEEPER, Intent, Member, Record, ids
+from leaksweep.domain.record.intent import Intent, Member, Record, ids
 from leaksweep.domain.safety import Denied, Reason
 
 WORKER_CAME = "A worker has taken up the teardown."
@@ -21,14 +22,14 @@ NOT_SUSPENDED = "Its teardown is no longer held up."
 
 
 def ended(intent: Intent, reason: str, nodes: Sequence[str]) -> Draft:
-    text = f"Ended by {intent.ended_by}: {reason}"
+    text = f"Ended by {intent.ended.by}: {reason}"
     return Draft("ended", text, f"leaksweep explain {intent.id}", nodes, routine=True)
 
 
 def awaiting_approval(intent: Intent, waiting: Sequence[str]) -> Draft:
-    when = "before a restore" if intent.restored else "while the stack was not enforcing"
+    when = "before a restore" if intent.ended.restored else "while the stack was not enforcing"
     reason = (
-        f"It was ended {when}, because {intent.end_reason}. It bills until an operator approves. "
+        f"It was ended {when}, because {intent.ended.reason}. It bills until an operator approves. "
         f"Then {live_words.of_termination(intent)}."
     )
     return Draft("awaiting_approval", reason, f"leaksweep approve {intent.id}", waiting)
@@ -53,10 +54,11 @@ def teardown_stalled(due_at: float, pending: Sequence[str]) -> Draft:
 
 
 def teardown_failed(intent: Intent, unfinished: Sequence[str], settings: Settings) -> Draft:
+    attempts = intent.ended.attempts
     reason = (
-        f"{count(intent.failures, 'attempt')} failed: {intent.last_error.rstrip('.')}. "
+        f"{count(attempts.failures, 'attempt')} failed: {attempts.last_error.rstrip('.')}. "
         f"It may still be billing, and is tried again every {format_duration(settings.retry)}. "
-        f"The intent ended because {intent.end_reason}."
+        f"The intent ended because {intent.ended.reason}."
     )
     return Draft("teardown_failed", reason, f"leaksweep retry {intent.id}", unfinished)
 
@@ -85,13 +87,13 @@ def _instances(instances: Sequence[Member]) -> str:
 
 def torn_down(record: Record, gone: Sequence[Member], now: float) -> Draft:
     intent = record.intent
-    why = f"It was ended by {intent.ended_by} because {intent.end_reason}."
+    why = f"It was ended by {intent.ended.by} because {intent.ended.reason}."
     return Draft(
         "torn_down",
         f"{terminated(gone)}. {why}{_spared(record, now)}",
         f"leaksweep explain {intent.id}",
         ids(gone),
-        routine=intent.ended_by != SWEEPER,
+        routine=intent.ended.by != SWEEPER,
     )
 
 
@@ -106,9 +108,9 @@ def progress(intent: Intent) -> str:
         lead = "closed" if intent.state == "closed" else "ended"
         return f"{lead}, but spared, since {intent.stop.restarted} was started after its ending"
     if intent.state == "closed":
-        return f"closed{', unverified' if intent.unverified else ''}: {intent.end_reason}"
-    if intent.gate == "shut" or intent.failures:
-        return intent.last_error
-    if not intent.gate_open:
-        return f"being torn down: {intent.end_reason}"
-    return f"its teardown is done, and it closes after a recheck: {intent.end_reason}"
+        return f"closed{', unverified' if intent.ended.unverified else ''}: {intent.ended.reason}"
+    if intent.gate == "shut" or intent.ended.attempts.failures:
+        return intent.ended.attempts.last_error
+    if not intent.ended.gate_open:
+        return f"being torn down: {intent.ended.reason}"
+    return f"its teardown is done, and it closes after a recheck: {intent.ended.reason}"

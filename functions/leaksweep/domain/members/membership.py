@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from leaksweep.domain import denials, safety
 from leaksweep.domain.basics.kinds import INSTANCE
-from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.observe.resources import (
     ABSENT,
@@ -50,7 +49,7 @@ def is_namesake(member: Member, found: Resource) -> bool:
 
 
 def judge(
-    record: Record, member: Member, found: Resource, seen: Observation, settings: Settings
+    record: Record, member: Member, found: Resource, seen: Observation
 ) -> Judgement | NoJudgement:
     ours = found.tag == record.intent.id
     if other := _of_another_time(member, found, ours):
@@ -60,9 +59,9 @@ def judge(
 
     judged: Judgement | NoJudgement
     if safety.member_parent(record, found, seen):
-        judged = _by_parent(record, member, found, seen, settings)
+        judged = _by_parent(record, member, found, seen)
     elif ours:
-        judged = _by_birth(record.intent, member, found, seen, settings)
+        judged = _by_birth(record.intent, member, found, seen)
     else:
         judged = _without_tag(record.intent, member, found, seen)
     if isinstance(judged, Judgement) and judged.standing == "member":
@@ -89,7 +88,11 @@ def _unless_set_aside(
         return _unchanged(member)
     if member.is_stray:
         return Judgement("stray", denials.STRAY_BEFORE)
-    if record.intent.unverified and _replaces_abandoned(record, found, seen):
+    if (
+        record.intent.ending
+        and record.intent.ending.unverified
+        and _replaces_abandoned(record, found, seen)
+    ):
         return Judgement("abandoned", denials.REPLACES_ABANDONED)
     return None
 
@@ -108,9 +111,7 @@ def _unchanged(member: Member) -> Judgement:
     return Judgement(member.standing, member.note)
 
 
-def _by_parent(
-    record: Record, member: Member, found: Resource, seen: Observation, settings: Settings
-) -> Judgement:
+def _by_parent(record: Record, member: Member, found: Resource, seen: Observation) -> Judgement:
     """The instances of a member group or fleet are members, with or without the tag.
 
     One that is older than the intent was attached later, and one that lost its tag was announced
@@ -118,7 +119,7 @@ def _by_parent(
     """
     if member.is_stray:
         return Judgement("kept", member.note)
-    older = safety.is_not_older(record.intent, None if member.adopted else found.born, settings)
+    older = safety.is_not_older(record.intent, None if member.adopted else found.born)
     if older is not safety.ALLOWED:
         return Judgement("kept", denials.explain(older))
     if safety.lost_its_tag(member, found, seen):
@@ -141,7 +142,7 @@ def _without_tag(
 
 
 def _by_birth(
-    intent: Intent, member: Member, found: Resource, seen: Observation, settings: Settings
+    intent: Intent, member: Member, found: Resource, seen: Observation
 ) -> Judgement | NoJudgement:
     if member.adopted:
         return Judgement("member")
@@ -151,7 +152,7 @@ def _by_birth(
     if found.born is None and found.kind is INSTANCE:
         return NoJudgement.UNCLEAR
     # A kind that has no creation time is dated by when it was first seen.
-    verdict = safety.born_in_time(intent, seen.at if found.born is None else found.born, settings)
+    verdict = safety.born_in_time(intent, seen.at if found.born is None else found.born)
     if verdict is safety.ALLOWED:
         return Judgement("member")
     return Judgement("stray", denials.explain(verdict))

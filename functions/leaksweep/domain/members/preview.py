@@ -58,7 +58,7 @@ def tagged(intent: Intent, seen: Observation) -> Iterator[Resource]:
 def why_it_stays(intent: Intent, found: Resource, seen: Observation, settings: Settings) -> str:
     """Return why a teardown would leave it, or nothing if it would delete it."""
     verdicts = (
-        safety.is_not_older(intent, found.born, settings),
+        safety.is_not_older(intent, found.born),
         safety.is_deletable(intent, found.kind, found, settings),
         safety.is_not_kept(found.id, seen),
     )

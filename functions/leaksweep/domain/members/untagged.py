@@ -53,7 +53,7 @@ class Survey:
 def is_due(intent: Intent, now: float) -> bool:
     if intent.live:
         return intent.survey_at is not None and intent.survey_at <= now
-    return intent.state != "closed" and intent.gate_open
+    return intent.state != "closed" and intent.ended.gate_open
 
 
 def nodes(intent: Intent, seen: Observation) -> list[Resource]:
@@ -127,7 +127,7 @@ def store(
         and _is_uncovered(intent, found, seen)
         and not (intent.live and _is_auto_modes(found) and intent.deletes(EKS_CLUSTER, settings))
         # What is older than the intent is somebody else's, such as a shared data volume.
-        and (adopted or safety.is_not_older(intent, found.born, settings) is safety.ALLOWED)
+        and (adopted or safety.is_not_older(intent, found.born) is safety.ALLOWED)
     }
     if room := list(new.items())[: max(0, MOST_RECORDED - known)]:
         record.members.update(room)
@@ -137,7 +137,7 @@ def store(
         pause = min(_AGE_TO_PAUSE * age, HOUR) if survey.error else _AGE_TO_PAUSE * age
         intent.survey_at = round(now + max(intent.grace(settings), pause))
     else:
-        intent.survey_error = intent.survey_error or survey.error
+        intent.ended.survey_error = intent.ended.survey_error or survey.error
 
 
 def _is_auto_modes(found: Resource) -> bool:

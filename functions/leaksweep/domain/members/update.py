@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from leaksweep.domain import denials, safety
 from leaksweep.domain.basics.errors import TooLarge
 from leaksweep.domain.basics.kinds import INSTANCE, OTHER, UNKNOWN, Phase, is_arn, kind_of
+from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import some
 from leaksweep.domain.members import membership, preview, untagged, words
@@ -22,8 +24,8 @@ from leaksweep.domain.observe.resources import (
     UNSEEN,
     Resource,
 )
-from leaksweep.domain.record import restarts
-from leaksweep.domain.record.intent import SWEEPER, Intent, Member, Record, Standing, ids, running
+from leaksweep.domain.record import restarts, states
+from leaksweep.domain.record.intent import Intent, Member, Record, Standing, ids, running
 from leaksweep.domain.safety import holds_gate
 
 MAX_MEMBERS = 16_000
@@ -43,8 +45,8 @@ def report(record: Record, instances: Sequence[str], now: float) -> None:
     record.members.update((member.id, member) for member in new)
     if trim(record, known, MAX_MEMBERS):
         raise TooLarge(f"an intent can have at most {MAX_MEMBERS} members")
-    if not record.intent.live:
-        record.intent.looked = record.intent.barred = False
+    if ending := record.intent.ending:
+        ending.looked = ending.barred = False
         _add_work(record, new, now, now)
 
 
@@ -57,8 +59,8 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
 
     # Respawners come first, since their instances are members through them.
     for found in sorted(seen.resources.values(), key=_is_no_respawner):
-        _record_sighting(record, found, seen, now, settings)
-    for resource_id, region in _promised(record, seen, settings).items():
+        _record_sighting(record, found, seen, now)
+    for resource_id, region in _promised(record, seen).items():
         record.members.setdefault(resource_id, Member(id=resource_id, region=region))
     for resource_id in seen.missing & record.members.keys():
         _record_absence(record.intent, record.members[resource_id], seen, settings)
@@ -86,16 +88,14 @@ def _is_no_respawner(found: Resource) -> bool:
     return found.kind.phase is not Phase.RESPAWNERS
 
 
-def _record_sighting(
-    record: Record, found: Resource, seen: Observation, now: float, settings: Settings
-) -> None:
+def _record_sighting(record: Record, found: Resource, seen: Observation, now: float) -> None:
     member = record.members.get(found.id)
     if member is None or membership.is_namesake(member, found):
         if membership.is_worth_recording(record, found, seen):
             member = record.members[found.id] = Member(id=found.id, region=found.region)
         elif member is None:
             return
-    match membership.judge(record, member, found, seen, settings):
+    match membership.judge(record, member, found, seen):
         case NoJudgement.STALE:
             member.absent_since = None
         case NoJudgement.ID_REUSED:
@@ -118,9 +118,9 @@ def _update(member: Member, judged: Judgement, found: Resource, now: float) -> N
     member.take_facts(found)
 
 
-def _promised(record: Record, seen: Observation, settings: Settings) -> dict[str, str]:
+def _promised(record: Record, seen: Observation) -> dict[str, str]:
     """Return ids that a listing or a parent names, whether or not AWS describes them yet."""
-    live, late_window = record.intent.live, record.intent.late_window(settings)
+    live, late_window = record.intent.live, record.intent.terms.late_window
     promised = {
         resource_id: region
         for resource_id, region in seen.listed.items()
@@ -199,18 +199,18 @@ def set_aside(record: Record, seen: Observation, settings: Settings) -> None:
 
 def _add_work(record: Record, arrivals: list[Member], learnt_at: float, now: float) -> None:
     """There is more to tear down. The gate may shut again, but a freed name stays free."""
-    intent = record.intent
+    intent, ending = record.intent, record.intent.ended
     holding = [member for member in arrivals if safety.holds_gate(member)]
-    if intent.state == "closed" or (holding and intent.gate_open):
+    if intent.state == "closed" or (holding and ending.gate_open):
         late = ids(holding or arrivals)
         intent.log(now, SWEEPER, "late_arrival", some(late))
         record.notifier(now).notice(words.late_arrival(intent, late))
     if intent.state == "closed":
-        intent.state, intent.closed_at, intent.forget_at = "tearing_down", None, None
-    intent.gate_open = intent.gate_open and not holding
-    intent.clean_since, intent.work_added_at = None, max(learnt_at, intent.work_added_at)
-    if intent.claim is None and (intent.due_at is None or not intent.failures):
-        intent.due_at = now
+        states.reopen(intent)
+    ending.gate_open = ending.gate_open and not holding
+    ending.clean_since, ending.work_added_at = None, max(learnt_at, ending.work_added_at)
+    if ending.attempts.due_at is None or not ending.attempts.failures:
+        ending.attempts.hasten(now)
 
 
 def _announce_changes(
@@ -235,7 +235,9 @@ def _announce_changes(
         notifier.resolve("too_many_members", words.ALL_RECORDED, after=settings.recheck)
 
 
-def announce(record: Record, standing: Standing, now: float) -> None:
+def announce(
+    record: Record, standing: Literal["kept", "left_behind", "untagged"], now: float
+) -> None:
     """Report, once each, the resources that came to have this standing and are still there."""
     fresh = [
         member

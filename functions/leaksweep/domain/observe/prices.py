@@ -1,10 +1,9 @@
 """Estimated cost, at the on-demand list price."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from leaksweep.domain.basics.codec import Storable
+from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.durations import DAY, HOUR
 
 BASIS = "on-demand list price"
@@ -19,10 +18,9 @@ class Quote(NamedTuple):
     sample: bool = False
 
 
-@dataclass(slots=True, kw_only=True)
-class Price(Storable):
-    usd_per_hour: float | None = None
-    checked_at: float = 0
+class Price(Storable, kw_only=True):
+    usd_per_hour: Number | None = None
+    checked_at: Number = 0
     sample: bool = False  # It was made up for the sample account.
 
     def stale(self, now: float) -> bool:

@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from leaksweep.domain.basics.codec import Storable, stored_as
+import msgspec
+
+from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.durations import DAY
 from leaksweep.domain.basics.kinds import INSTANCE, kind_of
 from leaksweep.domain.basics.text import printable
@@ -66,13 +68,12 @@ MAX_RESOURCES = 200
 _MAX_PER_WRITE = 35
 
 
-@dataclass(slots=True, kw_only=True)
-class Remnant(Storable):
+class Remnant(Storable, kw_only=True):
     """A resource that leaksweep has left, with what a person needs to deal with it."""
 
     id: str
     kind: str
-    usd_per_hour: float | None = None
+    usd_per_hour: Number | None = None
     confirmed: bool = True  # False if it may have been deleted already.
     delete_command: str | None = None
 
@@ -92,29 +93,28 @@ class Draft:
     every: float = DAY  # If it is an incident: the time between reminders.
 
 
-@dataclass(slots=True, kw_only=True)
-class Alert(Storable):
+class Alert(Storable, kw_only=True):
     id: str
     kind: str
     severity: str
-    time: float
+    time: Number
     reason: str
     headline: str = ""
     command: str = ""
-    resources: list[str] = field(default_factory=list)
+    resources: list[str] = []
     resource_count: int = 0
     intent: str | None = None
     name: str | None = None
     owner: str = ""
     contact: str = ""
     account: str = ""
-    regions: list[str] = field(default_factory=list)
-    shape: dict[str, int] = field(default_factory=dict)  # REGION/TYPE -> instances, for the cost
-    remnants: list[Remnant] = field(default_factory=list)
+    regions: list[str] = []
+    shape: dict[str, int] = {}  # REGION/TYPE -> instances, for the cost
+    remnants: list[Remnant] = []
     resolves: str = ""
-    acts_at: float | None = None
+    acts_at: Number | None = None
     routine: bool = False  # For the events topic alone: no person needs to read it.
-    sent_to: list[str] = field(default_factory=list)
+    sent_to: list[str] = []
 
 
 def outbox_key(alert: Alert, position: int) -> str:
@@ -122,15 +122,14 @@ def outbox_key(alert: Alert, position: int) -> str:
     return f"{alert.time:015.3f}#{position:03}#{alert.id}"
 
 
-@dataclass(slots=True, kw_only=True)
-class Incident(Storable):
+class Incident(Storable, kw_only=True):
     kind: str
-    since: float
-    announced_at: float = stored_as("told_at")
+    since: Number
+    announced_at: Number = msgspec.field(name="told_at")
     size: int = 0  # Of a stray: its instances. More of them are news.
-    regions: list[str] = field(default_factory=list)  # Where to look, to see that it is over.
-    clear_since: float | None = None
-    every: float = DAY
+    regions: list[str] = []  # Where to look, to see that it is over.
+    clear_since: Number | None = None
+    every: Number = DAY
 
     @property
     def reminder_at(self) -> float:

@@ -1,14 +1,12 @@
 """The stack's switches, and how long it has been able to hear from launchers (P6)."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from leaksweep.domain.basics.codec import Storable
+import msgspec
+
+from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.record.alert import Incident
 from leaksweep.domain.record.subscribers import Audience
-
-# The schedule is only precise to a minute, so two good probes can be two periods apart.
-MAX_GAP_PERIODS = 2.5
 
 
 class TableIdentity(NamedTuple):
@@ -16,32 +14,29 @@ class TableIdentity(NamedTuple):
     stamp: str  # The stack's.
 
 
-@dataclass(slots=True, kw_only=True)
-class Control(Storable):
+class Control(Storable, kw_only=True):
     table_id: str = ""
     table_stamp: str = ""  # The stack makes a new one each time it is pointed at another table.
-    restored_at: float = 0  # When an operator last accepted a table that was not the stack's.
+    restored_at: Number = 0  # When an operator last accepted a table that was not the stack's.
     mode: str = ""
     paused_by: str | None = None
     # Goes up whenever deleting is switched on or off. Ending an intent is conditional on it.
     epoch: int = 0
-    switched_at: float = 0
-    good_since: float | None = None
-    last_good: float = 0
-    failing_since: float | None = None
-    last_failure: float = 0
+    switched_at: Number = 0
+    good_since: Number | None = None
+    last_good: Number = 0
+    failing_since: Number | None = None
+    last_failure: Number = 0
     probe_error: str = ""
-    incidents: dict[str, Incident] = field(default_factory=dict)
+    incidents: dict[str, Incident] = {}
     members: str = ""  # A fingerprint of `Accounts`, to notice that it has changed.
-    late_accounts: dict[str, float] = field(default_factory=dict)  # With when that was noticed.
-    audience: Audience = field(default_factory=Audience)
-    first_sweep: float = 0  # Zero if a release without the journal made it.
-    journal_from: float | None = None  # The journal has every catch since then.
-    journal_at: float = 0  # The last probe by a release that writes the journal.
-    digest_at: float = 0
-    index_from: float = 0  # Since then, every change of members has been noted for their index.
-    index_at: float = 0  # The last probe by a release that notes them.
-    index_asked_at: float = 0
+    late_accounts: dict[str, Number] = {}  # With when that was noticed.
+    audience: Audience = msgspec.field(default_factory=Audience)
+    first_sweep: Number = 0  # Zero if it is not known.
+    journal_from: Number = 0  # The journal has every leak since then.
+    digest_at: Number = 0
+    index_from: Number = 0  # Since then, every change of members has been noted for their index.
+    index_asked_at: Number = 0
 
     @property
     def last_sweep(self) -> float:

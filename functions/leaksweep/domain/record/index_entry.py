@@ -4,9 +4,10 @@ import hashlib
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
-from leaksweep.domain.basics.codec import Storable, stored_as
+import msgspec
+
+from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.observe.resources import GONE
 from leaksweep.domain.record import deadlines
@@ -16,31 +17,30 @@ _MOST_REGIONS = 8
 _SHORTENED = re.compile(r"-|(?<=[ns])o[ru]th|(?<=e)ast|(?<=w)est|(?<=c)entral")
 
 
-@dataclass(slots=True, kw_only=True)
-class Summary(Storable):
+class Summary(Storable, kw_only=True):
     """It may be stale, so it only finds candidates."""
 
-    wake_at: float | None = 0  # None: nothing is due until somebody changes something.
+    wake_at: Number | None = 0  # None: nothing is due until somebody changes something.
     digest: str = ""
-    silent_at: float | None = None
+    silent_at: Number | None = None
     state: str = ""
     suspect: bool = False
     latched: bool = False  # By the breaker.
     approved: bool = False
     would_end: bool = False
     stoppable: bool = False  # A stop may come, and has not been decided yet.
-    stop_at: float | None = None
-    regions: str = stored_as("in", "")  # Their codes. Empty stands for any region.
+    stop_at: Number | None = None
+    regions: str = msgspec.field(name="in", default="")  # Their codes. Empty stands for any region.
     enrolled: str = ""  # The instance.
     troubled: bool = False  # It has an incident, awaits approval, or was caught and still bills.
-    mark: str = stored_as("m", "")  # Only `status` reads it: see store/rows.py.
+    mark: str = msgspec.field(name="m", default="")  # Only `status` reads it: see store/rows.py.
 
     def due(self, now: float) -> bool:
         return self.wake_at is not None and self.wake_at <= now
 
     @property
     def is_for_reports(self) -> bool:
-        """An earlier release did not write `troubled`, and an unreadable entry has no state."""
+        """An unreadable entry has no state."""
         flagged = self.troubled or self.would_end or self.latched
         return flagged or self.state in ("", "teardown_failed", "closed")
 
@@ -49,23 +49,23 @@ def summarise(intent: Intent) -> Summary | None:
     """Return None for an intent that sweeps need not think of any more."""
     if intent.state == "closed" and not intent.incidents:
         return None
-    wake_at, stop_at = _wake_at(intent), _stop_at(intent)
+    wake_at, stop_at, doubt = _wake_at(intent), _stop_at(intent), intent.suspicion
     many = len(intent.regions) > _MOST_REGIONS or intent.named is not None
     return Summary(
         wake_at=None if wake_at == math.inf else wake_at,
         digest=intent.digest,
         silent_at=intent.silent_at,
         state=intent.state,
-        suspect=intent.suspect_since is not None,
-        latched=intent.latched and not intent.restored,
-        approved=intent.approved,
+        suspect=intent.suspicion is not None,
+        latched=bool(doubt and doubt.latched and not doubt.restored),
+        approved=bool(doubt and doubt.approved),
         would_end=intent.would_end_at is not None,
         stoppable=stop_at is not None,
         stop_at=None if stop_at == math.inf else stop_at,
         regions="" if many else " ".join(map(region_code, intent.regions)),
         enrolled=intent.name if intent.enrolment and intent.live else "",
         troubled=bool(
-            intent.incidents or intent.needs_approval or (intent.catch and intent.catch.billing)
+            intent.incidents or intent.needs_approval or (intent.leak and intent.leak.billing)
         ),
     )
 
@@ -77,10 +77,10 @@ def region_code(region: str) -> str:
 
 def _stop_at(intent: Intent) -> float | None:
     """Return when it is due for a stop, or None if nothing can lead to one."""
-    if not intent.live or intent.held_by or intent.stop or intent.at_rest:
+    if not intent.live or intent.hold or intent.stop or intent.at_rest:
         return None
-    if intent.suspect_of == "idle":
-        return intent.suspect_since
+    if intent.suspicion and intent.suspect_of == "idle":
+        return intent.suspicion.since
     if intent.keeps_disks:
         return intent.overdue_at
     return math.inf if intent.idle else None
@@ -93,7 +93,7 @@ def _wake_at(intent: Intent) -> float:
     ]
     if intent.state == "closed":
         return min(times)
-    if not intent.live or intent.suspect_since is not None or "overrun" in intent.incidents:
+    if not intent.live or intent.suspicion or "overrun" in intent.incidents:
         return 0
     times += [
         intent.overdue_at,
@@ -105,7 +105,11 @@ def _wake_at(intent: Intent) -> float:
         deadlines.relaunch_lapses_at(intent),
         deadlines.overruns_at(intent),
     ]
-    others = (intent.check_at, intent.survey_at, intent.stop.due_at if intent.stop else None)
+    others = (
+        intent.check_at,
+        intent.survey_at,
+        intent.stop.attempts.due_at if intent.stop else None,
+    )
     return min([*times, *(at for at in others if at is not None)])
 
 

@@ -6,40 +6,39 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from leaksweep.domain.basics.codec import Storable, stored_as
-from leaksweep.domain.basics.kinds import EC2, INSTANCE, Kind, Phase, is_arn, kind_of
-from leaksweep.domain.basics.options import OnExpiry
+import msgspec
+
+from leaksweep.domain.basics.codec import Number, Storable
+from leaksweep.domain.basics.kinds import INSTANCE, Kind, Phase, is_arn, kind_of
+from leaksweep.domain.basics.names import State
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import printable
 from leaksweep.domain.observe.resources import DOWN, FINAL, GOING, GONE, STOPPED, UNSEEN, Resource
 from leaksweep.domain.record.alert import Alert, Incident, Notifier
-from leaksweep.domain.record.leak import Catch
-from leaksweep.domain.record.parts import Disks, Enrolment, Hold, IdleWatch, Stop
+from leaksweep.domain.record.history import Cause, Entry, Event
+from leaksweep.domain.record.leak import Leak
+from leaksweep.domain.record.parts import (
+    Disks,
+    Ending,
+    Enrolment,
+    Fate,
+    Hold,
+    IdleWatch,
+    Lifetime,
+    Lock,
+    Stop,
+    Suspicion,
+    Terms,
+)
 
-State = Literal["launching", "up", "tearing_down", "teardown_failed", "closed"]
-Lifetime = Literal["heartbeat", "ttl", "forever"]
-# What a suspect intent is heading for: its ending, a stop at expiry, or a stop for idleness.
-Fate = Literal["terminate", "stop", "idle"]
 # Only a "member" is ever deleted. The others are tracked so that they can be reported.
 Standing = Literal["member", "kept", "left_behind", "stray", "untagged", "abandoned"]
 
-SWEEPER = "sweeper"
-WORKER = "teardown"
 MAX_HISTORY = 30
 _FIRST_ENTRIES = 4
-_STRAY_NOTE = "was born at"  # The only mark that older records have of a stray in a member group.
 
 
-@dataclass(slots=True, kw_only=True)
-class Entry(Storable):
-    at: float
-    by: str
-    event: str
-    detail: str = ""
-
-
-@dataclass(slots=True, kw_only=True)
-class Member(Storable):
+class Member(Storable, kw_only=True):
     id: str
     region: str = ""  # Empty for a reported id that no region has shown yet.
     state: str = UNSEEN
@@ -53,18 +52,20 @@ class Member(Storable):
     was_stray: bool = False
     uncovered: bool = False  # It never bore the tag, and a survey found it to be part of it.
     noted: bool = False  # It is only in a live intent's inventory, and is still to be judged.
-    announced: bool = stored_as("told", False)  # An alert has said what became of it.
-    since: float | None = None  # When we began to wait for it to go, or to come free.
-    absent_since: float | None = None
+    announced: bool = msgspec.field(
+        name="told", default=False
+    )  # An alert has said what became of it.
+    since: Number | None = None  # When we began to wait for it to go, or to come free.
+    absent_since: Number | None = None
     # Only for an instance that is to be stopped:
-    started: float | None = None  # Its LaunchTime. Any later one is a restart.
-    stopped_at: float | None = None
+    started: Number | None = None  # Its LaunchTime. Any later one is a restart.
+    stopped_at: Number | None = None
     # Only for what is not an instance:
-    born: float | None = None  # Tells it from a later resource with the same id.
+    born: Number | None = None  # Tells it from a later resource with the same id.
     name: str = ""
     part_of: str = ""
-    units: dict[str, float] | None = None  # See `Resource.units`.
-    usd_per_hour: float | None = None  # For an instance too, once it is to survive.
+    units: dict[str, Number] | None = None  # See `Resource.units`.
+    usd_per_hour: Number | None = None  # For an instance too, once it is to survive.
 
     @property
     def kind(self) -> Kind:
@@ -73,8 +74,7 @@ class Member(Storable):
     @property
     def is_stray(self) -> bool:
         """Whether it was ever judged a stray. Nothing undoes that verdict (P9)."""
-        in_group = self.standing == "kept" and self.note.startswith(_STRAY_NOTE)
-        return self.was_stray or self.standing == "stray" or in_group
+        return self.was_stray or self.standing == "stray"
 
     @property
     def shape(self) -> dict[str, float] | None:
@@ -106,126 +106,60 @@ class Member(Storable):
         self.standing, self.note, self.announced = standing, note, False
 
 
-@dataclass(slots=True, kw_only=True)
-class Terms(Storable):
-    """The settings that an intent was opened under (P9). Durations are in seconds."""
-
-    # A value at its default is not stored, so these stay as they are if the settings' ever change.
-    lease: float = 120
-    grace: float = 300
-    skew: float = 30
-    late_window: float = 3600
-    kinds: list[str] = field(default_factory=lambda: [EC2])
-    own_lease: bool = False  # Its launcher chose the lease, so the stack's plays no part.
-    edition: int = 1  # Of the table of kinds. A kind that was added later is only reported.
-
-
-@dataclass(slots=True, kw_only=True)
-class LastWarning(Storable):
-    """The alert that told a suspect intent's owner of the teardown or stop to come."""
-
-    key: str  # In the outbox.
-    at: float  # When it was raised, or was last found to be still unsent.
-    epoch: int  # The controls' epoch. A pause or a change of mode makes the warning void.
-    sent: bool = False  # A sweep has found that it reached people.
-
-
-@dataclass(slots=True, kw_only=True)
-class Intent(Storable):
+class Intent(Storable, kw_only=True):
     id: str
     name: str
     account: str
     owner: str
     regions: list[str]
-    state: State
-    lifetime: Lifetime
-    opened_at: float
+    state: State  # Only states.py changes it.
+    opened_at: Number
     opener: str  # Tokens are stored as fingerprints.
     contact: str = ""
     # With Regions=all, those of `regions` that a launcher named. None if all count as named.
     named: list[str] | None = None
     launcher: str = ""  # What opened it, or what its instances' tags show. It is only reported.
     nodes: int | None = None
-    delete: list[str] = field(default_factory=list)
-    terms: Terms | None = None  # A record from before terms were stored gets them when it changes.
+    delete: list[str] = []
 
-    lock: str | None = None
-    lock_until: float = 0
-    lock_by: str = ""
-    lapse_announced: bool = stored_as("lapse_told", False)  # An alert said that the lock lapsed.
-    released: str | None = None  # The last lock that was given back, to recognise a replay.
-    exited: bool = False  # The job that opened it has reported its end.
-    requests: list[str] = field(default_factory=list)  # The last extensions, likewise.
-
-    expires_at: float | None = None
-    ttl: float | None = None  # The length that a restart gives a parked intent again.
-    extended_until: float = 0
-    warned: bool = False
-    noticed_at: float = 0  # When its owner was last told of its deadline.
-    up_at: float | None = None
-    check_at: float | None = None  # When to see whether anything ever bore the tag.
-    survey_at: float | None = None  # When to look for parts of the cluster that lack the tag.
-    held_by: str | None = None
+    terms: Terms
+    lifetime: Lifetime
+    lock: Lock | None = None
     hold: Hold | None = None
-    suspect_since: float | None = None
-    suspect_of: Fate = "terminate"
-    warning: LastWarning | None = None
-    latched: bool = False
-    restored: bool = False  # It waits for approval because it comes from a restored table.
-    approved: bool = False
-    vouched_at: float = 0  # When it was last approved, or a request set its deadline.
-    would_end_at: float | None = None
-    false_alarms: int = 0
-
-    on_expiry: OnExpiry = "terminate"
-    keep_stopped: float | None = None  # None keeps it for ever.
+    suspicion: Suspicion | None = None
     idle: IdleWatch | None = None
     enrolment: Enrolment | None = None
     stop: Stop | None = None
+    disks: Disks | None = None
+    ending: Ending | None = None
+    leak: Leak | None = None  # The one under way. The journal has a copy, and the earlier ones.
+
+    # What outlasts a lock:
+    released: str | None = None  # The last one that was given back, to recognise a replay.
+    exited: bool = False  # The job that opened it has reported its end.
+    up_at: Number | None = None
+    # What outlasts a suspicion:
+    would_end_at: Number | None = None
+    false_alarms: int = 0
+    # What outlasts a stop. `had_stop` and `at_rest` are noted only if leaksweep may stop it.
     was_idle: bool = False  # An earlier stop for idleness may have reached an instance.
-    # These two are noted only if leaksweep may stop it.
     had_stop: bool = False  # Any other stop has reached an instance, or may have.
     at_rest: bool = False  # All its instances were stopped at the last look.
     stop_note: str = ""  # What a rescue found, kept so that its replay can say it too.
-    stop_note_at: float = 0
-    disks: Disks | None = None
+    stop_note_at: Number = 0
 
-    ended_at: float | None = None
-    ended_by: str = ""
-    end_reason: str = ""
-    needs_approval: bool = False
-    due_at: float | None = None
-    claim: str | None = None
-    failures: int = 0
-    last_error: str = ""
-    looked: bool = False  # A worker has looked at it since it ended.
-    barred: bool = False  # That worker found something, and was not allowed to delete.
-    gate_open: bool = False
-    name_free: bool = False  # Unlike the gate, this never goes back.
-    work_added_at: float = stored_as("stirred_at", 0)  # When it last gained something to tear down.
-    clean_since: float | None = None
-    # When each controller first lost a node to the teardown: see node_managers.py.
-    first_kills: dict[str, float] = field(default_factory=dict)
-    empty_since: float | None = None  # Since when an escalated controller has had no node.
-    closed_at: float | None = None
-    forget_at: float | None = None
-    unverified: bool = False
-    survey_error: str = ""  # Why a survey failed after it ended.
-    unread: dict[str, str] = field(default_factory=dict)  # What could not be read at closing.
-
-    digest: str = ""  # Of the instances that a listing should show; see summary.digest.
+    check_at: Number | None = None  # When to see whether anything ever bore the tag.
+    survey_at: Number | None = None  # When to look for parts of the cluster that lack the tag.
+    digest: str = ""  # Of the instances that a listing should show; see index_entry.py.
     claims: str = ""  # A digest of `Record.claimed`, as the table has it.
-    incidents: dict[str, Incident] = field(default_factory=dict)
-    catch: Catch | None = None  # The one under way. The journal has a copy, and the earlier ones.
-    history: list[Entry] = field(default_factory=list)
+    incidents: dict[str, Incident] = {}
+    history: list[Entry] = []
     history_dropped: int = 0
 
     def __post_init__(self) -> None:
-        if self.live != (self.ended_at is None):
-            raise ValueError(f"state {self.state} does not agree with ended_at")
-        if (self.lifetime == "forever") != (self.expires_at is None):
-            raise ValueError(f"lifetime {self.lifetime} does not agree with expires_at")
-        if self.state == "launching" and not (self.lock and self.lock_until):
+        if self.live != (self.ending is None):
+            raise ValueError(f"state {self.state} does not agree with its ending")
+        if self.state == "launching" and not self.lock:
             raise ValueError("state launching has no lock")
         if not self.regions:
             raise ValueError("regions: empty")
@@ -234,32 +168,49 @@ class Intent(Storable):
     def live(self) -> bool:
         return self.state in ("launching", "up")
 
-    def lease(self, settings: Settings) -> float:
-        terms = self.terms
-        if terms and terms.own_lease:
-            return terms.lease
-        return max((terms or settings).lease, settings.lease)
-
-    def grace(self, settings: Settings) -> float:
-        return max((self.terms or settings).grace, settings.grace)
-
-    def skew(self, settings: Settings) -> float:
-        return (self.terms or settings).skew
-
-    def late_window(self, settings: Settings) -> float:
-        return (self.terms or settings).late_window
+    @property
+    def ended(self) -> Ending:
+        """Its ending, for the code that only ended intents reach."""
+        if self.ending is None:
+            raise RuntimeError(f"{self.id} has not ended")
+        return self.ending
 
     @property
-    def opening_kinds(self) -> list[str]:
-        """The groups that were enabled at the opening (P9). What they spare stays spared."""
-        return (self.terms or Terms()).kinds
+    def suspect_of(self) -> Fate | None:
+        return self.suspicion.fate if self.suspicion else None
+
+    @property
+    def latched(self) -> bool:
+        return self.suspicion is not None and self.suspicion.latched
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.ending is not None and self.ending.needs_approval
+
+    @property
+    def held_by(self) -> str | None:
+        return self.hold.by if self.hold else None
+
+    @property
+    def lock_token(self) -> str | None:
+        return self.lock.token if self.lock else None
+
+    @property
+    def locked_until(self) -> float:
+        return self.lock.until if self.lock else 0
+
+    def lease(self, settings: Settings) -> float:
+        return self.terms.lease if self.terms.own_lease else max(self.terms.lease, settings.lease)
+
+    def grace(self, settings: Settings) -> float:
+        return max(self.terms.grace, settings.grace)
 
     def kinds(self, settings: Settings) -> list[str]:
         """Return the groups that may be deleted: those of the opening that are still enabled."""
-        return [group for group in self.opening_kinds if group in settings.kinds]
+        return [group for group in self.terms.kinds if group in settings.kinds]
 
     def knows(self, kind: Kind) -> bool:
-        return kind.edition <= (self.terms or Terms()).edition
+        return kind.edition <= self.terms.edition
 
     def deletes(self, kind: Kind, settings: Settings) -> bool:
         opted_in = self.knows(kind) and (kind.opt_in is None or kind.opt_in in self.delete)
@@ -270,24 +221,19 @@ class Intent(Storable):
 
         A heartbeat or an `up` comes from a program, which knows nothing of a lost hold or stop.
         """
-        return max(self.opened_at, self.vouched_at, self.ended_at or 0) < restored_at
-
-    def count_as_up(self, now: float) -> None:
-        """From now on its lifetime decides, whatever becomes of its first launcher."""
-        if self.state == "launching":
-            self.state, self.up_at = "up", now
-            self.lapse_announced |= self.lock_until <= now
+        ended_at = self.ending.at if self.ending else 0
+        return max(self.opened_at, self.lifetime.vouched_at, ended_at) < restored_at
 
     def can_be_joined(self, now: float) -> bool:
         """A launch that is over without an `up` can be joined too, while something keeps it."""
         if self.state != "launching" or self.parked:
             return self.live
-        return self.lock_until <= now and (self.exited or now < self.overdue_at)
+        return self.locked_until <= now and (self.exited or now < self.overdue_at)
 
     @property
     def lives_on_relaunches(self) -> bool:
         """Whether it has no lifetime left of its own, since the job that it lived for is over."""
-        return self.exited and self.lifetime == "heartbeat"
+        return self.exited and self.lifetime.kind == "heartbeat"
 
     @property
     def stopped_for_idleness(self) -> bool:
@@ -296,7 +242,7 @@ class Intent(Storable):
     @property
     def keeps_disks(self) -> bool:
         """Whether the end of its lifetime, or of its job, parks it instead of ending it."""
-        return self.on_expiry == "stop" or self.stopped_for_idleness or self.had_stop
+        return self.lifetime.on_expiry == "stop" or self.stopped_for_idleness or self.had_stop
 
     @property
     def may_park(self) -> bool:
@@ -308,7 +254,7 @@ class Intent(Storable):
         return self.stop is not None or self.was_idle or self.had_stop
 
     def is_held(self, now: float) -> bool:
-        return bool(self.held_by) and now < self.held_until
+        return self.hold is not None and now < self.held_until
 
     @property
     def parked(self) -> bool:
@@ -324,29 +270,30 @@ class Intent(Storable):
         return self.lapsed_as(self.state == "launching")
 
     def lapsed_as(self, launching: bool) -> float:
-        expiry = math.inf if self.expires_at is None else self.expires_at
-        if launching:
-            return max(min(expiry, self.lock_until), self.extended_until)
+        life = self.lifetime
+        expiry = math.inf if life.expires_at is None else life.expires_at
+        if launching:  # A report may ask after the lock has gone, which it did at `up`.
+            return max(min(expiry, self.locked_until or self.up_at or 0), life.extended_until)
         # A relaunch in progress shows that somebody wants the cluster.
-        return max(expiry, self.lock_until if self.lock else 0, self.extended_until)
+        return max(expiry, self.locked_until, life.extended_until)
 
     @property
     def overdue_at(self) -> float:
         """When a live intent becomes suspect, if nobody acts."""
-        if self.held_by:
+        if self.hold:
             return max(self.held_until, self.lapses_at)
         if not (self.stop and self.parked):
             return self.lapses_at
-        if self.stop.confirmed_at is None or self.keep_stopped is None:
+        if self.stop.confirmed_at is None or self.lifetime.keep_stopped is None:
             return math.inf
-        return max(self.stop.confirmed_at + self.keep_stopped, self.stop.kept_until)
+        return max(self.stop.confirmed_at + self.lifetime.keep_stopped, self.stop.kept_until)
 
     @property
     def idle_check_at(self) -> float:
         """When its metrics are next read."""
-        if self.idle is None or not self.live or self.held_by or self.stop:
+        if self.idle is None or not self.live or self.hold or self.stop:
             return math.inf
-        return max(self.idle.check_at, self.lock_until) if self.lock else self.idle.check_at
+        return max(self.idle.check_at, self.locked_until)
 
     def fate(self, now: float) -> Fate | None:
         """Say what a live intent is due for, or return None if it is wanted."""
@@ -363,30 +310,39 @@ class Intent(Storable):
     @property
     def grace_from(self) -> float:
         """Grace restarts with a fresh warning, or if a renewal changes why it is suspect."""
-        due_at = 0 if self.suspect_of == "idle" else self.overdue_at
-        return max(self.suspect_since or 0, due_at, self.warning.at if self.warning else 0)
+        due_at, suspicion = 0 if self.suspect_of == "idle" else self.overdue_at, self.suspicion
+        if suspicion is None:
+            return due_at
+        return max(suspicion.since, due_at, suspicion.warning.at if suspicion.warning else 0)
 
     @property
     def silent_at(self) -> float | None:
         """When its lease lapses, if it depends on one."""
-        if not self.live or self.held_by or self.parked:
+        if not self.live or self.hold or self.parked:
             return None
-        if self.lifetime == "heartbeat":
+        if self.lifetime.kind == "heartbeat":
             return self.overdue_at
-        return max(self.lock_until, self.extended_until) if self.state == "launching" else None
+        return (
+            max(self.locked_until, self.lifetime.extended_until)
+            if self.state == "launching"
+            else None
+        )
 
     @property
     def gate(self) -> str | None:
         """Whether failover is permitted ("open"), forbidden ("shut") or not yet known."""
-        if self.live:
+        if self.ending is None:
             return None
-        if self.gate_open:
+        if self.ending.gate_open:
             return "open"
-        return "shut" if self.barred or self.state == "teardown_failed" else "waiting"
+        return "shut" if self.ending.barred or self.state == "teardown_failed" else "waiting"
 
-    def log(self, now: float, by: str, event: str, detail: str = "") -> None:
+    def log(
+        self, now: float, by: str, event: Event, detail: str = "", cause: Cause | None = None
+    ) -> None:
         """Add to the history. The middle gives way, so how it began and ended stays."""
-        self.history.append(Entry(at=now, by=by, event=event, detail=printable(detail, 400)))
+        detail = printable(detail, 400)
+        self.history.append(Entry(at=now, by=by, event=event, cause=cause, detail=detail))
         if len(self.history) > MAX_HISTORY:
             middle = range(_FIRST_ENTRIES, len(self.history))
             del self.history[next(i for i in middle if self.history[i].event != "ended")]

@@ -1,12 +1,11 @@
-"""A catch: one time that leaksweep acted on a leak, or in a trial would have, as it is stored."""
+"""One leak that leaksweep acted on, or in a trial would have, as it is stored."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
-from leaksweep.domain.basics.codec import Storable
+from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.durations import HOUR
 
-Cause = Literal[
+LeakCause = Literal[
     "launcher_died",
     "heartbeats_stopped",
     "job_ended",
@@ -15,7 +14,7 @@ Cause = Literal[
     "left_stopped",
     "late_arrival",
 ]
-Outcome = Literal[
+LeakOutcome = Literal[
     "tearing_down",
     "torn_down",
     "stopping",
@@ -30,11 +29,10 @@ Outcome = Literal[
     "abandoned",
     "unknown",
 ]
-Units = dict[str, float]  # By the key of their price: see `PriceCache`.
+Units = dict[str, Number]  # By the key of their price: see `PriceCache`.
 
 
-@dataclass(slots=True, kw_only=True)
-class Catch(Storable):
+class Leak(Storable, kw_only=True):
     """It names its cluster and meters its cost, so that a report need not read the intent."""
 
     intent: str
@@ -43,19 +41,19 @@ class Catch(Storable):
     owner: str
     contact: str = ""
     launcher: str = ""
-    cause: Cause
+    cause: LeakCause
     stops: bool = False
     trial: bool = False
-    outcome: Outcome
-    deadline: float
-    at: float
-    forget_at: float
+    outcome: LeakOutcome
+    deadline: Number
+    at: Number
+    forget_at: Number
 
-    peak: Units = field(default_factory=dict)  # The most that billed at once.
-    billing: Units = field(default_factory=dict)  # What has billed since `metered_at`.
-    hours: Units = field(default_factory=dict)  # What was used from the deadline to `metered_at`.
-    spared: Units = field(default_factory=dict)  # What `exclude` already knows of.
-    metered_at: float
+    peak: Units = {}  # The most that billed at once.
+    billing: Units = {}  # What has billed since `metered_at`.
+    hours: Units = {}  # What was used from the deadline to `metered_at`.
+    spared: Units = {}  # What `exclude` already knows of.
+    metered_at: Number
     unseen: bool = False  # It may have instances that AWS has not described yet.
     unmetered: bool = False  # What it used will never be known.
 

@@ -9,10 +9,9 @@ from leaksweep.domain.basics.text import count, some, utc
 from leaksweep.domain.observe.observations import Observation, worth_naming
 from leaksweep.domain.record.alert import Draft
 from leaksweep.domain.record.deadlines import AFTER_RESTART
-from leaksweep.domain.record.intent import Fate, Intent, Record
-from leaksweep.domain.record.parts import Stop
+from leaksweep.domain.record.intent import Intent, Record
+from leaksweep.domain.record.parts import Fate, Lock, Stop
 
-IDLE_FOR = "it has been idle for"
 NO_SURPLUS = "It has no more nodes than planned."
 ALL_TAGGED = "Every instance that remains bears the tag."
 NO_OVERRUN = "A relaunch no longer keeps it up past its lifetime."
@@ -29,15 +28,15 @@ def wanted(intent: Intent) -> str:
     """Say why nothing is due for it."""
     if intent.stop:
         return _stopped(intent, intent.stop)
-    if intent.held_by:
+    if intent.hold:
         return held(intent)
-    if intent.state == "launching" and intent.lapses_at > intent.lock_until:
+    if intent.state == "launching" and intent.lapses_at > intent.locked_until:
         return f"never marked up, and extended until {utc(intent.lapses_at)}"
     if intent.state == "launching":
-        return f"being launched, with the lock until {utc(intent.lock_until)}"
-    if intent.expires_at is None:
+        return f"being launched, with the lock until {utc(intent.locked_until)}"
+    if intent.lifetime.expires_at is None:
         return "has no deadline" if intent.enrolment else "lives until it is taken down"
-    lifetime = "ttl" if intent.lifetime == "ttl" else "lease"
+    lifetime = "ttl" if intent.lifetime.kind == "ttl" else "lease"
     return f"its {lifetime} runs until {utc(intent.overdue_at)}"
 
 
@@ -50,20 +49,24 @@ def _stopped(intent: Intent, stop: Stop) -> str:
     why = "it was idle" if stop.cause == "idle" else lapse(intent)
     if stop.confirmed_at is not None:
         return f"stopped at {utc(stop.confirmed_at)}, because {why}"
-    return f"not stopped yet: {stop.last_error}" if stop.failures else f"being stopped: {why}"
+    return (
+        f"not stopped yet: {stop.attempts.last_error}"
+        if stop.attempts.failures
+        else f"being stopped: {why}"
+    )
 
 
 def why_due(intent: Intent, fate: Fate) -> str:
     if fate == "idle" and intent.idle:
-        return f"{IDLE_FOR} {format_duration(intent.idle.after)}"
-    if intent.parked and intent.keep_stopped:
-        return f"it has stayed stopped for {format_duration(intent.keep_stopped)}"
+        return f"it has been idle for {format_duration(intent.idle.after)}"
+    if intent.parked and intent.lifetime.keep_stopped:
+        return f"it has stayed stopped for {format_duration(intent.lifetime.keep_stopped)}"
     return lapse(intent)
 
 
 def lapse(intent: Intent) -> str:
     at = utc(intent.lapses_at)
-    if intent.lifetime == "ttl" and (intent.expires_at or 0) <= intent.lapses_at:
+    if intent.lifetime.kind == "ttl" and (intent.lifetime.expires_at or 0) <= intent.lapses_at:
         return f"its ttl ran out at {at}"
     if intent.exited:
         return "its launch failed" if intent.state == "launching" else "its job has ended"
@@ -82,7 +85,7 @@ def keep(intent: Intent) -> str:
     """Return the one command that saves the cluster."""
     if intent.suspect_of == "idle":
         return f"leaksweep hold {intent.id} --for 2h"
-    if intent.lifetime == "ttl" and intent.state == "up":
+    if intent.lifetime.kind == "ttl" and intent.state == "up":
         return f"leaksweep extend {intent.id} 2h"
     return f"leaksweep hold {intent.id}"
 
@@ -91,9 +94,9 @@ def no_longer_suspect(how: str, by: str) -> str:
     return f"It was {how} by {by}, and is no longer suspect."
 
 
-def overrun(intent: Intent, since: float, nodes: Sequence[str]) -> Draft:
+def overrun(intent: Intent, lock: Lock, since: float, nodes: Sequence[str]) -> Draft:
     reason = (
-        f"Its lifetime was over at {utc(since)}, but a relaunch by {intent.lock_by} is still "
+        f"Its lifetime was over at {utc(since)}, but a relaunch by {lock.by} is still "
         "running, so it stays up and bills. If that relaunch hangs, stop it."
     )
     return Draft("overrun", reason, f"leaksweep down {intent.id}", nodes)
@@ -105,8 +108,8 @@ def relaunch_failed(intent: Intent, error: str, reported: Sequence[str]) -> Draf
     return Draft("relaunch_failed", reason, _status(intent), list(reported))
 
 
-def relaunch_lapsed(intent: Intent, nodes: Sequence[str]) -> Draft:
-    reason = f"A launch by {intent.lock_by} fell silent. The cluster stays up, unlocked."
+def relaunch_lapsed(intent: Intent, lock: Lock, nodes: Sequence[str]) -> Draft:
+    reason = f"A launch by {lock.by} fell silent. The cluster stays up, unlocked."
     return Draft("relaunch_failed", reason, _status(intent), nodes)
 
 
@@ -131,7 +134,7 @@ def _status(intent: Intent) -> str:
 
 def of_termination(intent: Intent) -> str:
     lost = "its instances will be terminated, and their root disks and local disks erased"
-    groups = intent.terms.kinds if intent.terms else []
+    groups = intent.terms.kinds
     if also := [*intent.delete, *(_GROUPS[each] for each in groups if each in _GROUPS)]:
         lost += f", and its tagged {' and '.join(also) if len(also) < 3 else ', '.join(also)}"
         lost += " will be deleted"
@@ -154,18 +157,17 @@ def of_stop(intent: Intent) -> str:
 
 
 def after_stop(intent: Intent, for_good: bool = False) -> str:
-    if intent.keep_stopped is None or for_good:
+    if intent.lifetime.keep_stopped is None or for_good:
         return f"Nothing will be terminated. {of_restart(intent)}"
-    return (
-        f"If none is started within {format_duration(intent.keep_stopped)} of the stop, they are "
-        "terminated, after another warning."
-    )
+    kept = format_duration(intent.lifetime.keep_stopped)
+    then = "they are terminated, after another warning"
+    return f"If none is started within {kept} of the stop, {then}."
 
 
 def of_restart(intent: Intent) -> str:
-    if intent.lifetime == "ttl":
+    if intent.lifetime.kind == "ttl":
         return "Starting an instance starts its ttl again."
-    if intent.lifetime == "forever":
+    if intent.lifetime.kind == "forever":
         return "An instance that is started runs until it is taken down."
     length = format_duration(AFTER_RESTART)
     return f"Starting an instance gives it {length}, or the stack's max_ttl if that is less."
@@ -173,11 +175,11 @@ def of_restart(intent: Intent) -> str:
 
 def after_idle_stop(intent: Intent) -> str:
     """The stop itself starts no clock, but the one that the intent had runs on."""
-    if intent.lifetime != "ttl" or intent.keep_stopped is None:
+    if intent.lifetime.kind != "ttl" or intent.lifetime.keep_stopped is None:
         return "This stop leads to no termination."
     return (
         f"Its ttl runs on until {utc(intent.lapses_at)}, and then it is parked, and terminated "
-        f"{format_duration(intent.keep_stopped)} later unless it is started."
+        f"{format_duration(intent.lifetime.keep_stopped)} later unless it is started."
     )
 
 

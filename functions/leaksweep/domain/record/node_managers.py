@@ -80,7 +80,7 @@ def record_kills(record: Record, outcomes: Outcomes, now: float) -> None:
     for resource_id, outcome in outcomes.items():
         if isinstance(outcome, Requested) and resource_id in record.members:
             for name in outcome.controllers:
-                record.intent.first_kills.setdefault(name, now)
+                record.intent.ended.first_kills.setdefault(name, now)
 
 
 def await_replacement(record: Record, held: bool, at: float, patience: float) -> bool:
@@ -88,11 +88,11 @@ def await_replacement(record: Record, held: bool, at: float, patience: float) ->
 
     `held` says that some member holds the gate at the time `at`.
     """
-    intent = record.intent
-    if held or not intent.first_kills or "teardown_failed" not in intent.incidents:
-        intent.empty_since = None
+    ending = record.intent.ended
+    if held or not ending.first_kills or "teardown_failed" not in record.intent.incidents:
+        ending.empty_since = None
         return False
-    if intent.gate_open:
+    if ending.gate_open:
         return False  # The escalation is about a leftover.
-    intent.empty_since = at if intent.empty_since is None else intent.empty_since
-    return at - intent.empty_since < patience
+    ending.empty_since = at if ending.empty_since is None else ending.empty_since
+    return at - ending.empty_since < patience

@@ -1,69 +1,169 @@
-"""The parts of an intent that only some intents have, as they are stored."""
+"""The parts of an intent, as they are stored. Each docstring names the module that owns it.
 
-from dataclasses import dataclass, field
+All but the terms and the lifetime are absent while they do not apply.
+"""
+
+import math
 from typing import Literal
 
-from leaksweep.domain.basics.codec import Storable
+from msgspec import field
 
-Cause = Literal["expiry", "idle"]
+from leaksweep.domain.basics.codec import Number, Storable
+from leaksweep.domain.basics.options import OnExpiry
+from leaksweep.domain.record.claims import Attempts
+
+# What a suspect intent is heading for: its ending, a stop at expiry, or a stop for idleness.
+Fate = Literal["terminate", "stop", "idle"]
+StopCause = Literal["expiry", "idle"]
 
 
-@dataclass(slots=True, kw_only=True)
-class Hold(Storable):
-    at: float
-    until: float | None = None
+class Terms(Storable, kw_only=True):
+    """The settings that it was opened under (P9), in seconds: record/terms.py."""
+
+    lease: Number
+    grace: Number
+    skew: Number
+    late_window: Number
+    kinds: list[str]
+    edition: int  # Of the table of kinds. A kind that was added later is only reported.
+    own_lease: bool = False  # Its launcher chose the lease, so the stack's plays no part.
+
+
+class Lifetime(Storable, kw_only=True):
+    """How long it is wanted, and what happens then: lifecycle/lifetimes.py."""
+
+    kind: Literal["heartbeat", "ttl", "forever"]
+    expires_at: Number | None = None
+    ttl: Number | None = None  # The length that a restart gives a parked intent again.
+    extended_until: Number = 0
+    on_expiry: OnExpiry = "terminate"
+    keep_stopped: Number | None = None  # None keeps it for ever.
+    warned: bool = False
+    noticed_at: Number = 0  # When its owner was last told of its deadline.
+    vouched_at: Number = 0  # When it was last approved, or a request set its deadline.
+    requests: list[str] = []  # The last changes, to recognise a replay.
+
+    def __post_init__(self) -> None:
+        if (self.kind == "forever") != (self.expires_at is None):
+            raise ValueError(f"lifetime {self.kind} does not agree with expires_at")
+
+    def start(self, ttl: float, now: float) -> None:
+        """Count this ttl from now. An infinite one is for ever."""
+        if ttl == math.inf:
+            self.kind, self.expires_at, self.ttl = "forever", None, None
+        else:
+            self.kind, self.expires_at, self.ttl = "ttl", now + ttl, ttl
+        self.warned = False
+
+    def extend_to(self, until: float) -> None:
+        self.extended_until = max(self.extended_until, until)
+
+
+class Lock(Storable, kw_only=True):
+    """A launch that is under way, or that died and never gave it back: lifecycle/actions.py."""
+
+    token: str
+    by: str
+    until: Number
+    lapse_announced: bool = False
+
+
+class Hold(Storable, kw_only=True):
+    """Somebody's request to leave the cluster alone: lifecycle/lifetimes.py."""
+
+    by: str
+    at: Number
+    until: Number | None = None
     reason: str = ""
-    reminded_at: float = 0
+    reminded_at: Number = 0
 
 
-@dataclass(slots=True, kw_only=True)
-class Stop(Storable):
-    """The decision to stop a cluster's instances, and how far the worker has come with it."""
+class LastWarning(Storable, kw_only=True):
+    """The alert that told a suspect intent's owner of what is to come: sweep/warnings.py."""
 
-    cause: Cause  # "expiry" parks the intent. "idle" starts no clock.
-    at: float
+    key: str  # In the outbox.
+    at: Number  # When it was raised, or was last found to be still unsent.
+    epoch: int  # The controls' epoch. A pause or a change of mode makes the warning void.
+    sent: bool = False  # A sweep has found that it reached people.
+
+
+class Suspicion(Storable, kw_only=True):
+    """A live intent's grace, with its warning and any approval: lifecycle/suspicion.py."""
+
+    since: Number
+    fate: Fate
+    warning: LastWarning | None = None
+    latched: bool = False  # It waits for an operator.
+    restored: bool = False  # It waits because it comes from a restored table.
+    approved: bool = False
+
+
+class Stop(Storable, kw_only=True):
+    """The decision to stop a cluster's instances, and its progress: lifecycle/parking.py."""
+
+    cause: StopCause  # "expiry" parks the intent. "idle" starts no clock.
+    at: Number
     epoch: int  # The controls' epoch. After a pause or a change of mode, people are warned again.
-    due_at: float | None = None
-    claim: str | None = None
+    attempts: Attempts = field(default_factory=Attempts)
     at_exit: bool = False  # The exit of the job that it lived for decided on it.
     blind: bool = False  # That exit could not see, or record, the whole cluster.
     beside: bool = False  # An exit found no instance, but other compute, which is to be deleted.
     tried: bool = False  # A worker has claimed it, and so may have stopped something.
-    failures: int = 0
-    last_error: str = ""
-    confirmed_at: float | None = None
-    kept_until: float = 0  # The termination waits until then, since its notices came late.
+    confirmed_at: Number | None = None
+    kept_until: Number = 0  # The termination waits until then, since its notices came late.
     restarted: str = ""  # What was found running after the intent ended. It spares the cluster.
 
 
-@dataclass(slots=True, kw_only=True)
-class IdleWatch(Storable):
-    """How long a cluster may be idle, and what its metrics last showed."""
+class Ending(Storable, kw_only=True):
+    """Who ended the intent, and how far its teardown has come: the package teardown."""
 
-    after: float
-    counts_from: float  # When somebody last showed that they want it.
-    check_at: float
-    checked_at: float | None = None
+    at: Number
+    by: str
+    reason: str
+    needs_approval: bool = False
+    restored: bool = False  # It needs that because it comes from a restored table.
+    attempts: Attempts = field(default_factory=Attempts)
+    looked: bool = False  # A worker has looked at it since it ended.
+    barred: bool = False  # That worker found something, and was not allowed to delete.
+    gate_open: bool = False
+    name_free: bool = False  # Unlike the gate, this never goes back.
+    work_added_at: Number = 0  # When it last gained something to tear down.
+    clean_since: Number | None = None
+    # When each controller first lost a node to the teardown: see node_managers.py.
+    first_kills: dict[str, Number] = {}
+    empty_since: Number | None = None  # Since when an escalated controller has had no node.
+    closed_at: Number | None = None
+    forget_at: Number | None = None
+    unverified: bool = False
+    survey_error: str = ""
+    unread: dict[str, str] = {}  # What could not be read at closing.
+
+
+class IdleWatch(Storable, kw_only=True):
+    """How long a cluster may be idle, and what its metrics last showed: lifecycle/idle_timer.py."""
+
+    after: Number
+    counts_from: Number  # When somebody last showed that they want it.
+    check_at: Number
+    checked_at: Number | None = None
     idle: bool | None = None
     evidence: str = ""
-    unknown_since: float | None = None
+    unknown_since: Number | None = None
     unknown_told: bool = False
 
 
-@dataclass(slots=True, kw_only=True)
-class Enrolment(Storable):
-    """The instance that a tag put under this intent. It is only ever stopped."""
+class Enrolment(Storable, kw_only=True):
+    """The instance that a tag put under it, which is only ever stopped: stops/enrolment.py."""
 
     key: str  # The tag that holds its ttl.
-    tags: dict[str, str] = field(default_factory=dict)  # Ours, as they were last seen.
-    seen_at: float = 0  # When they last changed.
+    tags: dict[str, str] = {}  # Ours, as they were last seen.
+    seen_at: Number = 0  # When they last changed.
 
 
-@dataclass(slots=True, kw_only=True)
-class Disks(Storable):
-    """What the cluster's instances have, for the notices that say what will be erased."""
+class Disks(Storable, kw_only=True):
+    """What its instances have, for the notices that say what will be erased: sweep/disks.py."""
 
-    local_gb: float | None = None  # Of those that run. None if it could not be read.
-    deleted: list[str] = field(default_factory=list)  # The first volumes that go with an instance.
+    local_gb: Number | None = None  # Of those that run. None if it could not be read.
+    deleted: list[str] = []  # The first volumes that go with an instance.
     deleted_count: int = 0
     detached_count: int = 0

@@ -143,7 +143,7 @@ def may_work(kind: Kind, state: str) -> bool:
 
 def unread_work(intent: Intent, seen: Observation) -> list[str]:
     """Name the failed reads that may hide compute. The Tagging API covers the other groups."""
-    kinds = [kind for kind in _WORKERS if kind.group in intent.opening_kinds]
+    kinds = [kind for kind in _WORKERS if kind.group in intent.terms.kinds]
     hiding = {name for kind in kinds for name in (kind.source, kind.name)}
     return [str(place) for place in worth_naming(seen.errors) if place.source in hiding]
 
@@ -182,7 +182,7 @@ def notes_compute(record: Record) -> bool:
 
 def note_restart_after_ending(record: Record, seen: Observation) -> None:
     """The ending cannot be undone, so remember for good that the cluster is to be spared."""
-    stop = record.intent.stop
-    if stop and not stop.restarted and seen.at >= (record.intent.ended_at or math.inf):
+    stop, ending = record.intent.stop, record.intent.ending
+    if stop and ending and not stop.restarted and seen.at >= ending.at:
         shown = (each for each in unrest(record, seen) if each in seen.resources)
         stop.restarted = next(shown, "")

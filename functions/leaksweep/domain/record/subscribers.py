@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from leaksweep.domain.basics.codec import Storable
+from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.durations import DAY, MINUTE
 
 MISSED_FOR = 2 * DAY  # As long as SNS keeps a subscription that is not confirmed.
@@ -30,13 +30,12 @@ class Subscriber:
         return f"{self.topic}:{digest.hexdigest()[:10]}"
 
 
-@dataclass(slots=True, kw_only=True)
-class Audience(Storable):
+class Audience(Storable, kw_only=True):
     """The subscribers that were seen, by key."""
 
-    confirmed: dict[str, float | None] = field(default_factory=dict)  # With when each was missed.
+    confirmed: dict[str, Number | None] = {}  # With when each was missed.
     alert_email: str = ""
-    invited_at: float = 0  # When `AlertEmail` was first seen to have this value.
+    invited_at: Number = 0  # When `AlertEmail` was first seen to have this value.
 
     def is_in_doubt(self, now: float) -> bool:
         """Tell whether a subscriber is being missed, as far as the last look knew."""

@@ -2,11 +2,11 @@
 
 import math
 
-from leaksweep.domain.basics.kinds import EC2, EDITION
+from leaksweep.domain.basics.kinds import EDITION
 from leaksweep.domain.basics.settings import Settings
-from leaksweep.domain.record.intent import Intent, Terms
+from leaksweep.domain.record.intent import Intent
+from leaksweep.domain.record.parts import Terms
 
-_LEFT_AT_RENEWAL = 3 / 4  # Clients renew when this much of a lease is left.
 _PACE = 1 / 4  # Of a lease, between a client's heartbeats.
 _SHARE = 0.8  # Of a lease: three heartbeats, and their delays.
 _LONGEST = 100  # Seconds.
@@ -24,36 +24,20 @@ def at_opening(settings: Settings, own_lease: float | None = None) -> Terms:
     )
 
 
-def store(intent: Intent, now: float, settings: Settings) -> None:
+def store(intent: Intent, settings: Settings) -> None:
     """Write down the terms that apply now, before anybody is told of them.
 
     A lease or grace that was raised stays raised: a client slows its heartbeats to the longer
     lease, and a warning names the later time.
     """
-    if intent.terms is None:
-        intent.terms = at_opening(settings)
-        intent.terms.lease, intent.terms.kinds = _lease_shown(intent, now, settings), [EC2]
-        intent.survey_at = round(now) if intent.live else None  # It has never had one.
     intent.terms.lease, intent.terms.grace = intent.lease(settings), intent.grace(settings)
 
 
-def lengthen_lease(intent: Intent, lease: float, now: float, settings: Settings) -> None:
+def lengthen_lease(intent: Intent, lease: float, settings: Settings) -> None:
     """Take a relaunch's own lease, unless that would cut the first launcher's short."""
-    store(intent, now, settings)
-    if intent.terms and lease > intent.terms.lease:
+    store(intent, settings)
+    if lease > intent.terms.lease:
         intent.terms.lease, intent.terms.own_lease = lease, True
-
-
-def _lease_shown(intent: Intent, now: float, settings: Settings) -> float:
-    """Work out the lease of a record that has no terms, from what its renewals left behind."""
-    leases = [settings.lease]
-    if intent.up_at is not None and intent.lock is None and intent.released == intent.opener:
-        leases.append(intent.lock_until - intent.up_at)  # `up` was the lock's last renewal.
-    heartbeat = intent.expires_at if intent.lifetime == "heartbeat" else None
-    until = max(intent.lock_until, heartbeat or 0)
-    if until - now > max(leases):
-        leases.append(min(until - intent.opened_at, (until - now) / _LEFT_AT_RENEWAL))
-    return max(leases)
 
 
 def spare(lease: float, grace: float) -> int:

@@ -1,4 +1,4 @@
-"""The rows of a report, as the API sends them: priced catches, and what still bills."""
+"""The rows of a report, as the API sends them: priced leaks, and what still bills."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from leaksweep.domain.observe.prices import PriceCache
 from leaksweep.domain.observe.resources import DOWN, STOPPED
 from leaksweep.domain.record import billing
 from leaksweep.domain.record.intent import Member, Record, ids
-from leaksweep.domain.record.leak import Catch
+from leaksweep.domain.record.leak import Leak
 from leaksweep.domain.report import words
 from leaksweep.domain.stops import lingering
 from leaksweep.domain.sweep.accounts import Account, stray_incidents
@@ -18,34 +18,34 @@ _NAMED = 20
 _SPARED = ("spared", "wanted_again")  # A teardown that ends in one of these has left its cluster.
 
 
-def of_catch(catch: Catch, prices: PriceCache, now: float | None) -> Row:
+def of_leak(leak: Leak, prices: PriceCache, now: float | None) -> Row:
     """Give `now` only if the intent has just been read. Otherwise what bills may have gone."""
-    unconfirmed = now is None and (bool(catch.billing) or catch.outcome == "unclaimed")
-    known = not (catch.unmetered or catch.unseen or unconfirmed)
-    units = catch.billing if catch.outcome == "unclaimed" else catch.peak
-    has_rate = known or (bool(units) and not catch.unseen)
-    used = catch.hours | units
-    unpriced = words.parts({k: catch.peak.get(k, 1) for k in used if prices.hourly({k: 1}) is None})
-    spared = not (units or catch.stops or catch.trial) and catch.outcome in _SPARED
-    over = not catch.billing and catch.outcome in ("torn_down", "stopped", "wanted_again")
+    unconfirmed = now is None and (bool(leak.billing) or leak.outcome == "unclaimed")
+    known = not (leak.unmetered or leak.unseen or unconfirmed)
+    units = leak.billing if leak.outcome == "unclaimed" else leak.peak
+    has_rate = known or (bool(units) and not leak.unseen)
+    used = leak.hours | units
+    unpriced = words.parts({k: leak.peak.get(k, 1) for k in used if prices.hourly({k: 1}) is None})
+    spared = not (units or leak.stops or leak.trial) and leak.outcome in _SPARED
+    over = not leak.billing and leak.outcome in ("torn_down", "stopped", "wanted_again")
     return {
-        "intent": catch.intent,
-        "name": catch.name,
-        "account": catch.account,
-        "owner": catch.owner,
-        "contact": catch.contact or None,
-        "whose": catch.contact or principal(catch.owner),
-        "launcher": catch.launcher or None,
+        "intent": leak.intent,
+        "name": leak.name,
+        "account": leak.account,
+        "owner": leak.owner,
+        "contact": leak.contact or None,
+        "whose": leak.contact or principal(leak.owner),
+        "launcher": leak.launcher or None,
         "what": words.SPARED if spared else words.what(units) if has_rate else "unknown",
-        "cause": catch.cause,
-        "outcome": "unknown" if unconfirmed else catch.outcome,
-        "trial": catch.trial,
-        "would": "stop" if catch.stops else "terminate",
-        "deadline": timestamp(catch.deadline),
-        "caught_at": timestamp(catch.at),
-        "gone_at": timestamp(catch.metered_at) if over and not catch.trial else None,
+        "cause": leak.cause,
+        "outcome": "unknown" if unconfirmed else leak.outcome,
+        "trial": leak.trial,
+        "would": "stop" if leak.stops else "terminate",
+        "deadline": timestamp(leak.deadline),
+        "caught_at": timestamp(leak.at),
+        "gone_at": timestamp(leak.metered_at) if over and not leak.trial else None,
         "usd_per_hour": prices.hourly(units) if has_rate else None,
-        "usd": prices.hourly(catch.hours_until(now or 0)) if known else None,
+        "usd": prices.hourly(leak.hours_until(now or 0)) if known else None,
         "unpriced": unpriced if known else [*unpriced, words.UNMETERED],
     }
 
@@ -83,7 +83,7 @@ def _troubles(record: Record, now: float) -> Iterator[tuple[str, float | None, S
     if kind := lingering.trouble(intent):
         yield kind, incidents[kind].since if kind in incidents else None, lingering.members(record)
     if intent.state == "closed":
-        yield "left_behind", intent.closed_at, billing.left_billing(record, now)
+        yield "left_behind", intent.ended.closed_at, billing.left_billing(record, now)
         return
     trouble = next((kind for kind in words.STUCK if kind in incidents), None)
     going = record.pending()
@@ -91,10 +91,10 @@ def _troubles(record: Record, now: float) -> Iterator[tuple[str, float | None, S
         going = lingering.members(record) or [m for m in going if m.state not in (*DOWN, STOPPED)]
     elif intent.live:  # A stopped cluster's own row has whatever bills in it.
         going = [] if kind else [m for m in going if not (m.noted and m.note)]
-    if intent.latched:
-        yield "latched", intent.suspect_since, going
+    if intent.suspicion and intent.latched:
+        yield "latched", intent.suspicion.since, going
     elif intent.needs_approval:
-        yield "awaiting_approval", intent.ended_at, going
+        yield "awaiting_approval", intent.ended.at, going
     elif trouble:
         yield trouble, incidents[trouble].since, going
     yield "stray", incidents["stray"].since if "stray" in incidents else None, record.strays()

@@ -29,7 +29,7 @@ def next_step(record: Record, control: Control, now: float, settings: Settings) 
 
 
 def _while_live(intent: Intent, control: Control, settings: Settings) -> Step:
-    if intent.suspect_since is None:
+    if intent.suspicion is None:
         return _while_wanted(intent)
     done = "torn down" if intent.suspect_of == "terminate" else "stopped"
     if intent.latched:
@@ -44,14 +44,14 @@ def _while_live(intent: Intent, control: Control, settings: Settings) -> Step:
 
 def _while_wanted(intent: Intent) -> Step:
     if intent.stop and intent.stop.confirmed_at is None:
-        return "The worker makes its next attempt at the stop", intent.stop.due_at
-    if intent.held_by and intent.held_until < math.inf:
+        return "The worker makes its next attempt at the stop", intent.stop.attempts.due_at
+    if intent.held_until < math.inf:
         return "Its hold runs out", intent.held_until
     if intent.idle_check_at < intent.overdue_at:
         return "Its metrics are read, to see whether it is idle", intent.idle_check_at
     if intent.overdue_at < math.inf:
         return f"It becomes suspect unless it is {_rescue(intent)}", intent.overdue_at
-    if intent.held_by:
+    if intent.hold:
         return "Nothing, until `leaksweep release`", None
     if intent.stop:
         return "Nothing, until an instance is started", None
@@ -67,11 +67,14 @@ def _rescue(intent: Intent) -> str:
 def _once_ended(record: Record, control: Control, now: float, settings: Settings) -> Step:
     intent, waiting = record.intent, record.pending()
     if intent.state == "closed":
-        return "Nothing, unless a late arrival shows. The record is then removed", intent.forget_at
+        return (
+            "Nothing, unless a late arrival shows. The record is then removed",
+            intent.ended.forget_at,
+        )
     if waiting and (verdict := safety.may_tear_down(intent, control, settings)) is not ALLOWED:
         return f"Nothing is deleted, because {denials.explain(verdict)}", None
-    if waiting or not intent.gate_open:
-        return "The worker makes its next attempt", intent.due_at
-    rechecked = (intent.clean_since or now) + settings.recheck
-    closing = max(rechecked, (intent.ended_at or now) + intent.grace(settings))
+    if waiting or not intent.ended.gate_open:
+        return "The worker makes its next attempt", intent.ended.attempts.due_at
+    rechecked = (intent.ended.clean_since or now) + settings.recheck
+    closing = max(rechecked, intent.ended.at + intent.grace(settings))
     return "It closes if two listings show no member", closing

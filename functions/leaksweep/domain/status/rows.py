@@ -1,9 +1,8 @@
 """What a list of clusters shows of one intent. It is small, however many members there are."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
-from leaksweep.domain.basics.codec import Storable
+from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.text import utc
 from leaksweep.domain.lifecycle import actions
@@ -15,19 +14,17 @@ from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.status import outlook
 
 
-@dataclass(slots=True, kw_only=True)
-class Alike(Storable):
+class Alike(Storable, kw_only=True):
     """Resources besides instances that bill for the same units."""
 
-    units: dict[str, float] | None
+    units: dict[str, Number] | None
     count: int
 
 
-@dataclass(slots=True, kw_only=True)
-class Row(Storable):
+class Row(Storable, kw_only=True):
     name: str
     owner: str
-    opened_at: float
+    opened_at: Number
     reason: list[str]  # The text around the end of the lease, which every heartbeat moves.
     contact: str = ""
     state: str = "up"
@@ -38,16 +35,16 @@ class Row(Storable):
     watched: bool = False  # For idleness.
     stop_cause: str | None = None
     stop_state: str | None = None
-    would_end_at: float | None = None
+    would_end_at: Number | None = None
     false_alarms: int = 0
     needs_approval: bool = False
-    ended_at: float | None = None
+    ended_at: Number | None = None
     ended_by: str = ""
     unverified: bool = False
 
     instances: int = 0
-    shape: dict[str, int] = field(default_factory=dict)
-    others: list[Alike] = field(default_factory=list)
+    shape: dict[str, int] = {}
+    others: list[Alike] = []
     mark: str = ""  # In a stored copy: the mark of the summary for which it is true.
 
     def reason_with(self, silent_at: float | None) -> str:
@@ -71,6 +68,7 @@ def is_quiet(summary: Summary, now: float) -> bool:
 def of_intent(intent: Intent, now: float = 0) -> Row:
     """Leave out the members. Without `now`, it is the row for as long as nothing is due."""
     reason, stop = outlook.reason(Record(intent), now), intent.stop if intent.live else None
+    ending = intent.ending
     return Row(
         name=intent.name,
         owner=intent.owner,
@@ -78,9 +76,9 @@ def of_intent(intent: Intent, now: float = 0) -> Row:
         reason=[reason] if intent.silent_at is None else reason.split(utc(intent.silent_at)),
         contact=intent.contact,
         state=intent.state,
-        suspect_of=None if intent.suspect_since is None else intent.suspect_of,
+        suspect_of=intent.suspect_of,
         held_by=intent.held_by,
-        on_expiry=intent.on_expiry,
+        on_expiry=intent.lifetime.on_expiry,
         enrolled=intent.enrolment is not None,
         watched=intent.idle is not None,
         stop_cause=stop.cause if stop else None,
@@ -88,9 +86,9 @@ def of_intent(intent: Intent, now: float = 0) -> Row:
         would_end_at=intent.would_end_at,
         false_alarms=intent.false_alarms,
         needs_approval=actions.awaits_approval(intent),
-        ended_at=intent.ended_at,
-        ended_by=intent.ended_by,
-        unverified=intent.unverified,
+        ended_at=ending.at if ending else None,
+        ended_by=ending.by if ending else "",
+        unverified=bool(ending and ending.unverified),
     )
 
 

@@ -10,15 +10,16 @@ from typing import NamedTuple
 from leaksweep.domain import safety
 from leaksweep.domain.basics import names, options
 from leaksweep.domain.basics.errors import BadInput
-from leaksweep.domain.basics.names import CONTACT_TAG, IDLE_TAG, INTENT_TAG, KEEP_TAG
+from leaksweep.domain.basics.names import CONTACT_TAG, IDLE_TAG, INTENT_TAG, KEEP_TAG, SWEEPER
 from leaksweep.domain.basics.settings import Settings
-from leaksweep.domain.lifecycle import actions, idle_timer, parking, suspicion
+from leaksweep.domain.lifecycle import idle_timer, parking, suspicion
 from leaksweep.domain.observe.observations import Listing, Observation
 from leaksweep.domain.observe.resources import ABSENT, DOWN, IN_USE, STOPPED, Resource
-from leaksweep.domain.record import billing, restarts, terms
+from leaksweep.domain.record import billing, restarts, states, terms
+from leaksweep.domain.record.history import Cause
 from leaksweep.domain.record.index_entry import enrolled_digest
-from leaksweep.domain.record.intent import SWEEPER, Intent, Member, Record
-from leaksweep.domain.record.parts import Enrolment
+from leaksweep.domain.record.intent import Intent, Member, Record
+from leaksweep.domain.record.parts import Ending, Enrolment, Lifetime
 from leaksweep.domain.stops import enrolment_words as words
 
 # SkyPilot's label for a cluster's ttl has the same name as our tag, and it sets Ray's tag too.
@@ -150,12 +151,11 @@ def enrol(
         owner=f"the tag {key}",
         regions=[found.region],
         state="up",
-        lifetime="forever",
+        lifetime=Lifetime(kind="forever", on_expiry="stop"),
         opened_at=now,
         up_at=now,
         opener=names.fingerprint(token),
         terms=terms.at_opening(settings),
-        on_expiry="stop",
         enrolment=Enrolment(key=key, tags=ours(found.tags, key), seen_at=now),
         at_rest=found.state == STOPPED,
         contact=wishes.contact,
@@ -175,11 +175,8 @@ def _start_ttl(intent: Intent, wishes: Wishes, now: float, settings: Settings) -
     """A tag has no timestamp, so its ttl counts from now. Tell whether `max_ttl` has cut it."""
     wanted = wishes.ttl or math.inf
     ttl = min(wanted, settings.max_ttl)
-    if ttl == math.inf:
-        intent.lifetime, intent.expires_at, intent.ttl = "forever", None, None
-    else:
-        intent.lifetime, intent.expires_at, intent.ttl = "ttl", now + ttl, ttl
-    intent.warned, intent.noticed_at = False, now
+    intent.lifetime.start(ttl, now)
+    intent.lifetime.noticed_at = now
     if ttl < wanted:
         intent.log(now, SWEEPER, "lifetime", words.cut(intent))
     return ttl < wanted
@@ -192,7 +189,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
         return
     member, found = record.members[intent.name], seen.resources.get(intent.name)
     if settings.enrol != "tag" or enrolled.key != names.ttl_tag(settings.deployment):
-        release(record, words.SWITCHED_OFF, now, settings)
+        release(record, words.SWITCHED_OFF, now, settings, cause="switched")
     elif seen.at < enrolled.seen_at:
         return  # A later look has been recorded already.
     elif found:
@@ -232,8 +229,7 @@ def _follow_tags(
         idle_timer.set_to(intent, wishes.idle, now)
     if new_ttl or (new_idle and not intent.parked):
         parking.cancel(record, now, SWEEPER, "retagged")
-        if intent.suspect_since is not None and intent.fate(now) != intent.suspect_of:
-            suspicion.clear(record, now, how="retagged")
+        suspicion.clear_unless_due(record, now, SWEEPER, "retagged")
     _announce_problems(record, wishes, now)
 
 
@@ -249,7 +245,14 @@ def _announce_problems(record: Record, wishes: Wishes, now: float) -> None:
         record.notifier(now).resolve("not_enrolled", words.TAGS_READABLE)
 
 
-def release(record: Record, reason: str, now: float, settings: Settings, by: str = SWEEPER) -> None:
+def release(
+    record: Record,
+    reason: str,
+    now: float,
+    settings: Settings,
+    by: str = SWEEPER,
+    cause: Cause | None = None,
+) -> None:
     """Close the intent without a teardown. The instance is left as it is."""
     intent = record.intent
     if not (intent.live and intent.enrolment):
@@ -258,10 +261,11 @@ def release(record: Record, reason: str, now: float, settings: Settings, by: str
     for key in list(intent.incidents):
         notifier.resolve(key, words.released(reason))
     suspicion.finish(intent)
-    intent.stop, intent.ended_at, intent.ended_by, intent.end_reason = None, now, by, reason
-    actions.close(intent, now, settings)
+    intent.stop = None
+    states.end(intent, Ending(at=now, by=by, reason=reason))
+    states.close(intent, now, settings)
     for member in record.members.values():
         if member.state not in DOWN:
             member.standing, member.note, member.announced = "untagged", "was released", True
-    intent.log(now, by, "closed", words.released(reason))
+    intent.log(now, by, "closed", words.released(reason), cause)
     notifier.notice(words.closed(intent, reason))

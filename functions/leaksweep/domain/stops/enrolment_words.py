@@ -46,11 +46,14 @@ def no_instance(key: str) -> str:
 
 
 def cut(intent: Intent) -> str:
-    return f"Its tag's ttl is cut to this stack's max_ttl of {format_duration(intent.ttl or 0)}."
+    limit = format_duration(intent.lifetime.ttl or 0)
+    return f"Its tag's ttl is cut to this stack's max_ttl of {limit}."
 
 
 def new_value_cut(intent: Intent) -> Draft:
-    reason = f"{cut(intent)} It is due to be stopped soon after {utc(intent.expires_at or 0)}."
+    reason = (
+        f"{cut(intent)} It is due to be stopped soon after {utc(intent.lifetime.expires_at or 0)}."
+    )
     return Draft("lifetime_changed", reason, live_words.keep(intent), [intent.name])
 
 
@@ -59,7 +62,7 @@ def name_taken(intent_id: str) -> str:
 
 
 def enrolled(intent: Intent, is_cut: bool) -> Draft:
-    when = [f"soon after {utc(intent.expires_at)}"] if intent.expires_at else []
+    when = [f"soon after {utc(intent.lifetime.expires_at)}"] if intent.lifetime.expires_at else []
     if intent.idle:
         when.append(f"once it has been idle for {format_duration(intent.idle.after)}")
     plan = (
@@ -73,7 +76,10 @@ def enrolled(intent: Intent, is_cut: bool) -> Draft:
     )
     reason += f" {cut(intent)}" if is_cut else ""
     return Draft(
-        "enrolled", reason, live_words.keep(intent) if intent.expires_at else "", [intent.name]
+        "enrolled",
+        reason,
+        live_words.keep(intent) if intent.lifetime.expires_at else "",
+        [intent.name],
     )
 
 

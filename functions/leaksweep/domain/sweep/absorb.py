@@ -14,7 +14,7 @@ from leaksweep.domain.sweep import disks
 def take_in(record: Record, seen: Observation, now: float, settings: Settings) -> bool:
     """Return False if a member that holds the gate found no room."""
     recorded, ran = True, idle_timer.running_ids(record)
-    terms.store(record.intent, now, settings)
+    terms.store(record.intent, settings)
     if record.intent.enrolment:
         enrolment.absorb(record, seen, now, settings)
     else:

@@ -1,9 +1,11 @@
 """What one account's sweeps remember: unreadable regions, strays, bad records and bad tags."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from leaksweep.domain.basics.codec import Storable, stored_as
+import msgspec
+
+from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.basics.kinds import EC2, INSTANCE, SERVICES, kind_of
 from leaksweep.domain.basics.settings import Settings
@@ -21,27 +23,25 @@ _UNENROLLED, _UNENROLLABLE = "not_enrolled:", "not_enrolled-other:"
 _STRAY, _STRAY_ELSEWHERE = "stray:", "stray-elsewhere:"  # In EC2, and in the other services.
 
 
-@dataclass(slots=True, kw_only=True)
-class Account(Storable):
-    swept_at: float = 0
+class Account(Storable, kw_only=True):
+    swept_at: Number = 0
     cursor: str = ""  # Where a sweep ran out of time.
-    regions: list[str] = field(default_factory=list)
-    unreadable: dict[str, str] = field(default_factory=dict)
-    denied: list[str] = field(default_factory=list)  # See denied_regions.py.
-    held: list[str] = field(default_factory=list)  # Regions that showed our tag when last read.
+    regions: list[str] = []
+    unreadable: dict[str, str] = {}
+    denied: list[str] = []  # See denied_regions.py.
+    held: list[str] = []  # Regions that showed our tag when last read.
     all_regions: bool = False  # `regions` are all that the account has enabled.
-    all_kinds_at: float = stored_as("wide_at", 0)  # When every kind was last listed.
-    # Late arrivals may come until then. An earlier release goes by this alone, and makes no watch.
-    late_until: float = stored_as("wide_until", 0)
-    late_until_copy: float = 0  # It is lower if an earlier release has raised `late_until`.
-    unwatched_until: float = 0  # Until then, late arrivals may come for intents with no watch.
-    watches: dict[str, dict[str, int]] = field(default_factory=dict)  # See coverage.Watches.
-    watched_services_at: float = 0  # When the other services were last listed for those.
-    everywhere_at: float = 0  # When a listing last left out no region.
+    all_kinds_at: Number = msgspec.field(
+        name="wide_at", default=0
+    )  # When every kind was last listed.
+    all_kinds_until: Number = 0  # Until then, late arrivals may come for intents with no watch.
+    watches: dict[str, dict[str, int]] = {}  # See plan.Watches.
+    watched_services_at: Number = 0  # When the other services were last listed for those.
+    everywhere_at: Number = 0  # When a listing last left out no region.
     occupied: str = ""  # The codes of the regions that were not found empty.
-    services_at: float = 0  # When the services besides EC2 were last listed.
-    unread_services: dict[str, str] = field(default_factory=dict)  # Source -> where and why, then.
-    records_read_at: float = 0  # When a sweep last read every record, in search of bad ones.
+    services_at: Number = 0  # When the services besides EC2 were last listed.
+    unread_services: dict[str, str] = {}  # Source -> where and why, then.
+    records_read_at: Number = 0  # When a sweep last read every record, in search of bad ones.
     silent: int = 0
     leased: int = 0
     due_to_stop: int = 0
@@ -49,11 +49,7 @@ class Account(Storable):
     unenrolled: str = ""  # A digest of the tags that were found to enrol nothing.
     instances: int = 0  # That the last sweep listed.
     seconds: int = 0  # That it took.
-    incidents: dict[str, Incident] = field(default_factory=dict)
-
-    @property
-    def all_kinds_until(self) -> float:
-        return self.late_until if self.late_until > self.late_until_copy else self.unwatched_until
+    incidents: dict[str, Incident] = {}
 
     @property
     def counts(self) -> Counts:

@@ -5,15 +5,16 @@ from typing import Literal, NamedTuple
 
 from leaksweep.domain import safety
 from leaksweep.domain.basics.durations import format_duration
+from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import some
 from leaksweep.domain.lifecycle import actions, lifetimes, parking, suspicion
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.record import restarts
 from leaksweep.domain.record.control import Control
-from leaksweep.domain.record.intent import SWEEPER, Fate, Intent, Record
+from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.record.live_words import saw, wanted, why_due
-from leaksweep.domain.record.parts import Cause
+from leaksweep.domain.record.parts import Fate, StopCause, Suspicion
 from leaksweep.domain.sweep import warnings
 
 Action = Literal[
@@ -48,11 +49,11 @@ def decide(intent: Intent, guards: Guards, now: float, settings: Settings) -> De
     """What EC2 shows plays no part here: emptiness never ends an intent."""
     fate = intent.fate(now)
     if fate is None:
-        return Decision("nothing" if intent.suspect_since is None else "clear", wanted(intent))
+        return Decision("nothing" if intent.suspicion is None else "clear", wanted(intent))
     why = why_due(intent, fate)
-    if intent.suspect_since is None or intent.suspect_of != fate:
+    if intent.suspicion is None or intent.suspicion.fate != fate:
         return Decision("suspect", why)
-    if waiting := _for_an_operator(intent, guards, now):
+    if waiting := _for_an_operator(intent, intent.suspicion, guards, now):
         return Decision("wait" if intent.latched else "latch", f"{why}, and {waiting}")
     enforcing = safety.is_enforcing(guards.control, settings) is safety.ALLOWED
     if enforcing and not _was_warned(intent, guards):
@@ -68,14 +69,14 @@ def decide(intent: Intent, guards: Guards, now: float, settings: Settings) -> De
     return Decision(_STEPS[fate], why)
 
 
-def _for_an_operator(intent: Intent, guards: Guards, now: float) -> str | None:
+def _for_an_operator(intent: Intent, doubt: Suspicion, guards: Guards, now: float) -> str | None:
     """Say why only an operator may let this overdue intent end, if that is so."""
-    if intent.restored or intent.predates(guards.control.restored_at):
+    if doubt.restored or intent.predates(guards.control.restored_at):
         return "its record comes from a restored table, so it waits until it is approved"
-    if intent.latched:
+    if doubt.latched:
         return "the breaker holds it until it is approved"
-    stops = intent.suspect_of != "terminate"
-    if not guards.breaker_tripped or intent.approved or (stops and intent.at_rest):
+    stops = doubt.fate != "terminate"
+    if not guards.breaker_tripped or doubt.approved or (stops and intent.at_rest):
         return None
     if intent.silent_at is not None and intent.silent_at <= now:
         return "too many others fell silent at once"
@@ -125,15 +126,13 @@ def review(
         how = "no longer found idle" if intent.suspect_of == "idle" else "renewed"
         suspicion.clear(record, now, how=how)
     elif decision.action == "latch":
-        intent.latched, intent.restored = True, intent.predates(guards.control.restored_at)
-        intent.log(now, SWEEPER, "latched", decision.reason)
+        suspicion.latch(intent, now, decision.reason, guards.control.restored_at)
     elif would and intent.would_end_at is None:
-        intent.would_end_at = now
-        intent.log(now, SWEEPER, decision.action, detail)
+        suspicion.note_trial(intent, now, detail)
     elif decision.action == "end":
         actions.end(record, act, detail, enforcing)
     elif decision.action in ("park", "stop_idle"):
-        cause: Cause = "expiry" if decision.action == "park" else "idle"
+        cause: StopCause = "expiry" if decision.action == "park" else "idle"
         parking.begin(record, cause, decision.reason, seen, guards.control, now)
 
     if would and enforcing is not safety.ALLOWED:

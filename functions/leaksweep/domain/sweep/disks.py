@@ -23,7 +23,7 @@ def are_needed(intent: Intent, control: Control, by: float, settings: Settings) 
         return True
     if (fate := intent.fate(by)) is None:
         return False
-    if intent.suspect_since is None or intent.suspect_of != fate:
+    if intent.suspect_of != fate:
         return True
     if (said := intent.incidents.get("suspect")) and said.reminder_at <= by:
         return True
@@ -33,7 +33,7 @@ def are_needed(intent: Intent, control: Control, by: float, settings: Settings) 
 
 def may_be_erased(intent: Intent) -> bool:
     """A termination depends on keep tags and loose volumes, which only a full look shows."""
-    return intent.parked or intent.on_expiry == "terminate"
+    return intent.parked or intent.lifetime.on_expiry == "terminate"
 
 
 def note(record: Record, seen: Observation, settings: Settings) -> None:

@@ -82,9 +82,9 @@ def new_watches(
     wanted: Watches = {}
     for record in records:
         intent = record.intent
-        if intent.ended_at is None or intent.enrolment:
+        if intent.ending is None or intent.enrolment:
             continue
-        until = round(intent.ended_at + intent.late_window(settings) + 2 * intent.grace(settings))
+        until = round(intent.ending.at + intent.terms.late_window + 2 * intent.grace(settings))
         seen_in = (member.region for member in record.members.values() if member.region)
         named = ",".join(sorted({*intent.regions, *seen_in}))
         known = state.watches.get(named, {}).get(intent.id, 0)
@@ -97,10 +97,8 @@ def watch(state: Account, wanted: Watches) -> None:
     for named, intents in wanted.items():
         state.watches.setdefault(named, {}).update(intents)
     ends = [until for intents in state.watches.values() for until in intents.values()]
-    state.unwatched_until = state.all_kinds_until
-    state.late_until = state.late_until_copy = max(state.late_until, *ends)
     if len(ends) + sum(named.count(",") for named in state.watches) > MOST_WATCHED:
-        state.unwatched_until, state.watches = state.late_until, {}
+        state.all_kinds_until, state.watches = max(state.all_kinds_until, *ends), {}
 
 
 def _current(watches: Mapping[str, Mapping[str, int]], now: float) -> Watches:

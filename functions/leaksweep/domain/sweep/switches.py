@@ -1,12 +1,10 @@
 """What changes the stack's controls: a new mode, a pause, a restored table, and each probe."""
 
-from leaksweep.domain.alerts.pacing import LONGEST_LIFE
-from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.basics.settings import MAX_GAP_PERIODS, Settings
 from leaksweep.domain.record.alert import Notifier
-from leaksweep.domain.record.control import MAX_GAP_PERIODS, Control, TableIdentity
+from leaksweep.domain.record.control import Control, TableIdentity
 from leaksweep.domain.status import indexing
 from leaksweep.domain.sweep import stack_words as words
-from leaksweep.domain.sweep.unswept import patience
 
 
 def _switch(control: Control, now: float) -> None:
@@ -21,23 +19,19 @@ def check_identity(
     if control.mode != settings.mode:
         control.mode = settings.mode
         _switch(control, notifier.now)
-    if _is_current(control, table, notifier.now, settings):
+    if _is_current(control, table):
         control.table_id, control.table_stamp = table.id, table.stamp
     else:
         pause(control, "leaksweep (restored table)", notifier.now)
         notifier.incident(words.TABLE_RESTORED)
 
 
-def _is_current(control: Control, table: TableIdentity, now: float, settings: Settings) -> bool:
+def _is_current(control: Control, table: TableIdentity) -> bool:
     """A table that the stack used before still has its id, so the stack's stamp counts too."""
     if not control.table_id:
         return True
     if control.table_id != table.id or "table_restored" in control.incidents:
         return False
-    if table.stamp and not control.table_stamp:
-        # An older release wrote no stamp. Its table is the current one if no sweep has missed it.
-        last_used = max(control.last_good, control.last_failure, control.switched_at)
-        return now - last_used <= patience(settings)
     return control.table_stamp == table.stamp
 
 
@@ -47,10 +41,8 @@ def pause(control: Control, by: str, now: float) -> None:
         _switch(control, now)
 
 
-def resume(
-    control: Control, notifier: Notifier, table: TableIdentity, by: str, settings: Settings
-) -> None:
-    restored = not _is_current(control, table, notifier.now, settings)
+def resume(control: Control, notifier: Notifier, table: TableIdentity, by: str) -> None:
+    restored = not _is_current(control, table)
     if restored:
         control.restored_at = notifier.now
     if restored or control.paused_by:
@@ -63,8 +55,10 @@ def record_probe(
     control: Control, notifier: Notifier, at: float, error: str, settings: Settings
 ) -> None:
     """Record a probe that began at `at`. Overlapping sweeps may report out of order."""
-    _note_release(control, at)
-    indexing.note_probe(control, at)
+    if not control.last_sweep:
+        control.first_sweep = at
+    if at >= max(control.index_from, control.index_asked_at + indexing.EVERY):
+        control.index_asked_at = at
     if error:
         control.good_since, control.probe_error = None, error
         control.last_failure = max(at, control.last_failure)
@@ -77,12 +71,3 @@ def record_probe(
             control.good_since = at
         control.last_good, control.failing_since, control.probe_error = at, None, ""
         notifier.resolve("probe_failed", words.PROBE_WORKS)
-    control.journal_at = control.index_at = control.last_sweep
-
-
-def _note_release(control: Control, now: float) -> None:
-    """After an upgrade, the journal starts once the earlier release's functions have ended."""
-    if not control.last_sweep:
-        control.first_sweep, control.journal_from = now, 0
-    elif control.journal_at != control.last_sweep:
-        control.journal_from = now + LONGEST_LIFE

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from leaksweep.domain.basics.durations import MINUTE
-from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.basics.settings import MAX_GAP_PERIODS, Settings
 from leaksweep.domain.record.alert import Notifier
-from leaksweep.domain.record.control import MAX_GAP_PERIODS, Control
+from leaksweep.domain.record.control import Control
 from leaksweep.domain.sweep import stack_words as words
 from leaksweep.domain.sweep.accounts import Account
 

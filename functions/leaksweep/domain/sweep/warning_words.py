@@ -1,7 +1,8 @@
 """The alerts that come before leaksweep stops or terminates a cluster."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from leaksweep.domain import denials
 from leaksweep.domain.basics.settings import Settings
@@ -9,7 +10,8 @@ from leaksweep.domain.basics.text import sentence, utc
 from leaksweep.domain.record import deadlines, live_words
 from leaksweep.domain.record.alert import Draft
 from leaksweep.domain.record.control import Control
-from leaksweep.domain.record.intent import Fate, Intent
+from leaksweep.domain.record.intent import Intent
+from leaksweep.domain.record.parts import Fate, Suspicion
 from leaksweep.domain.safety import ALLOWED, Denied, Verdict, is_enforcing
 
 _BREAKER = "Many other launchers fell silent at once, so the breaker holds it."
@@ -19,14 +21,19 @@ _RESTORED = "Its record is from a restored table, which may lack a later `up`, h
 
 
 def suspect(
-    intent: Intent, enforcing: Verdict, now: float, settings: Settings, nodes: Sequence[str]
+    intent: Intent,
+    doubt: Suspicion,
+    enforcing: Verdict,
+    now: float,
+    settings: Settings,
+    nodes: Sequence[str],
 ) -> Draft:
-    fate, at, acts_at = intent.suspect_of, now + intent.grace(settings), None
+    fate, at, acts_at = doubt.fate, now + intent.grace(settings), None
     why = sentence(live_words.why_due(intent, fate)) + _evidence(intent)
     then = _consequences(intent, fate, intent.was_silenced(now))
-    if intent.latched:
+    if doubt.latched:
         breaker = _BREAKER if fate == "terminate" else _STOP_BREAKER
-        cause = _RESTORED if intent.restored else breaker
+        cause = _RESTORED if doubt.restored else breaker
         reason = f"{why} {cause} If an operator runs `leaksweep approve {intent.id}`, {then}"
     elif enforcing is ALLOWED:
         rescue = "held" if fate == "idle" else "renewed, extended or held"
@@ -64,14 +71,14 @@ def would_act(intent: Intent, why: str, denied: Denied, nodes: Sequence[str]) ->
 
 def expiring(intent: Intent, control: Control, settings: Settings, nodes: Sequence[str]) -> Draft:
     at, acts_at, rescue = deadlines.deadline(intent), None, "extended or held"
-    unheld = replace(intent, held_by=None, hold=None)
+    unheld = replace(intent, hold=None)
     fate = unheld.fate(at) or "terminate"
     if intent.parked:
         reason, headline = f"It is kept stopped until {utc(at)}.", "is soon to be terminated"
         rescue = "started, extended or held"
-    elif intent.held_by and at == intent.held_until:
+    elif at == intent.held_until:
         reason, headline = f"Its hold runs out at {utc(at)}.", "is about to lose its hold"
-        rescue = "extended or held again" if intent.lifetime == "ttl" else "renewed or held again"
+        rescue = f"{'extended' if intent.lifetime.kind == 'ttl' else 'renewed'} or held again"
     else:
         reason, headline = f"Its ttl runs out at {utc(at)}.", ""
     if (verdict := is_enforcing(control, settings)) is not ALLOWED:
@@ -87,7 +94,7 @@ def expiring(intent: Intent, control: Control, settings: Settings, nodes: Sequen
     )
 
 
-def _done(fate: Fate) -> str:
+def _done(fate: Fate | None) -> str:
     return "torn down" if fate == "terminate" else "stopped"
 
 

@@ -2,7 +2,8 @@
 
 from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.basics.kinds import INSTANCE
-from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.basics.names import SWEEPER
+from leaksweep.domain.basics.settings import MAX_GAP_PERIODS, Settings
 from leaksweep.domain.lifecycle import lifetime_words
 from leaksweep.domain.members import preview
 from leaksweep.domain.observe.observations import Observation
@@ -10,10 +11,10 @@ from leaksweep.domain.observe.resources import UNSEEN
 from leaksweep.domain.record import deadlines
 from leaksweep.domain.record import live_words as words
 from leaksweep.domain.record.alert import Incident, outbox_key
-from leaksweep.domain.record.control import MAX_GAP_PERIODS, Control
+from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.deadlines import overruns_at, relaunch_lapses_at, warning_at
-from leaksweep.domain.record.intent import SWEEPER, Intent, LastWarning, Record, ids
-from leaksweep.domain.record.parts import Hold
+from leaksweep.domain.record.intent import Intent, Record, ids
+from leaksweep.domain.record.parts import LastWarning
 from leaksweep.domain.safety import ALLOWED, Denied, is_enforcing
 from leaksweep.domain.stops import lingering, lingering_words, stop_attempts
 from leaksweep.domain.sweep import warning_words
@@ -29,29 +30,28 @@ def warn_would_end(record: Record, reason: str, denied: Denied, now: float) -> N
 
 def standing_warning(intent: Intent, control: Control) -> LastWarning | None:
     """Return the warning of this suspicion, unless the stack has been switched off or on since."""
-    warning = intent.warning
-    if warning and intent.suspect_since is not None and warning.epoch == control.epoch:
-        return warning if warning.at >= intent.suspect_since else None
-    return None
+    warning = intent.suspicion.warning if intent.suspicion else None
+    return warning if warning and warning.epoch == control.epoch else None
 
 
 def warn_suspect(
     record: Record, reason: str, control: Control, now: float, settings: Settings
 ) -> None:
     intent, enforcing = record.intent, is_enforcing(control, settings)
-    if intent.suspect_since is None:
+    if intent.suspicion is None:
         return
     if intent.would_end_at is not None and enforcing is not ALLOWED:
         return
     intent.incidents.pop("would_tear_down", None)
     notifier, nodes = record.notifier(now), ids(record.nodes())
+    draft = warning_words.suspect(intent, intent.suspicion, enforcing, now, settings, nodes)
     if enforcing is ALLOWED and not standing_warning(intent, control):
         # Whatever was said while the stack was not enforcing was no warning of a teardown.
-        alert = notifier.notice(warning_words.suspect(intent, enforcing, now, settings, nodes))
+        alert = notifier.notice(draft)
         key = outbox_key(alert, len(record.alerts) - 1)
-        intent.warning = LastWarning(key=key, at=now, epoch=control.epoch)
+        intent.suspicion.warning = LastWarning(key=key, at=now, epoch=control.epoch)
         intent.incidents["suspect"] = Incident(kind=alert.kind, since=now, announced_at=now)
-    notifier.incident(warning_words.suspect(intent, enforcing, now, settings, nodes), key="suspect")
+    notifier.incident(draft, key="suspect")
 
     patience = max(HOUR, intent.grace(settings) + MAX_GAP_PERIODS * settings.period)
     warned = intent.incidents.get("suspect")
@@ -91,24 +91,26 @@ def warn_owner(
 def _warn_of_deadlines(record: Record, control: Control, now: float, settings: Settings) -> None:
     intent = record.intent
     if min(warning_at(intent), deadlines.notice_at(intent)) <= now:
-        intent.warned, intent.noticed_at = intent.warned or warning_at(intent) <= now, now
+        intent.lifetime.warned |= warning_at(intent) <= now
+        intent.lifetime.noticed_at = now
         if now < intent.overdue_at and not (intent.enrolment and intent.at_rest):
             draft = warning_words.expiring(intent, control, settings, ids(record.nodes()))
             record.notifier(now).notice(draft)
-    if relaunch_lapses_at(intent) <= now:
-        intent.lapse_announced = True
+    if intent.lock and relaunch_lapses_at(intent) <= now:
+        intent.lock.lapse_announced = True
         intent.log(now, SWEEPER, "relaunch_failed", "its lock lapsed")
-        record.notifier(now).notice(words.relaunch_lapsed(intent, ids(record.nodes())))
-    if (since := overruns_at(intent)) <= now:
-        record.notifier(now).incident(words.overrun(intent, since, ids(record.nodes())))
+        record.notifier(now).notice(words.relaunch_lapsed(intent, intent.lock, ids(record.nodes())))
+    if intent.lock and (since := overruns_at(intent)) <= now:
+        record.notifier(now).incident(
+            words.overrun(intent, intent.lock, since, ids(record.nodes()))
+        )
     elif "overrun" in intent.incidents:
         record.notifier(now).resolve("overrun", words.NO_OVERRUN)
 
 
 def _remind_of_hold(record: Record, seen: Observation, now: float) -> None:
     intent = record.intent
-    if deadlines.reminder_at(intent) <= now:
-        hold = intent.hold = intent.hold or Hold(at=deadlines.held_at(intent))
+    if (hold := intent.hold) and deadlines.reminder_at(intent) <= now:
         hold.reminded_at = now
         price = seen.prices.hourly(record.shape()) if seen.prices else None
         draft = lifetime_words.still_held(intent, hold.at, now, price, ids(record.nodes()))

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from leaksweep.domain import denials, failures, safety
-from leaksweep.domain.basics.durations import MINUTE
 from leaksweep.domain.basics.kinds import KINDS, Absence, Phase
+from leaksweep.domain.basics.names import WORKER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import printable, some
 from leaksweep.domain.lifecycle import teardown_words as words
@@ -19,33 +19,26 @@ from leaksweep.domain.observe.outcomes import (
     Working,
 )
 from leaksweep.domain.observe.resources import ABSENT, DELETING, DOWN, GOING
-from leaksweep.domain.record import node_managers
-from leaksweep.domain.record.intent import WORKER, Intent, Member, Record, ids
+from leaksweep.domain.record import node_managers, states
+from leaksweep.domain.record.claims import REFILL
+from leaksweep.domain.record.intent import Intent, Member, Record, ids
 from leaksweep.domain.safety import Denied, Evidence
-
-CLAIM = 2 * MINUTE  # The worker's Lambda timeout.
-REFILL = 50  # Seconds for EC2's allowance of 1,000 terminations to fill again.
 
 
 def is_due(intent: Intent, now: float) -> bool:
-    return not intent.live and intent.due_at is not None and intent.due_at <= now
+    return intent.ending is not None and intent.ending.attempts.is_due(now)
 
 
 def claim(record: Record, token: str, now: float, settings: Settings) -> None:
-    """Take the attempt that is due, if one is, so that doubled messages use up no attempts."""
-    intent = record.intent
-    if intent.claim == token or not is_due(intent, now):
+    """Take the attempt that is due, if one is."""
+    ending = record.intent.ending
+    if ending is None or not ending.attempts.can_be_taken(token, now):
         return
-    if intent.claim is not None:
+    if ending.attempts.claim is not None:
         _count_failure(record, failures.WORKER_DIED, now, settings)
-    intent.claim, intent.due_at, intent.barred = token, now + CLAIM, False
+    ending.attempts.take(token, now)
+    ending.barred = False
     record.notifier(now).resolve("teardown_stalled", words.WORKER_CAME)
-
-
-def give_back(intent: Intent, token: str, now: float) -> None:
-    """Drop a claim without counting an attempt."""
-    if intent.claim == token:
-        intent.claim, intent.due_at = None, now
 
 
 def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
@@ -65,13 +58,14 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     _leave_behind(evidence, outcomes, now)
     error = _error(evidence, outcomes, now)
 
-    intent.claim, intent.looked = None, True
+    attempts = intent.ended.attempts
+    attempts.claim, intent.ended.looked = None, True
     if error is not None:
         _count_failure(record, error, now, settings)
     else:
-        intent.due_at = now + settings.recheck if record.pending() or not seen.complete else None
+        attempts.due_at = now + settings.recheck if record.pending() or not seen.complete else None
     if any(isinstance(outcomes.get(member.id), Deferred) for member in record.pending()):
-        intent.due_at = min(intent.due_at or now, now + REFILL) if error else now + REFILL
+        attempts.due_at = min(attempts.due_at or now, now + REFILL) if error else now + REFILL
 
 
 def _leave_behind(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
@@ -100,10 +94,10 @@ def _leave_behind(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
 
 def waited_out_errors(intent: Intent, seen: Observation, settings: Settings) -> bool:
     """What cannot be read delays the closing by `late_window`, unless it is only reported."""
-    patience = intent.late_window(settings)
+    patience = intent.terms.late_window
     if not hides_work(intent, seen.errors, settings):
         patience = min(patience, 2 * intent.grace(settings))
-    return seen.at - intent.work_added_at + settings.recheck >= patience
+    return seen.at - intent.ended.work_added_at + settings.recheck >= patience
 
 
 def hides_work(intent: Intent, unread: Iterable[Place], settings: Settings) -> bool:
@@ -122,7 +116,7 @@ def _error(evidence: Evidence, outcomes: Outcomes, now: float) -> str | None:
         if cause := _cause(evidence, member, outcomes, now):
             causes[cause].append(member.id)
     # Once the gate has been passed, an unreadable region only delays the closing.
-    unread = evidence.seen.gate_errors if causes or not record.intent.gate_open else {}
+    unread = evidence.seen.gate_errors if causes or not record.intent.ended.gate_open else {}
     return failures.summary(causes, unread) if causes or unread else None
 
 
@@ -177,16 +171,13 @@ def unfinished(record: Record, now: float) -> list[Member]:
 
 
 def _count_failure(record: Record, error: str, now: float, settings: Settings) -> None:
-    intent = record.intent
-    error = printable(error)
-    if intent.failures < settings.attempts or error != intent.last_error:
-        intent.log(now, WORKER, "attempt_failed", f"attempt {intent.failures + 1}: {error}")
-    intent.failures, intent.last_error = intent.failures + 1, error
-    if intent.failures < settings.attempts:
-        intent.due_at = now + settings.backoff * 2 ** (intent.failures - 1)
-        return
-    intent.state, intent.due_at = "teardown_failed", now + settings.retry
-    escalate(record, now, settings)
+    intent, attempts, error = record.intent, record.intent.ended.attempts, printable(error)
+    if attempts.is_news(error, settings):
+        intent.log(now, WORKER, "attempt_failed", f"attempt {attempts.failures + 1}: {error}")
+    if attempts.fail(error, now, settings):
+        if intent.state != "teardown_failed":
+            states.move(intent, "escalate")
+        escalate(record, now, settings)
 
 
 def escalate(record: Record, now: float, settings: Settings) -> None:

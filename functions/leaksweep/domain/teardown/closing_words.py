@@ -27,9 +27,11 @@ def closed(record: Record, seen: Observation, now: float, hides_work: bool) -> D
     if seen.denied:
         denied = some(sorted(seen.denied), 40)
         parts.append(f"It could not look in {denied}, which a service control policy denies.")
-    if intent.survey_error:
+    if intent.ended.survey_error:
         parts.append(
-            sentence(f"it could not look for parts that lack the tag in {intent.survey_error}")
+            sentence(
+                f"it could not look for parts that lack the tag in {intent.ended.survey_error}"
+            )
         )
     command = f"leaksweep status {intent.id} --refresh" if left or blind else ""
     # People have had an alert about each resource that is left, and about each unreadable service.

@@ -1,36 +1,37 @@
 """An ended intent's way to closing: when its gate opens, what is announced, and when it closes."""
 
 from leaksweep.domain import failures, safety
-from leaksweep.domain.basics.durations import MINUTE
 from leaksweep.domain.basics.kinds import INSTANCE
+from leaksweep.domain.basics.names import SWEEPER, WORKER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import some
-from leaksweep.domain.lifecycle import actions
 from leaksweep.domain.lifecycle import teardown_words as words
 from leaksweep.domain.members import untagged_words, update
 from leaksweep.domain.observe.observations import Observation, worth_naming
 from leaksweep.domain.observe.resources import DOWN, GONE
-from leaksweep.domain.record import node_managers
+from leaksweep.domain.record import node_managers, states
+from leaksweep.domain.record.claims import STALLED
 from leaksweep.domain.record.control import Control
-from leaksweep.domain.record.intent import SWEEPER, WORKER, Record, ids, running, shape_of
+from leaksweep.domain.record.intent import Record, ids, running, shape_of
 from leaksweep.domain.safety import ALLOWED, Denied
 from leaksweep.domain.teardown import attempts, closing_words
 
-STALLED = 15 * MINUTE
 _MOST_UNREAD = 20
 
 
 def record_look(record: Record, seen: Observation, denied: Denied) -> None:
     """Record a look by a worker that may not delete. It counts as no attempt."""
-    intent = record.intent
-    intent.looked = True
+    ending = record.intent.ended
+    ending.looked = True
     if _may_run(record, seen):
-        intent.barred, intent.last_error = True, failures.nothing_deleted(denied, seen.gate_errors)
+        ending.barred = True
+        ending.attempts.last_error = failures.nothing_deleted(denied, seen.gate_errors)
 
 
 def unbar(record: Record, seen: Observation) -> None:
     """Once its owner has terminated what shut the gate, that waits for a sweep to open it."""
-    record.intent.barred &= _may_run(record, seen)
+    if ending := record.intent.ending:
+        ending.barred &= _may_run(record, seen)
 
 
 def _may_run(record: Record, seen: Observation) -> bool:
@@ -49,44 +50,46 @@ def review(
 
     `recorded` is False if the record had no room for all that the observation showed.
     """
-    intent = record.intent
-    if intent.live or intent.state == "closed":
+    intent, ending = record.intent, record.intent.ending
+    if ending is None or intent.state == "closed":
         return
     if intent.predates(control.restored_at):
-        intent.needs_approval = intent.restored = True
+        ending.needs_approval = ending.restored = True
     # Only a look that began after the last new member was found can show that there is no other.
-    answers_gate = recorded and seen.answers_gate and seen.at >= intent.work_added_at
+    answers_gate = recorded and seen.answers_gate and seen.at >= ending.work_added_at
     held = bool(safety.gate_holders(record))
     answers_gate &= not node_managers.await_replacement(
         record, held, seen.at, intent.grace(settings)
     )
     read_enough = seen.complete or attempts.waited_out_errors(intent, seen, settings)
     clean = answers_gate and read_enough and not record.pending()
-    if clean and intent.clean_since is None:
-        intent.clean_since = seen.at
-    clean_for = -1 if intent.clean_since is None else seen.at - intent.clean_since
+    if clean and ending.clean_since is None:
+        ending.clean_since = seen.at
+    clean_for = -1 if ending.clean_since is None else seen.at - ending.clean_since
     rechecked = clean and clean_for >= settings.recheck
 
     verdict = safety.may_tear_down(intent, control, settings)
-    if answers_gate and not safety.gate_holders(record) and (intent.looked or rechecked):
+    if answers_gate and not safety.gate_holders(record) and (ending.looked or rechecked):
         _pass_gate(record, now)
-    elif intent.looked and not intent.gate_open and verdict is not ALLOWED:
+    elif ending.looked and not ending.gate_open and verdict is not ALLOWED:
         record_look(record, seen, verdict)
     _announce_torn_down(record, now)
     _announce_delays(record, control, now, settings)
-    over = now - (intent.ended_at or now) >= intent.grace(settings)
+    over = now - ending.at >= intent.grace(settings)
     if rechecked and over and seen.asked_everywhere(record.scope):
         _close(record, seen, now, settings)
 
 
 def _pass_gate(record: Record, now: float) -> None:
-    intent = record.intent
-    if not intent.gate_open:
+    intent, ending = record.intent, record.intent.ended
+    if not ending.gate_open:
         intent.log(now, WORKER, "gate_open", "no member is running")
-    intent.gate_open = intent.name_free = True
-    intent.barred = False
+    ending.gate_open = ending.name_free = True
+    ending.barred = False
     if not attempts.unfinished(record, now):
-        intent.state, intent.failures, intent.last_error = "tearing_down", 0, ""
+        if intent.state == "teardown_failed":
+            states.move(intent, "recover")
+        ending.attempts.failures, ending.attempts.last_error = 0, ""
         instances = [m for m in record.members.values() if m.kind is INSTANCE and not m.announced]
         record.notifier(now).resolve(
             "teardown_failed", words.nothing_runs(record, now), ids(instances)
@@ -96,7 +99,7 @@ def _pass_gate(record: Record, now: float) -> None:
 def _announce_torn_down(record: Record, now: float) -> None:
     """Name the instances and respawners that have gone, once the last of them has."""
     intent = record.intent
-    if not intent.gate_open or any(member.kind.holds_gate for member in record.pending()):
+    if not intent.ended.gate_open or any(member.kind.holds_gate for member in record.pending()):
         return
     done = [m for m in record.members.values() if m.standing == "member" and not m.announced]
     done = [m for m in done if m.state in GONE and m.kind.holds_gate]
@@ -129,18 +132,18 @@ def _announce_delays(record: Record, control: Control, now: float, settings: Set
 
     allowed = safety.may_tear_down(intent, control, settings) is ALLOWED
     if allowed and attempts.is_due(intent, now - STALLED):
-        notifier.incident(words.teardown_stalled(intent.due_at or now, ids(pending)))
+        notifier.incident(words.teardown_stalled(intent.ended.attempts.due_at or now, ids(pending)))
 
 
 def _close(record: Record, seen: Observation, now: float, settings: Settings) -> None:
     intent = record.intent
     update.announce(record, "left_behind", now)
-    actions.close(intent, now, settings)
+    states.close(intent, now, settings)
     hides_work = attempts.hides_work(intent, seen.errors | seen.unwatched, settings)
     notifier, closed = record.notifier(now), closing_words.closed(record, seen, now, hides_work)
     unread = list(worth_naming(seen.errors | seen.unwatched).items())[:_MOST_UNREAD]
-    intent.unread = {str(place): error for place, error in unread}
-    intent.unread |= dict.fromkeys(seen.denied, failures.REGION_DENIED)
+    intent.ended.unread = {str(place): error for place, error in unread}
+    intent.ended.unread |= dict.fromkeys(seen.denied, failures.REGION_DENIED)
     intent.log(now, SWEEPER, "closed", closed.reason)
     if left := record.uncovered():
         notifier.notice(untagged_words.at_closing(intent, left)).shape = running(left)

@@ -41,7 +41,7 @@ def _denied(services: Services, account: str) -> Iterator[bool]:
     intents = services.store.intents
     for intent_id, summary in intents.active(account).items():
         if summary.state == "teardown_failed" and (found := intents.find(intent_id, members=False)):
-            error = found.record.intent.last_error
+            error = found.record.intent.ended.attempts.last_error
             yield any(
                 s in error for s in ("UnauthorizedOperation", "AccessDenied", "cannot assume")
             )

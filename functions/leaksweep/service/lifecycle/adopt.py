@@ -17,6 +17,7 @@ from leaksweep.domain.lifecycle.actions import Act
 from leaksweep.domain.lifecycle.adoption import Takings
 from leaksweep.domain.lifecycle.lifetimes import Choices
 from leaksweep.domain.observe.resources import DOWN, Resource
+from leaksweep.domain.record import states
 from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.stops import enrolment
 from leaksweep.domain.stops.enrolment_words import ADOPTED
@@ -57,7 +58,8 @@ def adopt(
     if planned is not None:
         adoption.refuse_unplanned(takings, planned)
 
-    intent.state, intent.up_at, intent.lock, intent.lock_until = "up", intent.opened_at, None, 0
+    states.count_as_up(intent, intent.opened_at)
+    intent.lock = None
     intent.regions, intent.named = sorted({each.region for each in takings.named}), None
     record, act = Record(intent), services.act(caller.arn)
     adoption.add(record, takings, act)
@@ -100,7 +102,9 @@ def _record(
 def _vacating(intent: Intent, takings: Takings) -> Vacate:
     def vacate(current: Stored) -> Stored | None:
         earlier, now = current.record.intent, intent.opened_at
-        same = earlier.live and not earlier.enrolment and earlier.lifetime == intent.lifetime
+        same = (
+            earlier.live and not earlier.enrolment and earlier.lifetime.kind == intent.lifetime.kind
+        )
         # A yes would seem to start the ttl again. With a group, `adoption.widen` judges that.
         lapsed = earlier.id != intent.id and earlier.lapses_at <= now and not takings.groups
         if same and not lapsed and adoption.is_repeat(current.record, takings):
@@ -154,7 +158,7 @@ def _asked_again(earlier: Intent, request: launch.Request) -> Choices:
     """A repeat may follow an interruption, so the same ttl does not start again."""
     wanted = request.choices()
     stops = "stop" if wanted.keep_stopped else wanted.on_expiry
-    longer = (wanted.ttl or 0) > (earlier.ttl or math.inf)
+    longer = (wanted.ttl or 0) > (earlier.lifetime.ttl or math.inf)
     return replace(wanted, on_expiry=stops, ttl=wanted.ttl if longer else None)
 
 

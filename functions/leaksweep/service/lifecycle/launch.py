@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+
+from msgspec import structs
 
 from leaksweep.cloud.calls import explain
 from leaksweep.domain import safety
@@ -18,7 +20,8 @@ from leaksweep.domain.lifecycle.lifetimes import Choices
 from leaksweep.domain.members import update
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.record import terms
-from leaksweep.domain.record.intent import Intent, Lifetime, Record
+from leaksweep.domain.record.intent import Intent, Record
+from leaksweep.domain.record.parts import Lifetime, Lock
 from leaksweep.domain.stops import stop_attempts
 from leaksweep.domain.sweep import absorb
 from leaksweep.domain.teardown import attempts
@@ -64,7 +67,6 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
     own_lease = None if request.lease is None else parse_duration(request.lease, "lease")
     lease = own_lease or settings.lease
     lifetimes.refuse_past(_limit(services, caller), "lease", own_lease)
-    ttl = None if request.forever else wanted.ttl
     contact, delete = names.parse_contact(request.contact), names.parse_delete(request.delete)
     regions = names.parse_regions(request.regions)
     if account not in services.clouds.accounts:
@@ -77,8 +79,10 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
                 f"Use {', '.join(watched)}, or add it to the stack's Regions parameter"
             )
 
-    lifetime: Lifetime = "heartbeat" if request.ttl is None else "ttl"
     now = services.clock.now()
+    lifetime = Lifetime(kind="heartbeat", expires_at=now + lease)
+    if wanted.ttl is not None:
+        lifetime.start(wanted.ttl, now)
     intent = Intent(
         id=names.intent_id_for(settings.deployment, account, name, token),
         name=name,
@@ -92,15 +96,11 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
         delete=list(delete),
         terms=terms.at_opening(settings, own_lease),
         state="launching",
-        lifetime="forever" if request.forever else lifetime,
+        lifetime=lifetime,
         opened_at=now,
         survey_at=round(now + settings.grace),
-        expires_at=None if request.forever else now + (ttl or lease),
-        ttl=ttl,
         opener=names.fingerprint(token),
-        lock=names.fingerprint(token),
-        lock_until=now + lease,
-        lock_by=caller.arn,
+        lock=Lock(token=names.fingerprint(token), by=caller.arn, until=now + lease),
     )
     lifetimes.choose_end(intent, wanted, now, settings)
     return intent
@@ -110,7 +110,7 @@ def open_intent(
     services: Services, caller: Caller, request: Request, reuse: bool = False
 ) -> Record:
     intent = draft(services, caller, caller.account, request)
-    detail = f"lifetime {intent.lifetime}{f' {request.ttl}' if request.ttl else ''}"
+    detail = f"lifetime {intent.lifetime.kind}{f' {request.ttl}' if request.ttl else ''}"
     intent.log(intent.opened_at, caller.arn, "opened", detail)
 
     def vacate(current: Stored) -> Stored | None:
@@ -130,12 +130,12 @@ def open_intent(
         act, lease = services.act(caller.arn), intent.lease(services.settings)
         _take_in(record, seen, act)
         if request.lease is not None:
-            terms.lengthen_lease(record.intent, lease, act.now, act.settings)
+            terms.lengthen_lease(record.intent, lease, act.settings)
         actions.relaunch(record, act, intent.opener, regions, intent.nodes)
-        if record.intent.lock == intent.opener:
+        if record.intent.lock_token == intent.opener:
             lifetimes.add_protection(record, act, request.choices(), _limit(services, caller))
 
-    ttl = math.inf if request.forever else intent.ttl
+    ttl = math.inf if request.forever else intent.lifetime.ttl
     record = _open(services, caller, Record(intent), vacate, ttl, reuse).record
     _authorise(caller, record.intent)
     actions.require_live(record.intent)  # A replay must not launch under an ended intent.
@@ -247,7 +247,7 @@ def _look(services: Services, record: Record) -> Observation | None:
         return None
     # A teardown takes what bears the tag in any watched region, so a stop must know of it too.
     named = intent.regions if intent.named is None else intent.named
-    wide = replace(intent, regions=sorted({*intent.regions, *watched}), named=named)
+    wide = structs.replace(intent, regions=sorted({*intent.regions, *watched}), named=named)
     records = [Record(wide, record.members)]
     return observing.observe(services, reader, records, deadline, {})[intent.id]
 
@@ -270,7 +270,7 @@ def down(
     enforcing = safety.is_enforcing(services.store.control.get(), services.settings)
 
     def end(record: Record, act: Act) -> None:
-        if not (unless_held and record.intent.held_by):
+        if not (unless_held and record.intent.hold):
             because = f"it was taken down{f': {reason[:300]}' if reason else ''}"
             actions.end(record, act, because, enforcing)
 

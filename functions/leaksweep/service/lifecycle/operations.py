@@ -25,7 +25,7 @@ def resume(services: Services, caller: Caller) -> Control:
 
     def apply(control: Control, unsent: list[Alert]) -> None:
         notifier = Notifier(control.incidents, unsent, services.clock.now())
-        switches.resume(control, notifier, table, caller.arn, services.settings)
+        switches.resume(control, notifier, table, caller.arn)
 
     return services.store.control.change(apply)
 
@@ -33,7 +33,7 @@ def resume(services: Services, caller: Caller) -> Control:
 def approve(services: Services, caller: Caller, intent_id: str) -> Record:
     def apply(record: Record, act: Act) -> None:
         intent = record.intent
-        if not actions.awaits_approval(intent) and intent.live and not intent.approved:
+        if intent.live and not (intent.latched or (intent.suspicion and intent.suspicion.approved)):
             raise Refused("not_waiting", f"{intent.name} is not waiting for approval", intent.id)
         # An approval that waited for enforce mode would delete, weeks later, unasked.
         if intent.needs_approval and services.settings.mode != "enforce":

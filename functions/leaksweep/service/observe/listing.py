@@ -116,7 +116,7 @@ def list_intents(
 
     def read(place: Place) -> Listed:
         region, ids = access.region(place.region, deadline), [each.id for each in intents[place]]
-        since = min(each.opened_at - each.skew(services.settings) for each in intents[place])
+        since = min(each.opened_at - each.terms.skew for each in intents[place])
         return Listed.read(source_named(place.source).tagged_since(region, ids, since))
 
     ec2_first = sorted(intents, key=lambda place: place.source != EC2)

@@ -64,7 +64,7 @@ def observe(
             reads[place].wanted |= ids
             if look.all_kinds:
                 reads[place].follow |= ids - untagged.difference(look.listed)
-                reads[place].intents[intent.id] = () if intent.live else intent.opening_kinds
+                reads[place].intents[intent.id] = () if intent.live else intent.terms.kinds
 
     def describe(place: Place) -> Descriptions:
         return reads[place].read(access.region(place.region, deadline))
@@ -114,9 +114,9 @@ def _unlisted(
 
 
 def _may_close(intent: Intent, at: float, settings: Settings) -> bool:
-    if intent.ended_at is None or intent.clean_since is None or intent.state == "closed":
+    if intent.ending is None or intent.ended.clean_since is None or intent.state == "closed":
         return False
-    return at + settings.period >= intent.ended_at + intent.grace(settings)
+    return at + settings.period >= intent.ending.at + intent.grace(settings)
 
 
 def _answered(records: Sequence[Record], seen: dict[str, Observation]) -> dict[Place, list[Intent]]:

@@ -15,13 +15,14 @@ from leaksweep.domain.basics.errors import BadInput, BadRecord
 from leaksweep.domain.basics.reply_size import PAGE_BYTES, size_of
 from leaksweep.domain.basics.text import timestamp
 from leaksweep.domain.record.intent import Record
-from leaksweep.domain.record.leak import Catch
-from leaksweep.domain.report import history, rows, words
+from leaksweep.domain.record.leak import Leak
+from leaksweep.domain.report import rows, words
 from leaksweep.domain.sweep import unswept
 from leaksweep.service.basics import following
 from leaksweep.service.basics.context import Caller, Services
 from leaksweep.service.basics.costs import Costs
 from leaksweep.service.status import queries
+from leaksweep.store import upgrade
 
 DEFAULT_PERIOD = "30d"
 _CURSOR = re.compile(r"([0-9]{1,10}(?:\.[0-9]{1,9})?) (table|journal|flagged) (.{0,1000})")
@@ -62,7 +63,7 @@ class ReportPage:
         self.now, self.costs = services.clock.now(), Costs(services)
         self.control = services.store.control.get()
         self.oldest = self.control.first_sweep or self.control.journal_from or self.now
-        self.catches: list[rows.Row] = []
+        self.leaks: list[rows.Row] = []
         self.billing: list[rows.Row] = []
         self.unreadable: list[str] = []
         self.denied: list[str] = []
@@ -70,7 +71,7 @@ class ReportPage:
 
     def page(self, source: str = "", after: str = "") -> dict[str, Any]:
         journal_from, settings = self.control.journal_from, self.services.settings
-        source = source or ("table" if journal_from is None or self.since < journal_from else "")
+        source = source or ("table" if self.since < journal_from else "")
         read = {"table": self._table, "flagged": self._flagged}.get(source, self._journal)
         rest = read(after)
         self.costs.request(sorted(self.priced))
@@ -84,7 +85,7 @@ class ReportPage:
             "mode": settings.mode,
             "paused": bool(self.control.paused_by),
             "price_basis": self.costs.basis,
-            "catches": self.catches,
+            "catches": self.leaks,
             "still_billing": self.billing,
             "unreadable": self.unreadable,
             "denied": self.denied,
@@ -97,20 +98,20 @@ class ReportPage:
         self.unreadable += unreadable if self.caller.operator else []
         intents = [each for each in intents if self._may_see(each.account)]
         self.oldest = min([self.oldest, *(each.opened_at for each in intents)])
-        eventful = [each.id for each in intents if history.may_matter(each, self.since)]
+        eventful = [each.id for each in intents if upgrade.may_have_leaked(each, self.since)]
         for record in self._read(eventful):
-            for catch in history.recall(record, self.services.settings):
-                if catch.at >= self.since:
-                    self._add(catch, self.now)
+            for leak in upgrade.leaks_before_the_journal(record, self.services.settings):
+                if leak.at >= self.since:
+                    self._add(leak, self.now)
             self._add_billing(record)
         return f"table {cursor}" if cursor else "journal "
 
     def _journal(self, after: str) -> str:
         found = self.services.store.journal.page(self.since, after, self.size)
         self.unreadable += found.unreadable
-        for catch in found.catches:
-            if self._may_see(catch.account):
-                self._add(catch, None)
+        for leak in found.leaks:
+            if self._may_see(leak.account):
+                self._add(leak, None)
         for record in self._read(found.left):
             self._add_billing(record)
         return f"journal {found.last}" if found.last else "flagged "
@@ -122,8 +123,8 @@ class ReportPage:
         flagged = list(islice(self._flagged_after(accounts, after), self.size + 1))
         for record in self._read([intent_id for _, intent_id in flagged[: self.size]]):
             following.follow(self.services.clock, self.services.settings, record, (), True)
-            if (catch := record.intent.catch) and (catch.trial or catch.at >= self.since):
-                self._add(catch, self.now)
+            if (leak := record.intent.leak) and (leak.trial or leak.at >= self.since):
+                self._add(leak, self.now)
             self._add_billing(record)
         return f"flagged {' '.join(flagged[-2])}" if len(flagged) > self.size else None
 
@@ -156,13 +157,13 @@ class ReportPage:
     def _may_see(self, account: str) -> bool:
         return self.caller.operator or account == self.caller.account
 
-    def _add(self, catch: Catch, now: float | None) -> None:
-        if catch.forget_at <= self.now and not catch.billing:
+    def _add(self, leak: Leak, now: float | None) -> None:
+        if leak.forget_at <= self.now and not leak.billing:
             return  # DynamoDB can take days to remove it.
-        if catch.outcome == "not_stopped":
+        if leak.outcome == "not_stopped":
             return
-        self.catches.append(rows.of_catch(catch, self.costs, now))
-        self.priced.update(catch.peak)
+        self.leaks.append(rows.of_leak(leak, self.costs, now))
+        self.priced.update(leak.peak)
 
     def _add_billing(self, record: Record) -> None:
         self.billing += rows.needing_a_person(record, self.costs, self.now)

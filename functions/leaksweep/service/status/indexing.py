@@ -3,12 +3,11 @@
 No decision reads any of it, and both commands give the same answers while it is behind.
 """
 
-from collections.abc import Iterator
 from itertools import islice
 
 from leaksweep.cloud.calls import OutOfTime, chunks, explain
 from leaksweep.domain.alerts.pacing import LONGEST_LIFE
-from leaksweep.domain.basics.errors import BadRecord, Problem
+from leaksweep.domain.basics.errors import Problem
 from leaksweep.domain.record.alert import Alert
 from leaksweep.domain.status import indexing, rows
 from leaksweep.domain.status.indexing import Indexing
@@ -16,7 +15,6 @@ from leaksweep.service.basics.context import Caller, Services, log
 from leaksweep.service.status import queries
 from leaksweep.store.batch import Batch
 from leaksweep.store.intents import Stored
-from leaksweep.store.rows import new_mark
 
 _MOST_HOPS = 10  # Lambda cuts off a chain of about 16 messages.
 _AT_ONCE = 100
@@ -110,32 +108,23 @@ class Turn:
             stale = [
                 intent_id
                 for intent_id, each in summaries.items()
-                if not each.mark or (rows.is_quiet(each, now) and marks.get(intent_id) != each.mark)
+                if rows.is_quiet(each, now) and marks.get(intent_id) != each.mark
             ]
             for some in chunks(stale, _AT_ONCE):
                 self._copy(list(some))
                 self._check_time()
 
     def _copy(self, intent_ids: list[str]) -> None:
-        """An earlier release wrote a record with no mark, so its members may be in no note."""
-        batch, unmarked = Batch(self.store.table), []
-        for stored in self._readable(intent_ids):
-            intent, row = stored.record.intent, rows.of_record(stored.record)
-            row.mark = stored.mark or new_mark()
-            if not stored.mark:
-                self.store.members.add(intent.id, stored.pages or (), stored.expires, batch)
-                unmarked.append((intent.id, stored.rev, stored.summary, row.mark))
-            if intent.live:
-                self.store.rows.put(intent, row, batch)
-        batch.flush()
-        self.services.each_or_raise(lambda it: self.store.rows.mark(*it), unmarked)
-
-    def _readable(self, intent_ids: list[str]) -> Iterator[Stored]:
+        batch = Batch(self.store.table)
         for _, stored in queries.each_stored(self.services, intent_ids):
-            if stored and not isinstance(stored, BadRecord):  # Sweeps report those.
-                yield stored
+            # Sweeps report the bad ones.
+            if isinstance(stored, Stored) and stored.record.intent.live:
+                row = rows.of_record(stored.record)
+                row.mark = stored.mark
+                self.store.rows.put(stored.record.intent, row, batch)
             if self._now() >= self.deadline:
-                return
+                break
+        batch.flush()
 
     def _backfill(self) -> None:
         while not self.state.complete:

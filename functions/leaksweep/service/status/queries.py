@@ -11,12 +11,13 @@ from leaksweep.cloud.calls import chunks
 from leaksweep.domain.basics import names
 from leaksweep.domain.basics.errors import BadInput, BadRecord, NotFound, Unavailable
 from leaksweep.domain.basics.kinds import OTHER, SERVICES, kind_of
+from leaksweep.domain.basics.names import State
 from leaksweep.domain.basics.text import quoted, some
 from leaksweep.domain.members import untagged
 from leaksweep.domain.observe.observations import worth_naming
 from leaksweep.domain.record.alert import Alert
 from leaksweep.domain.record.index_entry import Summary
-from leaksweep.domain.record.intent import Record, State
+from leaksweep.domain.record.intent import Record
 from leaksweep.domain.status import indexing, rows
 from leaksweep.domain.status.rows import Row
 from leaksweep.domain.sweep import absorb
@@ -34,7 +35,7 @@ STATES = (*get_args(State), "suspect")
 _LOOKING = 20
 _AT_ONCE = 50
 _INDEXED = "index "
-_ACTIVE_CURSOR = re.compile(r"(?:([0-9]{12}) )?([!-~]{1,200})")
+_ACTIVE_CURSOR = re.compile(r"[0-9]{12} [!-~]{1,200}")
 
 
 class Spot(NamedTuple):
@@ -201,17 +202,14 @@ def filtered(services: Services, caller: Caller, wanted: Filter, cursor: str | N
 def active(
     services: Services, caller: Caller, wanted: Filter, cursor: str | None, size: int
 ) -> tuple[list[Active], str | None]:
-    """Read the next part of the sparse index, account by account, and return a cursor.
-
-    An earlier release's cursor names no account. The list then starts again.
-    """
-    start = _ACTIVE_CURSOR.fullmatch(cursor or "-")
-    if start is None:
+    """Read the next part of the sparse index, account by account, and return a cursor."""
+    if cursor and not _ACTIVE_CURSOR.fullmatch(cursor):
         raise BadInput(BAD_CURSOR)
+    start, _, last = (cursor or "").partition(" ")
     found: list[Active] = []
     for account in sorted(accounts_of(services, caller, wanted.account)):
-        if account >= (start[1] or ""):
-            after = start[2] if account == start[1] else ""
+        if account >= start:
+            after = last if account == start else ""
             summaries = services.store.intents.active_after(account, after, size + 1 - len(found))
             found += [Active(each, account, summary) for each, summary in summaries.items()]
         if len(found) > size:

@@ -8,12 +8,13 @@ from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import instance
 from leaksweep.domain import safety
 from leaksweep.domain.basics.kinds import EC2, SERVICES, TAGGING
+from leaksweep.domain.basics.names import WORKER
 from leaksweep.domain.lifecycle import idle_timer, parking
 from leaksweep.domain.lifecycle import stop_words as words
 from leaksweep.domain.observe.idleness import IdleFinding, Readings
 from leaksweep.domain.observe.outcomes import DeleteFailed, Outcome
 from leaksweep.domain.record import restarts
-from leaksweep.domain.record.intent import WORKER, Intent, Record
+from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.safety import StopPermit
 from leaksweep.domain.stops import stop_attempts
 from leaksweep.service.basics.context import Services, log
@@ -45,7 +46,7 @@ class StopAttempt(Worker):
         return self.faults
 
     def _claim_in(self, intent: Intent) -> str | None:
-        return intent.stop.claim if intent.stop and intent.live else None
+        return intent.stop.attempts.claim if intent.stop and intent.live else None
 
     def _ours(self) -> list[str]:
         return [i for i, s in self.stored.items() if self._claim_in(s.record.intent) == self.token]

@@ -159,7 +159,7 @@ def _open(
         earlier = current.record.intent
         if earlier.live and earlier.enrolment:
             return current
-        if not earlier.name_free:
+        if not (earlier.ending and earlier.ending.name_free):
             raise Refused("exists", words.name_taken(earlier.id), earlier.id)
         inherit(earlier)
         return None

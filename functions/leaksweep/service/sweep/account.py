@@ -273,13 +273,12 @@ class AccountSweep:
                 decision: Decision = review(record, seen, guards, now, self.settings)
                 action, reason = decision.action, decision.reason
             elif record.intent.state == "closed":
-                action, reason = (
-                    ("release", record.intent.end_reason) if was_live else ("nothing", "")
-                )
+                why = record.intent.ended.reason
+                action, reason = ("release", why) if was_live else ("nothing", "")
             else:
                 gate.review(record, seen, recorded, self.control, now, self.settings)
                 reason = progress(record.intent)
-                action = "close" if record.intent.closed_at is not None else "tear_down"
+                action = "close" if record.intent.ended.closed_at is not None else "tear_down"
 
         record = self.intents.change(stored, apply, epoch=self.control.epoch, pool=pool).record
         self.shapes.update(record.price_keys() if seen.all_kinds else ())
@@ -299,7 +298,7 @@ class AccountSweep:
             log.info("%s %s: %s", action, intent.id, reason)
         # A worker that may not delete still takes one look, to answer the gate.
         allowed = safety.may_tear_down(intent, self.control, self.settings) is safety.ALLOWED
-        return attempts.is_due(intent, self._now()) and (allowed or not intent.looked)
+        return attempts.is_due(intent, self._now()) and (allowed or not intent.ended.looked)
 
     def _note_strays(self, record: Record) -> None:
         self.report.add_strays(record.intent.id, ids(record.strays()), "no member of this intent")

@@ -6,7 +6,6 @@ from leaksweep.cloud.calls import OutOfTime, explain
 from leaksweep.domain.basics.errors import Unavailable
 from leaksweep.domain.basics.names import deployment_of
 from leaksweep.service.basics.context import Services, log
-from leaksweep.store import bulk
 from leaksweep.store.intents import Stored
 
 
@@ -19,7 +18,7 @@ def load(
     """
     ids = [tag for tag in tags if deployment_of(tag)]
     try:
-        together = bulk.find_many(services.store.table, ids)
+        together = services.store.intents.find_many(ids)
     except Unavailable as error:
         log.warning("records are read one by one: %s", explain(error))
         together = {}

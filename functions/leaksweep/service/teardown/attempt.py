@@ -35,7 +35,9 @@ class TeardownAttempt(Worker):
         self._claim(intent_ids)
         self._look(list(self.stored), first=True)
         unsure = [
-            i for i, s in self.stored.items() if not s.record.intent.gate_open and self._unsure(i)
+            i
+            for i, s in self.stored.items()
+            if not s.record.intent.ended.gate_open and self._unsure(i)
         ]
         self._look(unsure, after=SECOND_LOOK, first=True)
         self._survey()
@@ -51,7 +53,7 @@ class TeardownAttempt(Worker):
         return self.faults
 
     def _claim_in(self, intent: Intent) -> str | None:
-        return intent.claim
+        return intent.ending.attempts.claim if intent.ending else None
 
     def _allowed(self, intent: Intent) -> bool:
         return safety.may_tear_down(intent, self.control, self.settings) is ALLOWED
@@ -65,13 +67,15 @@ class TeardownAttempt(Worker):
         for intent_id, stored in list(self.stored.items()):
             intent = stored.record.intent
             # One that may not be deleted still gets one look, to answer its gate.
-            to_look_at = attempts.is_due(intent, self._now()) and not intent.looked
-            if intent.account != self.account or not (intent.claim == self.token or to_look_at):
+            to_look_at = attempts.is_due(intent, self._now()) and not intent.ended.looked
+            if intent.account != self.account or not (
+                self._claim_in(intent) == self.token or to_look_at
+            ):
                 del self.stored[intent_id]
 
     def _survey(self) -> None:
         """Look for untagged parts of each cluster, while its instances still show what they are."""
-        records = [s.record for s in self.stored.values() if not s.record.intent.gate_open]
+        records = [s.record for s in self.stored.values() if not s.record.intent.ended.gate_open]
         if self.reader and records:
             until = self._share(_FOR_SURVEYS)
             self.surveys = survey(self.services, self.reader, records, self.seen, until)
@@ -141,7 +145,7 @@ class TeardownAttempt(Worker):
         if verdict is ALLOWED:
             attempts.finish(self._evidence(record, self.token), self.outcomes, now)
         else:
-            attempts.give_back(intent, self.token, now)
+            intent.ended.attempts.give_back(self.token, now)
             gate.record_look(record, seen, verdict)
         gate.review(record, seen, recorded, self.control, now, self.settings)
 
@@ -149,11 +153,11 @@ class TeardownAttempt(Worker):
         """Queue the quick retries. The slow ones are the sweep's."""
         soon, deferred = defaultdict(list), ids_with(self.outcomes, Deferred)
         for intent_id, stored in self.stored.items():
-            intent = stored.record.intent
+            intent, tries = stored.record.intent, stored.record.intent.ended.attempts
             unfinished = not deferred.isdisjoint(stored.record.members)
-            quick = 0 < intent.failures < self.settings.attempts or unfinished
-            if quick and intent.due_at and self._allowed(intent):
-                soon[math.ceil(intent.due_at - self._now())].append(intent_id)
+            quick = 0 < tries.failures < self.settings.attempts or unfinished
+            if quick and tries.due_at and self._allowed(intent):
+                soon[math.ceil(tries.due_at - self._now())].append(intent_id)
         for delay, intent_ids in soon.items():
             try:
                 self.services.queues.teardown(self.account, intent_ids, delay, hops)

@@ -94,7 +94,7 @@ class Worker(ABC):
 
     def _other_sources(self, intent: Intent) -> set[str]:
         """List only the groups that it was opened with. Sweeps find what is only reported."""
-        sources = {k.source for k in KINDS if k.group in intent.opening_kinds} - {EC2, TAGGING}
+        sources = {k.source for k in KINDS if k.group in intent.terms.kinds} - {EC2, TAGGING}
         return sources | {TAGGING} if sources else set()
 
     def _read_other_intents_claims(self) -> None:
