@@ -5,7 +5,10 @@ import shlex
 import botocore.session
 import pytest
 
+from leaksweep.domain.record.billing import units_of
+from leaksweep.domain.report import words as report_words
 from leaksweep.handlers import views
+from leaksweep.scan.report import scan_regions
 from leaksweep.service.doctor import checks
 from leaksweep.service.status import queries
 from tests.fakes.services import make
@@ -182,7 +185,7 @@ PRICES = {
     "hyperpod-cluster": 2 * 63,
     "volume": round(8 * 0.08 / 730, 4),
     "elastic-ip": 0.005,
-    "efs-file-system": None,
+    "ecs-service": None,
 }
 
 
@@ -198,6 +201,96 @@ def test_price(world, kind, usd_per_hour):
     [left] = world.events("left_behind")
     prices = {each["id"]: each["usd_per_hour"] for each in left["remnants"]}
     assert prices[made.id] == pytest.approx(usd_per_hour)
+
+
+GIB = 2**30
+DISK = {"AllocatedStorage": 100, "StorageType": "gp3"}
+EFS = {"Value": 1200 * GIB, "ValueInStandard": 200 * GIB, "ValueInIA": 1000 * GIB}
+WINDOWS = {"DeploymentType": "SINGLE_AZ_2", "ThroughputCapacity": 32}
+LUSTRE = {"PerUnitStorageThroughput": 125}
+# The kind, what AWS says of it, dollars a month by the fake price list, and the report's words.
+MEASURED = {
+    "running database": (
+        "rds-instance",
+        DISK | {"MultiAZ": True},
+        0.356 * 730 + 100 * 0.23,
+        "1 x database (db.m5.large), 100 GiB of database storage",
+    ),
+    "stopped database": (
+        "rds-instance",
+        DISK | {"DBInstanceStatus": "stopped"},
+        100 * 0.115,
+        "100 GiB of database storage",
+    ),
+    "EFS": (
+        "efs-file-system",
+        {"SizeInBytes": EFS, "ThroughputMode": "provisioned", "ProvisionedThroughputInMibps": 50},
+        200 * 0.3 + 1000 * 0.025 + 40 * 6,
+        "1,000 GiB of EFS (infrequent), 200 GiB of EFS (standard), provisioned throughput of EFS",
+    ),
+    "FSx for Windows": (
+        "fsx-file-system",
+        {"FileSystemType": "WINDOWS", "StorageCapacity": 300, "WindowsConfiguration": WINDOWS},
+        300 * 0.13 + 32 * 2.2,
+        "300 GiB of FSx for Windows, provisioned throughput of FSx",
+    ),
+    "Lustre": (
+        "fsx-file-system",
+        {"FileSystemType": "LUSTRE", "StorageCapacity": 1200, "LustreConfiguration": LUSTRE},
+        1200 * 0.145,
+        "1,200 GiB of FSx for Lustre",
+    ),
+    "Fargate task": (
+        "ecs-task",
+        {"launchType": "FARGATE", "cpu": "512", "memory": "2048"},
+        (0.5 * 0.04048 + 2 * 0.004445) * 730,
+        "2 GiB of memory on Fargate, 0.5 vCPU on Fargate",
+    ),
+    "fast gp3": (
+        "volume",
+        {"Iops": 5000, "Throughput": 250},
+        8 * 0.08 + 2000 * 0.005 + 125 * 0.04,
+        "8 GiB of gp3, 2,000 IOPS of gp3, provisioned throughput of gp3",
+    ),
+    "io2 in two tiers": (
+        "volume",
+        {"VolumeType": "io2", "Iops": 40000},
+        8 * 0.125 + 32000 * 0.065 + 8000 * 0.0455,
+        "8 GiB of io2, 32,000 IOPS of io2, 8,000 IOPS of io2",
+    ),
+    "notebook": (
+        "notebook-instance",
+        {"VolumeSizeInGB": 50},
+        1.42 * 730 + 50 * 0.14,
+        "1 x sagemaker-notebook (ml.g5.xlarge), 50 GiB of notebook storage",
+    ),
+    "unused reservation": ("capacity-reservation", {}, 8 * 0.096 * 730, "8 x m5.large"),
+    "address of one's own": ("elastic-ip", {"PublicIpv4Pool": "ipv4pool-1"}, 0, "nothing running"),
+}
+
+
+@pytest.mark.parametrize(("kind", "facts", "usd", "what"), MEASURED.values(), ids=MEASURED)
+def test_stack_and_scan_agree_on_a_price(world, tmp_path, kind, facts, usd, what):
+    maker = {"notebook-instance": make.sagemaker, **dict.fromkeys(CHECKABLE, make.reported)}
+    intent, region = world.open(ttl="1d"), world.ec2()
+    maker.get(kind, type(region).create)(region, kind, world.tags(intent), facts=facts)
+    world.up(intent)
+    status(world, intent)
+    world.drain()  # The worker looks up the prices.
+
+    [shown] = status(world, intent)[0]["resources"]
+    assert shown["usd_per_hour"] == round(usd / 730, 4)
+    scanned = scan_regions(world.aws.clients, [region.name], world.clock, tmp_path / "prices")
+    assert [each["usd_per_month"] for each in scanned["items"]] == [pytest.approx(usd, abs=0.001)]
+    record, _ = queries.refresh(world.services, LAUNCHER, intent)
+    assert report_words.what(units_of(list(record.members.values()))) == what
+
+
+def test_full_reservation_is_not_called_free(world):
+    intent = world.open(ttl="1d")
+    world.ec2().create("capacity-reservation", world.tags(intent), borrowed=8)
+    world.up(intent)
+    assert [each["usd_per_hour"] for each in status(world, intent)[0]["resources"]] == [None]
 
 
 def test_price_list_that_fails_delays_nothing():

@@ -212,7 +212,7 @@ def test_what_a_callers_down_leaves_is_no_leak_but_still_bills(world):
     intent, _ = cluster(world, "preview", ttl="8h")
     region, tags = world.ec2(), world.tags(intent)
     make.reported(region, "rds-instance", tags)
-    make.reported(region, "efs-file-system", tags)
+    make.reported(region, "ecs-service", tags)
     down(world, intent)
     world.run(HOUR)
     found = report(world)

@@ -11,7 +11,6 @@ from leaksweep.domain.safety import Permit
 
 DESCRIBE = Read("ec2", "DescribeAddresses")
 RELEASE = Delete("ec2", "ReleaseAddress")
-_UNITS = {"address:": 1}
 
 
 class Addresses(Driver):
@@ -33,18 +32,22 @@ class Addresses(Driver):
 def from_item(region: Region, item: Json) -> Resource:
     # In a default VPC, EC2 releases even an attached address, so we must not ask it to.
     state = IN_USE if item.get("AssociationId") else ACTIVE
-    group = item.get("NetworkBorderGroup", "")
-    return resource(item["AllocationId"], region, state, item, border_group=group, units=_UNITS)
+    facts = {"border_group": item.get("NetworkBorderGroup", ""), "units": _units(item)}
+    return resource(item["AllocationId"], region, state, item, **facts)
 
 
 def associated(region: Region) -> Iterator[tuple[str, Resource]]:
     """Yield each address of the region that an instance has, with that instance's id."""
     for item in region.read(DESCRIBE).get("Addresses", ()):
         if item.get("InstanceId") and item.get("AllocationId"):
-            yield (
-                item["InstanceId"],
-                resource(item["AllocationId"], region, IN_USE, item, units=_UNITS),
-            )
+            found = resource(item["AllocationId"], region, IN_USE, item, units=_units(item))
+            yield item["InstanceId"], found
+
+
+def _units(item: Json) -> dict[str, float]:
+    """It costs the same whether or not it is attached, unless the account brought it."""
+    brought = item.get("PublicIpv4Pool", "").startswith("ipv4pool-") or item.get("CustomerOwnedIp")
+    return {} if brought else {"address:": 1}
 
 
 DRIVER = Addresses()

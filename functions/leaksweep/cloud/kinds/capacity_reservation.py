@@ -43,7 +43,18 @@ def from_item(region: Region, item: Json) -> Resource:
         item,
         item.get("CreateDate"),
         _obligation(item, region.clock.now()),
+        units=_units(item),
     )
+
+
+def _units(item: Json) -> dict[str, float] | None:
+    """Only its unused places count, since an instance in one has its own price.
+
+    A full one is not called free, because it bills as soon as an instance leaves.
+    """
+    unused = item.get("AvailableInstanceCount")
+    by_the_hour = item["State"] == "active" and item.get("ReservationType") != "capacity-block"
+    return {item.get("InstanceType", ""): unused} if unused and by_the_hour else None
 
 
 def _items(region: Region, ids: Sequence[str]) -> Iterator[Json]:

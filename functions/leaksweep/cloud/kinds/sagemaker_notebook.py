@@ -36,6 +36,9 @@ class Notebooks(Driver, ServiceSource):
 def from_item(region: Region, arn: str, item: Json, tags: dict[str, str]) -> Resource:
     status, size = item["NotebookInstanceStatus"], item.get("InstanceType", "")
     state = _STATES.get(status, ACTIVE)
+    units = {} if state == STOPPED else {f"sagemaker-notebook:{size}": 1}
+    if disk := item.get("VolumeSizeInGB"):  # It bills even while the notebook is stopped.
+        units["notebook-storage:"] = disk
     return FAMILY.resource(
         region,
         arn,
@@ -45,7 +48,7 @@ def from_item(region: Region, arn: str, item: Json, tags: dict[str, str]) -> Res
         type=size,
         untouchable="is stopped, and keeps its disk" if state == STOPPED else None,
         busy="" if status == "InService" else f"its status is {status}",
-        units=None if state == STOPPED else {f"sagemaker-notebook:{size}": 1},
+        units=units or None,
     )
 
 

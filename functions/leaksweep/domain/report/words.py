@@ -1,6 +1,6 @@
 """The words of a report, and of the weekly digest."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -38,6 +38,23 @@ SPARED = "spared"
 UNMETERED = "the time that its instances ran"
 UNSEEN = "whatever leaksweep could not see"
 OUT_OF_TIME = "There was no time to read every record. `leaksweep report` reads them all."
+
+# The products that are measured, and not counted.
+_MEASURES = {
+    "volume": "{n} GiB of {variant}",
+    "volume-iops": "{n} IOPS of {variant}",
+    "volume-throughput": "provisioned throughput of {variant}",
+    "database-storage": "{n} GiB of database storage",
+    "notebook-storage": "{n} GiB of notebook storage",
+    "efs": "{n} GiB of EFS ({variant})",
+    "efs-throughput": "provisioned throughput of EFS",
+    "fsx": "{n} GiB of FSx for {variant}",
+    "fsx-throughput": "provisioned throughput of FSx",
+    "lustre": "{n} GiB of FSx for Lustre",
+    **dict.fromkeys(("fargate:cpu", "fargate:arm-cpu"), "{n} vCPU on Fargate"),
+    **dict.fromkeys(("fargate:memory", "fargate:arm-memory"), "{n} GiB of memory on Fargate"),
+}
+_EXTRAS = ("volume-", "database-", "notebook-", "efs-throughput", "fsx-throughput")  # Named last.
 
 # The incidents that keep a cluster billing until a person acts, with what to run.
 STUCK = {
@@ -81,19 +98,22 @@ def strays(incident: Incident) -> tuple[str, str, str]:
 
 def parts(units: Mapping[str, float]) -> list[str]:
     """Name each product, instances first, as in "8 x p4d.24xlarge" or "500 GiB of gp3"."""
-    products: Counter[str] = Counter()
+    products: dict[str, float] = defaultdict(float)
     for key, number in units.items():
         place, _, product = key.partition("/")
-        products[product or f"{place}:"] += round(number)
-    named = sorted(products.items(), key=lambda each: (":" in each[0], -each[1], each[0]))
-    return [_part(product, number) for product, number in named]
+        products[product or f"{place}:"] += number
+
+    def rank(product: str) -> tuple[bool, bool, float, str]:
+        return ":" in product, product.startswith(_EXTRAS), -products[product], product
+
+    return [_part(product, products[product]) for product in sorted(products, key=rank)]
 
 
-def _part(product: str, number: int) -> str:
+def _part(product: str, number: float) -> str:
     kind, _, variant = product.partition(":")
-    if kind == "volume":
-        return f"{number:,} GiB of {variant}"
-    return f"{number:,} x {kind}" + (f" ({variant.partition(',')[0]})" if variant else "")
+    wording = _MEASURES.get(product) or _MEASURES.get(kind)
+    wording = wording or ("{n} x {kind} ({variant})" if variant else "{n} x {kind}")
+    return wording.format(n=f"{round(number, 2):,.12g}", kind=kind, variant=variant.split(",")[0])
 
 
 def what(units: Mapping[str, float]) -> str:

@@ -1,7 +1,7 @@
 """How to list each kind that bills, tagged or not.
 
-The drivers convert what is listed. A listing adds the prices that only a scan shows, and may make
-calls that the stack is not granted.
+The drivers convert what is listed, and give its units of each price. A listing adds the words for
+its row, and may make calls that the stack is not granted.
 """
 
 from collections.abc import Callable, Iterable

@@ -15,7 +15,7 @@ from leaksweep.cloud.kinds import (
     sagemaker_notebook,
 )
 from leaksweep.cloud.region import Region
-from leaksweep.domain.observe.resources import DOWN, EMPTY, STOPPED, Resource
+from leaksweep.domain.observe.resources import DELETING, DOWN, EMPTY, STOPPED, Resource
 from leaksweep.scan.billables import Billable, machines
 from leaksweep.scan.listings import _account
 
@@ -93,13 +93,8 @@ def _on_machines(resources: Iterator[Resource], noun: str, no_price: str) -> Ite
 
 
 def notebooks(region: Region) -> Iterator[Billable]:
-    """A notebook's disk bills even while it is stopped."""
     arns = [each["NotebookInstanceArn"] for each in sagemaker_notebook.FAMILY.listed(region)]
-    for arn, item, tags in sagemaker_notebook.FAMILY.described(region, arns):
-        found = sagemaker_notebook.from_item(region, arn, item, tags)
-        if item["NotebookInstanceStatus"] == "Deleting":
-            continue
-        if size := item.get("VolumeSizeInGB"):
-            found = replace(found, units={**(found.units or {}), "notebook-storage:": size})
-        what = f"{'stopped ' * (found.state == STOPPED)}{found.type} notebook"
-        yield Billable(found, "sagemaker-notebook", what, no_price="its disk shows no size")
+    for found in sagemaker_notebook.DRIVER.describe(region, arns):
+        if found.state != DELETING:
+            what = f"{'stopped ' * (found.state == STOPPED)}{found.type} notebook"
+            yield Billable(found, "sagemaker-notebook", what, no_price="its disk shows no size")

@@ -3,21 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leaksweep.cloud.calls import Json, filters
+from leaksweep.cloud.calls import filters
 from leaksweep.cloud.kinds import address, capacity_reservation, host, spot_request, volume
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.names import KEEP_TAG
 from leaksweep.domain.observe.resources import DOWN, EMPTY, Resource
 from leaksweep.scan.billables import Billable
 from leaksweep.scan.listings import _account
-
-# The IOPS at which each price of a volume type starts and ends.
-_IOPS_TIERS = {
-    "gp3": (("gp3", 3000, None),),
-    "io1": (("io1", 0, None),),
-    "io2": (("io2", 0, 32000), ("io2,tier2", 32000, 64000), ("io2,tier3", 64000, None)),
-}
-_FREE_THROUGHPUT = 125  # MiB a second, on gp3.
 
 
 def spot_requests(region: Region) -> Iterator[Billable]:
@@ -37,8 +29,6 @@ def volumes(region: Region) -> Iterator[Billable]:
         found = volume.from_item(region, item)
         if found.state in DOWN or item["State"] == "error":  # AWS does not bill for a failed one.
             continue
-        if found.units and (speed := _provisioned(item)):
-            found = replace(found, units={**found.units, **speed})
         size, attached = item.get("Size", "?"), item.get("Attachments", ())
         reason = f"an unattached volume of {size} GiB ({found.type})"
         yield Billable(
@@ -50,26 +40,10 @@ def volumes(region: Region) -> Iterator[Billable]:
         )
 
 
-def _provisioned(item: Json) -> dict[str, float]:
-    """Return the units of the IOPS and throughput that cost extra."""
-    kind, iops = item.get("VolumeType", ""), item.get("Iops") or 0
-    units: dict[str, float] = {
-        f"volume-iops:{tier}": min(iops, end or iops) - start
-        for tier, start, end in _IOPS_TIERS.get(kind, ())
-        if iops > start
-    }
-    if kind == "gp3" and (extra := (item.get("Throughput") or 0) - _FREE_THROUGHPUT) > 0:
-        units["volume-throughput:gp3"] = extra / 1024  # Its price is for a GiB a second.
-    return units
-
-
 def addresses(region: Region) -> Iterator[Billable]:
-    """An address costs the same whether or not it is attached, unless the account brought it."""
     for item in region.items(address.DESCRIBE, "Addresses"):
         ip = item.get("PublicIp") or item.get("CarrierIp") or item.get("CustomerOwnedIp", "")
         found = address.from_item(region, {"AllocationId": ip, **item})
-        if item.get("PublicIpv4Pool", "").startswith("ipv4pool-") or item.get("CustomerOwnedIp"):
-            found = replace(found, units={})
         in_use = item.get("AssociationId") or item.get("ServiceManaged")
         holders = (item["InstanceId"],) if item.get("InstanceId") else ()
         leak = "" if in_use else _loose(found, f"an unattached address, {ip}")
@@ -96,7 +70,6 @@ def hosts(region: Region) -> Iterator[Billable]:
 
 
 def reservations(region: Region) -> Iterator[Billable]:
-    """Only the unused places are priced here, since an instance in one has its own price."""
     for item in region.items(capacity_reservation.DESCRIBE, "CapacityReservations"):
         payer = item.get("UnusedReservationBillingOwnerId") or item.get("OwnerId")
         if item["State"] != "active" or not _account.is_ours(region, payer):
@@ -109,5 +82,5 @@ def reservations(region: Region) -> Iterator[Billable]:
             billable.no_price = "a Capacity Block is paid for in advance, at a price of its own"
         else:
             state = EMPTY if 0 < unused == total else found.state
-            billable.resource = replace(found, state=state, units={size: unused} if unused else {})
+            billable.resource = replace(found, state=state, units=found.units or {})
         yield billable

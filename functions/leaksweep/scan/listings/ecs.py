@@ -1,6 +1,5 @@
 """Lists what ECS runs on Fargate. A task on EC2 costs only what its instance does."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,7 +13,6 @@ from leaksweep.scan.billables import Billable
 
 _CLUSTERS = Read("ecs", "ListClusters")
 _TASKS = Read("ecs", "ListTasks")
-_ARM = {"name": "ecs.cpu-architecture", "value": "arm64"}
 _OF_A_SERVICE = "service:"
 
 
@@ -49,19 +47,8 @@ def _tasks(region: Region, cluster: str) -> Iterator[Json]:
 def _priced(found: Resource, kind: str, cluster: str, tasks: Sequence[Json]) -> Billable:
     name = f"{last_part(cluster)}/{last_part(found.id)}"
     return Billable(
-        replace(found, name=name, units=_units(tasks)),
+        replace(found, name=name, units=ecs_task.fargate_units(tasks)),
         kind,
         count(len(tasks), "Fargate task"),
         no_price="a task runs Windows, or shows no size",
     )
-
-
-def _units(tasks: Sequence[Json]) -> dict[str, float] | None:
-    size: Counter[str] = Counter()  # In 1,024ths of a vCPU or a GiB.
-    for task in tasks:
-        arm = "arm-" if _ARM in task.get("attributes", ()) else ""
-        sized = all(task.get(part, "").isdecimal() for part in ("cpu", "memory"))
-        if not sized or task.get("platformFamily", "").upper().startswith("WINDOWS"):
-            return None
-        size.update({f"fargate:{arm}{part}": int(task[part]) for part in ("cpu", "memory")})
-    return {key: amount / 1024 for key, amount in size.items()}
