@@ -86,9 +86,9 @@ def test_lowering_the_stacks_lease_under_a_running_client_kills_nothing():
         eventually(lambda: world.intent(job.id).state == "up")
         world.deploy(lease="1s")
         # Skip to the heartbeat at which the last one under the old setting runs out.
-        expiry, clock.skipped = world.intent(job.id).expires_at, 40
+        expiry, clock.skipped = world.intent(job.id).lifetime.expires_at, 40
         job.record([])
-        eventually(lambda: world.intent(job.id).expires_at > expiry)
+        eventually(lambda: world.intent(job.id).lifetime.expires_at > expiry)
         # The clock is the sweeper's: it ends a silent intent that is opened under the new lease.
         _, (canary,) = world.launch("canary")
         eventually(lambda: world.run(1) or not canary.alive, "the canary's teardown")

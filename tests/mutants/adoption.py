@@ -123,13 +123,6 @@ _GUARDS = [
         "test_later_group_of_the_same_name_does_not_pass_for_the_adopted_one",
     ),
     (
-        "format 2",
-        "_format_of",
-        "member.adopted and member.kind is not INSTANCE",
-        "False",
-        "test_record_with_an_adopted_group_has_format_2",
-    ),
-    (
         "a repeat shares a group",
         "is_repeat",
         "if not ours.isdisjoint((group.id, *group.children)):",

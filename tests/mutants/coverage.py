@@ -185,10 +185,10 @@ GUARDS = [
     ),
     (
         "coverage: a window that an earlier release opened",
-        "Account.all_kinds_until",
-        "self.late_until > self.late_until_copy",
-        "False",
-        "test_late_window_that_an_earlier_release_stored_is_kept_and_it_can_read_ours",
+        "_account",
+        "until if until > watched else unwatched",
+        "unwatched",
+        "test_late_window_that_the_first_release_stored_is_kept",
     ),
     (
         "coverage: an unprocessed key is not a missing record",
@@ -199,7 +199,7 @@ GUARDS = [
     ),
     (
         "coverage: a missing page is not an empty one",
-        "find_many",
+        "Intents.find_many",
         "if page or not item.pages:",
         "if True:",
         "test_record_that_lost_its_members_is_not_read_as_empty",

@@ -144,7 +144,7 @@ GUARDS = [
     (
         "a controller between two nodes",
         "await_replacement",
-        "return at - intent.ended.empty_since < patience",
+        "return at - ending.empty_since < patience",
         "return False",
         "test_escalation_lasts_while_nodes_come_and_go_and_resolves_once_they_have_gone",
     ),

@@ -148,7 +148,7 @@ _GUARDS = [
         "test_lowering_the_grace_stops_nothing_before_the_time_in_its_warning",
     ),
     ("a hold", "_is_wanted", "return intent.is_held(now) or", "return", RULE),
-    ("an extension", "_is_wanted", " or now < intent.lifetime.extended_until", "", RULE),
+    ("an extension", "_is_wanted", " or extended", "", RULE),
     ("a lifetime", "_is_wanted", " or outlives_job", "", RULE),
     (
         "a lifetime outlasts its launcher",
@@ -226,15 +226,15 @@ _GUARDS = [
     (
         "up does not vouch",
         "Intent.predates",
-        "max(self.opened_at, self.vouched_at,",
-        "max(self.opened_at, self.vouched_at, self.up_at or 0,",
+        "max(self.opened_at, ",
+        "max(self.opened_at, self.up_at or 0, ",
         RESTORED,
     ),
     (
         "only a deadline vouches",
         "change",
-        "        intent.lifetime.vouched_at = act.now\n    intent.lifetime.requests",
-        "    intent.lifetime.vouched_at = act.now\n    intent.lifetime.requests",
+        "        life.vouched_at = act.now\n",
+        "    life.vouched_at = act.now\n",
         RESTORED,
     ),
     (
@@ -248,8 +248,8 @@ _GUARDS = [
     (
         "adoption carries an extension",
         "inherit",
-        "max(intent.lifetime.extended_until, earlier.lifetime.extended_until)",
-        "intent.lifetime.extended_until",
+        "intent.lifetime.extend_to(earlier.lifetime.extended_until)",
+        "pass",
         CARRIED,
     ),
     (
@@ -298,14 +298,14 @@ _GUARDS = [
     (
         "a relaunch keeps a ttl",
         "_lengthen",
-        "elif now + ttl > (intent.lifetime.expires_at or 0):",
+        "elif now + ttl > (life.expires_at or 0):",
         "else:",
         RELAUNCHED,
     ),
     (
         "a relaunch keeps the heartbeats",
         "_lengthen",
-        'elif intent.lifetime.kind == "heartbeat" and not intent.exited:',
+        'elif life.kind == "heartbeat" and not intent.exited:',
         "elif False:",
         "test_relaunchs_ttl_does_not_cut_short_a_job_that_still_runs",
     ),

@@ -148,22 +148,22 @@ GUARDS = [
     Guard(
         "extension covers the lock",
         "Intent.lapsed_as",
-        "max(min(expiry, self.lock_until), self.extended_until)",
-        "min(expiry, self.lock_until)",
+        "self.up_at or 0), life.extended_until)",
+        "self.up_at or 0), 0)",
         "test_extension_also_covers_a_launch_whose_lock_has_lapsed",
     ),
     Guard(
         "relaunch defers the end",
         "Intent.lapsed_as",
-        "self.lock_until if self.lock else 0",
-        "0",
+        "max(expiry, self.locked_until,",
+        "max(expiry, 0,",
         "test_relaunch_in_progress_defers_the_end_of_an_expired_cluster",
     ),
     Guard(
         "hold",
         "Intent.overdue_at",
-        "        if self.held_by:\n            return max(self.held_until, self.lapses_at)\n",
-        "",
+        "if self.hold:",
+        "if False:",
         "test_held_intent_is_never_ended_and_release_starts_grace_anew",
     ),
     Guard(
@@ -190,8 +190,8 @@ GUARDS = [
     Guard(
         "breaker's latch",
         "_for_an_operator",
-        "    if intent.latched:\n        return",
-        "    if False:\n        return",
+        "if doubt.latched:",
+        "if False:",
         "test_breaker_latches_a_mass_silence_until_it_is_approved",
     ),
     Guard(
@@ -252,9 +252,9 @@ GUARDS = [
     ),
     Guard(
         "newer format",
-        "body_of",
-        "    if item.v is not None and item.v > newest:",
-        "    if item.body:\n        return item.body\n    if False:",
+        "Table.load",
+        "if item.v is not None and item.v > FORMAT:",
+        "item.v = item.v and min(item.v, FORMAT)\n            if False:",
         "test_bad_record_is_reported_and_skipped_and_its_instances_are_left_alone",
     ),
     Guard(
@@ -267,7 +267,7 @@ GUARDS = [
     Guard(
         "birth after the late window",
         "born_in_time",
-        "born > intent.ended_at + intent.terms.late_window",
+        "born > intent.ending.at + intent.terms.late_window",
         "False",
         "test_instance_born_after_the_late_window_is_a_stray_reported_daily_until_it_goes",
     ),
@@ -421,16 +421,16 @@ GUARDS = [
     ),
     Guard(
         "attempts are claimed",
-        "claim",
-        " or not is_due(intent, now):",
-        ":",
+        "Attempts.can_be_taken",
+        " and self.is_due(now)",
+        "",
         "test_doubled_messages_do_not_use_up_the_attempts",
     ),
     Guard(
         "dead worker counts",
         "claim",
-        "    if intent.ended.attempts.claim is not None:",
-        "    if False:",
+        "if ending.attempts.claim is not None:",
+        "if False:",
         "test_worker_that_always_dies_is_escalated",
     ),
     Guard(

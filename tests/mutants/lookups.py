@@ -32,7 +32,7 @@ GUARDS = [
     (
         "status: a row counts only with its summary's mark",
         "Rows.current",
-        " and mark == summaries[intent_id].mark",
+        " and it.mark == summaries[i].mark",
         "",
         "test_changed_intent_is_read_from_its_record",
     ),

@@ -25,16 +25,16 @@ GUARDS = [
     (
         "report: a meter runs only if its intent confirms it",
         "of_leak",
-        "catch.unseen or unconfirmed)",
-        "catch.unseen)",
+        "leak.unseen or unconfirmed)",
+        "leak.unseen)",
         "test_leaks_of_a_rollback_are_found_after_the_next_upgrade",
     ),
     (
         "report: an upgrade starts the journal again",
-        "_note_release",
-        "elif control.journal_at != control.last_sweep:",
-        "elif control.journal_from is None:",
-        "test_leaks_of_a_rollback_are_found_after_the_next_upgrade",
+        "Upgrade._control",
+        'old["journal_from"] = now + LONGEST_LIFE',
+        "pass",
+        "test_table_is_read_whole_only_while_the_period_reaches_before_the_upgrade",
     ),
     (
         "report: stopped sweeps are named",

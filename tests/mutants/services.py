@@ -77,7 +77,7 @@ GUARDS = [
     (
         "kinds at the opening",
         "Intent.kinds",
-        "group in self.opening_kinds if",
+        "group in self.terms.kinds if",
         "group in settings.kinds if",
         SETTING,
     ),

@@ -4,10 +4,8 @@ GUARDS = [
     (
         "stops: a failed stop starts no clock",
         "Intent.overdue_at",
-        "        if self.stop.confirmed_at is None or self.keep_stopped is None:\n"
-        "            return math.inf\n        return max(self.stop.confirmed_at +",
-        "        if self.keep_stopped is None:\n"
-        "            return math.inf\n        return max(self.stop.at +",
+        "if self.stop.confirmed_at is None or ",
+        "self.stop.confirmed_at = self.stop.confirmed_at or self.stop.at\n        if ",
         "test_failed_stop_is_retried_and_keep_stopped_counts_from_its_success",
     ),
     (
@@ -48,8 +46,8 @@ GUARDS = [
     (
         "stops: reads settle before a parked cluster is terminated",
         "end",
-        "intent.ended.attempts.due_at += act.settings.recheck",
-        "pass",
+        "act.settings.recheck if intent.stop else 0",
+        "0",
         "test_restart_that_reads_show_late_still_spares_the_cluster",
     ),
     (
@@ -111,7 +109,7 @@ GUARDS = [
     (
         "stops: each fate has its own warning",
         "decide",
-        " or intent.suspect_of != fate:",
+        " or intent.suspicion.fate != fate:",
         ":",
         "test_warning_of_idleness_does_not_serve_for_a_termination",
     ),
@@ -258,7 +256,7 @@ GUARDS = [
     (
         "stops: a relaunch is not idle",
         "Intent.idle_check_at",
-        "max(self.idle.check_at, self.lock_until)",
+        "max(self.idle.check_at, self.locked_until)",
         "self.idle.check_at",
         "test_cluster_is_not_idle_while_it_is_being_relaunched",
     ),

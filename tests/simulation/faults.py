@@ -100,8 +100,8 @@ _OF_STOPS = (
         (
             (
                 "Intent.overdue_at",
-                "self.stop.confirmed_at + self.keep_stopped",
-                "self.stop.at + self.keep_stopped",
+                "self.stop.confirmed_at + self.lifetime.keep_stopped",
+                "self.stop.at + self.lifetime.keep_stopped",
             ),
         ),
     ),
@@ -131,7 +131,7 @@ _OF_STOPS = (
         "an enrolled instance is terminated after its stop",
         "only enrolled",
         (
-            ("enrol", 'on_expiry="stop",', 'on_expiry="stop", keep_stopped=300,'),
+            ("enrol", 'on_expiry="stop"', 'on_expiry="stop", keep_stopped=300'),
             ("end", "    refuse_enrolled(intent)\n", ""),
             without("is_not_enrolled(record.intent)"),
             (
@@ -144,7 +144,7 @@ _OF_STOPS = (
     Fault(
         "a stop for idleness lets silent heartbeats end the cluster",
         "only a stop for idleness",
-        (("begin", "None if intent.was_silenced(now) else ", ""),),
+        (("begin", "if intent.was_silenced(now):", "if False:"),),
     ),
     Fault(
         "a busy GPU does not count",
@@ -178,7 +178,7 @@ _OF_STOPS = (
     Fault(
         "a stop whose worker died is never tried again",
         "was never stopped|never ended",
-        (("claim", "token, now + CLAIM, True", "token, None, True"),),
+        (("claim", "    stop.tried = True", "    stop.tried, stop.attempts.due_at = True, None"),),
     ),
     Fault(
         "a failed stop tells nobody",
@@ -195,7 +195,7 @@ _OF_STOPS = (
     Fault(
         "a parked cluster is kept for ever",
         "was never ended",
-        (("Intent.overdue_at", "self.stop.confirmed_at + self.keep_stopped", "math.inf"),),
+        (("Intent.overdue_at", "self.stop.confirmed_at + self.lifetime.keep_stopped", "math.inf"),),
     ),
 )
 
@@ -227,20 +227,31 @@ _OF_TEARDOWNS = (
     Fault(
         "a raised skew kills a stray",
         "announced as a stray",
-        (*_JUDGE_STRAYS_AGAIN, ("Intent.skew", "(self.terms or settings).skew", "settings.skew")),
+        (
+            *_JUDGE_STRAYS_AGAIN,
+            (
+                "store",
+                "intent.grace(settings)\n",
+                "intent.grace(settings)\n    intent.terms.skew = settings.skew\n",
+            ),
+        ),
     ),
     Fault(
         "a raised late window kills a stray",
         "announced as a stray",
         (
             *_JUDGE_STRAYS_AGAIN,
-            ("Intent.late_window", "(self.terms or settings).late_window", "settings.late_window"),
+            (
+                "store",
+                "intent.grace(settings)\n",
+                "intent.grace(settings)\n    intent.terms.late_window = settings.late_window\n",
+            ),
         ),
     ),
     Fault(
         "a lowered lease kills a healthy cluster",
         "was wanted",
-        (("Intent.lease", "max((terms or settings).lease, settings.lease)", "settings.lease"),),
+        (("Intent.lease", "max(self.terms.lease, settings.lease)", "settings.lease"),),
     ),
     Fault(
         "going back to an earlier table does not pause",
@@ -253,7 +264,7 @@ _OF_TEARDOWNS = (
         (
             (
                 "_for_an_operator",
-                "if intent.restored or intent.predates(guards.control.restored_at)",
+                "if doubt.restored or intent.predates(guards.control.restored_at)",
                 "if 0",
             ),
         ),
@@ -269,7 +280,7 @@ _OF_TEARDOWNS = (
 )
 
 _ITS_LIFETIME_DOES_NOT_COUNT = (
-    ("_is_wanted", " or now < intent.lifetime.extended_until", ""),
+    ("_is_wanted", " or extended", ""),
     ("_is_wanted", " or outlives_job", ""),
 )
 

@@ -15,7 +15,7 @@ from leaksweep.domain.record import terms
 from leaksweep.domain.record.claims import Attempts
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Member, Record
-from leaksweep.domain.record.parts import Ending, Enrolment, Lifetime, Stop
+from leaksweep.domain.record.parts import Ending, Enrolment, Lifetime, Lock, Stop
 from leaksweep.domain.safety import Denied, Evidence, Permit, Reason
 
 ID, REGION = "main-" + "a" * 20, "us-east-1"
@@ -34,6 +34,7 @@ EKS, NODE_GROUP, PROFILE = (
 )
 NODE_OF_EKS = OURS | {"eks:nodegroup-name": "a"}
 ALL = replace(SETTINGS, kinds=GROUPS)
+LOCK = Lock(token="token", by="me", until=NOW)
 CONTROLLED = OURS | {"karpenter.sh/nodepool": "gpu"}
 
 
@@ -169,7 +170,9 @@ PERMITTED = {
 DENIED = {
     Reason.REPORT_MODE: [Scene().given(settings=Settings())],
     Reason.PAUSED: [Scene().given(control=Control(paused_by="operator"))],
-    Reason.LIVE: [Scene().intent(state=state, ending=None) for state in ("launching", "up")],
+    Reason.LIVE: [
+        Scene().intent(state=state, ending=None, lock=LOCK) for state in ("launching", "up")
+    ],
     Reason.NEEDS_APPROVAL: [Scene().part("ending", needs_approval=True)],
     Reason.RESTORED: [Scene().given(control=RESTORED), Scene().part("ending", restored=True)],
     Reason.NOT_CLAIMED: [

@@ -1,24 +1,11 @@
 """No later setting, upgrade or `retry` makes a cluster go sooner, or a stray a member (P9)."""
 
-import json
-
 import pytest
 
 from leaksweep.domain.basics.errors import BadInput
-from leaksweep.domain.record.intent import Member
-from tests.fakes.world import World
+from leaksweep.service.status import queries
+from tests.fakes.world import OPERATOR, World
 from tests.protocol.scenes import DAY, HOUR, MINUTE, alive, down, operate
-
-
-def as_an_older_release_wrote_it(world, intent):
-    """Take out of the record what format 1 had no field for."""
-    for item in world.aws.table.items():
-        if item["pk"]["S"] == intent:
-            body = json.loads(item["body"]["S"])
-            for each in body if isinstance(body, list) else [body]:
-                each.pop("terms", None)
-                each.pop("was_stray", None)
-            world.aws.table.put({**item, "body": {"S": json.dumps(body)}})
 
 
 def attach(world, group, instance, tags):
@@ -67,17 +54,12 @@ def test_older_instance_spares_its_group_even_if_no_sweep_saw_it(world, tagged):
     assert old.id in world.events("kept")[0]["resources"]
 
 
-def test_stray_in_a_group_of_an_older_record_survives_retry(world):
-    intent, group, old = group_with_an_older_instance(world)
-    down(world, intent)
-    world.run(10 * MINUTE)
-    as_an_older_release_wrote_it(world, intent)
-    world.deploy(skew="1d")
+def test_older_instance_in_a_group_is_a_stray_from_its_first_sighting(world):
+    intent, _, old = group_with_an_older_instance(world)
 
-    operate(world, "retry", intent)
-    world.run(10 * MINUTE)
+    record, _ = queries.refresh(world.services, OPERATOR, intent)
 
-    assert alive(world, [old, group]) == [old, group]
+    assert (record.members[old.id].standing, record.members[old.id].is_stray) == ("kept", True)
 
 
 def strays_on_both_sides(world):
@@ -97,21 +79,6 @@ def test_stray_survives_wider_windows(world):
     _, strays = strays_on_both_sides(world)
 
     world.deploy(skew="10m", late_window="6h", period="10m")
-    world.run(DAY + HOUR)
-
-    assert alive(world, strays) == strays
-
-
-def test_stray_of_an_older_record_survives_wider_windows(world):
-    intent, strays = strays_on_both_sides(world)
-    as_an_older_release_wrote_it(world, intent)
-    world.deploy(skew="10m", late_window="6h", period="10m")
-
-    for stray in strays:
-        world.ec2().untag(stray, "leaksweep-intent")
-    world.run(HOUR)
-    for stray in strays:
-        world.ec2().tag(stray, world.tags(intent))
     world.run(DAY + HOUR)
 
     assert alive(world, strays) == strays
@@ -155,21 +122,6 @@ def test_lease_that_was_raised_is_not_lowered_again(world):
     assert world.events("suspect") == []
 
 
-@pytest.mark.parametrize("is_up", [True, False])
-def test_older_record_keeps_the_lease_that_its_renewals_show(is_up):
-    world = World(lease="40m")
-    intent = world.launch()[0] if is_up else world.open()
-    heartbeat(world, intent, 10 * MINUTE, times=3)
-    world.clock.advance(10 * MINUTE)
-    as_an_older_release_wrote_it(world, intent)
-    world.deploy(lease="2m")
-
-    world.renew(intent)
-
-    assert world.intent(intent).lease(world.settings) == 40 * MINUTE
-    assert world.intent(intent).terms.kinds == ["ec2"]
-
-
 def test_lowering_the_grace_ends_nothing_before_the_time_in_its_warning():
     world = World(grace="30m")
     _, nodes = world.launch()
@@ -209,14 +161,3 @@ def test_lease_without_a_unit_is_refused_and_nothing_is_written(world):
         world.open(lease="90")
 
     assert world.aws.table.items() == []
-
-
-def test_only_a_record_that_format_1_cannot_express_gets_format_2(world):
-    plain, own, by_arn = world.open("plain"), world.open("own", lease="1h"), world.open("arn")
-    arn = "arn:aws:rds:us-east-1:1:db:main"
-    world.services.store.intents.change(by_arn, lambda r: r.members.update({arn: Member(id=arn)}))
-    world.run(MINUTE, renewing=[plain, own, by_arn])
-
-    formats = [world.aws.table.item(each, "intent")["v"]["N"] for each in (plain, own, by_arn)]
-
-    assert formats == ["1", "2", "2"]

@@ -1,7 +1,5 @@
 """What a sweep leaves out to save calls, and how soon it is found all the same (P4)."""
 
-import json
-
 import pytest
 
 from leaksweep.domain.record.index_entry import region_code
@@ -80,21 +78,6 @@ def test_volume_that_comes_after_the_watch_is_reported_within_an_hour(world):
     volume = world.ec2().create("volume", world.tags(intent))
     world.run(HOUR)
     assert volume.id in named(world, "stray")
-
-
-def test_late_window_that_an_earlier_release_stored_is_kept_and_it_can_read_ours(world):
-    intent = closed(world, delete=["volumes"])
-    item = world.aws.table.item("account", HUB)
-    until = json.loads(item["body"]["S"])["wide_until"]
-    assert until == round(world.intent(intent).ended.at) + 70 * MINUTE
-    earlier = {"wide_until": until, "wide_at": world.clock.now(), "services_at": world.clock.now()}
-    world.aws.table.put({**item, "body": {"S": json.dumps(earlier)}})
-    closed(world, "another")
-
-    volume = world.ec2().create("volume", world.tags(intent))
-    world.run(2 * MINUTE)
-
-    assert not volume.alive
 
 
 def test_service_that_cannot_be_read_during_a_watch_is_announced_within_a_grace(world):

@@ -1,7 +1,5 @@
 """A table that the stack has been switched to may lack what callers were promised."""
 
-import json
-
 import pytest
 
 from leaksweep.domain.lifecycle.actions import awaits_approval
@@ -30,19 +28,6 @@ def test_going_back_to_an_earlier_table_pauses_the_stack(world):
     assert alive(world, nodes) == nodes
     assert world.sweep()["paused"]
     assert len(world.alerts("table_restored")) == 2
-
-
-@pytest.mark.parametrize(("unused_for", "paused"), [(MINUTE, False), (5 * MINUTE, True)])
-def test_table_without_a_stamp_is_trusted_only_if_it_was_in_use(world, unused_for, paused):
-    world.run(MINUTE)
-    item = world.aws.table.item("control", "control")
-    body = json.loads(item["body"]["S"])
-    del body["table_stamp"]
-    world.aws.table.put({**item, "body": {"S": json.dumps(body)}})
-
-    world.clock.advance(unused_for)
-
-    assert [world.sweep()["paused"] for _ in range(2)] == [paused, paused]
 
 
 @pytest.mark.parametrize("lost", ["up", "hold", "extension"])

@@ -24,6 +24,7 @@ _LASTING = ("kept", "left_behind", "abandoned")
 class Judgement(NamedTuple):
     standing: Standing
     note: str = ""
+    stray: bool = False  # It is a stray too, though its standing does not say so.
 
 
 class NoJudgement(Enum):
@@ -88,11 +89,8 @@ def _unless_set_aside(
         return _unchanged(member)
     if member.is_stray:
         return Judgement("stray", denials.STRAY_BEFORE)
-    if (
-        record.intent.ending
-        and record.intent.ending.unverified
-        and _replaces_abandoned(record, found, seen)
-    ):
+    ending = record.intent.ending
+    if ending and ending.unverified and _replaces_abandoned(record, found, seen):
         return Judgement("abandoned", denials.REPLACES_ABANDONED)
     return None
 
@@ -121,7 +119,7 @@ def _by_parent(record: Record, member: Member, found: Resource, seen: Observatio
         return Judgement("kept", member.note)
     older = safety.is_not_older(record.intent, None if member.adopted else found.born)
     if older is not safety.ALLOWED:
-        return Judgement("kept", denials.explain(older))
+        return Judgement("kept", denials.explain(older), stray=True)
     if safety.lost_its_tag(member, found, seen):
         return Judgement("kept", denials.TAG_REMOVED)
     return Judgement("member")

@@ -112,7 +112,7 @@ def _update(member: Member, judged: Judgement, found: Resource, now: float) -> N
         member.announced = False
     if found.state in GOING and (member.state not in (*GOING, DELETE_FAILED) or not member.since):
         member.since = now
-    member.was_stray = member.is_stray
+    member.was_stray = member.is_stray or judged.stray
     member.reclaimed &= judged.standing == "untagged"
     member.standing, member.note = judged.standing, judged.note
     member.take_facts(found)

@@ -1,4 +1,4 @@
-"""The previous release writes a table, and today's code takes over in the middle of its work."""
+"""Commit 1d790c1 writes a table, and today's code takes over in the middle of its work."""
 
 from types import SimpleNamespace
 
@@ -20,8 +20,8 @@ def stories(world, records, views):
 
 
 @pytest.fixture
-def upgrade(previous):
-    old = previous.World()
+def upgrade(first):
+    old = first.World()
     old.sweep()
     made = {
         "beating": old.launch("beating"),
@@ -35,7 +35,7 @@ def upgrade(previous):
     made["launching"] = (launching := old.open("launching", ttl="8h")), old.instances(launching)
     ids = {name: intent for name, (intent, _) in made.items()}
     beating = [ids["beating"], launching]
-    previous.launch.hold(old.services, LAUNCHER, ids["held"])
+    first.launch.hold(old.services, LAUNCHER, ids["held"])
     made["escalated"][1][0].protected = True
     old.down(ids["escalated"])
     old.down(ids["closed"])
@@ -44,8 +44,8 @@ def upgrade(previous):
     old.run(4 * MINUTE, beating)
     old.down(ids["ending"])  # Its message is still in the queue.
 
-    page = previous.queries.page(old.services, OPERATOR, closed=True)
-    before = stories(old, page.cases, previous.views)
+    page = first.queries.page(old.services, OPERATOR, closed=True)
+    before = stories(old, page.cases, first.views)
     world = World(old.aws)
     world.tokens = old.tokens
     return SimpleNamespace(
@@ -114,8 +114,8 @@ def test_each_intent_goes_on_to_its_right_end(upgrade):
     assert world.events("bad_record") == world.events("table_restored") == []
 
 
-def test_report_has_the_leaks_from_before_the_upgrade_and_after(previous):
-    old = previous.World()
+def test_report_has_the_leaks_from_before_the_upgrade_and_after(first):
+    old = first.World()
     old.launch("before", 2)
     old.down(old.launch("tidy")[0])
     old.run(20 * MINUTE)
@@ -128,9 +128,9 @@ def test_report_has_the_leaks_from_before_the_upgrade_and_after(previous):
     assert before["usd_per_hour"] == after["usd_per_hour"] == 2 * 0.096
 
 
-def test_stack_with_no_new_setting_stops_nothing_whatever_the_tags(previous):
+def test_stack_with_no_new_setting_stops_nothing_whatever_the_tags(first):
     asking = {"leaksweep-ttl": "1m", "leaksweep-idle": "5m", "leaksweep-contact": "ml-team"}
-    old = previous.World()
+    old = first.World()
     old.sweep()
     (member,), (expiring,) = old.launch("kept", forever=True)[1], old.launch("ttl", ttl="5m")[1]
     alone = old.ec2().instance()
