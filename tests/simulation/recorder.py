@@ -9,12 +9,14 @@ import itertools
 import json
 import logging
 import random
+import re
 import secrets
 import sys
 
 from tests.simulation.history import History
 
 _THE_STACKS_OWN = ("dynamodb", "sns", "sqs")
+_QUEUED = re.compile(r"(?<= gets )\{.*\}")
 _MEMBER = ("state", "standing", "stopped_at")
 _SUMMARY = ("state", "wake_at", "silent_at", "suspect", "latched", "approved", "stop_at")
 _ENTRY = ("at", "by", "event", "detail")
@@ -39,7 +41,7 @@ def record(seed):
             [each.time, each.attributes["kind"], _digest(each.message)]
             for each in history.stack.aws.sns.published
         ],
-        "requests and events": history.journal.lines,
+        "requests and events": [_QUEUED.sub("", line) for line in history.journal.lines],
         "AWS calls": [
             [call.time, call.region, call.operation, _digest(_asked(call))] for call in calls
         ],

@@ -55,7 +55,8 @@ def test_older_instance_spares_its_group_even_if_no_sweep_saw_it(world, tagged):
 
 
 def test_older_instance_in_a_group_is_a_stray_from_its_first_sighting(world):
-    intent, _, old = group_with_an_older_instance(world)
+    intent, _, old = group_with_an_older_instance(world, tagged=False)
+    world.down(intent)
 
     record, _ = queries.refresh(world.services, OPERATOR, intent)
 
