@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+import warnings
 
 import pytest
 
@@ -129,6 +130,31 @@ def hopeful(notifier, account_error, errors, listed, announce=accounts.announce_
     announce(notifier, account_error, errors, [REGION, "us-west-2"])
 
 
+# The history that last showed each. If it no longer does, the test searches and names another.
+SEEDS = {
+    "conditional writes": 47,
+    "hold": 68,
+    "grace": 35,
+    "pause": 22,
+    "keep": 25,
+    "gate": 26,
+    "kinds": 9,
+    "whole": 179,
+    "reporting": 55,
+    "teardown": 2,
+    "alerts": 2,
+    "warning": 72,
+    "claims": 128,
+    "closing": 3,
+    "strays": 7,
+    "unreadable": 143,
+    "complete": 3,
+    "restart": 32,
+    "missing metrics": 101,
+    "stopping": 3,
+}
+
+
 @pytest.mark.parametrize(
     ("owner", "name", "broken", "complaint"),
     [
@@ -154,7 +180,12 @@ def hopeful(notifier, account_error, errors, listed, announce=accounts.announce_
         pytest.param(safety, "runs_as_before", lambda *_: DENIED, "never stopped", id="stopping"),
     ],
 )
-def test_the_oracle_notices_a_broken_guard(monkeypatch, owner, name, broken, complaint):
+def test_the_oracle_notices_a_broken_guard(request, monkeypatch, owner, name, broken, complaint):
     """`make mutants` plants many more, which take longer to find."""
     monkeypatch.setattr(owner, name, broken)
-    assert any(complaint in (play(seed).violation or "") for seed in range(500))
+    case = request.node.callspec.id
+    seeds = (SEEDS[case], *range(500))
+    found = next((seed for seed in seeds if complaint in (play(seed).violation or "")), None)
+    assert found is not None
+    if found != SEEDS[case]:
+        warnings.warn(f"set SEEDS[{case!r}] to {found}, to spare the search", stacklevel=1)
