@@ -1,6 +1,10 @@
-"""Keeps every test, and every process that a test starts, away from real AWS."""
+"""Keeps every test, and every process that it starts, away from real AWS, and keeps it quick."""
 
+import gc
 import os
+import socketserver
+
+import pytest
 
 for name in [name for name in os.environ if name.startswith(("AWS_", "LEAKSWEEP_"))]:
     if name != "AWS_CLI":
@@ -16,3 +20,20 @@ os.environ.update(
     # A test that forgets to name its emulator fails here, on loopback.
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
 )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    """Let no collection visit what earlier tests left alive, such as botocore's large models."""
+    gc.collect()
+    gc.freeze()
+    return (yield)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def servers_stop_at_once():
+    """A server notices `shutdown` only when it next polls, and hundreds of tests start one."""
+    serve = socketserver.BaseServer.serve_forever
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socketserver.BaseServer, "serve_forever", lambda s, *_, **__: serve(s, 0.005))
+        yield

@@ -12,9 +12,13 @@ import termios
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+
+import typer.main
 
 from leaksweep.cli import aws as cli_aws
 from leaksweep.cli.app import invoke
+from leaksweep.client import transport
 from leaksweep.cloud import clock
 from leaksweep.local.gateway import Gateway
 from leaksweep.local.server import serving
@@ -22,6 +26,7 @@ from tests.fakes import REGION, Aws, Clock
 from tests.fakes.world import World
 
 PATIENCE = 60  # Only a failing test waits this long.
+_built_once = cache(typer.main.get_command)
 
 
 @dataclass
@@ -64,6 +69,19 @@ def ids(resources):
     return ",".join(each.id for each in resources)
 
 
+class Hurried:
+    """Stands in for the module `time`. A pause counts towards a deadline, but takes no time."""
+
+    def __init__(self):
+        self._skipped = 0
+
+    def sleep(self, seconds):
+        self._skipped += seconds
+
+    def monotonic(self):
+        return time.monotonic() + self._skipped
+
+
 @contextmanager
 def shell(monkeypatch, capsys, tmp_path, **settings):
     world = World(Aws(Clock(float(int(time.time())))), **settings)
@@ -75,6 +93,8 @@ def shell(monkeypatch, capsys, tmp_path, **settings):
 
     monkeypatch.setattr(cli_aws, "BotoClients", lambda *_: world.aws.clients)
     monkeypatch.setattr(clock, "SystemClock", lambda: world.clock)
+    monkeypatch.setattr(transport, "time", Hurried())
+    monkeypatch.setattr(typer.main, "get_command", _built_once)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     with serving(app) as url:
         monkeypatch.setenv("LEAKSWEEP_URL", url)
