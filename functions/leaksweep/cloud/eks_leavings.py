@@ -7,6 +7,7 @@ from leaksweep.cloud import sources
 from leaksweep.cloud.kinds import _eks, classic_load_balancer, instance, load_balancer, volume
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.names import INTENT_TAG, KEEP_TAG
+from leaksweep.domain.observe.launchers import NODE_GROUP_TAG
 from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.record.node_managers import EKS_NAME_TAGS, EKS_OWNED_PREFIX, eks_clusters
 
@@ -27,7 +28,7 @@ def in_ec2(region: Region, clusters: Sequence[str]) -> Leavings:
         return {g["nodegroupName"] for g in groups if {INTENT_TAG, KEEP_TAG} & {*g.get("tags", ())}}
 
     for found in (each for each in (*nodes, *volumes) if not each.goes_with_instance):
-        group = found.tags.get("eks:nodegroup-name") if found.kind.holds_gate else None
+        group = found.tags.get(NODE_GROUP_TAG) if found.kind.holds_gate else None
         for name in _owners(found.tags, clusters):
             if not (group and group in tagged_groups(name)):
                 yield name, found

@@ -13,6 +13,7 @@ from leaksweep.domain.observe.launchers import (
     SKYPILOT,
     UNKNOWN,
     Launcher,
+    before_adoption,
     identify,
 )
 from leaksweep.domain.observe.resources import Resource
@@ -82,7 +83,7 @@ def owner_of(resources: Iterable[Resource]) -> str:
 
 
 def _without_its_intent(node: Resource) -> tuple[Launcher, str]:
-    launcher, name = identify({k: v for k, v in node.tags.items() if k != INTENT_TAG})
+    launcher, name = before_adoption(node.tags)
     return launcher, name or _own_name(node)
 
 

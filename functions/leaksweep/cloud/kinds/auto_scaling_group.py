@@ -10,7 +10,7 @@ from leaksweep.cloud.driver import Driver, bears_a_tag, resource, with_children
 from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.kinds import group_id
-from leaksweep.domain.observe.launchers import GROUP_TAG
+from leaksweep.domain.observe.launchers import GROUP_TAG, NODE_GROUP_TAG
 from leaksweep.domain.observe.outcomes import Progress, Requested
 from leaksweep.domain.observe.resources import ACTIVE, DELETING, Resource
 from leaksweep.domain.safety import Permit
@@ -36,7 +36,7 @@ class Groups(Driver):
             unlisted = _unlisted(region, [each for each in groups if _may_be_deleted(each, whole)])
             for group in groups:
                 name = group["AutoScalingGroupName"]
-                by_eks = "eks:nodegroup-name" in tags_of(group.get("Tags"))
+                by_eks = NODE_GROUP_TAG in tags_of(group.get("Tags"))
                 found = resource(
                     group_id(region.name, name),
                     region,

@@ -8,6 +8,7 @@ from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.kinds import _eks, _nodes, hyperpod_cluster
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
+from leaksweep.domain.observe.launchers import NODE_GROUP_TAG
 from leaksweep.domain.observe.outcomes import DeleteFailed, Progress, Working
 from leaksweep.domain.observe.resources import ACTIVE, EMPTY, Resource, has_compute
 from leaksweep.domain.record.node_managers import EKS_NODE_TAG
@@ -108,7 +109,7 @@ def _hyperpods(region: Region, arn: str) -> tuple[str, ...] | None:
 
 
 def _is_in_a_group(node: Resource) -> bool:
-    return "eks:nodegroup-name" in node.tags
+    return NODE_GROUP_TAG in node.tags
 
 
 DRIVER = EksClusters()

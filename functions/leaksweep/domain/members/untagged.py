@@ -12,6 +12,7 @@ from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.basics.kinds import EKS_CLUSTER, INSTANCE, kind_of
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.members import untagged_words as words
+from leaksweep.domain.observe.launchers import CLUSTER_TAGS
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.observe.resources import DOWN, TERMINATED, Resource
 from leaksweep.domain.record.intent import Intent, Member, Record, running
@@ -21,11 +22,6 @@ MOST_RECORDED = 500
 # A search that is not by tag describes the cluster's own nodes again, so a larger one has none.
 MOST_NODES = 100
 _AGE_TO_PAUSE = 12  # So a live cluster is surveyed after 5 minutes, an hour, 14 hours and a week.
-# Each of these names one cluster. A controller's tag does not, since its nodes serve many intents.
-_CLUSTER_TAGS = (
-    *("skypilot-cluster-name", "ray-cluster-name", "parallelcluster:cluster-name", "Dask Cluster"),
-    *("aws:autoscaling:groupName", "aws:ec2:fleet-id", "aws:ec2spot:fleet-request-id"),
-)
 _SAME_LAUNCH = "reservation-id"
 _USED = {
     "security-group": "instance.group-id",
@@ -102,7 +98,7 @@ def links_of(instance: Resource) -> list[Link]:
 
 
 def _origins(instance: Resource) -> Iterator[Link]:
-    for key in _CLUSTER_TAGS:
+    for key in CLUSTER_TAGS:
         if value := instance.tags.get(key):
             yield Link(instance.region, f"tag:{key}", value)
     if instance.reservation:

@@ -7,26 +7,13 @@ after that is left for a person: see `safety.is_no_replacement`.
 from collections.abc import Mapping
 
 from leaksweep.domain.basics.text import printable
+from leaksweep.domain.observe.launchers import CONTROLLERS
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.observe.outcomes import Outcomes, Requested
 from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.record.intent import Record
 
-# The tags that each controller puts on its nodes. The first match wins: Karpenter's nodes have
-# EKS's tags too, and Batch's have those of ECS.
-_SIGNS = {
-    "karpenter.sh/nodepool": "Karpenter",
-    "karpenter.sh/provisioner-name": "Karpenter",
-    "aws:elasticmapreduce:job-flow-id": "EMR",
-    "AWSBatchServiceTag": "AWS Batch",
-    "AmazonECSManaged": "ECS",
-    "eks:nodegroup-name": "EKS",
-    "eks:cluster-name": "EKS",
-    "eks:eks-cluster-name": "EKS",
-    "parallelcluster:cluster-name": "ParallelCluster",
-    "sigs.k8s.io/cluster-api-provider-aws/role": "Cluster API",
-    "spotinst:aws:ec2:group:id": "Spot Elastigroup",
-}
+_SIGNS = {key: each.name for each in CONTROLLERS for key in each.signs}
 _BEANSTALK_TAG = "elasticbeanstalk:environment-id"
 # EKS and its controllers put a cluster's name in these tags' values, or after the prefix in a key.
 EKS_NODE_TAG = "aws:eks:cluster-name"

@@ -13,6 +13,7 @@ from leaksweep.domain.basics.errors import BadInput
 from leaksweep.domain.basics.names import CONTACT_TAG, IDLE_TAG, INTENT_TAG, KEEP_TAG, SWEEPER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.lifecycle import idle_timer, parking, suspicion
+from leaksweep.domain.observe.launchers import RAY, SKYPILOT
 from leaksweep.domain.observe.observations import Listing, Observation
 from leaksweep.domain.observe.resources import ABSENT, DOWN, IN_USE, STOPPED, Resource
 from leaksweep.domain.record import billing, restarts, states, terms
@@ -22,8 +23,6 @@ from leaksweep.domain.record.intent import Intent, Member, Record
 from leaksweep.domain.record.parts import Ending, Enrolment, Lifetime
 from leaksweep.domain.stops import enrolment_words as words
 
-# SkyPilot's label for a cluster's ttl has the same name as our tag, and it sets Ray's tag too.
-_LAUNCHERS = {"skypilot-cluster-name": "SkyPilot", "ray-cluster-name": "Ray"}
 # These get their tags from the launch or the backup of something else.
 _COPIES = re.compile(r"^(sir|snap|ami)-|[:-]snapshot[:/]|:recovery-point:")
 
@@ -87,7 +86,7 @@ def read(found: Resource, key: str) -> Wishes:
         return wishes
     if found.tag is not None or found.keep:
         # On a node of another stack's SkyPilot cluster, the tag is the plugin's label.
-        labelled = "skypilot-cluster-name" in tags and not found.keep
+        labelled = SKYPILOT.marks(tags) and not found.keep
         if _asks_for_a_stop(found, key) and not labelled:
             wishes.problems.append(words.overruled(found))
         return wishes
@@ -134,7 +133,8 @@ def _obstacle(found: Resource, key: str) -> str | None:
         return words.idle_alone(key) if IDLE_TAG in tags and not other_stack else None
     if found.untouchable:
         return f"it {found.untouchable}"
-    launcher = next((name for tag, name in _LAUNCHERS.items() if tag in tags), None)
+    # SkyPilot's label for a cluster's ttl has the same name as our tag, and it sets Ray's tag too.
+    launcher = next((each.name for each in (SKYPILOT, RAY) if each.marks(tags)), None)
     if owner := launcher or restarts.owner_of(found):
         return words.owned(owner)
     return None
