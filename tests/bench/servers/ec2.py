@@ -169,6 +169,10 @@ def _reservations(rows):
     return (xml.reservation((xml.instance(*row) for row in rows), name) for name, rows in launches)
 
 
+def _types(_region, filters, _now):
+    return filters.pop("instance-type")
+
+
 def _nothing(_region, filters, _now):
     filters.clear()
     return []
@@ -183,6 +187,7 @@ _DESCRIBES = {
         Region.instances,
         lambda rows: (xml.status(*row) for row in rows),
     ),
+    "DescribeInstanceTypes": ("instanceTypeSet", _types, lambda rows: map(xml.instance_type, rows)),
     "DescribeAddresses": ("addressesSet", _nothing, iter),
     "DescribeCapacityReservations": ("capacityReservationSet", _nothing, iter),
     "DescribeHosts": ("hostSet", _nothing, iter),

@@ -65,6 +65,11 @@ def error(code, message):
     )
 
 
+def instance_type(name):
+    cpus = "<vCpuInfo><defaultVCpus>2</defaultVCpus></vCpuInfo>"
+    return f"<item><instanceType>{name}</instanceType>{cpus}</item>"
+
+
 def tag(resource_id, kind, key, value):
     return (
         f"<item><resourceId>{resource_id}</resourceId><resourceType>{kind}</resourceType>"
