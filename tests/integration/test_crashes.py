@@ -23,7 +23,8 @@ class Scene:
         self.world.launch("wanted", forever=True)
         self.wanted = self.region.alive(None)
         self.crashed = self.wrote = False
-        self._when = {"skip": call_number, "after": after}
+        # A read changes nothing, so to die just after it is to die just before it.
+        self._when = {"skip": call_number} | ({"after": True, "writes": True} if after else {})
 
     def crashing(self, step, *arguments, **options):
         aws, start = self.world.aws, len(self.world.aws.calls)
@@ -203,13 +204,14 @@ def teardown_that_resolves(scene):
     ],
 )
 def test_a_crash_at_any_call_loses_nothing(play, moment):
+    counted, fewest = ("write", 1) if moment == "after" else ("call", 2)
     for call_number in itertools.count():
         scene = Scene(call_number, moment == "after")
         try:
             play(scene)
         except AssertionError as error:
-            error.add_note(f"It crashed {moment} call {call_number} of the step.")
+            error.add_note(f"It crashed {moment} {counted} {call_number} of the step.")
             raise
         if not scene.crashed:
             break
-    assert call_number > 1, "the step made too few AWS calls to be the one meant"
+    assert call_number >= fewest, "the step made too few AWS calls to be the one meant"

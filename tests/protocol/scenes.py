@@ -32,6 +32,13 @@ def down(world, intent):
     world.drain()
 
 
+def coast(world, seconds):
+    """Let quiet hours pass: ten minutes as usual, and from then on with `Period=5m`."""
+    world.run(10 * MINUTE)
+    world.deploy(period="5m")
+    world.run(seconds - 10 * MINUTE)
+
+
 def hold(world, intent):
     return launch.hold(world.services, LAUNCHER, intent)
 

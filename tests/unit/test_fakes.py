@@ -6,11 +6,13 @@ import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 
 from tests.fakes import Aws, Crash, Misuse, role_arn
+from tests.fakes.validation import validate
 
 TAGS = {"team": "a*b"}
 MEMBER = {"leaksweep-intent": "main-00000000000000000000"}
 KEY = {"pk": {"S": "p"}, "sk": {"S": "s"}}
 ITEM = {**KEY, "v": {"N": "1"}, "active": {"S": "yes"}, "body": {"S": "text"}}
+GET = {"TableName": "table", "Key": KEY}
 IF_NEW = {"ConditionExpression": "attribute_not_exists (pk)"}
 
 
@@ -211,6 +213,29 @@ def test_the_terminate_bucket_counts_instances(aws, ec2):
 def test_a_dangerous_or_misspelt_request_fails_the_test(ec2, request_):
     with pytest.raises(Misuse):
         ec2.describe_instances(**request_)
+
+
+@pytest.mark.parametrize(
+    ("operation", "params"),
+    [
+        ("get_items", GET),
+        ("get_item", {"TableName": "table"}),
+        ("get_item", GET | {"Consistent": True}),
+        ("get_item", GET | {"ConsistentRead": "yes"}),
+        ("get_item", GET | {"TableName": ""}),
+        ("get_item", GET | {"AttributesToGet": []}),
+        ("get_item", GET | {"AttributesToGet": "pk"}),
+        ("get_item", GET | {"Key": {1: {"S": "p"}}}),
+        ("get_item", GET | {"Key": {"pk": {"L": [{"M": {"deep": {"N": 1}}}]}}}),
+        ("get_item", GET | {"Key": {"pk": {"B": 1}}}),
+        ("scan", {"TableName": "table", "Limit": 0}),
+        ("scan", {"TableName": "table", "Limit": "1"}),
+    ],
+)
+def test_a_request_that_botocore_would_refuse_fails_the_test(operation, params):
+    validate("dynamodb", "get_item", GET | {"AttributesToGet": ("pk",)})
+    with pytest.raises(Misuse, match=operation):
+        validate("dynamodb", operation, params)
 
 
 def test_a_role_reaches_its_own_account_and_the_read_role_only_reads(aws):

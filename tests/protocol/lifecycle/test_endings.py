@@ -6,7 +6,7 @@ from leaksweep.domain.basics.errors import Forbidden, Refused
 from leaksweep.service.lifecycle import launch
 from tests.fakes.world import OPERATOR, World, caller
 from tests.protocol.machines import NOTICE, ask, call, opened, reason, states, view
-from tests.protocol.scenes import HOUR, MINUTE, kinds
+from tests.protocol.scenes import HOUR, MINUTE, coast, kinds
 
 STAYS, PARKED, ENDS, REFUSED = "stays", "parked", "ends", "refused"
 WHO = ("exit", "failure", "failover", "fail", "down", "sweeper")
@@ -90,7 +90,7 @@ def what_becomes_of_it(world, intent, node, who):
     assert (
         said in {STAYS: ("up", "stays", None), PARKED: (PARKED, None), ENDS: ("ended", None)}[fate]
     )
-    world.run(HOUR)
+    coast(world, HOUR)
     assert node.alive == (fate != ENDS)
     return fate
 

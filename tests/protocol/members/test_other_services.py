@@ -13,7 +13,7 @@ from leaksweep.service.doctor import checks
 from leaksweep.service.status import queries
 from tests.fakes.services import make
 from tests.fakes.world import LAUNCHER, World
-from tests.protocol.scenes import DAY, HOUR, KEEP, MINUTE, deletes, down, ended_with, named
+from tests.protocol.scenes import DAY, HOUR, KEEP, MINUTE, coast, deletes, down, ended_with, named
 
 CHECKABLE = [kind for kind in make.REPORTED if kind != "queue"]
 
@@ -91,7 +91,7 @@ def test_what_only_the_tagging_api_remembers_is_not_reported(world, kind):
 
     assert [r for r in status(world, intent)[0]["resources"] if r["delete_command"]] == []
     down(world, intent)
-    world.run(3 * HOUR)
+    coast(world, 3 * HOUR)
 
     assert "Every member is gone" in world.events("closed")[0]["reason"]
     assert {"left_behind", "stray", "late_arrival"}.isdisjoint(e["kind"] for e in world.events())

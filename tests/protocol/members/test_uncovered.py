@@ -4,7 +4,7 @@ import pytest
 
 from leaksweep.service.status import queries
 from tests.fakes.world import LAUNCHER
-from tests.protocol.scenes import DAY, HOUR, KEEP, MINUTE, alive, down
+from tests.protocol.scenes import DAY, HOUR, KEEP, MINUTE, alive, coast, down
 
 RAY = {"ray-cluster-name": "train*"}
 
@@ -63,7 +63,7 @@ def launched(world, layout):
 def test_untagged_part_is_named_once_while_the_intent_is_live(world, layout):
     _, parts = launched(world, layout)
 
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
 
     (alert,) = world.events("uncovered")
     assert alert["resources"] == [part.id for part in parts]

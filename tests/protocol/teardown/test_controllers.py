@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.protocol.scenes import HOUR, MINUTE, alive, down, kinds, operate
+from tests.protocol.scenes import HOUR, MINUTE, alive, coast, down, kinds, operate
 
 SIGNS = {
     "Karpenter": {"karpenter.sh/nodepool": "gpu", "eks:eks-cluster-name": "prod"},
@@ -44,7 +44,7 @@ def escalated(world, **options):
 @pytest.mark.parametrize("name", SIGNS)
 def test_controller_that_replaces_a_node_is_named_once_and_not_fought(world, name, delay, by_fleet):
     controller = escalated(world, name=name, delay=delay, by_fleet=by_fleet)
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
 
     assert len(controller.nodes) <= 3
     (alert,) = world.events("teardown_failed")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.protocol.scenes import HOUR, MINUTE, alive, deletes, down, kinds
+from tests.protocol.scenes import HOUR, MINUTE, alive, coast, deletes, down, kinds
 
 FLEET_TAGS = {
     "describe_fleets": ("aws:ec2:fleet-id", "fleet"),
@@ -35,7 +35,7 @@ def test_fleet_that_lingers_after_its_instances_have_gone_pages_nobody(world, ma
 
     down(world, intent)
     assert (world.intent(intent).gate == "open") == tagged
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
 
     assert world.ec2().alive() == []
     assert kinds(world) == ["ended", "torn_down", "closed"]

@@ -13,6 +13,7 @@ from tests.protocol.scenes import (
     MINUTE,
     SWEPT,
     alive,
+    coast,
     deletes,
     down,
     ended_with,
@@ -127,7 +128,7 @@ def test_report_mode_deletes_none_of_them():
 def test_copied_tag_on_an_older_one_deletes_nothing(kind):
     world = World(kinds="all")
     _, old = ended_with(world, lambda r, tags: make.one(r, kind, tags, born=r.now() - DAY))
-    world.run(HOUR)
+    coast(world, HOUR)
     assert old.alive == (kind != "target-group")  # That one shows no creation time, and is free.
 
 
@@ -162,7 +163,7 @@ def test_denied_service_never_blocks_a_plain_clusters_name(kinds, denied):
     assert not node.alive
     assert world.intent(intent).gate == "open"
     assert world.open(ttl="1d") != intent
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
     assert world.intent(intent).state == "closed"
     assert world.events("teardown_failed") == []
 

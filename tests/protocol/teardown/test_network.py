@@ -7,7 +7,17 @@ from leaksweep.domain.basics.kinds import kind_of
 from tests.fakes import HUB, REGION
 from tests.fakes.services import make
 from tests.fakes.world import World
-from tests.protocol.scenes import HOUR, KEEP, MINUTE, alive, deletes, ended_with, named, paged
+from tests.protocol.scenes import (
+    HOUR,
+    KEEP,
+    MINUTE,
+    alive,
+    coast,
+    deletes,
+    ended_with,
+    named,
+    paged,
+)
 
 PRIVATE = {"subnets": ("subnet-private",)}
 
@@ -83,7 +93,7 @@ every_layout = pytest.mark.parametrize(
 def test_it_goes_once_the_members_that_used_it_have(world, layout):
     world.faults.shutdown = 3 * MINUTE
     intent, made = ended_with(world, lambda region, tags: layout(region, tags, tags))
-    world.run(HOUR)
+    coast(world, HOUR)
     assert alive(world, made) == []
     assert world.intent(intent).state == "closed"
     assert paged(world) == []
@@ -101,7 +111,7 @@ def test_it_stays_for_a_survivor_and_is_reported(world, layout, user):
         return made
 
     intent, made = ended_with(world, build)
-    world.run(HOUR)
+    coast(world, HOUR)
 
     assert deletes(world) == []
     assert made.id in named(world, "left_behind")
@@ -115,7 +125,7 @@ def test_it_stays_while_its_users_cannot_be_read(world, layout):
         world.aws.fail(read, times=None)
     world.aws.fail("describe_instances", times=None)
     ended_with(world, lambda region, tags: layout(region, tags, {}))
-    world.run(HOUR)
+    coast(world, HOUR)
     assert deletes(world) == []
 
 

@@ -5,7 +5,18 @@ import pytest
 from tests.fakes.services import make
 from tests.fakes.services.sagemaker import JOBS, RARE_JOBS
 from tests.fakes.world import World
-from tests.protocol.scenes import HOUR, KEEP, MINUTE, alive, deletes, down, ended_with, named, paged
+from tests.protocol.scenes import (
+    HOUR,
+    KEEP,
+    MINUTE,
+    alive,
+    coast,
+    deletes,
+    down,
+    ended_with,
+    named,
+    paged,
+)
 
 STARTERS = ["hyper-parameter-tuning-job", "automl-job"]
 NAMED = ["endpoint", "notebook-instance", "training-job", "hyper-parameter-tuning-job"]
@@ -162,7 +173,7 @@ def test_member_is_not_gone_because_its_tags_are_said_not_to_exist(world, what):
     made.tags_under = "another spelling"
 
     down(world, intent)
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
 
     assert world.intent(intent).gate == "shut"
     assert named(world, "teardown_failed") == {made.id}

@@ -14,6 +14,7 @@ from tests.protocol.scenes import (
     KEEP,
     MINUTE,
     SWEPT,
+    coast,
     deletes,
     down,
     ended_with,
@@ -53,7 +54,7 @@ def test_delete_of_twenty_minutes_pages_nobody_and_is_confirmed_only_afterwards(
 @pytest.mark.parametrize("kind", SLOW)
 def test_stuck_delete_is_escalated(world, kind):
     intent, made = ended_with_one(world, kind, delete_takes=30 * DAY)
-    world.run(4 * HOUR)
+    coast(world, 4 * HOUR)
     assert world.intent(intent).state == "teardown_failed"
     assert made.id in named(world, "teardown_failed")
 
@@ -61,7 +62,7 @@ def test_stuck_delete_is_escalated(world, kind):
 @pytest.mark.parametrize("kind", ["eks-node-group", "eks-fargate-profile"])
 def test_delete_that_keeps_ending_in_failure_is_escalated(world, kind):
     _, made = ended_with_one(world, kind, delete_takes=10 * MINUTE, delete_fails=True)
-    world.run(4 * HOUR)
+    coast(world, 4 * HOUR)
     assert made.id in named(world, "teardown_failed")
 
 
@@ -153,7 +154,7 @@ def test_namesake_that_appears_just_before_the_delete_is_not_hit_by_it(world, ki
 
     world.aws.on("get_item", replace_it, where=after_the_look)
     down(world, intent)
-    world.run(HOUR)
+    coast(world, HOUR)
 
     assert [each.alive for each in namesakes] == [True]
     assert deletes(world) == []
@@ -169,7 +170,7 @@ def test_next_intent_can_use_the_name_while_the_tagging_api_still_lists_the_old_
     wanted = make.one(world.ec2(), kind, world.tags(new), name="web")
     world.up(new)
 
-    world.run(3 * HOUR)
+    coast(world, 3 * HOUR)
 
     assert wanted.alive
     assert world.intent(old).state == "closed"
@@ -196,10 +197,10 @@ def test_tagging_api_that_lags_hides_nothing_that_is_to_be_deleted(world, kind):
 
 def test_mac_host_waits_out_its_first_day_without_paging_anyone(world):
     intent, mac = ended_with_one(world, "host", type="mac2.metal")
-    world.run(23 * HOUR)
+    coast(world, 23 * HOUR)
     assert deletes(world) == []
 
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
     assert not mac.alive
     assert world.intent(intent).state == "closed"
     assert paged(world) == []

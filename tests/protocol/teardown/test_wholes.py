@@ -10,6 +10,7 @@ from tests.protocol.scenes import (
     KEEP,
     MINUTE,
     alive,
+    coast,
     deletes,
     down,
     ended_with,
@@ -77,7 +78,7 @@ def test_eks_cluster_stays_whole(world, why):
     REASONS_TO_STAY[why](region, made, world.tags(intent))
 
     down(world, intent)
-    world.run(HOUR)
+    coast(world, HOUR)
 
     assert deletes(world) == []
     assert world.intent(intent).state == "closed"
