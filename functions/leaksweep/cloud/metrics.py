@@ -1,4 +1,4 @@
-"""Reads from CloudWatch what `domain/idleness.py` judges."""
+"""Reads from CloudWatch what `domain/observe/idleness.py` judges."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
