@@ -15,12 +15,14 @@ from leaksweep.client.errors import (
 if TYPE_CHECKING:
     from leaksweep.client.client import Client
     from leaksweep.client.launch import Launch
+    from leaksweep.domain.basics.launch_options import LaunchOptions
 
 __all__ = [
     "AccessDenied",
     "Client",
     "InvalidInput",
     "Launch",
+    "LaunchOptions",
     "LeaksweepError",
     "NotFound",
     "Refused",

@@ -1,12 +1,10 @@
 """Inputs as people type them, and text that must stay text."""
 
-import inspect
 import os
 
 import pytest
 
-from leaksweep import InvalidInput, LeaksweepError
-from leaksweep.client.api import Api
+from leaksweep import InvalidInput, LaunchOptions, LeaksweepError
 from leaksweep.integrations.github import inputs, workflow
 from tests.action.runner import MANIFEST, Step
 
@@ -99,7 +97,7 @@ def test_default_name_is_valid_whatever_the_repository_is_called(read, monkeypat
 
 
 def test_every_argument_of_open_is_an_input(read):
-    arguments = set(inspect.signature(Api.open).parameters) - {"self", "name"}
+    arguments = set(LaunchOptions.__annotations__)
     assert set(read().terms) == arguments
     names = {name.replace("_", "-").replace("regions", "region") for name in arguments}
     assert names <= set(MANIFEST["inputs"])

@@ -84,12 +84,10 @@ class World:
     def new_token(self):
         return f"token-{next(self._serials):026}"
 
-    def open(self, name="train", *, by=LAUNCHER, reuse=False, token=None, **request):
-        """Open an intent and return its id. Keywords are those of `launch.Request`."""
+    def open(self, name="train", *, by=LAUNCHER, token=None, **request):
+        """Open an intent and return its id. Keywords are `LaunchOptions`."""
         token = token or self.new_token()
-        record = launch.open_intent(
-            self.services, by, launch.Request(name, token, **request), reuse
-        )
+        record = launch.open_intent(self.services, by, launch.Request(name, token, **request))
         self.tokens.setdefault(record.intent.id, token)
         return record.intent.id
 

@@ -471,6 +471,21 @@ def test_bad_input_needs_no_stack_to_be_refused(call, said):
         call(Client(url=NOWHERE))
 
 
+@pytest.mark.parametrize(
+    ("call", "keyword"),
+    [
+        (lambda c: c.open("a", tll="1h"), "tll"),
+        (lambda c: c.lease("a", ttl="1h").__enter__(), "ttl"),
+        (lambda c: c.failover("a", [EAST], print, ttl="1h", reuse=True), "reuse"),
+        (lambda c: c.lifetime("a", nodes=2), "nodes"),
+        (lambda c: c.adopt("a", ["i-12345678"], ttl="1h", lease="1h"), "lease"),
+    ],
+)
+def test_option_that_a_method_does_not_take_is_refused(call, keyword):
+    with pytest.raises(TypeError, match=f"unexpected keyword argument '{keyword}'"):
+        call(Client(url=NOWHERE))
+
+
 def test_open_that_answers_too_late_is_withdrawn(served, client, monkeypatch):
     monkeypatch.setattr(outage, "BRIEFLY", 0.05)
     with served.mutex, pytest.raises(Unreachable, match="did not answer"):

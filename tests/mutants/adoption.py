@@ -85,7 +85,7 @@ _GUARDS = [
         CLAIMED,
     ),
     ("the plan binds", "adopt", "    if planned is not None:\n", "    if False:\n", UNPLANNED),
-    ("the plan is sent", "adopt", "request(plan=plan)", "request()", UNPLANNED),
+    ("the plan is sent", "adopt", "request(plan=plan, **given)", "request(**given)", UNPLANNED),
     (
         "unread instances",
         "_parents",

@@ -262,14 +262,14 @@ _GUARDS = [
     (
         "adoption parks",
         "_draft",
-        "if request.ttl is not None and request.on_expiry is None:",
+        "if wanted.ttl < math.inf and wanted.on_expiry is None:",
         "if False:",
         "test_adoption_with_a_ttl_parks_by_default",
     ),
     (
         "a repeated adoption",
         "_record",
-        "lifetimes.add_protection(record, act, _asked_again(record.intent, request))",
+        "lifetimes.add_protection(record, act, _asked_again(record.intent, wanted))",
         "pass",
         "test_repeated_adoption_applies_what_protects_more",
     ),

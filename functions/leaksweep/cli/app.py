@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from leaksweep.cli import failures, local, options, run
+from leaksweep.cli import failures, local, options, run, shared_flags
 from leaksweep.cli.commands import (
     adopt,
     doctor,
@@ -112,7 +112,9 @@ app = typer.Typer(
 for _title, _commands in SECTIONS.items():
     for _function, _example in _commands:
         _epilog = f"\b\nExample:\n  leaksweep {_example}"  # \b keeps it from being rewrapped.
-        app.command(_example.split()[0], epilog=_epilog, rich_help_panel=_title)(_function)
+        app.command(_example.split()[0], epilog=_epilog, rich_help_panel=_title)(
+            shared_flags.expand(_function)
+        )
 
 
 def _print_version(wanted: bool) -> None:

@@ -63,108 +63,6 @@ Cluster = Annotated[
         "your own account.",
     ),
 ]
-Regions = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--region",
-        metavar="REGION",
-        help="Name a region, such as us-east-1, for the cluster. Repeat the option, or "
-        "separate values with commas. The default is every region that the stack watches.",
-    ),
-]
-Ttl = Annotated[
-    str | None,
-    typer.Option(
-        "--ttl",
-        metavar="DURATION",
-        help="Set the cluster's time to live, counted from now, such as 8h or 2d. Once that and a "
-        "grace period have passed, the cluster is torn down, or stopped with --on-expiry stop.",
-    ),
-]
-Forever = Annotated[
-    bool,
-    typer.Option(
-        "--forever",
-        help="Give the cluster no expiry. Once it is up, only `leaksweep down` ends it.",
-    ),
-]
-OnExpiry = Annotated[
-    str | None,
-    typer.Option(
-        "--on-expiry",
-        metavar="ACTION",
-        help="Say what happens when the cluster's lifetime is over: terminate or stop. A new "
-        "cluster's default is terminate. With stop, the cluster is parked: its instances are "
-        "stopped, which keeps their EBS volumes and erases their local disks.",
-        autocompletion=lambda: ["stop", "terminate"],
-    ),
-]
-KeepStopped = Annotated[
-    str | None,
-    typer.Option(
-        "--keep-stopped",
-        metavar="DURATION",
-        help="Say how long a parked cluster is kept before it is terminated, such as 3d, or "
-        "forever. A new cluster's default is the stack's KeepStopped.",
-    ),
-]
-Idle = Annotated[
-    str | None,
-    typer.Option(
-        "--idle",
-        metavar="DURATION",
-        help="Stop the cluster, after a warning, once its CPU, network, disks and GPUs have all "
-        "been idle for this long, such as 2h. Give off to never look at idleness, which is a new "
-        "cluster's default.",
-    ),
-]
-Lease = Annotated[
-    str | None,
-    typer.Option(
-        "--lease",
-        metavar="DURATION",
-        help="Set how long each heartbeat lasts, such as 30m. A longer lease survives a longer "
-        "loss of network, but a dead launcher is noticed later. The default is the stack's Lease. "
-        "A cluster that is already up never gets a shorter one.",
-    ),
-]
-Nodes = Annotated[
-    int | None,
-    typer.Option(
-        "--nodes",
-        metavar="N",
-        help="Say how many instances you expect, from 1 to 10,000. If more appear, leaksweep sends "
-        "an alert and deletes none of them.",
-    ),
-]
-Reuse = Annotated[
-    bool,
-    typer.Option(
-        "--reuse",
-        help="If your cluster of this name is already up, take its lock so that you can restart or "
-        "grow it. It stays up even if this launch fails. The other options can then give it more "
-        "protection, such as a longer --ttl, and never less.",
-    ),
-]
-Contact = Annotated[
-    str,
-    typer.Option(
-        "--contact",
-        metavar="TEXT",
-        help="Say whom alerts about this cluster are for, such as ana@example.com. This text, of "
-        "up to 200 characters, is included in the alerts.",
-    ),
-]
-Delete = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--delete",
-        metavar="KINDS",
-        help="At teardown, also delete the cluster's tagged and detached EBS volumes or Elastic IP "
-        "addresses. Give volumes, addresses or volumes,addresses. By default they are only "
-        "reported. A volume marked DeleteOnTermination always goes with its instance.",
-    ),
-]
 Timeout = Annotated[
     str,
     typer.Option(
@@ -175,6 +73,79 @@ Timeout = Annotated[
     ),
 ]
 GATE_TIMEOUT = "10m"
+
+# One for each key of `LaunchOptions`, which gives its type.
+LAUNCH_FLAGS = {
+    "regions": typer.Option(
+        "--region",
+        metavar="REGION",
+        help="Name a region, such as us-east-1, for the cluster. Repeat the option, or "
+        "separate values with commas. The default is every region that the stack watches.",
+    ),
+    "ttl": typer.Option(
+        "--ttl",
+        metavar="DURATION",
+        help="Set the cluster's time to live, counted from now, such as 8h or 2d. Once that and a "
+        "grace period have passed, the cluster is torn down, or stopped with --on-expiry stop.",
+    ),
+    "forever": typer.Option(
+        "--forever",
+        help="Give the cluster no expiry. Once it is up, only `leaksweep down` ends it.",
+    ),
+    "on_expiry": typer.Option(
+        "--on-expiry",
+        metavar="ACTION",
+        help="Say what happens when the cluster's lifetime is over: terminate or stop. A new "
+        "cluster's default is terminate. With stop, the cluster is parked: its instances are "
+        "stopped, which keeps their EBS volumes and erases their local disks.",
+        autocompletion=lambda: ["stop", "terminate"],
+    ),
+    "keep_stopped": typer.Option(
+        "--keep-stopped",
+        metavar="DURATION",
+        help="Say how long a parked cluster is kept before it is terminated, such as 3d, or "
+        "forever. A new cluster's default is the stack's KeepStopped.",
+    ),
+    "idle": typer.Option(
+        "--idle",
+        metavar="DURATION",
+        help="Stop the cluster, after a warning, once its CPU, network, disks and GPUs have all "
+        "been idle for this long, such as 2h. Give off to never look at idleness, which is a new "
+        "cluster's default.",
+    ),
+    "lease": typer.Option(
+        "--lease",
+        metavar="DURATION",
+        help="Set how long each heartbeat lasts, such as 30m. A longer lease survives a longer "
+        "loss of network, but a dead launcher is noticed later. The default is the stack's Lease. "
+        "A cluster that is already up never gets a shorter one.",
+    ),
+    "nodes": typer.Option(
+        "--nodes",
+        metavar="N",
+        help="Say how many instances you expect, from 1 to 10,000. If more appear, leaksweep sends "
+        "an alert and deletes none of them.",
+    ),
+    "reuse": typer.Option(
+        "--reuse",
+        help="If your cluster of this name is already up, take its lock so that you can restart or "
+        "grow it. It stays up even if this launch fails. The other options can then give it more "
+        "protection, such as a longer --ttl, and never less.",
+    ),
+    "contact": typer.Option(
+        "--contact",
+        metavar="TEXT",
+        help="Say whom alerts about this cluster are for, such as ana@example.com. This text, of "
+        "up to 200 characters, is included in the alerts.",
+    ),
+    "delete": typer.Option(
+        "--delete",
+        metavar="KINDS",
+        help="At teardown, also delete the cluster's tagged and detached EBS volumes or Elastic IP "
+        "addresses. Give volumes, addresses or volumes,addresses. By default they are only "
+        "reported. A volume marked DeleteOnTermination always goes with its instance.",
+    ),
+}
 
 
 @dataclass

@@ -1,11 +1,15 @@
 """`leaksweep run`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 from leaksweep.cli import options, terminal
+from leaksweep.domain.basics.launch_options import LaunchOptions
+
+if TYPE_CHECKING:
+    from leaksweep import Client
 
 Command = Annotated[
     list[str],
@@ -38,23 +42,12 @@ AutoTag = Annotated[
 
 
 def run(
+    client: "Client",
     name: options.Name,
     command: Command,
-    regions: options.Regions = None,
-    ttl: options.Ttl = None,
-    forever: options.Forever = False,
-    on_expiry: options.OnExpiry = None,
-    keep_stopped: options.KeepStopped = None,
-    idle: options.Idle = None,
-    lease: options.Lease = None,
-    nodes: options.Nodes = None,
-    reuse: options.Reuse = False,
-    contact: options.Contact = "",
-    delete: options.Delete = None,
     strict: Strict = False,
     auto_tag: AutoTag = None,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
+    **given: Unpack[LaunchOptions],
 ) -> None:
     """Run a command, and tear down the cluster that it leaves behind.
 
@@ -76,20 +69,6 @@ def run(
     from leaksweep.integrations.command import run_command
     from leaksweep.integrations.job import Job
 
-    client = options.make_client(stack, profile)
     client.launcher = Path(command[0]).name if command else ""
-    terms = {
-        "regions": regions or (),
-        "ttl": ttl,
-        "forever": forever,
-        "on_expiry": on_expiry,
-        "keep_stopped": keep_stopped,
-        "idle": idle,
-        "lease": lease,
-        "nodes": nodes,
-        "reuse": reuse,
-        "contact": contact,
-        "delete": delete or (),
-    }
     job = Job(client, name, strict, warn=terminal.warn, inform=terminal.warn)
-    raise typer.Exit(run_command(job, terms, command, auto_tag))
+    raise typer.Exit(run_command(job, given, command, auto_tag))

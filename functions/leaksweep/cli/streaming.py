@@ -1,22 +1,22 @@
 """Prints a long list of clusters in parts, as its pages arrive."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from leaksweep.cli import terminal
 from leaksweep.cli.screens import listing
 
 if TYPE_CHECKING:
-    from leaksweep.client.api import RowPage
-
-View = dict[str, Any]
+    from leaksweep.client.api import RowPage, View
 
 _ENOUGH = 100  # Fewer rows wait for the next page, so that they are sorted together with it.
 _LONGEST_WAIT = 1
 
 
-def show(pages: Iterable["RowPage"], info: Callable[[], View]) -> None:
+def show(pages: Iterable[RowPage], info: Callable[[], View]) -> None:
     """A list that comes in one part is sorted whole."""
     shown: list[View] = []
     waiting: list[View] = []

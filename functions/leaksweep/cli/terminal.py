@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from leaksweep.cli.page import Page
+    from leaksweep.client.api import View
 
 
 def print_json(value: Any, indent: int | None = 2) -> None:
@@ -55,7 +56,7 @@ def result(value: Any, as_json: bool, draw: Callable[[Page, Any], None]) -> None
             draw(written, value)
 
 
-def answer(view: dict[str, Any], as_json: bool, draw: Callable[[Page, Any], None]) -> None:
+def answer(view: View, as_json: bool, draw: Callable[[Page, Any], None]) -> None:
     """Print the result of a change with its notes, which reach a person even through a script."""
     if as_json:
         print_json(view)

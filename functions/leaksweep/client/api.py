@@ -4,17 +4,19 @@ import builtins
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 from urllib.parse import quote
 
 from leaksweep.client import inputs
-from leaksweep.client.connection import SLOW
+from leaksweep.client.connection import SLOW, Body
 from leaksweep.client.connection import View as View
 from leaksweep.client.errors import InvalidInput, NotFound, Refused, TeardownFailed, Unreachable
 from leaksweep.client.gate import gate_unknown, not_ended, raise_if_wait_is_over
-from leaksweep.client.inputs import Duration
 from leaksweep.client.operator_api import OperatorApi
+from leaksweep.domain.basics.launch_options import Duration, LaunchOptions, LifetimeOptions
 from leaksweep.domain.basics.names import LAUNCHER_HEADER
+from leaksweep.domain.basics.options import OnExpiry
+from leaksweep.domain.basics.replies import InfoView, IntentView, RowView, StoryView
 from leaksweep.domain.basics.text import printable, quoted
 
 Query = Mapping[str, str | None]
@@ -24,7 +26,7 @@ PATIENCE = 30.0
 
 
 class RowPage(NamedTuple):
-    rows: list[View]
+    rows: list[RowView]
     more: bool  # Whether another page follows.
 
 
@@ -41,61 +43,28 @@ class Api(OperatorApi):
 
     # The steps of a launch. All but `open` need the token that `open` returned.
 
-    def open(
-        self,
-        name: str,
-        *,
-        regions: Iterable[str] = (),
-        ttl: Duration | None = None,
-        forever: bool = False,
-        nodes: int | None = None,
-        reuse: bool = False,
-        contact: str = "",
-        delete: Iterable[str] = (),
-        lease: Duration | None = None,
-        on_expiry: str | None = None,
-        keep_stopped: Duration | None = None,
-        idle: Duration | None = None,
-    ) -> View:
+    def open(self, name: str, **options: Unpack[LaunchOptions]) -> IntentView:
         """Record an intent and take its lock. Call this before you launch anything.
 
-        The result includes the intent's `id`, the `tags` to put on what you launch, and the `token`
+        `name` is the cluster's, such as "train-7", and `LaunchOptions` describes the rest. The
+        result includes the intent's `id`, the `tags` to put on what you launch, and the `token`
         for the other steps. With neither `ttl` nor `forever`, the cluster lives only for
         as long as you keep calling `renew`.
-
-        Args:
-            name: The cluster's name, such as "train-7".
-            regions: The regions that it may use. The default is all that the stack watches.
-            ttl: Its time to live, counted from now.
-            forever: Whether it has no expiry, so that only `down` ends it once it is up.
-            nodes: How many instances you expect. A surplus is reported, and not deleted.
-            reuse: Whether to take the lock if the cluster is already up. A request for more
-                protection is then applied, and one for less is not.
-            contact: Whom its alerts are for.
-            delete: What a teardown also deletes: "volumes", "addresses" or both.
-            lease: How long each heartbeat lasts. The default is the stack's `Lease`.
-            on_expiry: "terminate", the default, or "stop" to park the cluster when its lifetime is
-                over: its instances are stopped, and terminated only after `keep_stopped`.
-            keep_stopped: How long a parked cluster is kept, or "forever". The default is the
-                stack's `KeepStopped`.
-            idle: Stop the cluster once it has been idle for this long.
         """
-        body = inputs.cluster(name, regions, ttl, forever, nodes, contact, delete)
-        body |= inputs.stopping(on_expiry, keep_stopped, idle, None if reuse else "terminate")
-        body["reuse"] = bool(reuse)
-        if lease is not None:
-            body["lease"] = inputs.duration(lease, "lease")
+        otherwise: OnExpiry | None = None if options.get("reuse") else "terminate"
+        given = inputs.in_json(options, LaunchOptions.__optional_keys__, otherwise)
+        body = inputs.cluster(name, given)
         launcher = (os.environ.get("LEAKSWEEP_LAUNCHER") or self.launcher).strip()[:100]
         headers = {LAUNCHER_HEADER: quote(launcher, errors="replace")} if launcher else None
         return self._as_launcher("POST", "/intents", body, headers=headers)
 
     def renew(
         self, id: str, token: str, instances: Iterable[str] = (), *, patience: float = PATIENCE
-    ) -> View:
+    ) -> IntentView:
         """Send one heartbeat, and report the ids of any instances launched so far."""
         return self._step(id, "renew", inputs.progress(token, instances), patience)
 
-    def up(self, id: str, token: str, instances: Iterable[str] = ()) -> View:
+    def up(self, id: str, token: str, instances: Iterable[str] = ()) -> IntentView:
         """Record that the launch succeeded, and release the lock."""
         return self._step(id, "up", inputs.progress(token, instances))
 
@@ -108,7 +77,7 @@ class Api(OperatorApi):
         wait: bool = True,
         *,
         timeout: float = GATE_TIMEOUT,
-    ) -> View:
+    ) -> IntentView:
         """Record that the launch failed, which starts its teardown.
 
         With `wait`, this returns only when it is safe to launch elsewhere, and otherwise raises
@@ -143,7 +112,7 @@ class Api(OperatorApi):
         failed: bool = False,
         error: str = "",
         failover: bool = False,
-    ) -> View:
+    ) -> IntentView:
         """Report how a job ended, and let the stack decide what becomes of its cluster.
 
         The result also has `outcome_text`, a sentence to show the user, and `outcome`:
@@ -169,7 +138,7 @@ class Api(OperatorApi):
         reason: str = "",
         unless_held: bool = False,
         timeout: float = GATE_TIMEOUT,
-    ) -> View:
+    ) -> IntentView:
         """End the intent, which tears its cluster down. This cannot be undone.
 
         With `wait`, it then waits as `wait_at_gate` does. `reason` goes into the intent's history.
@@ -179,7 +148,7 @@ class Api(OperatorApi):
         view = self._change(cluster, "down", body)
         return self.wait_at_gate(view["id"], timeout) if wait and view["gate"] else view
 
-    def wait_at_gate(self, id: str, timeout: float = GATE_TIMEOUT) -> View:
+    def wait_at_gate(self, id: str, timeout: float = GATE_TIMEOUT) -> IntentView:
         """Wait until every known instance of an ended intent is shutting down or terminated.
 
         Raises `TeardownFailed` if the teardown fails or is not confirmed within `timeout`, and
@@ -202,13 +171,13 @@ class Api(OperatorApi):
             time.sleep(pause)
             pause = min(pause * 1.4, 2)
 
-    def status(self, cluster: str, refresh: bool = False) -> View:
+    def status(self, cluster: str, refresh: bool = False) -> IntentView:
         """Return the intent. With `refresh`, first ask EC2 about it, which never ends it."""
         if refresh:
-            return self._change(cluster, "refresh", patience=SLOW)
+            return self._change(cluster, "refresh", {}, patience=SLOW)
         return self._shared("GET", "/lookup", query={"cluster": inputs.name(cluster)})
 
-    def find(self, cluster: str) -> View | None:
+    def find(self, cluster: str) -> IntentView | None:
         """Return the intent, or None if the caller's own account has none, even for an operator."""
         try:
             return self._as_launcher("GET", "/lookup", query={"cluster": inputs.name(cluster)})
@@ -222,15 +191,15 @@ class Api(OperatorApi):
         owner: str | None = None,
         account: str | None = None,
         on_bad_record: Callable[[str], object] | None = None,
-    ) -> builtins.list[View]:
+    ) -> builtins.list[IntentView]:
         """Return the intents of the caller's account, or of every account for an operator.
 
         `all` includes closed intents. `state`, `owner` and `account` filter the list, and `owner`
         may be any part of the owner or the contact. A record that cannot be read is skipped, and
         `on_bad_record` is called with a description of it.
         """
-        pages = self._list("intents", all, state, owner, account, on_bad_record)
-        return [*{view["id"]: view for page in pages for view in page.rows}.values()]
+        pages = self._list("/intents", all, state, owner, account, on_bad_record)
+        return [*{view["id"]: view for page in pages for view in page["intents"]}.values()]
 
     def rows(
         self,
@@ -244,39 +213,39 @@ class Api(OperatorApi):
 
         A row has no members, so this is far cheaper than `list`, which describes the arguments.
         """
-        return self._list("rows", all, state, owner, account, on_bad_record)
+        for page in self._list("/rows", all, state, owner, account, on_bad_record):
+            yield RowPage(page["rows"], bool(page["cursor"]))
 
     def _list(
         self,
-        route: str,
+        path: str,
         closed: bool,
         state: str | None,
         owner: str | None,
         account: str | None,
         on_bad_record: Callable[[str], object] | None,
-    ) -> Iterator[RowPage]:
+    ) -> Iterator[Any]:
         query = {
             "all": "true" if closed else None,
             "state": inputs.state(state),
             "owner": owner,
             "account": inputs.account(account),
         }
-        send = self._as_operator if self._is_operator() else self._as_launcher
         named: set[str] = set()
-        for page in _pages(send, f"/{route}", query):
+        for page in _pages(self._widest, path, query):
             for problem in page["bad_records"]:
                 if on_bad_record and problem not in named:
                     on_bad_record(problem)
                 named.add(problem)
-            yield RowPage(page[route], bool(page["cursor"]))
+            yield page
 
-    def extend(self, cluster: str, duration: Duration, *, as_operator: bool = False) -> View:
+    def extend(self, cluster: str, duration: Duration, *, as_operator: bool = False) -> IntentView:
         """Add `duration` to the cluster's ttl, counting from now if it has already run out.
 
         A cluster that lives on heartbeats can go without them for that much longer.
         """
         body = {"duration": inputs.duration(duration), "token": inputs.new_token()}
-        return self._prolong(cluster, "extend", body, as_operator)
+        return self._change(cluster, "extend", body, as_operator)
 
     def hold(
         self,
@@ -285,42 +254,33 @@ class Api(OperatorApi):
         reason: str = "",
         *,
         as_operator: bool = False,
-    ) -> View:
+    ) -> IntentView:
         """Keep the sweeper from ending or stopping the cluster, for `duration` or until `release`.
 
         A hold that is in force is never shortened. `reason` is shown with the hold.
         """
-        return self._prolong(cluster, "hold", inputs.hold(duration, reason), as_operator)
+        return self._change(cluster, "hold", inputs.hold(duration, reason), as_operator)
 
     def lifetime(
-        self,
-        cluster: str,
-        *,
-        ttl: Duration | None = None,
-        forever: bool = False,
-        on_expiry: str | None = None,
-        keep_stopped: Duration | None = None,
-        idle: Duration | None = None,
-        as_operator: bool = False,
-    ) -> View:
+        self, cluster: str, *, as_operator: bool = False, **options: Unpack[LifetimeOptions]
+    ) -> IntentView:
         """Change a live intent's lifetime, or what happens at its end. What is not given stays.
 
         `ttl` counts from now, and may be shorter than what was left. `idle="off"` stops looking at
-        idleness. `open` describes the arguments.
+        idleness.
         """
-        body = inputs.lifetime(ttl, forever, on_expiry, keep_stopped, idle)
-        return self._prolong(cluster, "lifetime", body, as_operator)
+        return self._change(cluster, "lifetime", inputs.lifetime(options), as_operator)
 
-    def release(self, cluster: str) -> View:
+    def release(self, cluster: str) -> IntentView:
         """Remove a hold. A cluster whose lifetime is over gets a new grace period."""
-        return self._change(cluster, "release")
+        return self._change(cluster, "release", {})
 
-    def explain(self, subject: str) -> builtins.list[View]:
+    def explain(self, subject: str) -> builtins.list[StoryView]:
         """Return each intent that matches a name, intent id or resource id, with its history."""
         if not 1 <= len(subject.strip()) <= 1000:
             raise InvalidInput(f"{quoted(subject)} is not a name, an intent id or a resource id")
 
-        def search(send: Callable[..., View]) -> builtins.list[View]:
+        def search(send: Callable[..., Any]) -> builtins.list[StoryView]:
             pages = [*_pages(send, "/explain", {"subject": subject})]
             if stories := {story["id"]: story for page in pages for story in page["intents"]}:
                 return [*stories.values()]
@@ -330,7 +290,7 @@ class Api(OperatorApi):
 
         return self._either(search)
 
-    def report(self, since: Duration = "30d") -> View:
+    def report(self, since: Duration = "30d") -> dict[str, Any]:
         """Return the leaks that were caught in this much of the past, and what they cost.
 
         The result is what `leaksweep report --json` prints. It covers the caller's account, or
@@ -339,27 +299,24 @@ class Api(OperatorApi):
         from leaksweep.domain.report.totals import assemble
 
         query = {"since": inputs.duration(since, "since")}
-        send = self._as_operator if self._is_operator() else self._as_launcher
-        return assemble([*_pages(send, "/report", query)])
+        return assemble([*_pages(self._widest, "/report", query)])
 
-    def info(self) -> View:
+    def info(self) -> InfoView:
         """Return the stack's settings, and who the caller is."""
         return self._shared("GET", "/info")
 
-    def _step(self, id: str, step: str, body: View, patience: float = PATIENCE) -> View:
+    def _step(self, id: str, step: str, body: Body, patience: float = PATIENCE) -> IntentView:
         path = f"/intents/{inputs.intent_id(id)}/{step}"
         return self._as_launcher("POST", path, body, patience=patience)
 
-    def _prolong(self, cluster: str, verb: str, body: View, as_operator: bool) -> View:
+    def _change(
+        self, cluster: str, verb: str, body: Body, as_operator: bool = False, **how: Any
+    ) -> IntentView:
         send = self._operate if as_operator else self._shared
-        return send("POST", f"/intents/{self.status(cluster)['id']}/{verb}", body)
-
-    def _change(self, cluster: str, verb: str, body: View | None = None, **how: Any) -> View:
-        path = f"/intents/{self.status(cluster)['id']}/{verb}"
-        return self._shared("POST", path, body or {}, **how)
+        return send("POST", f"/intents/{self.status(cluster)['id']}/{verb}", body, **how)
 
 
-def _pages(send: Callable[..., View], path: str, query: Query) -> Iterator[View]:
+def _pages(send: Callable[..., Any], path: str, query: Query) -> Iterator[Any]:
     cursor = None
     while True:
         page = send("GET", path, query={**query, "cursor": cursor})

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeVar, Unpack
 
 from leaksweep.client import inputs
 from leaksweep.client.api import Api
 from leaksweep.client.errors import InvalidInput, LeaksweepError
-from leaksweep.client.inputs import Duration
 from leaksweep.client.launch import Launch
+from leaksweep.domain.basics.launch_options import LaunchOptions
 from leaksweep.domain.basics.text import printable
 
 T = TypeVar("T")
@@ -22,85 +22,32 @@ class Client(Api):
     """
 
     @contextmanager
-    def launch(
-        self,
-        name: str,
-        *,
-        regions: Iterable[str] = (),
-        ttl: Duration | None = None,
-        forever: bool = False,
-        nodes: int | None = None,
-        reuse: bool = False,
-        contact: str = "",
-        delete: Iterable[str] = (),
-        lease: Duration | None = None,
-        on_expiry: str | None = None,
-        keep_stopped: Duration | None = None,
-        idle: Duration | None = None,
-    ) -> Iterator[Launch]:
+    def launch(self, name: str, **options: Unpack[LaunchOptions]) -> Iterator[Launch]:
         """Open an intent for a cluster that stays up after the `with` block.
 
-        Give either `ttl`, such as "8h", or `forever=True`. `open` describes the arguments. Inside
-        the block, tag what you create with the help of the `Launch` that this yields.
+        Give either `ttl`, such as "8h", or `forever=True`. Inside the block, tag what you create
+        with the help of the `Launch` that this yields.
 
         If the block exits cleanly, the cluster is recorded as up. If it raises, the cluster is torn
         down, unless it is protected or `reuse` found it already up, and the exception is raised
         again. If a teardown cannot be confirmed, `TeardownFailed` is raised instead. An exception
         does not show that the cluster is gone, so use `failover` to try somewhere else.
         """
-        _require_lifetime(ttl, forever)
-        opened = self.open(
-            name,
-            regions=regions,
-            ttl=ttl,
-            forever=forever,
-            nodes=nodes,
-            reuse=reuse,
-            contact=contact,
-            delete=delete,
-            lease=lease,
-            on_expiry=on_expiry,
-            keep_stopped=keep_stopped,
-            idle=idle,
-        )
-        with Launch(self, opened) as launch:
+        _require_lifetime(options)
+        with Launch(self, self.open(name, **options)) as launch:
             yield launch
 
     @contextmanager
-    def lease(
-        self,
-        name: str,
-        *,
-        regions: Iterable[str] = (),
-        nodes: int | None = None,
-        reuse: bool = False,
-        contact: str = "",
-        delete: Iterable[str] = (),
-        lease: Duration | None = None,
-        on_expiry: str | None = None,
-        keep_stopped: Duration | None = None,
-        idle: Duration | None = None,
-    ) -> Iterator[Launch]:
+    def lease(self, name: str, **options: Unpack[LaunchOptions]) -> Iterator[Launch]:
         """Open an intent for a cluster that is torn down when the `with` block ends.
 
         If the process dies, its heartbeats stop and the sweeper tears the cluster down. The cluster
-        stays if it is protected, or if `reuse` found it already up. `open` describes the arguments.
+        stays if it is protected, or if `reuse` found it already up. It takes no `ttl` or `forever`.
 
         If the teardown cannot be confirmed, the block raises `TeardownFailed`.
         """
-        opened = self.open(
-            name,
-            regions=regions,
-            nodes=nodes,
-            reuse=reuse,
-            contact=contact,
-            delete=delete,
-            lease=lease,
-            on_expiry=on_expiry,
-            keep_stopped=keep_stopped,
-            idle=idle,
-        )
-        with Launch(self, opened) as launch:
+        given = inputs.in_json(options, LaunchOptions.__optional_keys__ - {"ttl", "forever"})
+        with Launch(self, self.open(name, **given)) as launch:
             yield launch
 
     def failover(
@@ -109,23 +56,15 @@ class Client(Api):
         candidates: Iterable[str],
         provision: Callable[[Launch, str], T],
         *,
-        ttl: Duration | None = None,
-        forever: bool = False,
-        nodes: int | None = None,
-        contact: str = "",
-        delete: Iterable[str] = (),
         retry_on: type[Exception] | tuple[type[Exception], ...] = Exception,
-        lease: Duration | None = None,
-        on_expiry: str | None = None,
-        keep_stopped: Duration | None = None,
-        idle: Duration | None = None,
+        **options: Unpack[LaunchOptions],
     ) -> T:
         """Try regions or zones in turn, and return the first result of `provision`.
 
         `provision(launch, candidate)` is called inside a `launch` block for each of `candidates`,
         such as "us-east-1a", with a new intent each time. If it raises one of `retry_on`, its
         instances are torn down, and the next candidate is tried only once they are all shutting
-        down or terminated.
+        down or terminated. It takes no `regions` or `reuse`.
 
         Any other exception, and any `LeaksweepError`, is raised at once. If the stack keeps the
         failed cluster, as it does a held one, that is `TeardownFailed`. If every candidate fails,
@@ -134,25 +73,13 @@ class Client(Api):
         left = [(each.strip().lower(), inputs.region_of(each)) for each in inputs.words(candidates)]
         if not left:
             raise InvalidInput("give at least one region or zone to try")
-        _require_lifetime(ttl, forever)
-        delete = inputs.words(delete)
+        _require_lifetime(options)
+        given = inputs.in_json(options, LaunchOptions.__optional_keys__ - {"regions", "reuse"})
         earlier: list[str] = []
         while True:
             candidate, region = left.pop(0)
             try:
-                opened = self.open(
-                    name,
-                    regions=[region],
-                    ttl=ttl,
-                    forever=forever,
-                    nodes=nodes,
-                    contact=contact,
-                    delete=delete,
-                    lease=lease,
-                    on_expiry=on_expiry,
-                    keep_stopped=keep_stopped,
-                    idle=idle,
-                )
+                opened = self.open(name, regions=[region], **given)
                 with Launch(self, opened, failover=True) as launch:
                     return provision(launch, candidate)
             except Exception as error:
@@ -166,8 +93,8 @@ class Client(Api):
                 earlier.append(printable(f"{candidate} had failed first, with {error!r}", 400))
 
 
-def _require_lifetime(ttl: Duration | None, forever: bool) -> None:
-    if ttl is None and not forever:
+def _require_lifetime(options: LaunchOptions) -> None:
+    if options.get("ttl") is None and not options.get("forever"):
         raise InvalidInput(
             "give a ttl or forever=True, or use `lease` for a cluster that ends with the block"
         )

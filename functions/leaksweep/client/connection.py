@@ -1,6 +1,6 @@
 """Finds the stack, and chooses between its launcher API and its operator API."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
@@ -9,7 +9,8 @@ from leaksweep.client.errors import AccessDenied, NotFound, Unreachable
 from leaksweep.client.members import with_all_members
 
 T = TypeVar("T")
-View = dict[str, Any]
+Body = Mapping[str, Any]
+View = Mapping[str, Any]  # Any reply, or a part of one. See `replies` for what each has.
 
 SLOW = 120.0  # Seconds to wait for a route that reads every region.
 
@@ -56,19 +57,25 @@ class Connection:
         """The URL of the launcher API, and the stack's region if that is known."""
         return self._endpoints.launcher.url, self._endpoints.region
 
-    def _as_launcher(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
+    def _as_launcher(self, method: str, path: str, body: Body | None = None, **how: Any) -> Any:
         reply = self._endpoints.launcher.call(method, f"/v1{path}", body, **how)
         return with_all_members(reply, partial(self._endpoints.launcher.call, "GET"), "/v1")
 
-    def _as_operator(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
+    def _as_operator(self, method: str, path: str, body: Body | None = None, **how: Any) -> Any:
         call, base = self._endpoints.operator.call, "/v1/operator"
         reply = call(method, f"{base}{path}", body, **how)
         return with_all_members(reply, partial(call, "GET"), base)
 
-    def _shared(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
+    def _shared(self, method: str, path: str, body: Body | None = None, **how: Any) -> Any:
         return self._either(lambda send: send(method, path, body, **how))
 
-    def _either(self, ask: Callable[[Callable[..., View]], T]) -> T:
+    def _widest(self, method: str, path: str, **how: Any) -> Any:
+        """Ask about every account if the caller may, and otherwise about its own."""
+        return (self._as_operator if self._is_operator() else self._as_launcher)(
+            method, path, **how
+        )
+
+    def _either(self, ask: Callable[[Callable[..., Any]], T]) -> T:
         """Ask the launcher API. If it denies access or finds nothing, try as an operator."""
         try:
             return ask(self._as_launcher)
@@ -81,7 +88,7 @@ class Connection:
                 raise
         return ask(self._as_operator)
 
-    def _operate(self, method: str, path: str, body: View | None = None, **how: Any) -> View:
+    def _operate(self, method: str, path: str, body: Body | None = None, **how: Any) -> Any:
         try:
             return self._as_operator(method, path, body, **how)
         except NotFound:

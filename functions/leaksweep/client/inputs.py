@@ -2,9 +2,8 @@
 
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
-from datetime import timedelta
 from typing import Any, get_args
 
 from leaksweep.client.errors import InvalidInput
@@ -12,10 +11,16 @@ from leaksweep.domain.alerts import filters
 from leaksweep.domain.basics import names, options
 from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.errors import BadInput
+from leaksweep.domain.basics.launch_options import (
+    PLAIN_TYPES,
+    Choices,
+    Duration,
+    LifetimeOptions,
+    Request,
+    as_text,
+)
 from leaksweep.domain.basics.names import State
 from leaksweep.domain.basics.text import printable, quoted
-
-Duration = str | timedelta
 
 
 @contextmanager
@@ -37,14 +42,13 @@ def words(values: Iterable[str]) -> list[str]:
     return [values] if isinstance(values, str) else [str(value) for value in values]
 
 
+_TO_JSON: dict[object, Callable[[Any], Any]] = {str | None: as_text, list[str]: words, bool: bool}
+
+
 @checking()
 def duration(value: Duration, what: str = "duration") -> str:
-    parse_duration(text := _text(value), what)
+    parse_duration(text := as_text(value), what)
     return text
-
-
-def _text(value: Duration) -> str:
-    return f"{value.total_seconds():f}s" if isinstance(value, timedelta) else str(value)
 
 
 @checking()
@@ -83,78 +87,43 @@ def progress(token: str, ids: Iterable[str]) -> dict[str, Any]:
 
 
 @checking()
-def cluster(
-    called: str,
-    regions: Iterable[str] = (),
-    ttl: Duration | None = None,
-    forever: bool = False,
-    nodes: int | None = None,
-    contact: str = "",
-    delete: Iterable[str] = (),
-) -> dict[str, Any]:
-    """Return the body that `open` and `adopt` share, with a fresh token."""
-    if ttl is not None and forever:
-        raise BadInput("give a ttl or forever, not both")
-    if nodes is not None and not (isinstance(nodes, int) and 1 <= nodes <= names.MAX_NODES):
-        raise BadInput(f"nodes must be from 1 to {names.MAX_NODES}")
-    return {
-        "name": name(called),
-        "token": new_token(),
-        "regions": list(names.parse_regions(words(regions))),
-        "ttl": None if ttl is None else duration(ttl, "ttl"),
-        "forever": bool(forever),
-        "nodes": nodes,
-        "contact": names.parse_contact(contact),
-        "delete": list(names.parse_delete(words(delete))),
-    }
-
-
-@checking()
-def stopping(
-    on_expiry: str | None,
-    keep_stopped: Duration | None,
-    idle: Duration | None,
-    otherwise: options.OnExpiry | None = "terminate",
-) -> dict[str, Any]:
-    """Return only the fields that were given.
+def in_json(
+    given: Mapping[str, Any], known: Set[str], otherwise: options.OnExpiry | None = None
+) -> Any:
+    """Return the launch options that were given, as a body has them. They must be `known`.
 
     `otherwise` is what holds without `on_expiry`, or None if only the stack knows.
     """
-    body: dict[str, Any] = {}
-    if on_expiry is not None:
-        body["on_expiry"] = options.parse_on_expiry(str(on_expiry))
-    if keep_stopped is not None:
-        body["keep_stopped"] = _text(keep_stopped)
-        options.parse_or_forever(body["keep_stopped"], "keep_stopped")
-        if body.get("on_expiry", otherwise) == "terminate":
-            raise BadInput(
-                "keep_stopped applies only to a cluster that is stopped when it expires: "
-                "set on_expiry to stop as well, or leave keep_stopped out"
-            )
-    if idle is not None:
-        body["idle"] = _text(idle)
-        options.parse_idle(body["idle"])
+    if unknown := given.keys() - known:
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    body: Any = {key: _in_json(key, value) for key, value in given.items() if value is not None}
+    wanted = Choices.parse(body)
+    if wanted.keep_stopped and (wanted.on_expiry or otherwise) == "terminate":
+        raise BadInput(
+            "keep_stopped applies only to a cluster that is stopped when it expires: "
+            "set on_expiry to stop as well, or leave keep_stopped out"
+        )
     return body
 
 
+def _in_json(key: str, value: Any) -> Any:
+    convert = _TO_JSON.get(PLAIN_TYPES[key])
+    return convert(value) if convert else value
+
+
 @checking()
-def lifetime(
-    ttl: Duration | None,
-    forever: bool,
-    on_expiry: str | None,
-    keep_stopped: Duration | None,
-    idle: Duration | None,
-) -> dict[str, Any]:
-    if ttl is not None and forever:
-        raise BadInput("give a ttl or forever, not both")
-    body = stopping(on_expiry, keep_stopped, idle, otherwise=None)
-    if ttl is not None:
-        body["ttl"] = duration(ttl, "ttl")
-    if forever:
-        body["forever"] = True
-    if not body:
+def cluster(called: str, body: Any) -> dict[str, Any]:
+    """Check what `open` or `adopt` is to send, and add the name and a fresh token."""
+    request = Request(called, new_token(), **body)
+    return {**body, "name": request.name, "token": request.token}
+
+
+@checking()
+def lifetime(given: LifetimeOptions) -> dict[str, Any]:
+    body = in_json(given, LifetimeOptions.__optional_keys__)
+    if not any(body.values()):
         raise BadInput("say what to change: give a ttl, forever, on_expiry, keep_stopped or idle")
-    return body | {"token": new_token()}
+    return {**body, "token": new_token()}
 
 
 @checking()

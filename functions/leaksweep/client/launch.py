@@ -10,7 +10,7 @@ from types import TracebackType
 from typing import Any, Self, TypeVar, overload
 
 from leaksweep.client import attach, inputs
-from leaksweep.client.api import Api, View
+from leaksweep.client.api import Api
 from leaksweep.client.errors import (
     InvalidInput,
     LeaksweepError,
@@ -22,6 +22,7 @@ from leaksweep.client.gate import gate_unknown, not_ended
 from leaksweep.client.heartbeat import Heartbeat, patience_for
 from leaksweep.client.standby import Standby
 from leaksweep.domain.basics.names import INTENT_TAG, MAX_NODES
+from leaksweep.domain.basics.replies import IntentView, StopView
 from leaksweep.domain.basics.text import printable
 from leaksweep.tagger import operations, tags
 
@@ -59,7 +60,7 @@ class Launch:
     def __init__(
         self,
         api: Api,
-        opened: View,
+        opened: IntentView,
         warn: Callable[[str], object] = _log.warning,
         standby: bool = True,
         *,
@@ -211,7 +212,7 @@ class Launch:
             self._is_up = True
 
     def _has_instances(self) -> bool:
-        return bool(self.instances or (self._api.find(self.id) or {}).get("instances"))
+        return bool(self.instances or ((view := self._api.find(self.id)) and view["instances"]))
 
     def _deliver(self) -> None:
         ids, patience = self._undelivered(), patience_for(self._heartbeat.lease)
@@ -226,9 +227,11 @@ class Launch:
         with self._guard:
             self._delivered.update(dict.fromkeys(ids, True))
 
-    def _heard(self, view: View) -> None:
+    def _heard(self, view: IntentView) -> None:
         self._heartbeat.lease = view["lease_seconds"]
-        self._pass_on([*view["notes"], *([_stop_began(view)] if view["stop"] else [])])
+        self._pass_on(
+            [*view["notes"], *([_stop_began(view, view["stop"])] if view["stop"] else [])]
+        )
 
     def _pass_on(self, news: list[str]) -> None:
         """Warn of what the last answer did not say already."""
@@ -262,7 +265,7 @@ class Launch:
             return False
         return True
 
-    def _insist(self, error: BaseException | None, seconds: float) -> View:
+    def _insist(self, error: BaseException | None, seconds: float) -> IntentView:
         deadline = time.monotonic() + seconds
         while True:
             try:
@@ -317,10 +320,10 @@ class Launch:
             raise gate_unknown(self.id, problem) from problem
 
 
-def _stop_began(view: View) -> str:
-    why = "it was idle" if view["stop"]["cause"] == "idle" else "its lifetime ran out"
+def _stop_began(view: IntentView, stop: StopView) -> str:
+    why = "it was idle" if stop["cause"] == "idle" else "its lifetime ran out"
     return (
-        f"WARNING: leaksweep began to stop {view['name']} at {view['stop']['since']}, because "
+        f"WARNING: leaksweep began to stop {view['name']} at {stop['since']}, because "
         f"{why}. See `leaksweep status {view['id']}`"
     )
 

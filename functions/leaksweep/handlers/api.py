@@ -7,9 +7,10 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Header
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from leaksweep.domain.basics.launch_options import Request
 from leaksweep.domain.basics.names import LAUNCHER_HEADER, fingerprint
+from leaksweep.domain.basics.replies import IntentView
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
-from leaksweep.handlers.views import IntentView
 from leaksweep.handlers.web import Api, current
 from leaksweep.service.lifecycle import launch
 
@@ -23,8 +24,8 @@ def open_intent(
     body: bodies.Open, launcher: Annotated[str, Header(alias=LAUNCHER_HEADER)] = ""
 ) -> IntentView:
     services, caller = current()
-    request = routes.request_of(body, unquote(launcher))
-    record = launch.open_intent(services, caller, request, body.reuse)
+    request = Request(body.name, body.token, unquote(launcher), **bodies.options_of(body))
+    record = launch.open_intent(services, caller, request)
     joined = record.intent.opener != fingerprint(body.token)
     return {**views.full(services, record), "token": body.token, "joined": joined}
 

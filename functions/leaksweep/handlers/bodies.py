@@ -1,37 +1,45 @@
 """The shapes of requests. An unknown field is refused, since it may be a misspelt `ttl`."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Any, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from leaksweep.domain.basics.launch_options import (
+    PLAIN_TYPES,
+    AdoptOptions,
+    LaunchOptions,
+    LifetimeOptions,
+)
+
+_TOKEN = "Random, and made by the caller. A replay gives the same intent."
 
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
 
-class Ending(Body):
-    on_expiry: str | None = Field(default=None, description="terminate or stop.")
-    keep_stopped: str | None = Field(default=None, description="A duration, or forever.")
-    idle: str | None = Field(default=None, description="Stop it once idle this long, or off.")
+def _with(options: type, *more: str) -> Any:
+    """Return a base class with these launch options as fields. Each may be left out."""
+    fields: dict[str, Any] = {}
+    for key in (*options.__annotations__, *more):
+        _, description = get_args(LaunchOptions.__annotations__[key])
+        fields[key] = PLAIN_TYPES[key], Field(default_factory=lambda: None, description=description)
+    return create_model("Options", __base__=Body, **fields)
 
 
-class Cluster(Ending):
+def options_of(body: Body) -> Any:
+    """Return the launch options that the caller gave."""
+    return body.model_dump(include={*PLAIN_TYPES}, exclude_none=True)
+
+
+class Open(_with(LaunchOptions)):  # type: ignore[misc]
     name: str
-    token: str = Field(
-        description="Random, and made by the caller. A replay gives the same intent."
-    )
-    regions: list[str] = Field(default=[], description="All that are watched, if empty.")
-    ttl: str | None = Field(default=None, description="A duration with its unit, such as 8h.")
-    forever: bool = False
-    nodes: int | None = None
-    contact: str = ""
-    delete: list[str] = Field(default=[], description="volumes, addresses or both.")
+    token: str = Field(description=_TOKEN)
 
 
-class Open(Cluster):
-    reuse: bool = False
-    lease: str | None = Field(default=None, description="Its own lease, in place of the stack's.")
-
-
-class Adopt(Cluster):
+class Adopt(_with(AdoptOptions, "regions", "nodes", "delete")):  # type: ignore[misc]
+    name: str
+    token: str = Field(description=_TOKEN)
     instances: list[str]
     account: str | None = None
     dry_run: bool = False
@@ -76,7 +84,10 @@ class Hold(Body):
     reason: str = ""
 
 
-class Lifetime(Ending):
+class Lifetime(_with(LifetimeOptions)):  # type: ignore[misc]
     token: str = Field(description="Random for each change, so that a replay changes nothing.")
-    ttl: str | None = Field(default=None, description="It counts from now.")
-    forever: bool = False
+
+
+class Subscribe(Body):
+    email: str
+    contact: str | None = Field(default=None, description="Every alert and alarm, if left out.")

@@ -5,12 +5,11 @@ from typing import Any
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.utilities.typing import LambdaContext
-from pydantic import Field
 
-from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.basics.launch_options import Request
+from leaksweep.domain.basics.replies import AdoptedView, IntentView
 from leaksweep.domain.record.control import Control
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
-from leaksweep.handlers.views import IntentView
 from leaksweep.handlers.web import Api, current
 from leaksweep.service.alerts import subscribe
 from leaksweep.service.doctor import checks
@@ -58,39 +57,12 @@ def abandon(intent_id: str) -> IntentView:
 
 
 @router.post("/adopt", summary="Put instances under an intent. The caller then tags them")
-def adopt_instances(body: bodies.Adopt) -> dict[str, Any]:
+def adopt_instances(body: bodies.Adopt) -> AdoptedView:
     services, caller = current()
-    request = routes.request_of(body)
+    request = Request(body.name, body.token, **bodies.options_of(body))
     options = body.model_dump(include={"account", "dry_run", "with_group", "planned"})
     record, takings = adopt.adopt(services, caller, request, body.instances, **options)
-    return {
-        **views.full(services, record),
-        "takes": [
-            *(_instance(each, named=True) for each in takings.named),
-            *(_instance(each, named=False) for each in takings.siblings),
-        ],
-        "groups": [_group(each) for each in takings.groups],
-    }
-
-
-def _taken(found: Resource) -> dict[str, Any]:
-    born = views.when(found.born)
-    return {"id": found.id, "region": found.region, "born": born, "tag": found.tag}
-
-
-def _instance(found: Resource, named: bool) -> dict[str, Any]:
-    facts = {"state": found.state, "type": found.type, "keep": found.keep}
-    return {**_taken(found), **facts, "parents": list(found.parents), "named": named}
-
-
-def _group(found: Resource) -> dict[str, Any]:
-    return {
-        **_taken(found),
-        "kind": found.kind.name,
-        "name": found.name or found.id,
-        "instances": list(found.children),
-        "cloudformation_stack": found.tags.get("aws:cloudformation:stack-name"),
-    }
+    return views.adopted(services, record, takings)
 
 
 @router.get("/health", summary="The checks of `leaksweep doctor`")
@@ -112,13 +84,8 @@ def test_alert() -> dict[str, str]:
     return {"id": operations.send_test_alert(*current()).id}
 
 
-class Subscribe(bodies.Body):
-    email: str
-    contact: str | None = Field(default=None, description="Every alert and alarm, if left out.")
-
-
 @router.post("/subscribe", summary="Subscribe an address to the alerts, or to one contact's")
-def subscribe_address(body: Subscribe) -> dict[str, Any]:
+def subscribe_address(body: bodies.Subscribe) -> dict[str, Any]:
     made = subscribe.subscribe(*current(), body.email, body.contact or "")
     return {
         "email": made.email,

@@ -6,11 +6,11 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from leaksweep.domain.basics.errors import NotFound
+from leaksweep.domain.basics.launch_options import Choices
+from leaksweep.domain.basics.replies import InfoView, IntentList, IntentView, RowList, StoryList
 from leaksweep.domain.basics.text import quoted
-from leaksweep.domain.lifecycle.lifetimes import Choices
 from leaksweep.domain.sweep.unswept import announced
-from leaksweep.handlers import bodies, replies, views
-from leaksweep.handlers.views import IntentView
+from leaksweep.handlers import bodies, paging, views
 from leaksweep.handlers.web import current
 from leaksweep.service.basics.costs import Costs
 from leaksweep.service.lifecycle import launch
@@ -21,7 +21,7 @@ router = Router()  # type: ignore[no-untyped-call]
 
 
 @router.get("/info", summary="The stack's settings, and who the caller is")
-def info() -> dict[str, Any]:
+def info() -> InfoView:
     services, caller = current()
     control = services.store.control.get()
     return {
@@ -43,7 +43,7 @@ def lookup(cluster: str, account: str | None = None) -> IntentView:
 
 
 @router.get("/explain", summary="The timelines for a name, an intent or a member")
-def explain(subject: str, cursor: str | None = None) -> dict[str, Any]:
+def explain(subject: str, cursor: str | None = None) -> StoryList:
     services, caller = current()
     page = queries.find_any(services, caller, subject, cursor)
     if not (page.records or page.bad_records or page.cursor or cursor):
@@ -52,7 +52,7 @@ def explain(subject: str, cursor: str | None = None) -> dict[str, Any]:
         (views.story(services, record), page.cursors.get(record.intent.id, ""))
         for record in page.records
     )
-    return replies.page("intents", stories, page.bad_records, page.cursor)
+    return paging.page("intents", stories, page.bad_records, page.cursor)
 
 
 @router.get("/intents/<intent_id>", summary="One intent. Poll its gate with members=false")
@@ -71,17 +71,15 @@ def list_intents(
     owner: str | None = None,
     account: str | None = None,
     cursor: str | None = None,
-) -> dict[str, Any]:
+) -> IntentList:
     services, caller = current()
-    page, costs = (
-        queries.page(services, caller, closed, state, owner, account, cursor),
-        Costs(services),
-    )
+    page = queries.page(services, caller, closed, state, owner, account, cursor)
+    costs = Costs(services)
     found = (
         (views.full(services, record, costs), page.cursors[record.intent.id])
         for record in page.records
     )
-    return replies.page("intents", found, page.bad_records, page.cursor)
+    return paging.page("intents", found, page.bad_records, page.cursor)
 
 
 @router.get("/rows", summary="List intents briefly. Follow the cursor until it is null")
@@ -91,12 +89,12 @@ def list_rows(
     owner: str | None = None,
     account: str | None = None,
     cursor: str | None = None,
-) -> dict[str, Any]:
+) -> RowList:
     services, caller = current()
     wanted, costs = queries.Filter(closed, state, owner, account), Costs(services)
     page = overview.page(services, caller, wanted, cursor)
     found = ((views.row(line, costs), line.cursor) for line in page.lines)
-    return replies.page("rows", found, page.bad_records, page.cursor)
+    return paging.page("rows", found, page.bad_records, page.cursor)
 
 
 @router.get("/report", summary="A report's rows. Follow the cursor until it is null")
@@ -137,7 +135,7 @@ def hold(intent_id: str, body: bodies.Hold | None = None) -> IntentView:
 @router.post("/intents/<intent_id>/lifetime", summary="Change its lifetime, and its end")
 def lifetime(intent_id: str, body: bodies.Lifetime) -> IntentView:
     services, caller = current()
-    wanted = Choices.parse(**body.model_dump(exclude={"token"}))
+    wanted = Choices.parse(bodies.options_of(body))
     return views.full(services, launch.lifetime(services, caller, intent_id, wanted, body.token))
 
 
@@ -145,8 +143,3 @@ def lifetime(intent_id: str, body: bodies.Lifetime) -> IntentView:
 def release(intent_id: str) -> IntentView:
     services, caller = current()
     return views.full(services, launch.release(services, caller, intent_id))
-
-
-def request_of(body: bodies.Cluster, launcher: str = "") -> launch.Request:
-    fields = body.model_dump(include={*bodies.Cluster.model_fields, "lease"})
-    return launch.Request(**fields, launcher=launcher)

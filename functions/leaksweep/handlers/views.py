@@ -1,20 +1,30 @@
-"""The shapes of answers. Times are UTC, in ISO 8601."""
+"""Builds the answers whose shapes are in domain/basics/replies.py."""
 
 import math
 from itertools import accumulate
-from typing import Any, NotRequired
-
-from typing_extensions import TypedDict
 
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.options import format_or_forever
+from leaksweep.domain.basics.replies import (
+    AdoptedView,
+    IdlenessView,
+    IntentSummary,
+    IntentView,
+    ResourceView,
+    RowView,
+    StopView,
+    StoryView,
+    Taken,
+    TakenGroup,
+    TakenInstance,
+)
 from leaksweep.domain.basics.reply_size import PAGE_BYTES, WHOLE_BYTES, size_of
 from leaksweep.domain.basics.text import timestamp
-from leaksweep.domain.lifecycle import actions
+from leaksweep.domain.lifecycle.adoption import Takings
 from leaksweep.domain.members.words import delete_command
-from leaksweep.domain.observe.resources import DOWN
+from leaksweep.domain.observe.resources import DOWN, Resource
 from leaksweep.domain.record.billing import is_confirmed, may_bill, rank
 from leaksweep.domain.record.claims import CLAIM
 from leaksweep.domain.record.intent import Intent, Member, Record, ids
@@ -26,118 +36,42 @@ from leaksweep.service.status.overview import Line
 _SURELY_FIT = 300  # Members.
 
 
-class ResourceView(TypedDict):
-    id: str
-    kind: str
-    state: str
-    region: str | None
-    type: str | None
-    standing: str
-    note: str | None
-    # For anything but an instance that is a member:
-    usd_per_hour: NotRequired[float | None]
-    confirmed: NotRequired[bool]
-    delete_command: NotRequired[str | None]
-
-
-class StopView(TypedDict):
-    cause: str
-    state: str
-    since: str | None
-    confirmed_at: str | None
-    terminates_at: str | None
-    attempts: int
-    last_error: str | None
-
-
-class IdlenessView(TypedDict):
-    after: str
-    idle: bool | None
-    checked_at: str | None
-    evidence: str | None
-
-
-class IntentView(TypedDict):
-    id: str
-    name: str
-    state: str
-    suspect: bool
-    reason: str
-    gate: str | None
-    account: str
-    owner: str
-    contact: str | None
-    launcher: str | None
-    regions: list[str]
-    nodes: int | None
-    delete: list[str]
-    kinds: list[str]
-    tags: dict[str, str]
-    lifetime: str
-    lease_seconds: float
-    grace_seconds: float
-    opened_at: str | None
-    expires_at: str | None
-    locked_by: str | None
-    locked_until: str | None
-    held_by: str | None
-    held_until: str | None
-    hold_reason: str | None
-    on_expiry: str
-    keep_stopped: str | None
-    enrolled: bool
-    parked: bool
-    stop: StopView | None
-    idleness: IdlenessView | None
-    notes: list[str]
-    suspect_of: str | None
-    suspect_since: str | None
-    would_end_at: str | None
-    false_alarms: int
-    needs_approval: bool
-    ended_at: str | None
-    ended_by: str | None
-    end_reason: str | None
-    attempts: int
-    last_error: str | None
-    closed_at: str | None
-    unverified: bool
-    unread_at_closing: dict[str, str]
-    # With the members:
-    instances: NotRequired[list[ResourceView]]
-    resources: NotRequired[list[ResourceView]]
-    uncovered: NotRequired[list[str]]
-    usd_per_hour: NotRequired[float | None]
-    price_basis: NotRequired[str]
-    # Only if the members do not fit in one reply:
-    members_cursor: NotRequired[str]
-    # From open:
-    token: NotRequired[str]
-    joined: NotRequired[bool]
-    # From exit:
-    outcome: NotRequired[str]
-    outcome_text: NotRequired[str]
-    # From refresh:
-    unreadable: NotRequired[dict[str, str]]
+def _summary(intent_id: str, account: str, row: rows.Row, reason: str) -> IntentSummary:
+    return {
+        "id": intent_id,
+        "name": row.name,
+        "state": row.state,
+        "suspect": row.suspect_of is not None,
+        "reason": reason,
+        "account": account,
+        "owner": row.owner,
+        "contact": row.contact or None,
+        "opened_at": when(row.opened_at),
+        "held_by": row.held_by,
+        "on_expiry": row.on_expiry,
+        "enrolled": row.enrolled,
+        "parked": row.stop_cause == "expiry",
+        "suspect_of": row.suspect_of,
+        "would_end_at": when(row.would_end_at),
+        "false_alarms": row.false_alarms,
+        "needs_approval": row.needs_approval,
+        "ended_at": when(row.ended_at),
+        "ended_by": row.ended_by or None,
+        "unverified": row.unverified,
+    }
 
 
 def brief(services: Services, record: Record) -> IntentView:
     """Leave out the members, whose number would make heartbeats and polling costly."""
-    intent = record.intent
+    intent, now = record.intent, services.clock.now()
     life, hold, ending = intent.lifetime, intent.hold, intent.ending
     lock = intent.lock if intent.live and intent.lock and not intent.lock.lapse_announced else None
     expiry = life.expires_at and max(life.expires_at, life.extended_until)
     kept = format_or_forever(life.keep_stopped or math.inf)
+    reason = outlook.reason(record, now)
     return {
-        "id": intent.id,
-        "name": intent.name,
-        "state": intent.state,
-        "suspect": intent.suspicion is not None,
-        "reason": outlook.reason(record, services.clock.now()),
+        **_summary(intent.id, intent.account, rows.of_intent(intent, now), reason),  # type: ignore[typeddict-item]
         "gate": intent.gate,
-        "account": intent.account,
-        "owner": intent.owner,
-        "contact": intent.contact or None,
         "launcher": intent.launcher or None,
         "regions": intent.regions,
         "nodes": intent.nodes,
@@ -147,32 +81,20 @@ def brief(services: Services, record: Record) -> IntentView:
         "lifetime": life.kind,
         "lease_seconds": intent.lease(services.settings),
         "grace_seconds": intent.grace(services.settings),
-        "opened_at": when(intent.opened_at),
         "expires_at": when(expiry),
         "locked_by": lock.by if lock else None,
         "locked_until": when(lock.until) if lock else None,
-        "held_by": intent.held_by,
         "held_until": when(hold.until) if hold else None,
         "hold_reason": (hold.reason or None) if hold else None,
-        "on_expiry": life.on_expiry,
         "keep_stopped": kept if life.on_expiry == "stop" else None,
-        "enrolled": intent.enrolment is not None,
-        "parked": intent.parked,
         "stop": _stop(services, intent),
         "idleness": _idleness(intent),
-        "notes": _notes(record, services.clock.now()),
-        "suspect_of": intent.suspect_of,
+        "notes": _notes(record, now),
         "suspect_since": when(intent.suspicion.since) if intent.suspicion else None,
-        "would_end_at": when(intent.would_end_at),
-        "false_alarms": intent.false_alarms,
-        "needs_approval": actions.awaits_approval(intent),
-        "ended_at": when(ending.at) if ending else None,
-        "ended_by": ending.by if ending else None,
         "end_reason": ending.reason if ending else None,
         "attempts": ending.attempts.failures if ending else 0,
         "last_error": (ending.attempts.last_error or None) if ending else None,
         "closed_at": when(ending.closed_at) if ending else None,
-        "unverified": bool(ending and ending.unverified),
         "unread_at_closing": intent.ended.unread if intent.state == "closed" else {},
     }
 
@@ -230,7 +152,7 @@ def full(
 
 
 def _cut(view: IntentView) -> None:
-    """Keep the members with the lowest ids. The note is for a client that knows no cursor."""
+    """Keep the members with the lowest ids."""
     members = sorted([*view["instances"], *view["resources"]], key=lambda each: each["id"])
     sizes = accumulate(map(size_of, members))
     count = max(1, sum(size <= PAGE_BYTES for size in sizes))
@@ -239,39 +161,17 @@ def _cut(view: IntentView) -> None:
     view["members_cursor"] = last = members[count - 1]["id"]
     view["instances"] = [each for each in view["instances"] if each["id"] <= last]
     view["resources"] = [each for each in view["resources"] if each["id"] <= last]
-    view["notes"].append(
-        f"Only {count:,} of its {len(members):,} members fit in one reply. "
-        "Upgrade the leaksweep client to see them all."
-    )
+    view["notes"].append(f"Only {count:,} of its {len(members):,} members fit in one reply.")
 
 
-def row(line: Line, costs: Costs) -> dict[str, Any]:
-    """A field that an intent has too means the same here."""
+def row(line: Line, costs: Costs) -> RowView:
     each = line.row
+    cause, state = each.stop_cause, each.stop_state
     other_cost, unpriced = each.other_costs(costs)
     return {
-        "id": line.id,
-        "name": each.name,
-        "state": each.state,
-        "suspect": each.suspect_of is not None,
-        "suspect_of": each.suspect_of,
-        "reason": each.reason_with(line.silent_at),
-        "account": line.account,
-        "owner": each.owner,
-        "contact": each.contact or None,
-        "opened_at": when(each.opened_at),
-        "held_by": each.held_by,
-        "on_expiry": each.on_expiry,
-        "enrolled": each.enrolled,
-        "parked": each.stop_cause == "expiry",
-        "stop": each.stop_cause and {"cause": each.stop_cause, "state": each.stop_state},
+        **_summary(line.id, line.account, each, each.reason_with(line.silent_at)),
+        "stop": {"cause": cause, "state": state} if cause and state else None,
         "watched_for_idleness": each.watched,
-        "would_end_at": when(each.would_end_at),
-        "false_alarms": each.false_alarms,
-        "needs_approval": each.needs_approval,
-        "ended_at": when(each.ended_at),
-        "ended_by": each.ended_by or None,
-        "unverified": each.unverified,
         "instance_count": each.instances,
         "usd_per_hour": costs.hourly(each.shape),
         "resources_usd_per_hour": other_cost,
@@ -280,7 +180,7 @@ def row(line: Line, costs: Costs) -> dict[str, Any]:
     }
 
 
-def story(services: Services, record: Record) -> dict[str, Any]:
+def story(services: Services, record: Record) -> StoryView:
     """Add the timeline, and what comes next."""
     control, now = services.store.control.get(), services.clock.now()
     step, at = outlook.next_step(record, control, now, services.settings)
@@ -292,6 +192,40 @@ def story(services: Services, record: Record) -> dict[str, Any]:
         ],
         "history_dropped": record.intent.history_dropped,
         "next": {"step": step, "time": when(at)},
+    }
+
+
+def adopted(services: Services, record: Record, takings: Takings) -> AdoptedView:
+    named = [_instance(each, named=True) for each in takings.named]
+    return {
+        **full(services, record),
+        "takes": named + [_instance(each, named=False) for each in takings.siblings],
+        "groups": [_group(each) for each in takings.groups],
+    }
+
+
+def _taken(found: Resource) -> Taken:
+    return {"id": found.id, "region": found.region, "born": when(found.born), "tag": found.tag}
+
+
+def _instance(found: Resource, named: bool) -> TakenInstance:
+    return {
+        **_taken(found),
+        "state": found.state,
+        "type": found.type,
+        "keep": found.keep,
+        "parents": list(found.parents),
+        "named": named,
+    }
+
+
+def _group(found: Resource) -> TakenGroup:
+    return {
+        **_taken(found),
+        "kind": found.kind.name,
+        "name": found.name or found.id,
+        "instances": list(found.children),
+        "cloudformation_stack": found.tags.get("aws:cloudformation:stack-name"),
     }
 
 

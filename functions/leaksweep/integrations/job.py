@@ -5,10 +5,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from leaksweep.client.api import Api, View
+from leaksweep.client.api import Api
 from leaksweep.client.errors import TeardownFailed, Unreachable
 from leaksweep.client.launch import Launch, harmless
 from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.basics.replies import IntentView
 from leaksweep.integrations import outage
 
 T = TypeVar("T")
@@ -42,10 +43,10 @@ class Job:
             self.api.session.get_credentials().get_frozen_credentials()
         return outage.briefly(question, too_late, self.inform)
 
-    def open(self, terms: Mapping[str, Any]) -> View:
+    def open(self, terms: Mapping[str, Any]) -> IntentView:
         """`terms` are the keyword arguments of `Api.open`."""
         question = partial(self.api.open, self.name, **terms)
-        return self.ask(question, partial(outage.withdraw, self.api))
+        return self.ask(question, lambda opened: outage.withdraw(self.api, opened))
 
     @contextmanager
     def despite_outage(self) -> Iterator[None]:
@@ -60,7 +61,7 @@ class Job:
                 "it down"
             )
 
-    def begin(self, terms: Mapping[str, Any], be_strict: str) -> View | None:
+    def begin(self, terms: Mapping[str, Any], be_strict: str) -> IntentView | None:
         """Open the intent, or return None in an outage. `be_strict` says how to forbid that."""
         with self.despite_outage():
             return self.open(terms)
@@ -72,7 +73,7 @@ class Job:
             )
         return None
 
-    def launch(self, opened: View, **how: Any) -> Launch:
+    def launch(self, opened: IntentView, **how: Any) -> Launch:
         return Launch(self.api, opened, self.warn, inform=self.inform, **how)
 
     def end(self, launch: Launch, failure: str, if_unused: str) -> None:

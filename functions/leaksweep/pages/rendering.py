@@ -7,7 +7,7 @@ from typing import Any
 
 from leaksweep.domain.alerts.render import on_stack
 from leaksweep.domain.basics.text import printable, sentence
-from leaksweep.domain.observe.prices import SAMPLE_BASIS
+from leaksweep.domain.observe.price_basis import SAMPLE_BASIS
 from leaksweep.pages import figures
 
 MOST_ROWS = 10_000  # Of one table. More would make a file that is too large to mail.

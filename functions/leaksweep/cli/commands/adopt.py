@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import typer
 
 from leaksweep.cli import options, terminal
 from leaksweep.cli.screens import adoption
 from leaksweep.client.errors import InvalidInput, LeaksweepError, Refused
-from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.launch_options import AdoptOptions, Choices
 from leaksweep.domain.basics.text import some
 
 if TYPE_CHECKING:
@@ -78,23 +78,17 @@ WithGroup = Annotated[
 
 
 def adopt(
+    client: "Client",
     name: Name,
     instances: Instances = None,
-    ttl: options.Ttl = None,
-    forever: options.Forever = False,
     with_group: WithGroup = False,
-    on_expiry: options.OnExpiry = None,
-    keep_stopped: options.KeepStopped = None,
-    idle: options.Idle = None,
     regions: Regions = None,
-    contact: options.Contact = "",
     account: Account = None,
     tag_profile: TagProfile = None,
     dry_run: DryRun = False,
     yes: options.Yes = False,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
+    **given: Unpack[AdoptOptions],
 ) -> None:
     """Make a cluster of instances that already exist, and tag them.
 
@@ -111,28 +105,16 @@ def adopt(
     """
     from leaksweep.cli import tagging
 
-    client = options.make_client(stack, profile)
     named = None
     if not instances:
-        _check_before_looking(name, ttl, forever)
+        _check_before_looking(name, given)
         named = _by_name(client, name, regions or [], account, tag_profile)
         name, instances, regions = named.name, named.instances, named.regions
     request = partial(
-        client.adopt,
-        name,
-        instances,
-        ttl=ttl,
-        forever=forever,
-        on_expiry=on_expiry,
-        keep_stopped=keep_stopped,
-        idle=idle,
-        regions=regions or (),
-        contact=contact,
-        account=account,
-        with_group=with_group,
+        client.adopt, name, instances, regions=regions or (), account=account, with_group=with_group
     )
     with terminal.waiting("Looking for the instances"), _if_name_is_taken(name, named):
-        plan = {**request(dry_run=True), "with_group": with_group}
+        plan: dict[str, Any] = {**request(dry_run=True, **given), "with_group": with_group}
     if dry_run:
         terminal.result({**plan, "dry_run": True}, as_json, adoption.rehearsed)
         return
@@ -145,7 +127,7 @@ def adopt(
     # Record the intent first. Instances that are tagged for an unrecorded intent are strays.
     try:
         with terminal.waiting("Recording the intent, then tagging"), _if_name_is_taken(name, named):
-            view = request(plan=plan)
+            view = request(plan=plan, **given)
             taken = (*view["takes"], *view["groups"])
             untagged = [each for each in taken if each["tag"] != view["id"]]
             errors = tagging.tag(clients, untagged, view["tags"])
@@ -159,10 +141,9 @@ def adopt(
             "untagged",
             view["id"],
         )
-    view["tagged"] = [each["id"] for each in untagged]
     # Each request for a new intent gets a new id, so equal ids mean that it existed already.
-    view["repeated"] = view["id"] == plan["id"]
-    terminal.answer(view, as_json, adoption.done)
+    done = {"tagged": [each["id"] for each in untagged], "repeated": view["id"] == plan["id"]}
+    terminal.answer({**view, **done}, as_json, adoption.done)
 
 
 @contextmanager
@@ -190,16 +171,15 @@ def _if_name_is_taken(name: str, named: "Named | None") -> Iterator[None]:
         raise Refused(message, error.code, holder) from error
 
 
-def _check_before_looking(name: str, ttl: str | None, forever: bool) -> None:
+def _check_before_looking(name: str, given: AdoptOptions) -> None:
     """Reading every region is slow, so the commonest mistakes are refused first."""
     if not name.strip():
         raise InvalidInput("NAME is empty: give a name that `leaksweep scan` shows")
-    if (ttl is None) != forever:
+    if (given.get("ttl") is None) != bool(given.get("forever")):
         raise InvalidInput(
             "give either --ttl or --forever: nothing sends heartbeats for an adopted cluster"
         )
-    if ttl is not None:
-        parse_duration(ttl, "ttl")
+    Choices.parse(given)
 
 
 def _by_name(

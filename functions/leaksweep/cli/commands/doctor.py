@@ -21,12 +21,7 @@ TestAlert = Annotated[
 ]
 
 
-def doctor(
-    test_alert: TestAlert = False,
-    as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
-) -> None:
+def doctor(client: "Client", test_alert: TestAlert = False, as_json: options.Json = False) -> None:
     """Check a deployed stack, and say how to fix what is wrong.
 
     The checks cover the API, the last sweep, access to each account and region, whether every
@@ -35,7 +30,6 @@ def doctor(
 
     The exit code is 1 if a check failed, or else 4 if a check could not be made.
     """
-    client = options.make_client(stack, profile)
     with terminal.waiting("Checking the stack"):
         checks = [_reachable(client)]
         if checks[0]["ok"]:

@@ -43,12 +43,11 @@ Yes = Annotated[
 
 
 def drill(
+    client: "Client",
     subnet: Subnet = None,
     region: Region = None,
     yes: Yes = False,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Leak one tiny instance, and check that the stack removes it.
 
@@ -71,12 +70,12 @@ def drill(
 
     subnet = None if subnet is None else plan.parse_subnet(subnet)
     region = None if region is None else plan.parse_region(region)
-    client, clock = options.make_client(stack, profile), SystemClock()
+    clock = SystemClock()
     client.launcher = "leaksweep drill"
     clients, home = aws.clients(client.session)
     with terminal.waiting("Planning the drill"):
         health, info = client.health()["checks"], client.info()
-        _refuse_if_paused(info)
+        _refuse_if_paused(info["paused_by"])
         notes = _waiting_for_approval(client)
         region = plan.choose_region(region, home, info["settings"]["regions"])
         ec2, timing = clients("ec2", region, None), Timing.of(info["settings"])
@@ -94,10 +93,10 @@ def drill(
     _exit(report)
 
 
-def _refuse_if_paused(info: dict[str, Any]) -> None:
-    if info["paused_by"]:
+def _refuse_if_paused(paused_by: str | None) -> None:
+    if paused_by:
         raise LeaksweepError(
-            f"the stack is paused by {info['paused_by']}, so the step ended would fail and nothing "
+            f"the stack is paused by {paused_by}, so the step ended would fail and nothing "
             f"was launched. Run `{options.command('resume')}` when it is safe",
             "paused",
         )

@@ -1,13 +1,17 @@
 """`open`, `renew`, `up` and `fail`: the steps of a launch, for scripts."""
 
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 from leaksweep.cli import options, terminal
 from leaksweep.cli.screens import intent
 from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.launch_options import LaunchOptions
+
+if TYPE_CHECKING:
+    from leaksweep import Client
 
 Id = Annotated[
     str, typer.Argument(metavar="ID", help="Give the intent id that `leaksweep open` printed.")
@@ -41,21 +45,10 @@ Error = Annotated[
 
 
 def open_intent(
+    client: "Client",
     name: options.Name,
-    regions: options.Regions = None,
-    ttl: options.Ttl = None,
-    forever: options.Forever = False,
-    on_expiry: options.OnExpiry = None,
-    keep_stopped: options.KeepStopped = None,
-    idle: options.Idle = None,
-    lease: options.Lease = None,
-    nodes: options.Nodes = None,
-    reuse: options.Reuse = False,
-    contact: options.Contact = "",
-    delete: options.Delete = None,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
+    **given: Unpack[LaunchOptions],
 ) -> None:
     """Record that you are about to launch a cluster.
 
@@ -67,30 +60,15 @@ def open_intent(
     `leaksweep fail`. With neither --ttl nor --forever, the cluster lives only for as long as you
     keep sending heartbeats.
     """
-    view = options.make_client(stack, profile).open(
-        name,
-        regions=regions or (),
-        ttl=ttl,
-        forever=forever,
-        on_expiry=on_expiry,
-        keep_stopped=keep_stopped,
-        idle=idle,
-        lease=lease,
-        nodes=nodes,
-        reuse=reuse,
-        contact=contact,
-        delete=delete or (),
-    )
-    terminal.answer(view, as_json, intent.opened)
+    terminal.answer(client.open(name, **given), as_json, intent.opened)
 
 
 def renew(
+    client: "Client",
     intent_id: Id,
     token: Token,
     instances: Instances = None,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Send one heartbeat, to show that the launcher is still alive.
 
@@ -101,36 +79,34 @@ def renew(
 
     The same token works before and after `leaksweep up`.
     """
-    view = options.make_client(stack, profile).renew(intent_id, token, instances or ())
+    view = client.renew(intent_id, token, instances or ())
     terminal.answer(view, as_json, intent.outcome)
 
 
 def up(
+    client: "Client",
     intent_id: Id,
     token: Token,
     instances: Instances = None,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Record that a launch succeeded.
 
     This releases the lock that `leaksweep open` took. A cluster that was opened with --ttl or
     --forever needs no more heartbeats. Any other cluster still needs `leaksweep renew`.
     """
-    view = options.make_client(stack, profile).up(intent_id, token, instances or ())
+    view = client.up(intent_id, token, instances or ())
     terminal.answer(view, as_json, intent.outcome)
 
 
 def fail(
+    client: "Client",
     intent_id: Id,
     token: Token,
     instances: Instances = None,
     error: Error = "",
     timeout: options.Timeout = options.GATE_TIMEOUT,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Record that a launch failed, and tear down what it created.
 
@@ -145,7 +121,6 @@ def fail(
     stopped also stays, with exit code 3.
     """
     seconds = parse_duration(timeout, "--timeout")
-    client = options.make_client(stack, profile)
     with terminal.waiting("Waiting at the gate"):
         view = client.fail(intent_id, token, instances or (), error, timeout=seconds)
     terminal.result(view, as_json, partial(intent.gate_open, permit="You may fail over."))

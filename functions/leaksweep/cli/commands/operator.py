@@ -1,7 +1,7 @@
 """The operator's commands that take one request, such as `sweep`, `pause` and `approve`."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from leaksweep.cli.screens import intent, listing, stops
 from leaksweep.cli.screens import stack as reports
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.domain.basics.text import count
+
+if TYPE_CHECKING:
+    from leaksweep import Client
 
 Clusters = Annotated[
     list[str] | None,
@@ -37,24 +40,18 @@ Contact = Annotated[
 
 
 def subscribe(
-    email: Email,
-    contact: Contact = None,
-    as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
+    client: "Client", email: Email, contact: Contact = None, as_json: options.Json = False
 ) -> None:
     """Send the alerts, or one contact's alerts, to an email address.
 
     AWS first sends the address a link. No alert arrives until someone has followed it. A cluster's
     contact comes from --contact, or from the leaksweep-contact tag of an enrolled instance.
     """
-    found = options.make_client(stack, profile).subscribe(email, contact)
+    found = client.subscribe(email, contact)
     terminal.result(found, as_json, reports.subscription)
 
 
-def sweep(
-    as_json: options.Json = False, stack: options.Stack = None, profile: options.Profile = None
-) -> None:
+def sweep(client: "Client", as_json: options.Json = False) -> None:
     """Run a sweep now, and print what it found and did.
 
     A sweep compares every intent with what EC2 shows. In enforce mode it starts the teardown of
@@ -63,7 +60,6 @@ def sweep(
     The exit code is 4 if something could not be read, or if an account has intents that no
     scheduled sweep looks at. Either makes the report incomplete.
     """
-    client = options.make_client(stack, profile)
     with terminal.waiting("Sweeping"):
         report = client.sweep()
     terminal.result(report, as_json, reports.sweep)
@@ -76,30 +72,22 @@ def sweep(
         )
 
 
-def pause(
-    as_json: options.Json = False, stack: options.Stack = None, profile: options.Profile = None
-) -> None:
+def pause(client: "Client", as_json: options.Json = False) -> None:
     """Halt all teardowns and stops, until someone resumes them.
 
     While the stack is paused, sweeps end no intent and nothing is deleted or stopped, in any
     account. Sweeps and alerts continue. Run `leaksweep resume` to undo this.
     """
-    terminal.result(options.make_client(stack, profile).pause(), as_json, reports.switches)
+    terminal.result(client.pause(), as_json, reports.switches)
 
 
-def resume(
-    yes: options.Yes = False,
-    as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
-) -> None:
+def resume(client: "Client", yes: options.Yes = False, as_json: options.Json = False) -> None:
     """Allow teardowns and stops again after a pause.
 
     Each cluster whose ttl has run out or whose heartbeats have stopped gets a new grace period,
     which is 5 minutes by default, before it is torn down. An intent that someone ended during the
     pause still needs `leaksweep approve`.
     """
-    client = options.make_client(stack, profile)
     if terminal.will_ask(yes) and (suspects := client.list(state="suspect")):
         question = f"Resume, with {count(len(suspects), 'cluster')} suspect?"
         terminal.confirm(question, yes, partial(listing.table, views=suspects))
@@ -107,12 +95,11 @@ def resume(
 
 
 def approve(
+    client: "Client",
     clusters: Clusters = None,
     everything: All = False,
     yes: options.Yes = False,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Allow a teardown or a stop that is waiting for an operator.
 
@@ -125,7 +112,7 @@ def approve(
     """
     if everything == bool(clusters):
         raise InvalidInput("name the clusters to approve, or give --all, but not both")
-    client, unread = options.make_client(stack, profile), list[str]()
+    unread: list[str] = []
     if clusters:
         waiting = list({view["id"]: view for view in map(client.status, clusters)}.values())
     else:
@@ -134,7 +121,7 @@ def approve(
         question = f"Let {count(len(waiting), 'cluster')} be {stops.fates(waiting)}?"
         terminal.confirm(question, yes, partial(listing.table, views=waiting))
 
-    results: list[dict[str, Any]] = []
+    results: list[object] = []
     exit_codes = []
     for view in waiting:
         try:
@@ -151,12 +138,7 @@ def approve(
     failures.stop_if_unread([f"a record ({problem})" for problem in unread])
 
 
-def retry(
-    cluster: options.Cluster,
-    as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
-) -> None:
+def retry(client: "Client", cluster: options.Cluster, as_json: options.Json = False) -> None:
     """Try a failed teardown again now.
 
     Run this once you have fixed the cause, such as termination protection. Resources that an
@@ -165,15 +147,14 @@ def retry(
     The command returns as soon as the attempt is queued. To follow it, run `leaksweep status
     CLUSTER --watch`.
     """
-    terminal.result(options.make_client(stack, profile).retry(cluster), as_json, intent.retried)
+    terminal.result(client.retry(cluster), as_json, intent.retried)
 
 
 def abandon(
+    client: "Client",
     cluster: options.Cluster,
     yes: options.Yes = False,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Give up on a teardown, so that the cluster's name is free again.
 
@@ -182,7 +163,6 @@ def abandon(
 
     The exit code is 3 if the intent has not ended yet.
     """
-    client = options.make_client(stack, profile)
     shown = client.status(cluster)
     if shown["ended_at"] and not shown["closed_at"]:
         question = f"Give up on {shown['name']}? What is left goes on billing."

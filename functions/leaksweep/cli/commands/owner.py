@@ -1,13 +1,17 @@
 """`down`, `extend`, `lifetime`, `hold`, `release` and `explain`: the commands for one cluster."""
 
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 from leaksweep.cli import options, terminal
 from leaksweep.cli.screens import intent, story
 from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.launch_options import LifetimeOptions
+
+if TYPE_CHECKING:
+    from leaksweep import Client
 
 NoWait = Annotated[
     bool,
@@ -67,14 +71,13 @@ Subject = Annotated[
 
 
 def down(
+    client: "Client",
     cluster: options.Cluster,
     no_wait: NoWait = False,
     reason: Reason = "",
     timeout: options.Timeout = options.GATE_TIMEOUT,
     yes: options.Yes = False,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Tear down a cluster, and wait for its instances to shut down.
 
@@ -87,7 +90,6 @@ def down(
     The exit code is 3 if an instance may still be running.
     """
     seconds = parse_duration(timeout, "--timeout")
-    client = options.make_client(stack, profile)
     # Another intent may take the name while the prompt waits, so use only the id from here on.
     shown = client.status(cluster)
     if not (shown["ended_at"] or shown["enrolled"]):  # The stack refuses an enrolled one.
@@ -99,12 +101,11 @@ def down(
 
 
 def extend(
+    client: "Client",
     cluster: options.Cluster,
     duration: Duration,
     as_operator: AsOperator = False,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Give a cluster more time before it is torn down or stopped.
 
@@ -114,21 +115,16 @@ def extend(
 
     The exit code is 3 if the intent has already ended, or if the cluster is up and has no expiry.
     """
-    view = options.make_client(stack, profile).extend(cluster, duration, as_operator=as_operator)
+    view = client.extend(cluster, duration, as_operator=as_operator)
     terminal.answer(view, as_json, intent.outcome)
 
 
 def lifetime(
+    client: "Client",
     cluster: options.Cluster,
-    ttl: options.Ttl = None,
-    forever: options.Forever = False,
-    on_expiry: options.OnExpiry = None,
-    keep_stopped: options.KeepStopped = None,
-    idle: options.Idle = None,
     as_operator: AsOperator = False,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
+    **given: Unpack[LifetimeOptions],
 ) -> None:
     """Change how long a cluster lives, and what happens then.
 
@@ -139,26 +135,17 @@ def lifetime(
     The exit code is 2 if the lifetime is longer than the stack's MaxTtl. It is 3 if the intent has
     already ended, or if it is an enrolled instance's: change that instance's tags instead.
     """
-    view = options.make_client(stack, profile).lifetime(
-        cluster,
-        ttl=ttl,
-        forever=forever,
-        on_expiry=on_expiry,
-        keep_stopped=keep_stopped,
-        idle=idle,
-        as_operator=as_operator,
-    )
+    view = client.lifetime(cluster, as_operator=as_operator, **given)
     terminal.answer(view, as_json, intent.new_lifetime)
 
 
 def hold(
+    client: "Client",
     cluster: options.Cluster,
     duration: For = None,
     reason: HoldReason = "",
     as_operator: AsOperator = False,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Protect a cluster from being torn down or stopped automatically.
 
@@ -169,40 +156,27 @@ def hold(
 
     The exit code is 3 if it is too late, because the intent has already ended.
     """
-    view = options.make_client(stack, profile).hold(
-        cluster, duration, reason, as_operator=as_operator
-    )
+    view = client.hold(cluster, duration, reason, as_operator=as_operator)
     terminal.answer(view, as_json, intent.outcome)
 
 
-def release(
-    cluster: options.Cluster,
-    as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
-) -> None:
+def release(client: "Client", cluster: options.Cluster, as_json: options.Json = False) -> None:
     """Remove the hold on a cluster, so that it can expire again.
 
     If the cluster's ttl has run out or its heartbeats have stopped, it is torn down or stopped
     after a new grace period, which is 5 minutes by default. Only the cluster's owner (the role or
     user that opened it) or an operator may do this.
     """
-    terminal.result(options.make_client(stack, profile).release(cluster), as_json, intent.outcome)
+    terminal.result(client.release(cluster), as_json, intent.outcome)
 
 
-def explain(
-    subject: Subject,
-    as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
-) -> None:
+def explain(client: "Client", subject: Subject, as_json: options.Json = False) -> None:
     """Show what happened to a cluster, why, and what happens next.
 
     The history lists what leaksweep saw, decided and did. It stays available after the teardown for
     as long as the record is kept, which is 90 days by default. Unless you are an operator, you can
     read only the records of your own account.
     """
-    client = options.make_client(stack, profile)
     with terminal.waiting("Searching the records"):
-        found = sorted(client.explain(subject), key=lambda each: each["opened_at"])
+        found = sorted(client.explain(subject), key=lambda each: each["opened_at"] or "")
     terminal.result(found, as_json, partial(story.stories, subject=subject.strip()))

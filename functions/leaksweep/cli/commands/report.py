@@ -1,11 +1,14 @@
 """`leaksweep report`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from leaksweep.cli import failures, html_file, options, terminal
 from leaksweep.cli.screens import report as screen
+
+if TYPE_CHECKING:
+    from leaksweep import Client
 
 Since = Annotated[
     str,
@@ -16,11 +19,10 @@ Since = Annotated[
 
 
 def report(
+    client: "Client",
     since: Since = "30d",
     html: html_file.Html = None,
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """Show the leaks that were caught, and what they cost.
 
@@ -34,7 +36,7 @@ def report(
 
     html_file.check(html)
     with terminal.waiting("Reading the records"):
-        found = options.make_client(stack, profile).report(since)
+        found = client.report(since)
     with html_file.saved_after(html, lambda: report_page(found)):
         terminal.result(found, as_json, screen.report)
     if not found["complete"]:

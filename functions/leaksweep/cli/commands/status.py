@@ -1,6 +1,6 @@
 """`leaksweep status`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from leaksweep.cli.page import Page
     from leaksweep.client.api import RowPage
 
-View = dict[str, Any]
+View = Mapping[str, Any]
 
 _STATES = ("launching", "up", "suspect", "tearing_down", "teardown_failed", "closed")
 _REFRESHES_AT_ONCE = 4
@@ -94,6 +94,7 @@ Interval = Annotated[
 
 
 def status(
+    client: "Client",
     cluster: Cluster = None,
     everything: All = False,
     refresh: Refresh = False,
@@ -104,8 +105,6 @@ def status(
     watch: Watch = False,
     interval: Interval = "5s",
     as_json: options.Json = False,
-    stack: options.Stack = None,
-    profile: options.Profile = None,
 ) -> None:
     """List the clusters, or show one of them in detail.
 
@@ -116,11 +115,10 @@ def status(
     The exit code is 4 if a region, a service or a record could not be read.
     """
     seconds = parse_duration(interval, "--interval")
-    client = options.make_client(stack, profile)
     look: Callable[[], Snapshot]
     if cluster is None:
         filters = (everything or trial, state, owner, account)
-        find = partial(client.list, *filters)
+        find: Callable[..., Sequence[View]] = partial(client.list, *filters)
         if not (as_json or refresh):
             pages = partial(client.rows, *filters)
             if not (watch or trial):
@@ -155,7 +153,7 @@ def _one(
 
 
 def _many(
-    client: "Client", find: Callable[..., list[View]], refresh: bool, trial: bool, as_json: bool
+    client: "Client", find: Callable[..., Sequence[View]], refresh: bool, trial: bool, as_json: bool
 ) -> Snapshot:
     bad: list[str] = []
     views = [v for v in find(on_bad_record=bad.append) if not trial or listing.in_trial(v)]

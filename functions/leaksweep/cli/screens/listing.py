@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.screens import intent, stops
 from leaksweep.domain.basics.text import count
-from leaksweep.domain.observe import prices
+from leaksweep.domain.observe.price_basis import basis_of
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page
@@ -81,7 +81,7 @@ def in_order(views: Iterable[View]) -> list[View]:
     return sorted(views, key=lambda v: (v["state"] == "closed", v["name"], v["opened_at"], v["id"]))
 
 
-def table(page: Page, views: list[View], partial: bool = False, titles: bool = True) -> None:
+def table(page: Page, views: Sequence[View], partial: bool = False, titles: bool = True) -> None:
     """A `partial` table is one of several, whose rows may have these names or other accounts."""
     now = time.time()
     # Where a name alone would not tell two rows apart, the id is always shown.
@@ -162,7 +162,7 @@ def _trial(page: Page, views: list[View]) -> None:
 def _total(views: list[View]) -> str:
     more = sum(map(intent.unpriced, views))
     rest = f", plus {count(more, 'resource')} of unknown price" if more else ""
-    basis = prices.basis_of(view["price_basis"] for view in views)
+    basis = basis_of(view["price_basis"] for view in views)
     return words.total_cost([intent.cost(view) for view in views], basis=basis) + rest
 
 

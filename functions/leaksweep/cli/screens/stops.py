@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from leaksweep.cli import words
@@ -59,7 +60,7 @@ def would_have(view: View) -> str:
     return "ended or stopped" if watched else "ended"
 
 
-def fates(views: list[View]) -> str:
+def fates(views: Iterable[View]) -> str:
     found = {"stopped" if only_stops(view) else "torn down" for view in views}
     return " or ".join(sorted(found, reverse=True))
 

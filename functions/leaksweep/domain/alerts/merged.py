@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from leaksweep.domain.alerts import render
 from leaksweep.domain.basics.text import count, printable, utc
-from leaksweep.domain.observe.prices import BASIS
+from leaksweep.domain.observe.price_basis import BASIS
 from leaksweep.domain.record.alert import Alert
 
 Priced = tuple[Alert, float | None]  # With its dollars an hour.

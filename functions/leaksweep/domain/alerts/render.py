@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from leaksweep.domain.basics.text import printable, some, timestamp, utc
-from leaksweep.domain.observe.prices import BASIS
+from leaksweep.domain.observe.price_basis import BASIS
 from leaksweep.domain.record.alert import ALERT_KINDS, Alert
 
 EVENT_VERSION = 1

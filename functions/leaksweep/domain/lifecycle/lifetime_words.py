@@ -7,7 +7,7 @@ from leaksweep.domain.basics.durations import HOUR, format_duration
 from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.options import format_or_forever
 from leaksweep.domain.basics.text import dollars, printable, some, utc
-from leaksweep.domain.observe.prices import BASIS
+from leaksweep.domain.observe.price_basis import BASIS
 from leaksweep.domain.record.alert import Draft
 from leaksweep.domain.record.intent import Intent
 

@@ -6,13 +6,11 @@ the stack's `max_ttl`, or infinity for an operator.
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
-from leaksweep.domain.basics import options
-from leaksweep.domain.basics.durations import LONGEST, MINUTE, format_duration, parse_duration
+from leaksweep.domain.basics.durations import LONGEST, MINUTE, format_duration
 from leaksweep.domain.basics.errors import BadInput, Refused
+from leaksweep.domain.basics.launch_options import Choices
 from leaksweep.domain.basics.names import SWEEPER
-from leaksweep.domain.basics.options import OnExpiry
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import timestamp
 from leaksweep.domain.lifecycle import idle_timer, parking
@@ -22,36 +20,6 @@ from leaksweep.domain.observe.resources import DOWN, Resource
 from leaksweep.domain.record import restarts, states
 from leaksweep.domain.record.intent import Intent, Record, ids
 from leaksweep.domain.record.parts import Hold
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What a caller asked for. None leaves a thing as it is."""
-
-    ttl: float | None = None  # Infinite for "forever".
-    on_expiry: OnExpiry | None = None
-    keep_stopped: float | None = None  # Likewise.
-    idle: float | None = None  # Zero for "off".
-
-    @classmethod
-    def parse(
-        cls,
-        ttl: str | None,
-        forever: bool,
-        on_expiry: str | None,
-        keep_stopped: str | None,
-        idle: str | None,
-    ) -> "Choices":
-        if ttl is not None and forever:
-            raise BadInput("give a ttl or forever, not both")
-        return cls(
-            math.inf if forever else None if ttl is None else parse_duration(ttl, "ttl"),
-            None if on_expiry is None else options.parse_on_expiry(on_expiry),
-            None
-            if keep_stopped is None
-            else options.parse_or_forever(keep_stopped, "keep_stopped"),
-            None if idle is None else options.parse_idle(idle) or 0,
-        )
 
 
 def refuse_past(limit: float, what: str, seconds: float | None) -> None:

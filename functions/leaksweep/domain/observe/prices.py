@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.durations import DAY, HOUR
+from leaksweep.domain.observe.price_basis import BASIS, SAMPLE_BASIS
 
-BASIS = "on-demand list price"
-SAMPLE_BASIS = "sample prices"
 HOURS_IN_A_MONTH = 730
 
 
@@ -66,8 +65,3 @@ class PriceCache:
                 return None
             total += each * units
         return round(total, 4)
-
-
-def basis_of(parts: Iterable[str | None]) -> str:
-    """Say what a total's prices are, given what those of its parts are."""
-    return SAMPLE_BASIS if SAMPLE_BASIS in parts else BASIS

@@ -9,7 +9,7 @@ from leaksweep.domain.observe.resources import DOWN, STOPPED
 from leaksweep.domain.record import billing
 from leaksweep.domain.record.intent import Member, Record, ids
 from leaksweep.domain.record.leak import Leak
-from leaksweep.domain.report import words
+from leaksweep.domain.report import trouble_words, words
 from leaksweep.domain.stops import lingering
 from leaksweep.domain.sweep.accounts import Account, stray_incidents
 
@@ -62,7 +62,7 @@ def needing_a_person(record: Record, prices: PriceCache, now: float) -> Iterator
             units = billing.units_of(some)
             what = words.UNSEEN if unseen else words.what(units)
             rate = None if unseen else prices.hourly(units)
-            why, command = words.trouble(trouble, intent, members)
+            why, command = trouble_words.trouble(trouble, intent, members)
             yield {
                 "intent": intent.id,
                 "name": intent.name,
@@ -85,7 +85,7 @@ def _troubles(record: Record, now: float) -> Iterator[tuple[str, float | None, S
     if intent.state == "closed":
         yield "left_behind", intent.ended.closed_at, billing.left_billing(record, now)
         return
-    trouble = next((kind for kind in words.STUCK if kind in incidents), None)
+    trouble = next((kind for kind in trouble_words.STUCK if kind in incidents), None)
     going = record.pending()
     if trouble == "stop_failed":  # What has the keep tag holds a stop up too, and disks never do.
         going = lingering.members(record) or [m for m in going if m.state not in (*DOWN, STOPPED)]
@@ -103,7 +103,7 @@ def _troubles(record: Record, now: float) -> Iterator[tuple[str, float | None, S
 def of_strays(account_id: str, account: Account) -> Iterator[Row]:
     """No record has these, so a sweep knows only how many instances they have, and where."""
     for tag, incident in stray_incidents(account):
-        what, why, command = words.strays(incident)
+        what, why, command = trouble_words.strays(incident)
         yield {
             "intent": None,
             "name": tag,

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from leaksweep.domain.basics.groups import grouped
-from leaksweep.domain.observe.prices import basis_of
+from leaksweep.domain.observe.price_basis import basis_of
 from leaksweep.domain.report import words
 
 Row = dict[str, Any]

@@ -37,7 +37,9 @@ class Lifetime:
 
 def parse(ttl: object, on_expiry: Any, keep_stopped: Any, idle: Any) -> Lifetime:
     """Read the plugin's parameters. YAML has turned a bare `off` into False."""
-    chosen = inputs.stopping(on_expiry, keep_stopped, None if idle is False else idle)
+    idle = None if idle is False else idle
+    given = {"on_expiry": on_expiry, "keep_stopped": keep_stopped, "idle": idle}
+    chosen = inputs.in_json(given, given.keys(), "terminate")
     return Lifetime(None if ttl is None else _seconds(ttl), **chosen)
 
 

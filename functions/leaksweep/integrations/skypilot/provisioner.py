@@ -17,7 +17,6 @@ from sky.provision import aws as builtin
 from sky.provision import common, constants
 from sky.utils.status_lib import ClusterStatus
 
-from leaksweep.client.api import View
 from leaksweep.client.client import Client
 from leaksweep.client.errors import (
     InvalidInput,
@@ -27,6 +26,7 @@ from leaksweep.client.errors import (
 )
 from leaksweep.client.launch import Launch
 from leaksweep.domain.basics.options import parse_max_ttl
+from leaksweep.domain.basics.replies import IntentView
 from leaksweep.integrations import outage
 from leaksweep.integrations.job import Job
 from leaksweep.integrations.skypilot import fence, lifetime, opening
@@ -131,7 +131,9 @@ class Provisioner:
     def _job(self, name: str) -> Job:
         return Job(self._client(), name, self._strict, _warn, partial(_log.info, "leaksweep: %s"))
 
-    def _open(self, job: Job, screen: Fence, cluster: _Cluster, asked: Lifetime) -> View | None:
+    def _open(
+        self, job: Job, screen: Fence, cluster: _Cluster, asked: Lifetime
+    ) -> IntentView | None:
         """Return the cluster's intent, or warn and return None if it is to have none."""
         name, region = job.name, cluster.region
         try:
@@ -152,7 +154,7 @@ class Provisioner:
 
     def _open_within_limit(
         self, job: Job, cluster: _Cluster, asked: Lifetime, way: str
-    ) -> View | None:
+    ) -> IntentView | None:
         most = job.ask(job.api.info)["settings"]["max_ttl"]
         limit, joining = parse_max_ttl(most), way == "join"
         exempt = cluster.is_controller and limit < math.inf

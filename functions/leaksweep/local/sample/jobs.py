@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from leaksweep.domain.basics.durations import MINUTE, format_duration
+from leaksweep.domain.basics.launch_options import Request
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.record import terms
@@ -95,14 +96,14 @@ class Job:
 
     def _open(self, ttl: str | None = None, on_expiry: str | None = None) -> None:
         says = "" if self.launcher == RAY else self.launcher  # Ray is known only by its tags.
-        request = launch.Request(
+        request = Request(
             self.name,
             _TOKEN,
-            [self.region],
-            ttl,
+            says,
+            regions=[self.region],
+            ttl=ttl,
             contact=self.team,
             on_expiry=on_expiry,
-            launcher=says,
         )
         self._id = launch.open_intent(self.replay.services, self._caller, request).intent.id
 

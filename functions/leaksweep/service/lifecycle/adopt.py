@@ -11,11 +11,11 @@ from leaksweep.cloud.kinds import driver_of
 from leaksweep.domain.basics import names
 from leaksweep.domain.basics.errors import BadInput, Refused, Unavailable
 from leaksweep.domain.basics.kinds import INSTANCE
+from leaksweep.domain.basics.launch_options import Choices, Request
 from leaksweep.domain.basics.text import printable, quoted, some
 from leaksweep.domain.lifecycle import actions, adoption, lifetimes
 from leaksweep.domain.lifecycle.actions import Act
 from leaksweep.domain.lifecycle.adoption import Takings
-from leaksweep.domain.lifecycle.lifetimes import Choices
 from leaksweep.domain.observe.resources import DOWN, Resource
 from leaksweep.domain.record import states
 from leaksweep.domain.record.intent import Intent, Record
@@ -36,7 +36,7 @@ _FOR_GROUPS = 30
 def adopt(
     services: Services,
     caller: Caller,
-    request: launch.Request,
+    request: Request,
     instances: Sequence[str],
     account: str | None = None,
     dry_run: bool = False,
@@ -54,7 +54,7 @@ def adopt(
         raise BadInput("planned needs with_group: nothing else takes more than was named")
     intent = _draft(services, caller, request, account or caller.account)
     takings = _look(services, intent, ids, with_group)
-    _choose_end(services, intent, request, takings)
+    _choose_end(services, intent, request.wanted, takings)
     if planned is not None:
         adoption.refuse_unplanned(takings, planned)
 
@@ -63,13 +63,13 @@ def adopt(
     intent.regions, intent.named = sorted({each.region for each in takings.named}), None
     record, act = Record(intent), services.act(caller.arn)
     adoption.add(record, takings, act)
-    return _record(services, record, request, takings, act, dry_run), takings
+    return _record(services, record, request.wanted, takings, act, dry_run), takings
 
 
 def _record(
     services: Services,
     new: Record,
-    request: launch.Request,
+    wanted: Choices,
     takings: Takings,
     act: Act,
     dry_run: bool,
@@ -86,7 +86,7 @@ def _record(
     def complete(record: Record) -> Record:
         if record is not new:
             actions.require_live(record.intent)
-            lifetimes.add_protection(record, act, _asked_again(record.intent, request))
+            lifetimes.add_protection(record, act, _asked_again(record.intent, wanted))
         if takings.groups:
             adoption.widen(record, takings, act)
         for earlier in predecessors:
@@ -154,19 +154,15 @@ def _take_over(
     return [each for earlier in services.each_or_raise(take, instances) for each in earlier]
 
 
-def _asked_again(earlier: Intent, request: launch.Request) -> Choices:
+def _asked_again(earlier: Intent, wanted: Choices) -> Choices:
     """A repeat may follow an interruption, so the same ttl does not start again."""
-    wanted = request.choices()
     stops = "stop" if wanted.keep_stopped else wanted.on_expiry
     longer = (wanted.ttl or 0) > (earlier.lifetime.ttl or math.inf)
     return replace(wanted, on_expiry=stops, ttl=wanted.ttl if longer else None)
 
 
-def _choose_end(
-    services: Services, intent: Intent, request: launch.Request, takings: Takings
-) -> None:
+def _choose_end(services: Services, intent: Intent, wanted: Choices, takings: Takings) -> None:
     """A group cannot be stopped. That changes the default, and a request for a stop is refused."""
-    wanted = request.choices()
     if wanted.on_expiry == "stop" or wanted.keep_stopped or wanted.idle:
         lifetimes.refuse_stops_of(intent.name, takings.instances)
     elif adoption.takes_a_group(takings):
@@ -174,15 +170,16 @@ def _choose_end(
         lifetimes.choose_end(intent, terminate, intent.opened_at, services.settings)
 
 
-def _draft(services: Services, caller: Caller, request: launch.Request, account: str) -> Intent:
-    if request.ttl is None and not request.forever:
+def _draft(services: Services, caller: Caller, request: Request, account: str) -> Intent:
+    wanted = request.wanted
+    if wanted.ttl is None:
         raise BadInput("give a ttl or forever: nothing sends heartbeats for an adopted cluster")
     accounts = names.parse_accounts([account])
     if len(accounts) != 1:
         raise BadInput("give one account")
-    if request.ttl is not None and request.on_expiry is None:
-        request = replace(request, on_expiry="stop")  # It is somebody's machine, and not a job's.
-    return launch.draft(services, caller, accounts[0], request)
+    if wanted.ttl < math.inf and wanted.on_expiry is None:
+        wanted = replace(wanted, on_expiry="stop")  # It is somebody's machine, and not a job's.
+    return launch.draft(services, caller, accounts[0], request, wanted)
 
 
 def _look(services: Services, intent: Intent, ids: Sequence[str], with_group: bool) -> Takings:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from msgspec import structs
@@ -12,11 +11,10 @@ from leaksweep.domain import safety
 from leaksweep.domain.basics import names, options
 from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.errors import BadInput, Forbidden, Unavailable
+from leaksweep.domain.basics.launch_options import Choices, Request
 from leaksweep.domain.basics.settings import ALL_REGIONS
-from leaksweep.domain.basics.text import printable
 from leaksweep.domain.lifecycle import actions, endings, lifetimes
 from leaksweep.domain.lifecycle.actions import Act
-from leaksweep.domain.lifecycle.lifetimes import Choices
 from leaksweep.domain.members import update
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.record import terms
@@ -33,42 +31,15 @@ from leaksweep.store.intents import Stored
 _LOOKING = 10  # Seconds.
 
 
-@dataclass(frozen=True)
-class Request:
-    """What `open` and `adopt` ask for, as the caller typed it."""
-
-    name: str
-    token: str
-    regions: Sequence[str] = ()
-    ttl: str | None = None
-    forever: bool = False
-    nodes: int | None = None
-    contact: str = ""
-    delete: Sequence[str] = ()
-    lease: str | None = None
-    on_expiry: str | None = None
-    keep_stopped: str | None = None
-    idle: str | None = None
-    launcher: str = ""
-
-    def choices(self) -> Choices:
-        return Choices.parse(self.ttl, self.forever, self.on_expiry, self.keep_stopped, self.idle)
-
-
-def draft(services: Services, caller: Caller, account: str, request: Request) -> Intent:
-    """Check a request, and return the intent that it describes."""
-    name, token = names.parse_name(request.name), names.parse_token(request.token)
-    settings = services.settings
+def draft(
+    services: Services, caller: Caller, account: str, request: Request, wanted: Choices
+) -> Intent:
+    """Check a request against the stack's settings, and return the intent that it describes."""
+    name, token, regions, settings = request.name, request.token, request.regions, services.settings
     if names.deployment_of(name) == settings.deployment:
         raise BadInput(f"name {name} looks like an intent id: choose another")
-    wanted = request.choices()
-    if request.nodes is not None and not 1 <= request.nodes <= names.MAX_NODES:
-        raise BadInput(f"nodes must be from 1 to {names.MAX_NODES}")
-    own_lease = None if request.lease is None else parse_duration(request.lease, "lease")
-    lease = own_lease or settings.lease
-    lifetimes.refuse_past(_limit(services, caller), "lease", own_lease)
-    contact, delete = names.parse_contact(request.contact), names.parse_delete(request.delete)
-    regions = names.parse_regions(request.regions)
+    lease = request.lease or settings.lease
+    lifetimes.refuse_past(_limit(services, caller), "lease", request.lease)
     if account not in services.clouds.accounts:
         raise Forbidden(f"account {account} is not swept: add it to the stack's Accounts parameter")
     watched = services.watched(account)
@@ -88,13 +59,13 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
         name=name,
         account=account,
         owner=caller.owner,
-        contact=contact,
-        launcher=printable(request.launcher.strip(), 40),
+        contact=request.contact,
+        launcher=request.launcher,
         regions=list(regions or watched),
         named=[] if not regions and settings.regions == ALL_REGIONS else None,
         nodes=request.nodes,
-        delete=list(delete),
-        terms=terms.at_opening(settings, own_lease),
+        delete=list(request.delete),
+        terms=terms.at_opening(settings, request.lease),
         state="launching",
         lifetime=lifetime,
         opened_at=now,
@@ -106,17 +77,16 @@ def draft(services: Services, caller: Caller, account: str, request: Request) ->
     return intent
 
 
-def open_intent(
-    services: Services, caller: Caller, request: Request, reuse: bool = False
-) -> Record:
-    intent = draft(services, caller, caller.account, request)
-    detail = f"lifetime {intent.lifetime.kind}{f' {request.ttl}' if request.ttl else ''}"
+def open_intent(services: Services, caller: Caller, request: Request) -> Record:
+    asked, typed = request.wanted, request.ttl_as_typed
+    intent = draft(services, caller, caller.account, request, asked)
+    detail = f"lifetime {intent.lifetime.kind}{f' {typed}' if typed else ''}"
     intent.log(intent.opened_at, caller.arn, "opened", detail)
 
     def vacate(current: Stored) -> Stored | None:
-        if reuse and actions.can_be_joined(current.record, services.clock.now()):
+        if request.reuse and actions.can_be_joined(current.record, services.clock.now()):
             _authorise(caller, current.record.intent)
-            asked = request.choices()  # A relaunch turns idle off, and never on.
+            # A relaunch turns idle off, and never on.
             wanted = Choices(on_expiry=asked.on_expiry, idle=0 if asked.idle == 0 else None)
             seen = _look_if_needed(services, current.record, wanted)
             return services.store.intents.change(current, partial(relaunch, seen=seen))
@@ -133,10 +103,9 @@ def open_intent(
             terms.lengthen_lease(record.intent, lease, act.settings)
         actions.relaunch(record, act, intent.opener, regions, intent.nodes)
         if record.intent.lock_token == intent.opener:
-            lifetimes.add_protection(record, act, request.choices(), _limit(services, caller))
+            lifetimes.add_protection(record, act, asked, _limit(services, caller))
 
-    ttl = math.inf if request.forever else intent.lifetime.ttl
-    record = _open(services, caller, Record(intent), vacate, ttl, reuse).record
+    record = _open(services, caller, Record(intent), vacate, request).record
     _authorise(caller, record.intent)
     actions.require_live(record.intent)  # A replay must not launch under an ended intent.
     return record
@@ -147,15 +116,14 @@ def _open(
     caller: Caller,
     record: Record,
     vacate: Callable[[Stored], Stored | None],
-    ttl: float | None,
-    reuse: bool,
+    request: Request,
 ) -> Stored:
     """Past `max_ttl` only a relaunch goes ahead, with its ttl cut to the limit."""
     intents, intent = services.store.intents, record.intent
     try:
-        lifetimes.refuse_past(_limit(services, caller), "ttl", ttl)
+        lifetimes.refuse_past(_limit(services, caller), "ttl", request.wanted.ttl)
     except BadInput:
-        current = intents.current(intent.account, intent.name) if reuse else None
+        current = intents.current(intent.account, intent.name) if request.reuse else None
         if (
             current
             and actions.can_be_joined(current.record, intent.opened_at)

@@ -1,6 +1,6 @@
 """The weekly digest. A sweep asks for it, and the worker writes it, so no sweep waits for it."""
 
-from leaksweep.domain.record.alert import Alert, Notifier
+from leaksweep.domain.record.alert import Alert, Draft, Notifier
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.report import totals, words
 from leaksweep.service.basics.context import Caller, Services
@@ -22,7 +22,8 @@ def write(services: Services, deadline: float) -> None:
         pages.append(reporting.page(services, _READER, "7d", pages[-1]["cursor"]))
     if pages[-1]["cursor"]:
         pages[-1]["unreadable"].append(words.OUT_OF_TIME)
-    draft, lines = words.digest(totals.assemble(pages))
+    headline, lines = words.digest(totals.assemble(pages))
+    draft = Draft("digest", "", "leaksweep report --since 7d", headline=headline)
 
     def record(control: Control, alerts: list[Alert]) -> None:
         if control.digest_at == before.digest_at:

@@ -8,7 +8,7 @@ from leaksweep.domain.basics.reply_size import PAGE_BYTES, size_of
 
 def page(
     name: str, items: Iterable[tuple[Any, str]], bad_records: list[str], cursor: str | None
-) -> dict[str, Any]:
+) -> Any:
     """Take as many items as fit, and at least one. Each comes with the cursor that follows it."""
     taken: list[Any] = []
     room, last = PAGE_BYTES, None
