@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.store.store import Store
-from leaksweep.store.table import definition
+from leaksweep.store.table import create
 from leaksweep.store.upgrade import Upgrade
 from tests.bench import function_url
 from tests.bench.endpoints import ACCOUNT, HOME
@@ -33,7 +33,7 @@ class Stack(ExitStack):
             f"bench-{secrets.token_hex(4)}",
             rig.client("dynamodb", rig.dynamodb),
         )
-        self.dynamodb.create_table(**definition(self.table))
+        create(self.table, self.dynamodb)
         self.callback(self.dynamodb.delete_table, TableName=self.table)
         self.store = Store(self.table, self.dynamodb, time.sleep, Upgrade(SETTINGS, self.now))
         self.probes, self.sweeps, self.deliveries = [], [], []

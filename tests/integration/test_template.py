@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,7 +12,8 @@ from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.names import DEPLOYMENT
 from leaksweep.domain.basics.settings import MAX_ACCOUNTS, NAMES, Settings
 from leaksweep.store.models import Item
-from leaksweep.store.table import definition
+from leaksweep.store.table import create
+from tests.fakes import aws_error
 from tests.iam.deployment import services_of
 from tests.iam.templates import HUB_TEMPLATE, MEMBER_TEMPLATE, ROOT, Stack, accepts, member_of
 
@@ -132,7 +134,18 @@ def test_a_default_stack_reserves_no_concurrency_and_has_no_open_url():
 
 def test_the_table_is_the_one_that_the_store_expects():
     declared = {**Stack()["Table"], "TableName": "table"}
-    assert definition("table").items() <= declared.items()
+    sent = {}
+
+    def answer(operation, params):
+        if operation == "DescribeTable":
+            raise aws_error("ResourceNotFoundException")
+        sent.update(params)
+        return {}
+
+    create("table", Mock(_make_api_call=answer))
+    for each in (sent, declared):
+        each["AttributeDefinitions"] = sorted(each["AttributeDefinitions"], key=str)
+    assert "GlobalSecondaryIndexes" in sent and sent.items() <= declared.items()
     assert declared["TimeToLiveSpecification"]["AttributeName"] == Item.expires.attr_name
 
 

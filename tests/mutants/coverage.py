@@ -192,9 +192,9 @@ GUARDS = [
     ),
     (
         "coverage: an unprocessed key is not a missing record",
-        "Table._get_batch",
-        'if request := reply.get("UnprocessedKeys"):',
-        "if False:",
+        "_Patient._make_api_call",
+        "        return reply",
+        '        return {**reply, "UnprocessedKeys": {}}',
         "test_records_that_a_batch_had_no_capacity_for_are_not_taken_for_missing",
     ),
     (

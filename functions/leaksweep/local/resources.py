@@ -1,14 +1,15 @@
 """Creates in the embedded AWS what the template creates in a real one."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+from pynamodb.exceptions import TableError
 
 from leaksweep.cloud.calls import Clients
 from leaksweep.local.environment import ACCOUNT, REGION
 from leaksweep.local.invocation import TEARDOWN_TIMEOUT
-from leaksweep.store.table import definition
+from leaksweep.store import table
 
 TABLE = "leaksweep"
 
@@ -37,10 +38,11 @@ class Resources:
 
 def create(clients: Clients) -> Resources:
     sqs, sns = clients("sqs", REGION, None), clients("sns", REGION, None)
-    dynamodb = clients("dynamodb", REGION, None)
-    # moto's first answer can be so slow that the SDK sends the request again.
-    with suppress(dynamodb.exceptions.ResourceInUseException):
-        dynamodb.create_table(**definition(TABLE))
+    try:
+        table.create(TABLE, clients("dynamodb", REGION, None))
+    except TableError as error:  # moto's first answer can be so slow that the SDK asks again.
+        if error.cause_response_code != "ResourceInUseException":
+            raise
     sqs.create_queue(QueueName="leaksweep-dead-letters")
     redrive = {"deadLetterTargetArn": _arn("dead-letters"), "maxReceiveCount": 5}
     attributes = {"VisibilityTimeout": str(TEARDOWN_TIMEOUT), "RedrivePolicy": json.dumps(redrive)}

@@ -3,17 +3,14 @@
 import json
 import random
 import secrets
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from botocore.exceptions import BotoCoreError, ClientError
-from pynamodb.exceptions import (
-    DoesNotExist,
-    PynamoDBException,
-    TransactWriteError,
-)
+from pynamodb.exceptions import DoesNotExist, PynamoDBException, TransactWriteError
 from pynamodb.expressions.condition import Condition
 from pynamodb.expressions.update import Action
 from pynamodb.transactions import TransactWrite
@@ -23,15 +20,7 @@ from leaksweep.domain.basics.errors import BadRecord, Unavailable
 from leaksweep.domain.basics.text import printable
 from leaksweep.domain.record.alert import Alert, outbox_key
 from leaksweep.domain.record.control import TableIdentity
-from leaksweep.store.models import (
-    ACTIVE_INDEX,
-    FORMAT,
-    AlertItem,
-    IntentItem,
-    Item,
-    MembersItem,
-    NameItem,
-)
+from leaksweep.store.models import FORMAT, AlertItem, IntentItem, Item, MembersItem, NameItem
 from leaksweep.store.upgrade import Upgrade
 
 M = TypeVar("M", bound=Item)
@@ -40,9 +29,9 @@ Key = tuple[str, str]
 
 FORMATS = range(1, FORMAT + 1)
 OUTBOX = "outbox"
-KEYS_IN_A_CALL = 100
 _TRIES = 14
 _LONGEST_PAUSE = 1
+_BUSY = "the record keeps changing, or DynamoDB is throttling it: try again"
 _RACES = {
     "ConditionalCheckFailedException",
     "TransactionConflictException",
@@ -84,27 +73,53 @@ class Write:
         return rev
 
 
+class _Patient:
+    """A client that backs off before PynamoDB asks again for the rest of a throttled batch."""
+
+    def __init__(self, client: Any, sleep: Callable[[float], None]) -> None:
+        self._client, self._sleep, self._thread = client, sleep, threading.local()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._client, name)
+
+    def back_off(self, attempt: int) -> None:
+        if attempt:
+            self._sleep(random.uniform(0, min(0.01 * 2**attempt, _LONGEST_PAUSE)))
+
+    def _make_api_call(self, operation: str, params: Any) -> Any:
+        attempt = vars(self._thread).pop("attempt", 0)
+        reply = self._client._make_api_call(operation, params)
+        if reply.get("UnprocessedKeys") or reply.get("UnprocessedItems"):
+            self.back_off(attempt)
+            if attempt + 1 == _TRIES:
+                raise Unavailable(_BUSY)
+            self._thread.attempt = attempt + 1
+        return reply
+
+
+def _bound(model: type[M], name: str, client: Any) -> type[M]:
+    meta = type("Meta", (), {"table_name": name, "max_retry_attempts": _TRIES})
+    bound = cast(type[M], type(model.__name__, (model,), {"Meta": meta}))
+    # PynamoDB has no public way to take a client, and would build one for each model.
+    bound._get_connection().connection._client = client
+    return bound
+
+
+def create(name: str, client: Any) -> None:
+    """Make the table that the template declares, on an emulator."""
+    _bound(IntentItem, name, client).create_table(billing_mode="PAY_PER_REQUEST")
+
+
 class Table:
     def __init__(
         self, name: str, client: Any, sleep: Callable[[float], None], upgrade: Upgrade
     ) -> None:
-        self.name, self._client, self._sleep, self._upgrade = name, client, sleep, upgrade
-        self.Item = self._bind(Item)
-        self.IntentItem = self._bind(IntentItem)
-        self.MembersItem = self._bind(MembersItem)
-        self.NameItem = self._bind(NameItem)
-        self.AlertItem = self._bind(AlertItem)
-
-    def _bind(self, model: type[M]) -> type[M]:
-        meta = type("Meta", (), {"table_name": self.name})
-        bound = cast(type[M], type(model.__name__, (model,), {"Meta": meta}))
-        # PynamoDB has no public way to take a client, and would build one for each model.
-        bound._get_connection().connection._client = self._client
-        return bound
-
-    @property
-    def client(self) -> Any:
-        return self._client
+        self.name, self._client, self._upgrade = name, _Patient(client, sleep), upgrade
+        self.Item = _bound(Item, name, self._client)
+        self.IntentItem = _bound(IntentItem, name, self._client)
+        self.MembersItem = _bound(MembersItem, name, self._client)
+        self.NameItem = _bound(NameItem, name, self._client)
+        self.AlertItem = _bound(AlertItem, name, self._client)
 
     def identity(self) -> TableIdentity:
         with translated():
@@ -121,9 +136,8 @@ class Table:
 
     def load(self, kind: type[T], item: Item, unpack: Callable[[str], str] = str) -> T:
         """Return the record in an item's body. Raise BadRecord if it is corrupt or too new."""
-        with parsing(
-            item.pk if isinstance(item, IntentItem | MembersItem) else f"{item.pk} {item.sk}"
-        ):
+        what = item.pk if isinstance(item, IntentItem | MembersItem) else f"{item.pk} {item.sk}"
+        with parsing(what):
             if item.v is not None and item.v > FORMAT:
                 raise ValueError(f"it has format {item.v}, and this release reads up to {FORMAT}")
             if item.v not in FORMATS or item.body is None:
@@ -134,26 +148,8 @@ class Table:
 
     def get_many(self, model: type[M], keys: Sequence[Key]) -> dict[Key, M]:
         """Read consistently, in few calls. A key that the result lacks has no item."""
-        found: list[dict[str, Any]] = []
-        for start in range(0, len(keys), KEYS_IN_A_CALL):
-            part = keys[start : start + KEYS_IN_A_CALL]
-            found += self._get_batch([{"pk": {"S": pk}, "sk": {"S": sk}} for pk, sk in part])
-        return {(item.pk, item.sk): item for item in map(model.from_raw_data, found)}
-
-    def _get_batch(self, keys: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """DynamoDB hands back the keys that it had no capacity for, which are not absent (P3)."""
-        request, found = {self.name: {"Keys": keys, "ConsistentRead": True}}, []
-
-        def read() -> None:
-            nonlocal request
-            with translated():
-                reply = self._client.batch_get_item(RequestItems=request)
-            found.extend(reply["Responses"].get(self.name, ()))
-            if request := reply.get("UnprocessedKeys"):
-                raise Raced
-
-        self.retrying(read)
-        return found
+        with translated():
+            return {(it.pk, it.sk): it for it in model.batch_get(keys, consistent_read=True)}
 
     def commit(self, write: Write) -> None:
         for position, alert in enumerate(write.alerts):
@@ -174,12 +170,10 @@ class Table:
     def retrying(self, read_and_write: Callable[[], T]) -> T:
         """Run again after a lost race. The fresh read also reveals a write that did land."""
         for attempt in range(_TRIES):
-            try:
+            with suppress(Raced):
                 return read_and_write()
-            except Raced:
-                if attempt:
-                    self._sleep(random.uniform(0, min(0.01 * 2**attempt, _LONGEST_PAUSE)))
-        raise Unavailable("the record keeps changing, or DynamoDB is throttling it: try again")
+            self._client.back_off(attempt)
+        raise Unavailable(_BUSY)
 
 
 @contextmanager
@@ -192,7 +186,7 @@ def parsing(what: str) -> Iterator[None]:
 
 @contextmanager
 def translated() -> Iterator[None]:
-    """Turn DynamoDB's errors into a lost race, a bad record, or an outage."""
+    """Turn DynamoDB's errors into a lost race or an outage."""
     try:
         yield
     except (PynamoDBException, ClientError, BotoCoreError) as error:
@@ -204,30 +198,3 @@ def translated() -> Iterator[None]:
             if codes & _RACES:
                 raise Raced from error
         raise Unavailable(f"DynamoDB failed: {printable(str(cause or error), 300)}") from error
-
-
-def definition(name: str) -> dict[str, Any]:
-    """Return CreateTable's arguments for the table that the template declares."""
-
-    def keys(partition: str, sort: str) -> list[dict[str, str]]:
-        return [
-            {"AttributeName": partition, "KeyType": "HASH"},
-            {"AttributeName": sort, "KeyType": "RANGE"},
-        ]
-
-    return {
-        "TableName": name,
-        "BillingMode": "PAY_PER_REQUEST",
-        "KeySchema": keys("pk", "sk"),
-        "AttributeDefinitions": [
-            {"AttributeName": attribute, "AttributeType": "S"}
-            for attribute in ("pk", "sk", "active")
-        ],
-        "GlobalSecondaryIndexes": [
-            {
-                "IndexName": ACTIVE_INDEX,
-                "KeySchema": keys("active", "pk"),
-                "Projection": {"ProjectionType": "INCLUDE", "NonKeyAttributes": ["v", "summary"]},
-            }
-        ],
-    }

@@ -62,7 +62,7 @@ class Table:
         reply = self._charge_read(request, items.size(item))
         return {**reply, "Item": Expressions(request).project(item)} if item else reply
 
-    def batch_get_item(self, RequestItems):
+    def batch_get_item(self, RequestItems, ReturnConsumedCapacity=None):
         ((name, request),) = RequestItems.items()
         keys, options = request["Keys"], {k: v for k, v in request.items() if k != "Keys"}
         if not 0 < len(set(map(items.key_of, keys))) == len(keys) <= 100:
@@ -70,6 +70,7 @@ class Table:
         served = (
             math.ceil(len(keys) / 2) if self._faults.strikes(self._faults.short_batches) else 100
         )
+        keys = sorted(keys, key=items.key_of)  # PynamoDB sends them in the order of a set.
         replies = [self.get_item(TableName=name, Key=key, **options) for key in keys[:served]]
         return {
             "Responses": {name: [each["Item"] for each in reversed(replies) if "Item" in each]},
@@ -158,7 +159,7 @@ class Table:
     def delete_item(self, **request):
         return self._write_one("Delete", request)
 
-    def batch_write_item(self, RequestItems):
+    def batch_write_item(self, RequestItems, ReturnConsumedCapacity=None):
         ((name, requests),) = RequestItems.items()
         plans = [
             _Plan(self, action.removesuffix("Request"), {"TableName": name, **request})

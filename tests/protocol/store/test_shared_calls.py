@@ -1,5 +1,7 @@
 """A sweep reads and writes many records in each call to the table. One never harms another."""
 
+from itertools import pairwise
+
 import pytest
 
 from tests.protocol.scenes import MINUTE, extend, kinds
@@ -30,6 +32,16 @@ def test_records_that_a_batch_had_no_capacity_for_are_not_taken_for_missing(worl
     intents = fleet(world)
     assert world.sweep()["strays"] == []
     assert all(is_recorded(world, intent) for intent in intents)
+
+
+def test_rest_of_a_throttled_batch_is_asked_for_after_ever_longer_pauses(world, monkeypatch):
+    monkeypatch.setattr("random.uniform", lambda _, longest: longest)
+    world.faults.short_batches, table = 1, world.services.store.table
+
+    assert table.get_many(table.Item, [("key", str(n)) for n in range(16)]) == {}
+
+    times = [call.time for call in world.aws.calls_to("batch_get_item")]
+    assert [round(b - a, 2) for a, b in pairwise(times)] == [0, 0.02, 0.04, 0.08]
 
 
 def test_records_are_read_one_by_one_if_a_batch_fails(world):
