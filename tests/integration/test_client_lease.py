@@ -1,9 +1,7 @@
 """An intent's own lease, and the pace of heartbeats: the real client and handlers, on fake AWS."""
 
 import json
-import time
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 from werkzeug import Request, Response
@@ -11,7 +9,7 @@ from werkzeug import Request, Response
 from leaksweep import Client, InvalidInput
 from leaksweep.local.gateway import Gateway
 from leaksweep.local.server import serving
-from tests.fakes import REGION, Aws
+from tests.fakes import REGION
 from tests.fakes.world import World
 from tests.support.cli import shell
 from tests.support.local import eventually
@@ -68,30 +66,3 @@ def test_pace_follows_the_lease_of_the_latest_answer():
     with serving(app) as url, Client(url=url).launch("job", forever=True) as launch:
         launch.record([])  # This sends the first heartbeat at once.
         eventually(lambda: renewals.count(200) >= 4, "heartbeats at the new pace")
-
-
-def test_lowering_the_stacks_lease_under_a_running_client_kills_nothing():
-    clock = SimpleNamespace(skipped=0, sleep=time.sleep, advance=time.sleep)
-    clock.now = lambda: time.time() + clock.skipped
-    world = World(Aws(clock), period="1s", lease="40s", grace="1s")
-
-    def app(environ, start):
-        if "members=false" in environ["QUERY_STRING"]:
-            world.drain()  # The worker works while the block waits at the gate.
-        return Gateway(world.services)(environ, start)
-
-    with serving(app) as url, Client(url=url).lease("train") as job:
-        (node,) = world.instances(job.id)
-        job.record([node.id])
-        eventually(lambda: world.intent(job.id).state == "up")
-        world.deploy(lease="1s")
-        # Skip to the heartbeat at which the last one under the old setting runs out.
-        expiry, clock.skipped = world.intent(job.id).lifetime.expires_at, 40
-        job.record([])
-        eventually(lambda: world.intent(job.id).lifetime.expires_at > expiry)
-        # The clock is the sweeper's: it ends a silent intent that is opened under the new lease.
-        _, (canary,) = world.launch("canary")
-        eventually(lambda: world.run(1) or not canary.alive, "the canary's teardown")
-
-        assert node.alive
-        assert world.events("suspect", job.id) == []

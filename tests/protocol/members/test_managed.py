@@ -4,7 +4,7 @@ import pytest
 
 from leaksweep.scan.report import scan_regions
 from tests.fakes.aws import REGION
-from tests.protocol.scenes import HOUR, deletes, down
+from tests.protocol.scenes import HOUR, coast, deletes, down
 
 EKS = "eks.amazonaws.com"
 
@@ -19,7 +19,7 @@ def test_hidden_managed_resource_is_reported(world, kind):
         hidden = ec2.create(kind, world.tags(intent), managed_by=EKS)
 
     down(world, intent)
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
 
     (report,) = world.events("left_behind")
     assert report["resources"] == [hidden.id]

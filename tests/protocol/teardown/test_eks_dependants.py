@@ -4,7 +4,7 @@ import pytest
 
 from tests.fakes.services import make
 from tests.fakes.world import World
-from tests.protocol.scenes import HOUR, KEEP, alive, deletes, down, named, paged
+from tests.protocol.scenes import HOUR, KEEP, alive, coast, deletes, down, named, paged
 
 NODE = {"aws:eks:cluster-name": "ml"}
 DEPENDANTS = {
@@ -32,7 +32,7 @@ def launch(world, what, more_tags=None, **options):
 
 def end(world, intent):
     down(world, intent)
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
 
 
 @every_dependant

@@ -55,7 +55,7 @@ def test_all_goes_but_the_twins_and_the_database():
     twins += [child for twin in twins for child in twin.children]
 
     down(world, intent)
-    world.run(HOUR)
+    coast(world, HOUR)
 
     assert alive(world, ours) == []
     assert alive(world, [*twins, database]) == [*twins, database]
@@ -90,7 +90,7 @@ def test_nothing_new_is_deleted_and_all_of_it_is_reported(at_opening, at_the_end
 
     down(world, intent)
     assert world.intent(intent).gate == "open"
-    world.run(HOUR)
+    coast(world, HOUR)
 
     assert not node.alive
     assert alive(world, made) == made
@@ -119,7 +119,7 @@ def test_relaunch_does_not_widen_what_an_intent_may_lose():
 def test_report_mode_deletes_none_of_them():
     world = World(kinds="all", mode="report")
     _, made = ended_with(world, everything)
-    world.run(HOUR)
+    coast(world, HOUR)
     assert alive(world, made) == made
     assert deletes(world) == []
 

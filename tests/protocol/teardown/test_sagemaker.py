@@ -182,7 +182,7 @@ def test_member_is_not_gone_because_its_tags_are_said_not_to_exist(world, what):
 @pytest.mark.parametrize("kind", ["hyperpod-cluster", "sagemaker-app"])
 def test_reported_kind_is_still_named_if_its_tags_are_said_not_to_exist(world, kind):
     _, made = ended_with(world, lambda r, tags: make.reported(r, kind, tags, tags_under="another"))
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
     assert made.id in named(world, "left_behind")
 
 
@@ -194,7 +194,7 @@ def test_one_whose_tags_cannot_be_read_hides_no_other(world):
         return make.sagemaker(region, "endpoint", tags)
 
     _, ours = ended_with(world, build)
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
 
     assert not ours.alive
     assert world.events("region_unreadable")

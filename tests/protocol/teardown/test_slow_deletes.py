@@ -78,7 +78,7 @@ def test_fargate_profile_whose_delete_failed_holds_the_gate(world):
 @pytest.mark.parametrize("kind", ["eks-cluster", "eks-node-group", "sagemaker-endpoint"])
 def test_one_that_is_still_being_created_is_waited_for(world, kind):
     intent, made = ended_with_one(world, kind, ready_at=world.clock.now() + 20 * MINUTE)
-    world.run(HOUR)
+    coast(world, HOUR)
     assert not made.alive
     assert world.intent(intent).state == "closed"
     assert paged(world) == []
@@ -87,12 +87,12 @@ def test_one_that_is_still_being_created_is_waited_for(world, kind):
 @pytest.mark.parametrize("kind", ["load-balancer", "eks-cluster", "emr-cluster"])
 def test_protection_is_escalated_and_never_lifted(world, kind):
     intent, made = ended_with_one(world, kind, protected=True)
-    world.run(HOUR)
+    coast(world, HOUR)
     assert deletes(world) == []
     assert "deletion protection" in world.events("teardown_failed")[0]["reason"]
 
     made.protected = False
-    world.run(HOUR)
+    coast(world, HOUR)
     assert not made.alive
     assert world.intent(intent).state == "closed"
 

@@ -5,7 +5,7 @@ import pytest
 from leaksweep.domain.basics.errors import Refused
 from tests.fakes import Crash
 from tests.fakes.world import World
-from tests.protocol.scenes import HOUR, MINUTE, alive, down, ids, kinds
+from tests.protocol.scenes import HOUR, MINUTE, alive, coast, down, ids, kinds
 
 
 def test_one_protected_node_among_100_is_named_and_the_other_99_go(world):
@@ -135,7 +135,7 @@ def test_failed_read_opens_no_gate_and_closes_nothing(world, operation):
     world.aws.fail(operation, times=None)
 
     down(world, intent)
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
 
     assert (world.intent(intent).state, world.intent(intent).gate) == ("teardown_failed", "shut")
     assert not world.sweep()["complete"]

@@ -87,7 +87,7 @@ def test_eks_cluster_stays_whole(world, why):
 
 def test_protected_eks_cluster_keeps_its_node_groups(world):
     _, made = ended_with(world, lambda region, tags: eks(region, tags, protected=True))
-    world.run(HOUR)
+    coast(world, HOUR)
     assert deletes(world) == []
     assert made[1].id in named(world, "teardown_failed")
 
@@ -99,7 +99,7 @@ def test_nothing_of_an_eks_cluster_goes_while_a_part_cannot_be_read(world):
     world.aws.fail("describe_nodegroup", times=None, where=lambda call: "kept" in str(call.params))
 
     down(world, intent)
-    world.run(HOUR)
+    coast(world, HOUR)
 
     assert deletes(world) == []
 
@@ -159,7 +159,7 @@ def test_endpoint_goes_after_its_components(world):
 @pytest.mark.parametrize("tags_of_one", [KEEP, FOREIGN, {}], ids=["kept", "foreign", "untagged"])
 def test_endpoint_stays_whole(world, tags_of_one):
     ended_with(world, lambda region, tags: endpoint(region, tags, tags_of_one))
-    world.run(HOUR)
+    coast(world, HOUR)
     assert deletes(world) == []
 
 
