@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.store.store import Store
 from leaksweep.store.table import create
-from leaksweep.store.upgrade import Upgrade
 from tests.bench import function_url
 from tests.bench.endpoints import ACCOUNT, HOME
 from tests.bench.function import Function
@@ -35,7 +34,7 @@ class Stack(ExitStack):
         )
         create(self.table, self.dynamodb)
         self.callback(self.dynamodb.delete_table, TableName=self.table)
-        self.store = Store(self.table, self.dynamodb, time.sleep, Upgrade(SETTINGS, self.now))
+        self.store = Store(self.table, self.dynamodb, time.sleep, self.now, SETTINGS)
         self.probes, self.sweeps, self.deliveries = [], [], []
         self._api_lock, self._next_message = threading.Lock(), None
         self._index_request = None

@@ -136,8 +136,8 @@ GUARDS = [
     ),
     (
         "an account is known before its first intent is stored",
-        "store",
-        "services.store.accounts.change(lambda *_: None, account)",
+        "Services.open",
+        "self.store.accounts.change(lambda *_: None, account)",
         "pass",
         "test_account_that_came_and_went_between_two_sweeps_is_announced",
     ),

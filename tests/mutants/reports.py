@@ -59,7 +59,7 @@ GUARDS = [
     ),
     (
         "report: its faults hold up no teardown",
-        "follow",
+        "Journal.follow",
         "except Exception:",
         "except OSError:",
         "test_fault_in_the_bookkeeping_holds_up_no_teardown",

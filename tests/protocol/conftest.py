@@ -1,11 +1,10 @@
 import pytest
 
-from leaksweep.service.basics import following
 from leaksweep.service.status import indexing
-from leaksweep.store import rows
+from leaksweep.store import journal, rows
 from tests.fakes.world import World
 
-BOOKKEEPERS = [each.__file__ for each in (following, indexing, rows)]
+BOOKKEEPERS = [each.__file__ for each in (journal, indexing, rows)]
 
 
 @pytest.fixture

@@ -19,10 +19,8 @@ from leaksweep.cloud.queues import Queues
 from leaksweep.cloud.topics import Topics
 from leaksweep.domain.basics import settings
 from leaksweep.handlers import invoking
-from leaksweep.service.basics import following
 from leaksweep.service.basics.context import Services
 from leaksweep.store.store import Store
-from leaksweep.store.upgrade import Upgrade
 
 
 def build(
@@ -60,15 +58,10 @@ def build(
         if (arn := expanded(f"{name}_topic", f"arn:{partition}:sns:{home}:{hub}:"))
     }
     clouds = Clouds(clients, clock, chosen, hub, home, partition)
+    table, dynamodb = env["LEAKSWEEP_TABLE"], clients("dynamodb", home, None)
     return Services(
         settings=chosen,
-        store=Store(
-            env["LEAKSWEEP_TABLE"],
-            clients("dynamodb", home, None),
-            clock.sleep,
-            Upgrade(chosen, clock.now, value("table_stamp")),
-            partial(following.follow, clock, chosen),
-        ),
+        store=Store(table, dynamodb, clock.sleep, clock.now, chosen, value("table_stamp")),
         clouds=clouds,
         queues=Queues(clients, home, expanded("teardown_queue", sqs), expanded("sweep_queue", sqs)),
         topics=Topics(clients, home, topics, value("alert_email").strip()),

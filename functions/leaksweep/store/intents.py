@@ -13,12 +13,11 @@ from urllib.parse import quote, unquote
 from leaksweep.domain.basics import codec
 from leaksweep.domain.basics.errors import BadRecord, NotFound, Unavailable
 from leaksweep.domain.record.control import Control
-from leaksweep.domain.record.history import Entry
 from leaksweep.domain.record.index_entry import Summary, digest, expected_digest, summarise
 from leaksweep.domain.record.intent import Intent, Member, Record
-from leaksweep.domain.report.tracking import News
-from leaksweep.store import journal, member_index, pages, reading, rows
+from leaksweep.store import member_index, pages, reading, rows
 from leaksweep.store.documents import CONTROL
+from leaksweep.store.journal import Journal
 from leaksweep.store.models import ACTIVE_INDEX, FORMAT, IntentItem, Item, NameItem
 from leaksweep.store.pool import Pool
 from leaksweep.store.reading import query
@@ -26,9 +25,6 @@ from leaksweep.store.table import FORMATS, Raced, Table, Write, parsing
 
 _SCAN = 500
 _GLANCE = 3  # Items: an intent, and two pages of members.
-
-# Given a changed record, its history's new entries, and whether its members were read.
-Follow = Callable[[Record, Sequence[Entry], bool], News]
 
 
 @dataclass
@@ -43,13 +39,18 @@ class Stored:
     mark: str  # Of its summary: see rows.py.
 
 
+# Is shown a name's current intent. It raises, returns the intent to use in place of a new one, or
+# returns None if the name is free.
+Vacate = Callable[[Stored], Stored | None]
+
+
 class Switched(Exception):
     """Deleting was switched on or off after the caller read the controls."""
 
 
 class Intents:
-    def __init__(self, table: Table, follow: Follow) -> None:
-        self._table, self._follow = table, follow
+    def __init__(self, table: Table, journal: Journal) -> None:
+        self._table, self._journal = table, journal
 
     def find(self, intent_id: str, members: bool = True) -> Stored | None:
         """Read consistently. Raise BadRecord for one that is corrupt or too new."""
@@ -167,10 +168,10 @@ class Intents:
             logged = record.intent.entries_logged
             apply(record)
             entries = record.intent.entries_after(logged)
-            news = self._follow(record, entries, stored.pages is not None)
+            news = self._journal.follow(record, entries, stored.pages is not None)
             write = Write(alerts=record.alerts)
             after = self._stage(write, stored)
-            journal.stage(self._table, write, record.intent, news)
+            self._journal.stage(write, record.intent, news)
             ends = was_live and not record.intent.live
             if epoch is not None and (ends or record.intent.stop not in (None, stop)):
                 self._stage_epoch_check(write, epoch)
@@ -265,12 +266,8 @@ class Intents:
         intent_id = self.named(account, name)
         return self.find(intent_id) if intent_id else None
 
-    def open(self, record: Record, vacate: Callable[[Stored], Stored | None]) -> Stored:
-        """Write a new intent and point its name at it, in one transaction.
-
-        `vacate` is shown the name's current intent. It raises, or returns the intent to use in
-        place of a new one, or returns None if the name is free.
-        """
+    def open(self, record: Record, vacate: Vacate) -> Stored:
+        """Write a new intent and point its name at it, in one transaction."""
         intent = record.intent
 
         def attempt() -> Stored:

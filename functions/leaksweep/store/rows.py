@@ -5,7 +5,6 @@ only while it has the same mark.
 """
 
 import base64
-import logging
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -21,11 +20,9 @@ from leaksweep.domain.status.rows import Row
 from leaksweep.store.batch import Batch
 from leaksweep.store.models import Item
 from leaksweep.store.reading import query
-from leaksweep.store.table import Table
+from leaksweep.store.table import Table, log
 
 _LARGEST = 100_000  # A larger row is not kept, so `status` reads its record.
-
-log = logging.getLogger("leaksweep.store")
 
 
 def next_mark(mark: str, body: str, intent: Intent, members_changed: bool) -> str:

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from leaksweep.domain.alerts.pacing import Delivery
+from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.observe.prices import Price
 from leaksweep.domain.record.control import Control
-from leaksweep.domain.report.tracking import News
 from leaksweep.domain.status.indexing import Indexing
 from leaksweep.domain.sweep.accounts import Account
 from leaksweep.store.documents import CONTROL, Documents
-from leaksweep.store.intents import Follow, Intents
+from leaksweep.store.intents import Intents
 from leaksweep.store.journal import Journal
 from leaksweep.store.member_index import MemberIndex
 from leaksweep.store.outbox import Outbox
@@ -25,12 +25,13 @@ class Store:
         name: str,
         client: Any,
         sleep: Callable[[float], None],
-        upgrade: Upgrade,
-        follow: Follow = lambda *_: News(),
+        now: Callable[[], float],
+        settings: Settings,
+        stamp: str = "",
     ) -> None:
-        self.table = Table(name, client, sleep, upgrade)
-        self.intents = Intents(self.table, follow)
-        self.journal = Journal(self.table)
+        self.table = Table(name, client, sleep, Upgrade(settings, now, stamp))
+        self.journal = Journal(self.table, now, settings)
+        self.intents = Intents(self.table, self.journal)
         self.rows = Rows(self.table)
         self.members = MemberIndex(self.table)
         self.indexing = Documents(self.table, Indexing, "indexing", derived=True)

@@ -1,6 +1,7 @@
 """One table: its bound models, its errors, and the write that every change goes through."""
 
 import json
+import logging
 import random
 import secrets
 import threading
@@ -41,6 +42,8 @@ _RACES = {
     "ThrottlingError",
     "ProvisionedThroughputExceeded",
 }
+
+log = logging.getLogger("leaksweep.store")
 
 
 class Raced(Exception):

@@ -23,7 +23,7 @@ def test_fault_in_the_bookkeeping_holds_up_no_teardown(monkeypatch, caplog):
     assert (alive(world, nodes), world.intent(intent).state) == ([], "closed")
     leak = only(report(world)["leaks"])
     assert (leak["outcome"], leak["usd"]) == ("unknown", None)
-    assert [each for each in caplog.records if each.module == "following"]
+    assert [each for each in caplog.records if each.module == "journal"]
     caplog.clear()
 
 

@@ -14,6 +14,8 @@ from leaksweep.cloud.topics import Topics
 from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.basics.settings import ALL_REGIONS, Settings
 from leaksweep.domain.lifecycle.actions import Act
+from leaksweep.domain.record.intent import Record
+from leaksweep.store.intents import Stored, Vacate
 from leaksweep.store.store import Store
 
 T = TypeVar("T")
@@ -31,6 +33,9 @@ class Caller:
     owner: str  # The role or user. Those who share a role trust each other.
     arn: str
     operator: bool = False
+
+
+STACK = Caller("", "", "", operator=True)  # The worker, when it reads for every account.
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,15 @@ class Services:
             if state.all_regions and self.clock.now() - state.swept_at < HOUR:
                 return state.regions
         return self.clouds.watched(account)
+
+    def open(self, record: Record, vacate: Vacate) -> Stored:
+        """Store a new intent. Intents are listed by account, so the table first learns of that.
+
+        Otherwise an account that is taken out before its first sweep would hide its intents (P10).
+        """
+        if (account := record.intent.account) != self.clouds.hub:
+            self.store.accounts.change(lambda *_: None, account)
+        return self.store.intents.open(record, vacate)
 
     def each(self, work: Callable[[T], U], items: Sequence[T]) -> list[tuple[T, U | Exception]]:
         """Do table work for each item. One that fails holds up no other (P8)."""

@@ -1,7 +1,7 @@
 """Puts existing resources under an intent. The caller tags them afterwards, with its own rights."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -21,13 +21,10 @@ from leaksweep.domain.record import states
 from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.stops import enrolment
 from leaksweep.domain.stops.enrolment_words import ADOPTED
-from leaksweep.service.basics import opening
 from leaksweep.service.basics.context import Caller, Services
 from leaksweep.service.lifecycle import adopt_groups, launch
 from leaksweep.service.status import queries
-from leaksweep.store.intents import Stored
-
-Vacate = Callable[[Stored], Stored | None]
+from leaksweep.store.intents import Stored, Vacate
 
 _LOOKING = 40
 _FOR_GROUPS = 30
@@ -67,12 +64,7 @@ def adopt(
 
 
 def _record(
-    services: Services,
-    new: Record,
-    wanted: Choices,
-    takings: Takings,
-    act: Act,
-    dry_run: bool,
+    services: Services, new: Record, wanted: Choices, takings: Takings, act: Act, dry_run: bool
 ) -> Record:
     """Write the record, unless this is a dry run. A repeat completes the earlier one instead."""
     vacate = _vacating(new.intent, takings)
@@ -95,7 +87,7 @@ def _record(
 
     if dry_run:
         return complete(repeated.record if repeated else new)
-    stored = repeated or opening.store(services, complete(new), vacate)
+    stored = repeated or services.open(complete(new), vacate)
     return new if stored.record is new else services.store.intents.change(stored, complete).record
 
 

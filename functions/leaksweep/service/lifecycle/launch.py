@@ -23,10 +23,10 @@ from leaksweep.domain.record.parts import Lifetime, Lock
 from leaksweep.domain.stops import stop_attempts
 from leaksweep.domain.sweep import absorb
 from leaksweep.domain.teardown import attempts
-from leaksweep.service.basics import controls, opening
+from leaksweep.service.basics import controls
 from leaksweep.service.basics.context import Caller, Services, log
 from leaksweep.service.observe import observing
-from leaksweep.store.intents import Stored
+from leaksweep.store.intents import Stored, Vacate
 
 _LOOKING = 10  # Seconds.
 
@@ -115,7 +115,7 @@ def _open(
     services: Services,
     caller: Caller,
     record: Record,
-    vacate: Callable[[Stored], Stored | None],
+    vacate: Vacate,
     request: Request,
 ) -> Stored:
     """Past `max_ttl` only a relaunch goes ahead, with its ttl cut to the limit."""
@@ -131,7 +131,7 @@ def _open(
         ):
             return joined
         raise
-    return opening.store(services, record, vacate)
+    return services.open(record, vacate)
 
 
 def renew(

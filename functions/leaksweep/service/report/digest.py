@@ -3,11 +3,9 @@
 from leaksweep.domain.record.alert import Alert, Draft, Notifier
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.report import totals, words
-from leaksweep.service.basics.context import Caller, Services
+from leaksweep.service.basics.context import STACK, Services
 from leaksweep.service.report import reporting
 from leaksweep.service.sweep.errands import WEEK, digest_covers_from, digest_is_due
-
-_READER = Caller("", "", "", operator=True)
 
 
 def write(services: Services, deadline: float) -> None:
@@ -17,9 +15,9 @@ def write(services: Services, deadline: float) -> None:
         return
     since = digest_covers_from(before)
     since = since if now - since < 2 * WEEK else now - WEEK
-    pages = [reporting.read(services, _READER, since)]
+    pages = [reporting.read(services, STACK, since)]
     while pages[-1]["cursor"] and services.clock.now() < deadline:
-        pages.append(reporting.page(services, _READER, "7d", pages[-1]["cursor"]))
+        pages.append(reporting.page(services, STACK, "7d", pages[-1]["cursor"]))
     if pages[-1]["cursor"]:
         pages[-1]["unreadable"].append(words.OUT_OF_TIME)
     headline, lines = words.digest(totals.assemble(pages))

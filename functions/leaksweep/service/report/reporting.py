@@ -18,7 +18,6 @@ from leaksweep.domain.record.intent import Record
 from leaksweep.domain.record.leak import Leak
 from leaksweep.domain.report import rows, words
 from leaksweep.domain.sweep import unswept
-from leaksweep.service.basics import following
 from leaksweep.service.basics.context import Caller, Services
 from leaksweep.service.basics.costs import Costs
 from leaksweep.service.status import queries
@@ -122,7 +121,7 @@ class ReportPage:
             self._note_blind_spots(accounts)
         flagged = list(islice(self._flagged_after(accounts, after), self.size + 1))
         for record in self._read([intent_id for _, intent_id in flagged[: self.size]]):
-            following.follow(self.services.clock, self.services.settings, record, (), True)
+            self.services.store.journal.follow(record, (), True)
             if (leak := record.intent.leak) and (leak.trial or leak.at >= self.since):
                 self._add(leak, self.now)
             self._add_billing(record)

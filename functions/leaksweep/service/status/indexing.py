@@ -11,14 +11,13 @@ from leaksweep.domain.basics.errors import Problem
 from leaksweep.domain.record.alert import Alert
 from leaksweep.domain.status import indexing, rows
 from leaksweep.domain.status.indexing import Indexing
-from leaksweep.service.basics.context import Caller, Services, log
+from leaksweep.service.basics.context import STACK, Services, log
 from leaksweep.service.status import queries
 from leaksweep.store.batch import Batch
 from leaksweep.store.intents import Stored
 
 _MOST_HOPS = 10  # Lambda cuts off a chain of about 16 messages.
 _AT_ONCE = 100
-_READER = Caller("", "", "", operator=True)
 
 
 def run(services: Services, deadline: float, hops: int = 0) -> int:
@@ -98,7 +97,7 @@ class Turn:
             self._check_time()
 
     def _renew_rows(self) -> None:
-        for account in queries.accounts_of(self.services, _READER):
+        for account in queries.accounts_of(self.services, STACK):
             self._check_time()
             summaries, marks = self.store.intents.active(account), self.store.rows.marks(account)
             batch, now = Batch(self.store.table), self._now()

@@ -20,7 +20,6 @@ from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.stops import enrolment
 from leaksweep.domain.stops import enrolment_words as words
 from leaksweep.domain.stops.enrolment import Refusal
-from leaksweep.service.basics import opening
 from leaksweep.service.basics.context import Services
 from leaksweep.service.status import queries
 from leaksweep.store.intents import Stored
@@ -165,4 +164,4 @@ def _open(
         return None
 
     inherit(None)
-    return opening.store(services, record, vacate).record
+    return services.open(record, vacate).record
