@@ -27,7 +27,7 @@ GUARDS = [
         "of_leak",
         "leak.unseen or unconfirmed)",
         "leak.unseen)",
-        "test_leaks_of_a_rollback_are_found_after_the_next_upgrade",
+        "test_fault_in_the_bookkeeping_holds_up_no_teardown",
     ),
     (
         "report: an upgrade starts the journal again",
