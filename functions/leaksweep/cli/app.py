@@ -3,7 +3,7 @@
 import io
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -125,20 +125,16 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-Version = Annotated[
-    bool,
-    typer.Option(
-        "--version",
-        help="Print the version of leaksweep and exit.",
-        callback=_print_version,
-        is_eager=True,
-    ),
-]
+_VERSION = options.flag(
+    "--version", "Print the version of leaksweep and exit.", callback=_print_version, is_eager=True
+)
 
 
 @app.callback()
 def leaksweep(
-    stack: options.Stack = None, profile: options.Profile = None, version: Version = False
+    stack: str | None = options.STACK,
+    profile: str | None = options.PROFILE,
+    version: bool = _VERSION,
 ) -> None:
     """leaksweep tears down leaked EC2 clusters, and never one that is still wanted.
 

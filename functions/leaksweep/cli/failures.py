@@ -42,6 +42,10 @@ def incomplete(unread: Sequence[str]) -> str:
     return f"incomplete: could not read {some(unread)}" if unread else ""
 
 
+def bad_records(problems: Sequence[str]) -> list[str]:
+    return [f"a record ({problem})" for problem in problems]
+
+
 def stop_if_unread(unread: Sequence[str]) -> None:
     """If anything could not be read, name it and exit with 4. Print the result first."""
     if unread:

@@ -2,69 +2,49 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from leaksweep.cli import options
+from leaksweep.cli.options import flag
 from leaksweep.client.errors import LeaksweepError
 
 _EXTRA = ("moto", "flask", "flask_cors", "aws_lambda_powertools", "pydantic", "pynamodb")
 
 
 def local(
-    port: Annotated[
-        int,
-        typer.Option(
-            metavar="N",
-            min=0,
-            max=65535,
-            help="Serve the launcher API and the operator API on this port. Give 0 to use any free "
-            "port.",
-        ),
-    ] = 8470,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="NAME=VALUE",
-            help="Change one of the stack's settings, such as grace=10s. Repeat the option to "
-            "change several.",
-        ),
-    ] = None,
-    ec2_endpoint: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URL",
-            help="Send the calls to EC2, CloudWatch and every other service that is swept to your "
-            "own emulator, such as http://127.0.0.1:5000. It must be on a loopback address.",
-        ),
-    ] = None,
-    events: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            readable=False,
-            help="Append each event that the stack publishes to this file, as one line of JSON.",
-        ),
-    ] = None,
-    no_schedule: Annotated[
-        bool,
-        typer.Option(
-            "--no-schedule",
-            help="Do not sweep on a schedule. A sweep then happens only when you run `leaksweep "
-            "sweep`.",
-        ),
-    ] = False,
-    sample: Annotated[
-        bool,
-        typer.Option(
-            "--sample",
-            help="Start with a made-up account that has clusters, leaks, sample prices and two "
-            "weeks of history, so that you can try scan, adopt and report.",
-        ),
-    ] = False,
-    as_json: options.Json = False,
+    port: int = flag(
+        "--port N",
+        "Serve the launcher API and the operator API on this port. Give 0 to use any free port.",
+        default=8470,
+        min=0,
+        max=65535,
+    ),
+    assignments: list[str] | None = flag(
+        "--set NAME=VALUE",
+        "Change one of the stack's settings, such as grace=10s. Repeat the option to change "
+        "several.",
+    ),
+    ec2_endpoint: str | None = flag(
+        "--ec2-endpoint URL",
+        "Send the calls to EC2, CloudWatch and every other service that is swept to your own "
+        "emulator, such as http://127.0.0.1:5000. It must be on a loopback address.",
+    ),
+    events: Path | None = flag(
+        "--events FILE",
+        "Append each event that the stack publishes to this file, as one line of JSON.",
+        readable=False,
+    ),
+    no_schedule: bool = flag(
+        "--no-schedule",
+        "Do not sweep on a schedule. A sweep then happens only when you run `leaksweep sweep`.",
+    ),
+    sample: bool = flag(
+        "--sample",
+        "Start with a made-up account that has clusters, leaks, sample prices and two weeks of "
+        "history, so that you can try scan, adopt and report.",
+    ),
+    as_json: bool = options.JSON,
 ) -> None:
     """Run leaksweep on this machine, against an AWS emulator.
 
@@ -79,7 +59,7 @@ def local(
     serve(port, assignments or (), ec2_endpoint, events, not no_schedule, as_json, sample)
 
 
-def demo(as_json: options.Json = False) -> None:
+def demo(as_json: bool = options.JSON) -> None:
     """Watch leaksweep deal with four leaks on an AWS emulator.
 
     You need no AWS account. In the first leak, a launcher is killed just after it has started its

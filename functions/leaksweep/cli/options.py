@@ -1,13 +1,29 @@
-"""The options that commands share, and the client that they select."""
+"""The flags that commands share, and the client that they select.
+
+Typer reads a flag or an argument from the default of a command's parameter.
+"""
 
 import shlex
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 if TYPE_CHECKING:
     from leaksweep import Client
+
+
+def flag(usage: str, help: str, **more: Any) -> Any:
+    """Declare an option, as in "--for DURATION" or "--yes -y". It defaults to None or False."""
+    names = [word for word in usage.split() if word.startswith("-")]
+    value = None if usage.endswith(names[-1]) else usage.split()[-1]
+    default = more.pop("default", None if value else False)
+    return typer.Option(default, *names, metavar=value, help=help, **more)
+
+
+def argument(usage: str, help: str, default: Any = ...) -> Any:
+    """Declare an argument. It is required unless it has a `default`."""
+    return typer.Argument(default, metavar=usage, help=help)
 
 
 def _not_blank(value: str | None) -> str | None:
@@ -17,131 +33,92 @@ def _not_blank(value: str | None) -> str | None:
     return value
 
 
-Stack = Annotated[
-    str | None,
-    typer.Option(
-        "--stack",
-        metavar="NAME",
-        help="Use the leaksweep deployment in this CloudFormation stack. The default is the API at "
-        "$LEAKSWEEP_URL if that is set, or else the stack named by $LEAKSWEEP_STACK, or else "
-        "the stack named leaksweep.",
-        callback=_not_blank,
-    ),
-]
-Profile = Annotated[
-    str | None,
-    typer.Option(
-        "--profile",
-        metavar="NAME",
-        help="Use the credentials and default region of this AWS profile.",
-        callback=_not_blank,
-    ),
-]
-Json = Annotated[
-    bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")
-]
-Yes = Annotated[
-    bool,
-    typer.Option(
-        "--yes",
-        "-y",
-        help="Do not ask for confirmation. Without a terminal, the command never asks.",
-    ),
-]
+STACK = flag(
+    "--stack NAME",
+    "Use the leaksweep deployment in this CloudFormation stack. The default is the API at "
+    "$LEAKSWEEP_URL if that is set, or else the stack named by $LEAKSWEEP_STACK, or else the stack "
+    "named leaksweep.",
+    callback=_not_blank,
+)
+PROFILE = flag(
+    "--profile NAME",
+    "Use the credentials and default region of this AWS profile.",
+    callback=_not_blank,
+)
+JSON = flag("--json", "Print JSON, and nothing else, on standard output.")
+YES = flag("--yes -y", "Do not ask for confirmation. Without a terminal, the command never asks.")
 
-Name = Annotated[
-    str,
-    typer.Argument(
-        metavar="NAME", help="Give the cluster a name of up to 128 characters, such as train-7."
-    ),
-]
-Cluster = Annotated[
-    str,
-    typer.Argument(
-        metavar="CLUSTER",
-        help="Give the cluster's name, such as train-7, or its intent id. A name is looked up in "
-        "your own account.",
-    ),
-]
-Timeout = Annotated[
-    str,
-    typer.Option(
-        "--timeout",
-        metavar="DURATION",
-        help="Wait at most this long for the instances to shut down, such as 90s. After that the "
-        "exit code is 3, and the teardown continues.",
-    ),
-]
-GATE_TIMEOUT = "10m"
+NAME = argument("NAME", "Give the cluster a name of up to 128 characters, such as train-7.")
+CLUSTER = argument(
+    "CLUSTER",
+    "Give the cluster's name, such as train-7, or its intent id. A name is looked up in your own "
+    "account.",
+)
+TIMEOUT = flag(
+    "--timeout DURATION",
+    "Wait at most this long for the instances to shut down, such as 90s. After that the exit code "
+    "is 3, and the teardown continues.",
+    default="10m",
+)
 
 # One for each key of `LaunchOptions`, which gives its type.
 LAUNCH_FLAGS = {
-    "regions": typer.Option(
-        "--region",
-        metavar="REGION",
-        help="Name a region, such as us-east-1, for the cluster. Repeat the option, or "
-        "separate values with commas. The default is every region that the stack watches.",
+    "regions": flag(
+        "--region REGION",
+        "Name a region, such as us-east-1, for the cluster. Repeat the option, or separate values "
+        "with commas. The default is every region that the stack watches.",
     ),
-    "ttl": typer.Option(
-        "--ttl",
-        metavar="DURATION",
-        help="Set the cluster's time to live, counted from now, such as 8h or 2d. Once that and a "
-        "grace period have passed, the cluster is torn down, or stopped with --on-expiry stop.",
+    "ttl": flag(
+        "--ttl DURATION",
+        "Set the cluster's time to live, counted from now, such as 8h or 2d. Once that and a grace "
+        "period have passed, the cluster is torn down, or stopped with --on-expiry stop.",
     ),
-    "forever": typer.Option(
-        "--forever",
-        help="Give the cluster no expiry. Once it is up, only `leaksweep down` ends it.",
+    "forever": flag(
+        "--forever", "Give the cluster no expiry. Once it is up, only `leaksweep down` ends it."
     ),
-    "on_expiry": typer.Option(
-        "--on-expiry",
-        metavar="ACTION",
-        help="Say what happens when the cluster's lifetime is over: terminate or stop. A new "
-        "cluster's default is terminate. With stop, the cluster is parked: its instances are "
-        "stopped, which keeps their EBS volumes and erases their local disks.",
+    "on_expiry": flag(
+        "--on-expiry ACTION",
+        "Say what happens when the cluster's lifetime is over: terminate or stop. A new cluster's "
+        "default is terminate. With stop, the cluster is parked: its instances are stopped, which "
+        "keeps their EBS volumes and erases their local disks.",
         autocompletion=lambda: ["stop", "terminate"],
     ),
-    "keep_stopped": typer.Option(
-        "--keep-stopped",
-        metavar="DURATION",
-        help="Say how long a parked cluster is kept before it is terminated, such as 3d, or "
-        "forever. A new cluster's default is the stack's KeepStopped.",
+    "keep_stopped": flag(
+        "--keep-stopped DURATION",
+        "Say how long a parked cluster is kept before it is terminated, such as 3d, or forever. A "
+        "new cluster's default is the stack's KeepStopped.",
     ),
-    "idle": typer.Option(
-        "--idle",
-        metavar="DURATION",
-        help="Stop the cluster, after a warning, once its CPU, network, disks and GPUs have all "
-        "been idle for this long, such as 2h. Give off to never look at idleness, which is a new "
+    "idle": flag(
+        "--idle DURATION",
+        "Stop the cluster, after a warning, once its CPU, network, disks and GPUs have all been "
+        "idle for this long, such as 2h. Give off to never look at idleness, which is a new "
         "cluster's default.",
     ),
-    "lease": typer.Option(
-        "--lease",
-        metavar="DURATION",
-        help="Set how long each heartbeat lasts, such as 30m. A longer lease survives a longer "
-        "loss of network, but a dead launcher is noticed later. The default is the stack's Lease. "
-        "A cluster that is already up never gets a shorter one.",
+    "lease": flag(
+        "--lease DURATION",
+        "Set how long each heartbeat lasts, such as 30m. A longer lease survives a longer loss of "
+        "network, but a dead launcher is noticed later. The default is the stack's Lease. A "
+        "cluster that is already up never gets a shorter one.",
     ),
-    "nodes": typer.Option(
-        "--nodes",
-        metavar="N",
-        help="Say how many instances you expect, from 1 to 10,000. If more appear, leaksweep sends "
-        "an alert and deletes none of them.",
+    "nodes": flag(
+        "--nodes N",
+        "Say how many instances you expect, from 1 to 10,000. If more appear, leaksweep sends an "
+        "alert and deletes none of them.",
     ),
-    "reuse": typer.Option(
+    "reuse": flag(
         "--reuse",
-        help="If your cluster of this name is already up, take its lock so that you can restart or "
-        "grow it. It stays up even if this launch fails. The other options can then give it more "
+        "If your cluster of this name is already up, take its lock so that you can restart or grow "
+        "it. It stays up even if this launch fails. The other options can then give it more "
         "protection, such as a longer --ttl, and never less.",
     ),
-    "contact": typer.Option(
-        "--contact",
-        metavar="TEXT",
-        help="Say whom alerts about this cluster are for, such as ana@example.com. This text, of "
-        "up to 200 characters, is included in the alerts.",
+    "contact": flag(
+        "--contact TEXT",
+        "Say whom alerts about this cluster are for, such as ana@example.com. This text, of up to "
+        "200 characters, is included in the alerts.",
     ),
-    "delete": typer.Option(
-        "--delete",
-        metavar="KINDS",
-        help="At teardown, also delete the cluster's tagged and detached EBS volumes or Elastic IP "
+    "delete": flag(
+        "--delete KINDS",
+        "At teardown, also delete the cluster's tagged and detached EBS volumes or Elastic IP "
         "addresses. Give volumes, addresses or volumes,addresses. By default they are only "
         "reported. A volume marked DeleteOnTermination always goes with its instance.",
     ),

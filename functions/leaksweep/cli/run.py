@@ -1,52 +1,41 @@
 """`leaksweep run`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import typer
 
 from leaksweep.cli import options, terminal
+from leaksweep.cli.options import argument, flag
 from leaksweep.domain.basics.launch_options import LaunchOptions
 
 if TYPE_CHECKING:
     from leaksweep import Client
 
-Command = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="-- COMMAND...", help="After --, give the command to run and its arguments."
-    ),
-]
-Strict = Annotated[
-    bool,
-    typer.Option(
-        "--strict",
-        help="Fail if leaksweep cannot be reached. Without this option, an outage only causes a "
-        "warning: your command runs with an empty $LEAKSWEEP_INTENT, so nothing cleans up "
-        "after it. If the outage begins later and your command succeeds, a teardown that "
-        "cannot be confirmed is also only a warning. Always give this option with Ray or "
-        "Terraform, which can replace live nodes when their tag changes.",
-    ),
-]
-AutoTag = Annotated[
-    bool | None,
-    typer.Option(
-        "--auto-tag/--no-auto-tag",
-        help="By default, what your command's Python processes create is tagged. It "
-        "all becomes part of the cluster, even a security group or key pair that you meant to "
-        "keep. Turn this off to tag things yourself. Where it cannot work, as on Windows, you get "
-        "a warning, or an error if you asked for it.",
-        show_default=False,
-    ),
-]
-
 
 def run(
     client: "Client",
-    name: options.Name,
-    command: Command,
-    strict: Strict = False,
-    auto_tag: AutoTag = None,
+    name: str = options.NAME,
+    command: list[str] = argument(
+        "-- COMMAND...", "After --, give the command to run and its arguments."
+    ),
+    strict: bool = flag(
+        "--strict",
+        "Fail if leaksweep cannot be reached. Without this option, an outage only causes a "
+        "warning: your command runs with an empty $LEAKSWEEP_INTENT, so nothing cleans up after "
+        "it. If the outage begins later and your command succeeds, a teardown that cannot be "
+        "confirmed is also only a warning. Always give this option with Ray or Terraform, which "
+        "can replace live nodes when their tag changes.",
+    ),
+    auto_tag: bool | None = flag(
+        "--auto-tag/--no-auto-tag",
+        "By default, what your command's Python processes create is tagged. It all becomes part of "
+        "the cluster, even a security group or key pair that you meant to keep. Turn this off to "
+        "tag things yourself. Where it cannot work, as on Windows, you get a warning, or an error "
+        "if you asked for it.",
+        default=None,
+        show_default=False,
+    ),
     **given: Unpack[LaunchOptions],
 ) -> None:
     """Run a command, and tear down the cluster that it leaves behind.

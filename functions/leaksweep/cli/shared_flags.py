@@ -6,7 +6,7 @@ type of that family, becomes a flag for each of its keys.
 
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 
 from leaksweep.cli import options
 from leaksweep.domain.basics.launch_options import PLAIN_TYPES
@@ -21,18 +21,19 @@ def expand(command: Callable[..., None]) -> Callable[..., None]:
     for each in own.values():
         if each.kind is Parameter.VAR_KEYWORD:
             keys = get_args(each.annotation)[0].__annotations__
-            flags[:0] = [_flag(k, Annotated[PLAIN_TYPES[k], options.LAUNCH_FLAGS[k]]) for k in keys]
+            flags[:0] = [_flag(key, PLAIN_TYPES[key], options.LAUNCH_FLAGS[key]) for key in keys]
         elif each.name != "client":
             flags.append(each.replace(kind=Parameter.KEYWORD_ONLY))
 
     def run(stack: str | None, profile: str | None, **given: Any) -> None:
         command(options.make_client(stack, profile), **given)
 
-    flags += [_flag("stack", options.Stack), _flag("profile", options.Profile)]
+    flags.append(_flag("stack", str | None, options.STACK))
+    flags.append(_flag("profile", str | None, options.PROFILE))
     run.__dict__["__signature__"] = Signature(flags)
     run.__doc__, run.__annotations__ = command.__doc__, {}
     return run
 
 
-def _flag(name: str, declaration: Any) -> Parameter:
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=declaration)
+def _flag(name: str, annotation: Any, default: Any) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -11,6 +11,7 @@ from leaksweep.domain.basics.launch_options import Request
 from leaksweep.domain.basics.names import LAUNCHER_HEADER, fingerprint
 from leaksweep.domain.basics.replies import IntentView
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
+from leaksweep.handlers.routes import shown
 from leaksweep.handlers.web import Api, current
 from leaksweep.service.lifecycle import launch
 
@@ -39,8 +40,7 @@ def renew(intent_id: str, body: bodies.Progress) -> IntentView:
 
 @router.post("/intents/<intent_id>/up", summary="The launch worked")
 def up(intent_id: str, body: bodies.Progress) -> IntentView:
-    services, caller = current()
-    return views.full(services, launch.up(services, caller, intent_id, body.token, body.instances))
+    return shown(launch.up(*current(), intent_id, body.token, body.instances))
 
 
 @router.post(

@@ -10,6 +10,7 @@ from leaksweep.domain.basics.launch_options import Request
 from leaksweep.domain.basics.replies import AdoptedView, IntentView
 from leaksweep.domain.record.control import Control
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
+from leaksweep.handlers.routes import shown
 from leaksweep.handlers.web import Api, current
 from leaksweep.service.alerts import subscribe
 from leaksweep.service.doctor import checks
@@ -43,17 +44,17 @@ def _switches(control: Control) -> dict[str, Any]:
 
 @router.post("/intents/<intent_id>/approve", summary="Let a waiting teardown go ahead")
 def approve(intent_id: str) -> IntentView:
-    return views.full(current()[0], operations.approve(*current(), intent_id))
+    return shown(operations.approve(*current(), intent_id))
 
 
 @router.post("/intents/<intent_id>/retry", summary="Attempt the teardown now")
 def retry(intent_id: str) -> IntentView:
-    return views.full(current()[0], operations.retry(*current(), intent_id))
+    return shown(operations.retry(*current(), intent_id))
 
 
 @router.post("/intents/<intent_id>/abandon", summary="Close it unverified, and free its name")
 def abandon(intent_id: str) -> IntentView:
-    return views.full(current()[0], operations.abandon(*current(), intent_id))
+    return shown(operations.abandon(*current(), intent_id))
 
 
 @router.post("/adopt", summary="Put instances under an intent. The caller then tags them")

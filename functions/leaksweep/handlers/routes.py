@@ -9,6 +9,7 @@ from leaksweep.domain.basics.errors import NotFound
 from leaksweep.domain.basics.launch_options import Choices
 from leaksweep.domain.basics.replies import InfoView, IntentList, IntentView, RowList, StoryList
 from leaksweep.domain.basics.text import quoted
+from leaksweep.domain.record.intent import Record
 from leaksweep.domain.sweep.unswept import announced
 from leaksweep.handlers import bodies, paging, views
 from leaksweep.handlers.web import current
@@ -18,6 +19,10 @@ from leaksweep.service.report import reporting
 from leaksweep.service.status import overview, queries
 
 router = Router()  # type: ignore[no-untyped-call]
+
+
+def shown(record: Record) -> IntentView:
+    return views.full(current()[0], record)
 
 
 @router.get("/info", summary="The stack's settings, and who the caller is")
@@ -38,8 +43,7 @@ def info() -> InfoView:
 
 @router.get("/lookup", summary="The intent of a name or an id")
 def lookup(cluster: str, account: str | None = None) -> IntentView:
-    services, caller = current()
-    return views.full(services, queries.find(services, caller, cluster, account))
+    return shown(queries.find(*current(), cluster, account))
 
 
 @router.get("/explain", summary="The timelines for a name, an intent or a member")
@@ -111,35 +115,27 @@ def refresh(intent_id: str) -> IntentView:
 
 @router.post("/intents/<intent_id>/down", summary="End the intent. Then poll its gate")
 def down(intent_id: str, body: bodies.Down | None = None) -> IntentView:
-    services, caller = current()
     body = body or bodies.Down()
-    record = launch.down(services, caller, intent_id, body.reason, body.unless_held)
-    return views.full(services, record)
+    return shown(launch.down(*current(), intent_id, body.reason, body.unless_held))
 
 
 @router.post("/intents/<intent_id>/extend", summary="Add to its lifetime")
 def extend(intent_id: str, body: bodies.Extend) -> IntentView:
-    services, caller = current()
-    record = launch.extend(services, caller, intent_id, body.duration, body.token)
-    return views.full(services, record)
+    return shown(launch.extend(*current(), intent_id, body.duration, body.token))
 
 
 @router.post("/intents/<intent_id>/hold", summary="Keep the sweeper from ending it")
 def hold(intent_id: str, body: bodies.Hold | None = None) -> IntentView:
-    services, caller = current()
     body = body or bodies.Hold()
-    record = launch.hold(services, caller, intent_id, body.duration, body.reason)
-    return views.full(services, record)
+    return shown(launch.hold(*current(), intent_id, body.duration, body.reason))
 
 
 @router.post("/intents/<intent_id>/lifetime", summary="Change its lifetime, and its end")
 def lifetime(intent_id: str, body: bodies.Lifetime) -> IntentView:
-    services, caller = current()
     wanted = Choices.parse(bodies.options_of(body))
-    return views.full(services, launch.lifetime(services, caller, intent_id, wanted, body.token))
+    return shown(launch.lifetime(*current(), intent_id, wanted, body.token))
 
 
 @router.post("/intents/<intent_id>/release", summary="Undo a hold")
 def release(intent_id: str) -> IntentView:
-    services, caller = current()
-    return views.full(services, launch.release(services, caller, intent_id))
+    return shown(launch.release(*current(), intent_id))

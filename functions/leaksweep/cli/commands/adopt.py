@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
-
-import typer
+from typing import TYPE_CHECKING, Any, Unpack
 
 from leaksweep.cli import options, terminal
+from leaksweep.cli.options import argument, flag
 from leaksweep.cli.screens import adoption
 from leaksweep.client.errors import InvalidInput, LeaksweepError, Refused
 from leaksweep.domain.basics.launch_options import AdoptOptions, Choices
@@ -18,76 +17,43 @@ if TYPE_CHECKING:
     from leaksweep.cli.by_name import Named
     from leaksweep.cloud.calls import Clients
 
-Name = Annotated[
-    str,
-    typer.Argument(
-        metavar="NAME",
-        help="Give the name that `leaksweep scan` shows for the cluster, such as train-7. With "
-        "--instance, give any name of up to 128 characters.",
-    ),
-]
-Instances = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--instance",
-        metavar="ID",
-        help="Adopt this instance, such as i-0123456789abcdef0. Repeat the option, or separate "
-        "values with commas. The default is every instance of the cluster that NAME means.",
-    ),
-]
-Regions = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--region",
-        metavar="REGION",
-        help="Search only this region, such as us-east-1. Repeat the option, or separate values "
-        "with commas. The default is every enabled region for a name, and every region that "
-        "the stack watches for ids.",
-    ),
-]
-Account = Annotated[
-    str | None,
-    typer.Option(
-        "--account",
-        metavar="ID",
-        help="Look for the instances in this AWS account, such as 123456789012. The default is "
-        "your own. Another account also needs --tag-profile.",
-    ),
-]
-TagProfile = Annotated[
-    str | None,
-    typer.Option(
-        "--tag-profile",
-        metavar="NAME",
-        help="Tag the instances, and find them by name, with the credentials of this AWS profile. "
-        "You need this when they are in another account.",
-    ),
-]
-DryRun = Annotated[
-    bool,
-    typer.Option("--dry-run", help="Show what would be adopted, and change nothing."),
-]
-WithGroup = Annotated[
-    bool,
-    typer.Option(
-        "--with-group",
-        help="Also adopt the instances' Auto Scaling group, fleet or persistent spot request, with "
-        "all of its instances. The teardown then deletes it, so that it replaces none of them.",
-    ),
-]
-
 
 def adopt(
     client: "Client",
-    name: Name,
-    instances: Instances = None,
-    with_group: WithGroup = False,
-    regions: Regions = None,
-    account: Account = None,
-    tag_profile: TagProfile = None,
-    dry_run: DryRun = False,
-    yes: options.Yes = False,
-    as_json: options.Json = False,
+    name: str = argument(
+        "NAME",
+        "Give the name that `leaksweep scan` shows for the cluster, such as train-7. With "
+        "--instance, give any name of up to 128 characters.",
+    ),
+    instances: list[str] | None = flag(
+        "--instance ID",
+        "Adopt this instance, such as i-0123456789abcdef0. Repeat the option, or separate values "
+        "with commas. The default is every instance of the cluster that NAME means.",
+    ),
+    with_group: bool = flag(
+        "--with-group",
+        "Also adopt the instances' Auto Scaling group, fleet or persistent spot request, with all "
+        "of its instances. The teardown then deletes it, so that it replaces none of them.",
+    ),
+    regions: list[str] | None = flag(
+        "--region REGION",
+        "Search only this region, such as us-east-1. Repeat the option, or separate values with "
+        "commas. The default is every enabled region for a name, and every region that the stack "
+        "watches for ids.",
+    ),
+    account: str | None = flag(
+        "--account ID",
+        "Look for the instances in this AWS account, such as 123456789012. The default is your "
+        "own. Another account also needs --tag-profile.",
+    ),
+    tag_profile: str | None = flag(
+        "--tag-profile NAME",
+        "Tag the instances, and find them by name, with the credentials of this AWS profile. You "
+        "need this when they are in another account.",
+    ),
+    dry_run: bool = flag("--dry-run", "Show what would be adopted, and change nothing."),
+    yes: bool = options.YES,
+    as_json: bool = options.JSON,
     **given: Unpack[AdoptOptions],
 ) -> None:
     """Make a cluster of instances that already exist, and tag them.

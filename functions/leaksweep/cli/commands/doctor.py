@@ -1,10 +1,11 @@
 """`leaksweep doctor`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from leaksweep.cli import failures, options, terminal
+from leaksweep.cli.options import flag
 from leaksweep.cli.screens import stack as reports
 from leaksweep.client.errors import AccessDenied, InvalidInput, LeaksweepError
 from leaksweep.domain.basics.text import some
@@ -13,15 +14,15 @@ if TYPE_CHECKING:
     from leaksweep import Client
 
 Check = dict[str, Any]
-TestAlert = Annotated[
-    bool,
-    typer.Option(
-        "--test-alert", help="Also send a test alert, so that you can check that alerts arrive."
+
+
+def doctor(
+    client: "Client",
+    test_alert: bool = flag(
+        "--test-alert", "Also send a test alert, so that you can check that alerts arrive."
     ),
-]
-
-
-def doctor(client: "Client", test_alert: TestAlert = False, as_json: options.Json = False) -> None:
+    as_json: bool = options.JSON,
+) -> None:
     """Check a deployed stack, and say how to fix what is wrong.
 
     The checks cover the API, the last sweep, access to each account and region, whether every

@@ -1,11 +1,12 @@
 """`leaksweep drill`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from leaksweep.cli import failures, options, terminal
+from leaksweep.cli.options import flag
 from leaksweep.cli.screens import drill as screen
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.domain.basics.text import count, some
@@ -16,38 +17,23 @@ if TYPE_CHECKING:
 
 _INTERRUPTED = 130
 
-Subnet = Annotated[
-    str | None,
-    typer.Option(
-        "--subnet",
-        metavar="ID",
-        help="Launch the instance in this subnet, which needs no route to the internet. The "
-        "default is a subnet of the default VPC.",
-    ),
-]
-Region = Annotated[
-    str | None,
-    typer.Option(
-        "--region",
-        metavar="REGION",
-        help="Launch the instance in this region. The default is your own if the stack watches "
-        "it, or else the first that the stack watches.",
-    ),
-]
-Yes = Annotated[
-    bool,
-    typer.Option(
-        "--yes", "-y", help="Do not ask before launching. Without a terminal, you must give this."
-    ),
-]
+_YES = flag("--yes -y", "Do not ask before launching. Without a terminal, you must give this.")
 
 
 def drill(
     client: "Client",
-    subnet: Subnet = None,
-    region: Region = None,
-    yes: Yes = False,
-    as_json: options.Json = False,
+    subnet: str | None = flag(
+        "--subnet ID",
+        "Launch the instance in this subnet, which needs no route to the internet. The default is "
+        "a subnet of the default VPC.",
+    ),
+    region: str | None = flag(
+        "--region REGION",
+        "Launch the instance in this region. The default is your own if the stack watches it, or "
+        "else the first that the stack watches.",
+    ),
+    yes: bool = _YES,
+    as_json: bool = options.JSON,
 ) -> None:
     """Leak one tiny instance, and check that the stack removes it.
 

@@ -1,11 +1,10 @@
 """`open`, `renew`, `up` and `fail`: the steps of a launch, for scripts."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Unpack
-
-import typer
+from typing import TYPE_CHECKING, Unpack
 
 from leaksweep.cli import options, terminal
+from leaksweep.cli.options import argument, flag
 from leaksweep.cli.screens import intent
 from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.launch_options import LaunchOptions
@@ -13,41 +12,24 @@ from leaksweep.domain.basics.launch_options import LaunchOptions
 if TYPE_CHECKING:
     from leaksweep import Client
 
-Id = Annotated[
-    str, typer.Argument(metavar="ID", help="Give the intent id that `leaksweep open` printed.")
-]
-Token = Annotated[
-    str,
-    typer.Option(
-        "--token",
-        metavar="TOKEN",
-        envvar="LEAKSWEEP_TOKEN",
-        help="Give the token that `leaksweep open` printed.",
-    ),
-]
-Instances = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--instance",
-        metavar="ID",
-        help="Report an instance that you launched, so that a teardown waits for it even if EC2 "
-        "does not list it yet. Repeat the option, or separate values with commas.",
-    ),
-]
-Error = Annotated[
-    str,
-    typer.Option(
-        "--error",
-        metavar="TEXT",
-        help="Say why the launch failed. The first 300 characters go into the cluster's history.",
-    ),
-]
+_ID = argument("ID", "Give the intent id that `leaksweep open` printed.")
+_TOKEN = flag(
+    "--token TOKEN",
+    "Give the token that `leaksweep open` printed.",
+    default=...,
+    envvar="LEAKSWEEP_TOKEN",
+)
+_INSTANCES = flag(
+    "--instance ID",
+    "Report an instance that you launched, so that a teardown waits for it even if EC2 does not "
+    "list it yet. Repeat the option, or separate values with commas.",
+)
 
 
 def open_intent(
     client: "Client",
-    name: options.Name,
-    as_json: options.Json = False,
+    name: str = options.NAME,
+    as_json: bool = options.JSON,
     **given: Unpack[LaunchOptions],
 ) -> None:
     """Record that you are about to launch a cluster.
@@ -65,10 +47,10 @@ def open_intent(
 
 def renew(
     client: "Client",
-    intent_id: Id,
-    token: Token,
-    instances: Instances = None,
-    as_json: options.Json = False,
+    intent_id: str = _ID,
+    token: str = _TOKEN,
+    instances: list[str] | None = _INSTANCES,
+    as_json: bool = options.JSON,
 ) -> None:
     """Send one heartbeat, to show that the launcher is still alive.
 
@@ -85,10 +67,10 @@ def renew(
 
 def up(
     client: "Client",
-    intent_id: Id,
-    token: Token,
-    instances: Instances = None,
-    as_json: options.Json = False,
+    intent_id: str = _ID,
+    token: str = _TOKEN,
+    instances: list[str] | None = _INSTANCES,
+    as_json: bool = options.JSON,
 ) -> None:
     """Record that a launch succeeded.
 
@@ -101,12 +83,16 @@ def up(
 
 def fail(
     client: "Client",
-    intent_id: Id,
-    token: Token,
-    instances: Instances = None,
-    error: Error = "",
-    timeout: options.Timeout = options.GATE_TIMEOUT,
-    as_json: options.Json = False,
+    intent_id: str = _ID,
+    token: str = _TOKEN,
+    instances: list[str] | None = _INSTANCES,
+    error: str = flag(
+        "--error TEXT",
+        "Say why the launch failed. The first 300 characters go into the cluster's history.",
+        default="",
+    ),
+    timeout: str = options.TIMEOUT,
+    as_json: bool = options.JSON,
 ) -> None:
     """Record that a launch failed, and tear down what it created.
 

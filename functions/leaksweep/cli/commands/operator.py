@@ -1,11 +1,12 @@
 """The operator's commands that take one request, such as `sweep`, `pause` and `approve`."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from leaksweep.cli import failures, options, terminal
+from leaksweep.cli.options import argument, flag
 from leaksweep.cli.screens import intent, listing, stops
 from leaksweep.cli.screens import stack as reports
 from leaksweep.client.errors import InvalidInput, LeaksweepError
@@ -14,33 +15,16 @@ from leaksweep.domain.basics.text import count
 if TYPE_CHECKING:
     from leaksweep import Client
 
-Clusters = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="CLUSTER...",
-        help="Give the names or intent ids of the clusters to approve, unless you give --all.",
-    ),
-]
-All = Annotated[
-    bool,
-    typer.Option("--all", help="Approve every teardown and stop that is waiting for approval."),
-]
-Email = Annotated[
-    str, typer.Argument(metavar="EMAIL", help="Give the address, such as team@example.com.")
-]
-Contact = Annotated[
-    str | None,
-    typer.Option(
-        "--contact",
-        metavar="TEXT",
-        help="Send only the alerts about clusters that have this contact, in upper or lower case. "
-        "The default is every alert.",
-    ),
-]
-
 
 def subscribe(
-    client: "Client", email: Email, contact: Contact = None, as_json: options.Json = False
+    client: "Client",
+    email: str = argument("EMAIL", "Give the address, such as team@example.com."),
+    contact: str | None = flag(
+        "--contact TEXT",
+        "Send only the alerts about clusters that have this contact, in upper or lower case. The "
+        "default is every alert.",
+    ),
+    as_json: bool = options.JSON,
 ) -> None:
     """Send the alerts, or one contact's alerts, to an email address.
 
@@ -51,7 +35,7 @@ def subscribe(
     terminal.result(found, as_json, reports.subscription)
 
 
-def sweep(client: "Client", as_json: options.Json = False) -> None:
+def sweep(client: "Client", as_json: bool = options.JSON) -> None:
     """Run a sweep now, and print what it found and did.
 
     A sweep compares every intent with what EC2 shows. In enforce mode it starts the teardown of
@@ -72,7 +56,7 @@ def sweep(client: "Client", as_json: options.Json = False) -> None:
         )
 
 
-def pause(client: "Client", as_json: options.Json = False) -> None:
+def pause(client: "Client", as_json: bool = options.JSON) -> None:
     """Halt all teardowns and stops, until someone resumes them.
 
     While the stack is paused, sweeps end no intent and nothing is deleted or stopped, in any
@@ -81,7 +65,7 @@ def pause(client: "Client", as_json: options.Json = False) -> None:
     terminal.result(client.pause(), as_json, reports.switches)
 
 
-def resume(client: "Client", yes: options.Yes = False, as_json: options.Json = False) -> None:
+def resume(client: "Client", yes: bool = options.YES, as_json: bool = options.JSON) -> None:
     """Allow teardowns and stops again after a pause.
 
     Each cluster whose ttl has run out or whose heartbeats have stopped gets a new grace period,
@@ -96,10 +80,16 @@ def resume(client: "Client", yes: options.Yes = False, as_json: options.Json = F
 
 def approve(
     client: "Client",
-    clusters: Clusters = None,
-    everything: All = False,
-    yes: options.Yes = False,
-    as_json: options.Json = False,
+    clusters: list[str] | None = argument(
+        "CLUSTER...",
+        "Give the names or intent ids of the clusters to approve, unless you give --all.",
+        default=None,
+    ),
+    everything: bool = flag(
+        "--all", "Approve every teardown and stop that is waiting for approval."
+    ),
+    yes: bool = options.YES,
+    as_json: bool = options.JSON,
 ) -> None:
     """Allow a teardown or a stop that is waiting for an operator.
 
@@ -135,10 +125,10 @@ def approve(
     terminal.result(results, as_json, listing.approved)
     if exit_codes:
         raise typer.Exit(min(exit_codes))
-    failures.stop_if_unread([f"a record ({problem})" for problem in unread])
+    failures.stop_if_unread(failures.bad_records(unread))
 
 
-def retry(client: "Client", cluster: options.Cluster, as_json: options.Json = False) -> None:
+def retry(client: "Client", cluster: str = options.CLUSTER, as_json: bool = options.JSON) -> None:
     """Try a failed teardown again now.
 
     Run this once you have fixed the cause, such as termination protection. Resources that an
@@ -152,9 +142,9 @@ def retry(client: "Client", cluster: options.Cluster, as_json: options.Json = Fa
 
 def abandon(
     client: "Client",
-    cluster: options.Cluster,
-    yes: options.Yes = False,
-    as_json: options.Json = False,
+    cluster: str = options.CLUSTER,
+    yes: bool = options.YES,
+    as_json: bool = options.JSON,
 ) -> None:
     """Give up on a teardown, so that the cluster's name is free again.
 

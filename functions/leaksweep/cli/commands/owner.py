@@ -1,11 +1,10 @@
 """`down`, `extend`, `lifetime`, `hold`, `release` and `explain`: the commands for one cluster."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Unpack
-
-import typer
+from typing import TYPE_CHECKING, Unpack
 
 from leaksweep.cli import options, terminal
+from leaksweep.cli.options import argument, flag
 from leaksweep.cli.screens import intent, story
 from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.launch_options import LifetimeOptions
@@ -13,71 +12,28 @@ from leaksweep.domain.basics.launch_options import LifetimeOptions
 if TYPE_CHECKING:
     from leaksweep import Client
 
-NoWait = Annotated[
-    bool,
-    typer.Option(
-        "--no-wait",
-        help="Return as soon as the intent has ended, without waiting for the instances to shut "
-        "down.",
-    ),
-]
-Reason = Annotated[
-    str,
-    typer.Option(
-        "--reason",
-        metavar="TEXT",
-        help="Say why you are ending the cluster. The first 300 characters go into its history.",
-    ),
-]
-Duration = Annotated[
-    str,
-    typer.Argument(
-        metavar="DURATION", help="Say how much time to add, with a unit, such as 90m, 2h or 7d."
-    ),
-]
-For = Annotated[
-    str | None,
-    typer.Option(
-        "--for",
-        metavar="DURATION",
-        help="End the hold by itself after this long, such as 3d. A hold that is already in force "
-        "is never shortened.",
-    ),
-]
-HoldReason = Annotated[
-    str,
-    typer.Option(
-        "--reason",
-        metavar="TEXT",
-        help="Say why you are holding the cluster, in up to 300 characters. Its status shows this.",
-    ),
-]
-AsOperator = Annotated[
-    bool,
-    typer.Option(
-        "--as-operator",
-        help="Ask as an operator, whom the stack's MaxTtl does not limit. This needs the stack's "
-        "operator policy.",
-    ),
-]
-Subject = Annotated[
-    str,
-    typer.Argument(
-        metavar="SUBJECT",
-        help="Give a cluster's name, an intent id, or the id of a resource such as an instance. A "
-        "name finds the latest cluster of that name.",
-    ),
-]
+_AS_OPERATOR = flag(
+    "--as-operator",
+    "Ask as an operator, whom the stack's MaxTtl does not limit. This needs the stack's operator "
+    "policy.",
+)
 
 
 def down(
     client: "Client",
-    cluster: options.Cluster,
-    no_wait: NoWait = False,
-    reason: Reason = "",
-    timeout: options.Timeout = options.GATE_TIMEOUT,
-    yes: options.Yes = False,
-    as_json: options.Json = False,
+    cluster: str = options.CLUSTER,
+    no_wait: bool = flag(
+        "--no-wait",
+        "Return as soon as the intent has ended, without waiting for the instances to shut down.",
+    ),
+    reason: str = flag(
+        "--reason TEXT",
+        "Say why you are ending the cluster. The first 300 characters go into its history.",
+        default="",
+    ),
+    timeout: str = options.TIMEOUT,
+    yes: bool = options.YES,
+    as_json: bool = options.JSON,
 ) -> None:
     """Tear down a cluster, and wait for its instances to shut down.
 
@@ -102,10 +58,12 @@ def down(
 
 def extend(
     client: "Client",
-    cluster: options.Cluster,
-    duration: Duration,
-    as_operator: AsOperator = False,
-    as_json: options.Json = False,
+    cluster: str = options.CLUSTER,
+    duration: str = argument(
+        "DURATION", "Say how much time to add, with a unit, such as 90m, 2h or 7d."
+    ),
+    as_operator: bool = _AS_OPERATOR,
+    as_json: bool = options.JSON,
 ) -> None:
     """Give a cluster more time before it is torn down or stopped.
 
@@ -121,9 +79,9 @@ def extend(
 
 def lifetime(
     client: "Client",
-    cluster: options.Cluster,
-    as_operator: AsOperator = False,
-    as_json: options.Json = False,
+    cluster: str = options.CLUSTER,
+    as_operator: bool = _AS_OPERATOR,
+    as_json: bool = options.JSON,
     **given: Unpack[LifetimeOptions],
 ) -> None:
     """Change how long a cluster lives, and what happens then.
@@ -141,11 +99,19 @@ def lifetime(
 
 def hold(
     client: "Client",
-    cluster: options.Cluster,
-    duration: For = None,
-    reason: HoldReason = "",
-    as_operator: AsOperator = False,
-    as_json: options.Json = False,
+    cluster: str = options.CLUSTER,
+    duration: str | None = flag(
+        "--for DURATION",
+        "End the hold by itself after this long, such as 3d. A hold that is already in force is "
+        "never shortened.",
+    ),
+    reason: str = flag(
+        "--reason TEXT",
+        "Say why you are holding the cluster, in up to 300 characters. Its status shows this.",
+        default="",
+    ),
+    as_operator: bool = _AS_OPERATOR,
+    as_json: bool = options.JSON,
 ) -> None:
     """Protect a cluster from being torn down or stopped automatically.
 
@@ -160,7 +126,7 @@ def hold(
     terminal.answer(view, as_json, intent.outcome)
 
 
-def release(client: "Client", cluster: options.Cluster, as_json: options.Json = False) -> None:
+def release(client: "Client", cluster: str = options.CLUSTER, as_json: bool = options.JSON) -> None:
     """Remove the hold on a cluster, so that it can expire again.
 
     If the cluster's ttl has run out or its heartbeats have stopped, it is torn down or stopped
@@ -170,7 +136,15 @@ def release(client: "Client", cluster: options.Cluster, as_json: options.Json = 
     terminal.result(client.release(cluster), as_json, intent.outcome)
 
 
-def explain(client: "Client", subject: Subject, as_json: options.Json = False) -> None:
+def explain(
+    client: "Client",
+    subject: str = argument(
+        "SUBJECT",
+        "Give a cluster's name, an intent id, or the id of a resource such as an instance. A name "
+        "finds the latest cluster of that name.",
+    ),
+    as_json: bool = options.JSON,
+) -> None:
     """Show what happened to a cluster, why, and what happens next.
 
     The history lists what leaksweep saw, decided and did. It stays available after the teardown for

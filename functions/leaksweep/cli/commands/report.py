@@ -1,28 +1,24 @@
 """`leaksweep report`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from leaksweep.cli import failures, html_file, options, terminal
+from leaksweep.cli.options import flag
 from leaksweep.cli.screens import report as screen
 
 if TYPE_CHECKING:
     from leaksweep import Client
 
-Since = Annotated[
-    str,
-    typer.Option(
-        "--since", metavar="DURATION", help="Cover this much of the past, such as 24h or 7d."
-    ),
-]
-
 
 def report(
     client: "Client",
-    since: Since = "30d",
+    since: str = flag(
+        "--since DURATION", "Cover this much of the past, such as 24h or 7d.", default="30d"
+    ),
     html: html_file.Html = None,
-    as_json: options.Json = False,
+    as_json: bool = options.JSON,
 ) -> None:
     """Show the leaks that were caught, and what they cost.
 

@@ -4,11 +4,10 @@ import json
 import sys
 from functools import partial
 from itertools import islice
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from leaksweep.cli import failures, html_file, options, scan_progress, terminal
+from leaksweep.cli.options import flag
 from leaksweep.cli.screens import scan as screen
 from leaksweep.client.errors import InvalidInput
 from leaksweep.domain.basics.durations import format_duration, parse_duration
@@ -19,66 +18,38 @@ from leaksweep.domain.basics.text import some
 _IDS_PER_ARGUMENT = 1000  # Linux refuses an argument of over 128 KiB.
 _MOST_STYLED = 1000  # Rows.
 
-Regions = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--region",
-        metavar="REGION",
-        help="Scan this region, such as us-east-1. Repeat the option, or separate values with "
-        "commas. The default is every region that is enabled in the account.",
-    ),
-]
-Ttl = Annotated[
-    str | None,
-    typer.Option(
-        "--ttl",
-        metavar="DURATION",
-        help="Put this time to live, such as 2d, in the suggested adopt commands instead of "
-        "--forever. SkyPilot controllers always get --forever, because they hold state.",
-    ),
-]
-Idle = Annotated[
-    str | None,
-    typer.Option(
-        "--idle",
-        metavar="DURATION",
-        help="Also show which clusters have been idle for this long, such as 2h, judging by their "
-        "CPU, network, disks and GPUs. CloudWatch charges $0.01 for each 1,000 metrics that this "
-        "reads, and an instance has 5 to about 25.",
-    ),
-]
-Stack = Annotated[
-    str | None,
-    typer.Option(
-        "--stack",
-        metavar="NAME",
-        help="Put this stack name in the suggested commands. The scan itself uses no stack.",
-    ),
-]
-Kinds = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--kind",
-        metavar="KIND",
-        help="Scan only this kind of resource, such as instance, volume or nat-gateway. Repeat the "
-        "option, or separate values with commas. The default is every kind that bills.",
-    ),
-]
-All = Annotated[
-    bool,
-    typer.Option("--all", help="Show every row, where a terminal would show 20 of each table."),
-]
-
 
 def scan(
-    regions: Regions = None,
-    ttl: Ttl = None,
-    as_json: options.Json = False,
-    stack: Stack = None,
-    profile: options.Profile = None,
-    idle: Idle = None,
-    kinds: Kinds = None,
-    every_row: All = False,
+    regions: list[str] | None = flag(
+        "--region REGION",
+        "Scan this region, such as us-east-1. Repeat the option, or separate values with commas. "
+        "The default is every region that is enabled in the account.",
+    ),
+    ttl: str | None = flag(
+        "--ttl DURATION",
+        "Put this time to live, such as 2d, in the suggested adopt commands instead of --forever. "
+        "SkyPilot controllers always get --forever, because they hold state.",
+    ),
+    as_json: bool = options.JSON,
+    stack: str | None = flag(
+        "--stack NAME",
+        "Put this stack name in the suggested commands. The scan itself uses no stack.",
+    ),
+    profile: str | None = options.PROFILE,
+    idle: str | None = flag(
+        "--idle DURATION",
+        "Also show which clusters have been idle for this long, such as 2h, judging by their CPU, "
+        "network, disks and GPUs. CloudWatch charges $0.01 for each 1,000 metrics that this reads, "
+        "and an instance has 5 to about 25.",
+    ),
+    kinds: list[str] | None = flag(
+        "--kind KIND",
+        "Scan only this kind of resource, such as instance, volume or nat-gateway. Repeat the "
+        "option, or separate values with commas. The default is every kind that bills.",
+    ),
+    every_row: bool = flag(
+        "--all", "Show every row, where a terminal would show 20 of each table."
+    ),
     html: html_file.Html = None,
 ) -> None:
     """Show what bills in an account, and what looks leaked.

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from leaksweep.cli import failures, options, streaming, terminal, watching
+from leaksweep.cli.options import argument, flag
 from leaksweep.cli.screens import intent, listing
 from leaksweep.cli.watching import Snapshot
 from leaksweep.client.errors import InvalidInput, LeaksweepError
@@ -24,87 +23,48 @@ View = Mapping[str, Any]
 _STATES = ("launching", "up", "suspect", "tearing_down", "teardown_failed", "closed")
 _REFRESHES_AT_ONCE = 4
 
-Cluster = Annotated[
-    str | None,
-    typer.Argument(
-        metavar="CLUSTER",
-        help="Give a cluster's name, such as train-7, or its intent id. Leave it out to list the "
-        "clusters.",
-    ),
-]
-All = Annotated[
-    bool,
-    typer.Option(
-        "--all",
-        help="Also list closed clusters, whose teardown is over. With CLUSTER, show all of its "
-        "members (its instances and other resources). A terminal otherwise shows only 20.",
-    ),
-]
-Refresh = Annotated[
-    bool,
-    typer.Option(
-        "--refresh",
-        help="Ask AWS now for whatever bears the cluster's tag, in every service. This never ends "
-        "a cluster.",
-    ),
-]
-State = Annotated[
-    str | None,
-    typer.Option(
-        "--state",
-        metavar="STATE",
-        help=f"List only the clusters in this state. The states are {', '.join(_STATES)}.",
-        autocompletion=lambda: list(_STATES),
-    ),
-]
-Owner = Annotated[
-    str | None,
-    typer.Option(
-        "--owner",
-        metavar="TEXT",
-        help="List only the clusters whose owner or contact contains this text, ignoring case.",
-    ),
-]
-Account = Annotated[
-    str | None,
-    typer.Option(
-        "--account",
-        metavar="ID",
-        help="List only the clusters in this AWS account, such as 123456789012.",
-    ),
-]
-Trial = Annotated[
-    bool,
-    typer.Option(
-        "--trial",
-        help="List only the clusters that would have been torn down or stopped if the stack had "
-        "not been paused or in report mode, with those whose job has ended and left an "
-        "instance. Closed clusters are included.",
-    ),
-]
-Watch = Annotated[
-    bool, typer.Option("--watch", help="Keep updating the output until you press Ctrl-C.")
-]
-Interval = Annotated[
-    str,
-    typer.Option(
-        "--interval", metavar="DURATION", help="With --watch, wait this long between updates."
-    ),
-]
-
 
 def status(
     client: "Client",
-    cluster: Cluster = None,
-    everything: All = False,
-    refresh: Refresh = False,
-    state: State = None,
-    owner: Owner = None,
-    account: Account = None,
-    trial: Trial = False,
-    watch: Watch = False,
-    interval: Interval = "5s",
-    as_json: options.Json = False,
+    cluster: str | None = argument(
+        "CLUSTER",
+        "Give a cluster's name, such as train-7, or its intent id. Leave it out to list the "
+        "clusters.",
+        default=None,
+    ),
+    everything: bool = flag(
+        "--all",
+        "Also list closed clusters, whose teardown is over. With CLUSTER, show all of its members "
+        "(its instances and other resources). A terminal otherwise shows only 20.",
+    ),
+    refresh: bool = flag(
+        "--refresh",
+        "Ask AWS now for whatever bears the cluster's tag, in every service. This never ends a "
+        "cluster.",
+    ),
+    state: str | None = flag(
+        "--state STATE",
+        f"List only the clusters in this state. The states are {', '.join(_STATES)}.",
+        autocompletion=lambda: list(_STATES),
+    ),
+    owner: str | None = flag(
+        "--owner TEXT",
+        "List only the clusters whose owner or contact contains this text, ignoring case.",
+    ),
+    account: str | None = flag(
+        "--account ID", "List only the clusters in this AWS account, such as 123456789012."
+    ),
+    trial: bool = flag(
+        "--trial",
+        "List only the clusters that would have been torn down or stopped if the stack had not "
+        "been paused or in report mode, with those whose job has ended and left an instance. "
+        "Closed clusters are included.",
+    ),
+    watch: bool = flag("--watch", "Keep updating the output until you press Ctrl-C."),
+    interval: str = flag(
+        "--interval DURATION", "With --watch, wait this long between updates.", default="5s"
+    ),
+    as_json: bool = options.JSON,
 ) -> None:
     """List the clusters, or show one of them in detail.
 
@@ -162,23 +122,19 @@ def _many(
         with ThreadPoolExecutor(_REFRESHES_AT_ONCE) as pool:
             views = list(pool.map(partial(_refreshed, client), views))
     draw = partial(listing.overview, info={} if as_json else client.info(), trial_only=trial)
-    return Snapshot(views, draw, _unread(views) + _bad_records(bad))
+    return Snapshot(views, draw, _unread(views) + failures.bad_records(bad))
 
 
 def _stream(client: "Client", pages: Callable[..., Iterator["RowPage"]]) -> None:
     bad: list[str] = []
     streaming.show(pages(bad.append), client.info)
-    failures.stop_if_unread(_bad_records(bad))
+    failures.stop_if_unread(failures.bad_records(bad))
 
 
 def _gathered(
     pages: Callable[..., Iterator["RowPage"]], on_bad_record: Callable[[str], object]
 ) -> list[View]:
     return [row for page in pages(on_bad_record) for row in page.rows]
-
-
-def _bad_records(problems: list[str]) -> list[str]:
-    return [f"a record ({problem})" for problem in problems]
 
 
 def _refreshed(client: "Client", view: View) -> View:
