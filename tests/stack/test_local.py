@@ -15,7 +15,7 @@ from botocore.exceptions import ClientError
 
 from leaksweep.cloud import pricing
 from leaksweep.domain.basics.settings import Settings
-from leaksweep.local import environment, regions, serve, server
+from leaksweep.local import environment, serve, server
 from leaksweep.local.aws import EmbeddedAws
 from leaksweep.local.faults import FaultyEc2
 from leaksweep.local.sample.prices import PRODUCTS
@@ -190,11 +190,11 @@ def test_the_account_has_the_default_regions_and_any_that_somebody_has_used():
             reply = boto3.client("ec2", endpoint_url=url).describe_regions(**asked)
             return {each["RegionName"] for each in reply["Regions"]}
 
-        assert listed() == set(regions.DEFAULT)
+        assert listed() == set(environment.DEFAULT_REGIONS)
         assert "af-south-1" in listed(AllRegions=True)
         assert listed(RegionNames=["af-south-1"]) == {"af-south-1"}
         boto3.client("ec2", "af-south-1", endpoint_url=url).allocate_address()
-        assert listed() == {*regions.DEFAULT, "af-south-1"}
+        assert listed() == {*environment.DEFAULT_REGIONS, "af-south-1"}
 
 
 def test_lag_hides_an_instance_from_every_listing(aws):

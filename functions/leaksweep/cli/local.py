@@ -70,10 +70,9 @@ def demo(as_json: bool = options.JSON) -> None:
     The exit code is 1 if an instance leaked or a check failed.
     """
     _need_extra("demo")
-    from leaksweep.local import environment, loading
+    from leaksweep.local import environment
 
-    environment.isolate()
-    loading.begin()
+    environment.prepare()
     from leaksweep.local.demo.show import show
 
     raise typer.Exit(0 if show(as_json) else 1)

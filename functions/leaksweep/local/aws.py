@@ -1,11 +1,12 @@
 """The embedded AWS: moto, made safe for callers that race."""
 
+import io
 import threading
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from functools import lru_cache
-from typing import Any
-from wsgiref.types import StartResponse, WSGIEnvironment
+from urllib.parse import parse_qsl, urlencode
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
@@ -13,9 +14,11 @@ from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_ba
 from werkzeug import Request, Response
 
 from leaksweep.domain.basics.text import printable
-from leaksweep.local import price_list, regions
-from leaksweep.local.relay import Form, form_of, pass_on
+from leaksweep.local import price_list
+from leaksweep.local.environment import DEFAULT_REGIONS
 from leaksweep.local.signature import scope_of
+
+Form = dict[str, str]  # The parameters of a call to EC2.
 
 # These make or read EC2's resources, or each other's.
 _COMPUTE = (
@@ -33,9 +36,10 @@ class EmbeddedAws:
     """A WSGI app. moto has no locks, so alone it lets several conditional writes all win."""
 
     def __init__(
-        self, enabled: Iterable[str] = regions.DEFAULT, prices: Sequence[price_list.Product] = ()
+        self, enabled: Iterable[str] = DEFAULT_REGIONS, prices: Sequence[price_list.Product] = ()
     ) -> None:
-        self.regions, self._prices = regions.EnabledRegions(enabled), prices
+        self._enabled, self._prices = set(enabled), prices
+        self.used: set[str] = set()  # The regions that were called. Any other is empty.
         self._moto = DomainDispatcherApplication(create_backend_app)
         # moto would try the patterns of all its services on every request.
         self._moto.get_backend_for_host = lru_cache(1024)(self._moto.get_backend_for_host)  # type: ignore[method-assign]
@@ -58,9 +62,12 @@ class EmbeddedAws:
         if service == "pricing":
             return price_list.answer(self._prices, request)
         if scope:
-            self.regions.enable(scope.region)
+            self.used.add(scope.region)
+        # A long poll would keep out the very message that it waits for.
+        polls = request.headers.get("X-Amz-Target") == "AmazonSQS.ReceiveMessage"
+        mutex = None if polls else self._mutexes.get(service)
         try:
-            with self._mutex(service, request):
+            with mutex or nullcontext():
                 if service == "ec2":
                     return self._ec2(request)
                 return Response.from_app(self._moto, request.environ, buffered=True)
@@ -76,8 +83,18 @@ class EmbeddedAws:
                 raise
             return Response(_NO_RESERVATIONS, mimetype="text/xml")
         if form.get("Action") == "DescribeRegions" and response.status_code == 200:
-            response.data = self.regions.narrow(form, response.data)
+            response.data = self._only_enabled(form, response.data)
         return response
+
+    def _only_enabled(self, form: Form, listing: bytes) -> bytes:
+        """moto lists every partition's regions. Drop the others, unless they were asked for."""
+        if form.get("AllRegions") == "true" or "RegionName.1" in form:
+            return listing
+        # A call to a region enables it, so that nothing can be created where no scan would look.
+        enabled, root = self._enabled | self.used, ElementTree.fromstring(listing)
+        for regions in root.iterfind("{*}regionInfo"):
+            regions[:] = [each for each in regions if each.findtext("{*}regionName") in enabled]
+        return bytes(ElementTree.tostring(root))
 
     def _with_key_name(self, request: Request, form: Form) -> Form | None:
         """Asked to delete a key pair by its id alone, moto reports success and deletes nothing."""
@@ -89,13 +106,18 @@ class EmbeddedAws:
         name = found.findtext(".//{*}keyName")
         return form | {"KeyName": name} if name else None
 
-    def _mutex(self, service: str, request: Request) -> AbstractContextManager[Any]:
-        # A long poll would keep out the very message that it waits for.
-        if request.headers.get("X-Amz-Target") == "AmazonSQS.ReceiveMessage":
-            return nullcontext()
-        return self._mutexes.get(service) or nullcontext()
-
 
 def ec2_error(status: int, code: str, message: str) -> Response:
     error = f"<Error><Code>{code}</Code><Message>{escape(message)}</Message></Error>"
     return Response(f"<Response><Errors>{error}</Errors></Response>", status, mimetype="text/xml")
+
+
+def form_of(request: Request) -> Form:
+    return dict(parse_qsl(request.get_data().decode(errors="replace")))
+
+
+def pass_on(app: WSGIApplication, request: Request, form: Form | None = None) -> Response:
+    """Return the app's answer to the request, with `form` in place of its body if that is given."""
+    body = request.get_data() if form is None else urlencode(form).encode()
+    environ = request.environ | {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+    return Response.from_app(app, environ, buffered=True)

@@ -1,5 +1,6 @@
 """Keeps this process, and the launchers that it tells where to go, away from real AWS."""
 
+import gc
 import ipaddress
 import os
 import shlex
@@ -12,6 +13,12 @@ from leaksweep.domain.basics.text import quoted
 HOST = "127.0.0.1"
 ACCOUNT = "123456789012"
 REGION = "us-east-1"
+# What AWS enables in a new account.
+DEFAULT_REGIONS = (
+    *("ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1", "ap-southeast-1"),
+    *("ap-southeast-2", "ca-central-1", "eu-central-1", "eu-north-1", "eu-west-1", "eu-west-2"),
+    *("eu-west-3", "sa-east-1", "us-east-1", "us-east-2", "us-west-1", "us-west-2"),
+)
 
 IDENTITY = {
     "AWS_ACCESS_KEY_ID": "local",
@@ -39,11 +46,13 @@ _OUTRANKING = (
 )
 
 
-def isolate() -> None:
+def prepare() -> None:
     """Forget the user's credentials, profiles, endpoints and proxies, for good.
 
     Call it before importing moto or the handlers, which read some variables at import.
     """
+    # Until the stack has started, the collector would only walk moto's models over and over.
+    gc.disable()
     for name in list(os.environ):
         if name.startswith(_STEERING) or name.lower().endswith("_proxy"):
             del os.environ[name]

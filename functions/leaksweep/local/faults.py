@@ -7,8 +7,7 @@ from xml.etree import ElementTree
 
 from werkzeug import Request, Response
 
-from leaksweep.local.aws import ec2_error
-from leaksweep.local.relay import Form, form_of, pass_on
+from leaksweep.local.aws import Form, ec2_error, form_of, pass_on
 
 _LISTINGS = ("DescribeInstances", "DescribeInstanceStatus", "DescribeTags")
 

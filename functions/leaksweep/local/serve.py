@@ -14,7 +14,7 @@ from leaksweep.cloud.calls import Json
 from leaksweep.domain.basics.errors import BadInput
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import printable, quoted
-from leaksweep.local import environment, loading, sample, server
+from leaksweep.local import environment, sample, server
 
 _SWEEPS_AT_ONCE = 3
 _WITH_SAMPLE = "# The account and its prices are made up. Try: leaksweep scan, and leaksweep report"
@@ -55,9 +55,8 @@ def serve(
     with suppress(KeyboardInterrupt), ExitStack() as held:
         listener = held.enter_context(server.listen(port))
         sink = held.enter_context(_appending(events or Path(os.devnull)))
-        environment.isolate()
-        loading.begin()
-        # These take seconds to import, and must see the isolated environment.
+        environment.prepare()
+        # These take seconds to import, and must see the prepared environment.
         from leaksweep.local.aws import EmbeddedAws
         from leaksweep.local.sample import build, prices
         from leaksweep.local.stack import Stack
@@ -68,10 +67,9 @@ def serve(
         if with_sample:
             _say("Building the sample account, and replaying its last two weeks...")
             build.fill(stack, aws)
-        stack.clients.used = None if ec2_url else aws.regions.used
+        stack.clients.used = None if ec2_url else aws.used
         sweeps = _SWEEPS_AT_ONCE if schedule else 0
         stack.start(lambda note: print(note["Message"], file=sink, flush=True), _show, sweeps)
-        loading.end()
         with suppress(KeyboardInterrupt):
             chosen = stack.services.settings
             _announce(stack.variables, inherited, chosen, schedule, with_sample, as_json)

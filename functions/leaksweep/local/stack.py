@@ -1,12 +1,14 @@
 """The real handlers, their schedule and their queues, wired to an emulator on loopback."""
 
+import gc
 import json
+import logging
 import os
 import socket
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, TextIO
 
 import botocore.session
 
@@ -15,8 +17,9 @@ from leaksweep.cloud import sources
 from leaksweep.cloud.calls import Json
 from leaksweep.cloud.clients import BotoClients
 from leaksweep.domain.basics.errors import Unavailable
-from leaksweep.handlers import invoking, sweeper, teardown, wiring
-from leaksweep.local import logs, resources, server
+from leaksweep.domain.basics.text import printable
+from leaksweep.handlers import invoking, sweeper, teardown, telemetry, wiring
+from leaksweep.local import resources, server
 from leaksweep.local.environment import IDENTITY, REGION, SWEPT_SERVICES, is_loopback
 from leaksweep.local.gateway import Gateway
 from leaksweep.local.invocation import SWEEPER_TIMEOUT, TEARDOWN_TIMEOUT, Invocation
@@ -28,6 +31,14 @@ _WARM_UP = 15  # Seconds, at most.
 _PATIENCE = 3  # Seconds that a stop waits for the work in hand.
 
 Subscriber = Callable[[Json], object]  # Takes an SNS notification, with Subject and Message.
+
+
+class _ErrorLines(logging.StreamHandler[TextIO]):
+    """Shows the handlers' errors as short lines, in place of their JSON logs."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        cause = f": {record.exc_info[1]!r}" if record.exc_info else ""
+        return printable(f"{time.strftime('%X')} error: {record.getMessage()}{cause}")
 
 
 class _EmptyRegion:
@@ -54,7 +65,7 @@ class LoopbackClients(BotoClients):
 
 
 class Stack:
-    """One to a process, after `environment.isolate`: botocore is steered by the environment."""
+    """One to a process, after `environment.prepare`: botocore is steered by the environment."""
 
     def __init__(
         self, listener: socket.socket, settings: Mapping[str, str], aws_url: str, ec2_url: str
@@ -68,7 +79,9 @@ class Stack:
             # An emulator tells accounts apart by the keys that its own STS has issued.
             self._endpoints["AWS_ENDPOINT_URL_STS"] = ec2_url
         os.environ.update(self._endpoints)
-        logs.show_errors()
+        self._errors = _ErrorLines()
+        self._errors.setLevel(logging.ERROR)
+        logging.getLogger(telemetry.logger.name).handlers = [self._errors]
 
         self.session = botocore.session.get_session()
         self.clients = clients = LoopbackClients(REGION, self.session)
@@ -110,11 +123,14 @@ class Stack:
                 sweeps,
                 instead=lambda: controls.after_probe(self.services),
             )
+        # What is loaded by now stays to the end, so no later collection needs to look at it.
+        gc.freeze()
+        gc.enable()
 
     def stop(self) -> bool:
         """Deliver what was published. Tell whether all work had finished."""
         finished = self._work.stop(_PATIENCE)
-        logs.silence()
+        self._errors.addFilter(lambda _: False)  # Work that a stop cuts off fails: that is no news.
         deadline = time.monotonic() + _PATIENCE
         while self._undelivered() and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -11,7 +11,7 @@ import pytest
 from leaksweep.cloud import queues
 from leaksweep.cloud.parallel import in_threads, in_turn
 from leaksweep.handlers import sweeper, wiring
-from leaksweep.local.regions import DEFAULT
+from leaksweep.local.environment import DEFAULT_REGIONS
 from leaksweep.service.sweep import run as sweep
 from tests.fakes import HUB, Aws, aws_error
 from tests.fakes.world import SWEEP_TIMEOUT, World, caller
@@ -181,7 +181,7 @@ def test_sweep_on_request_stays_within_lambdas_threads():
         results, at_once = in_turn(jobs, threads, timeout), outer
         return results
 
-    aws = Aws(validate=False, regions=DEFAULT[-6:])
+    aws = Aws(validate=False, regions=DEFAULT_REGIONS[-6:])
     report = World(aws, counted, regions="all", accounts=",".join(MOST)).sweep_on_request()
 
     assert (report["complete"], len(report["accounts"])) == (True, 201)

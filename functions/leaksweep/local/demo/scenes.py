@@ -83,7 +83,52 @@ def failed_failover(stage: Stage, line: Timeline) -> None:
     line.check("SNS", "escalations", 1, len(line.events("teardown_failed")))
 
 
-def wanted_clusters(stage: Stage, line: Timeline, others_end: Callable[[], object]) -> None:
+def abandoned_preview(stage: Stage, line: Timeline) -> None:
+    """A launcher leaves more than instances behind."""
+    name, region, client = "preview-42", REGIONS[1], Client(url=stage.url)
+    stage.listen(name, line)
+    ec2, elb, rds = (stage.aws(service, region) for service in ("ec2", "elbv2", "rds"))
+    place = stage.place(region)
+    with client.launch(name, regions=[region], ttl="8h") as launch:
+        [instance] = launcher.run_instances(ec2, launch, nodes=1)
+        gateway, database = place.nat_gateway(launch.tags), place.database(name, launch.tags)
+        place.load_balancer(name, launch.tags, in_use=False)
+    line.say("launcher", f"makes {instance}, a NAT gateway, a load balancer and a database")
+    client.down(launch.id)
+    line.say("launcher", f"ends {name}, and deletes nothing itself. The stack has kinds=network")
+    line.wait_for("closed")
+
+    [found] = ec2.describe_nat_gateways(NatGatewayIds=[gateway])["NatGateways"]
+    [left] = rds.describe_db_instances(DBInstanceIdentifier=name)["DBInstances"]
+    named = [each for event in line.events("left_behind") for each in event["remnants"]]
+    commands = [each["delete_command"] for each in named if each["id"] == database]
+    _check_states(stage, line, [instance], "terminated")
+    line.check("EC2", gateway, "deleted", found["State"])
+    line.check("ELB", "load balancers", 0, len(elb.describe_load_balancers()["LoadBalancers"]))
+    line.check("RDS", "the database, which holds data", "available", left["DBInstanceStatus"])
+    line.check("SNS", "commands offered for deleting the database", 1, len(commands))
+
+
+def forgotten_machine(stage: Stage, line: Timeline) -> None:
+    """Somebody launches a machine by hand, and forgets it."""
+    ec2, tags = stage.ec2(HOME), {"leaksweep-ttl": "3s", "leaksweep-contact": "ana"}
+    [instance] = stage.place(HOME).instances("g5.xlarge", [{}])
+    stage.listen(instance, line)
+    stage.forgotten.add(instance)
+    line.say("Ana", f"starts {instance}, a g5.xlarge, by hand. The stack has enrol=tag")
+    line.say("Ana", f"tags it {' and '.join(map('='.join, tags.items()))}, and goes home")
+    ec2.create_tags(Resources=[instance], Tags=[{"Key": k, "Value": v} for k, v in tags.items()])
+    line.wait_for("stopped")
+
+    attached = [{"Name": "attachment.instance-id", "Values": [instance]}]
+    volumes = ec2.describe_volumes(Filters=attached)["Volumes"]
+    warned = {event["contact"] for event in line.events("suspect")}
+    _check_states(stage, line, [instance], "stopped")
+    line.check("EC2", "volumes that it still has", 1, len(volumes))
+    line.check("SNS", "the contact who was warned", "ana", ", ".join(warned))
+
+
+def wanted_clusters(stage: Stage, line: Timeline, others: Sequence[Timeline]) -> None:
     """Keep two clusters beside the leaks."""
     client, ec2 = Client(url=stage.url), stage.ec2(HOME)
     stage.listen("notebook", line)
@@ -97,7 +142,8 @@ def wanted_clusters(stage: Stage, line: Timeline, others_end: Callable[[], objec
         job = launcher.run_instances(ec2, lease, nodes=1)
         lease.record(job)
         line.say("launcher", f"brings up ci-job ({some(job)}), and sends heartbeats")
-        others_end()
+        for other in others:
+            other.wait_until_over()
         _check_states(stage, line, notebook, "running", " of notebook")
         _check_states(stage, line, job, "running", " while ci-job ran")
     line.say("launcher", "ends ci-job once the other scenes are over, which tears it down")

@@ -1,31 +1,16 @@
-"""The stack that the scenes play on, with a faulty EC2 and a view of the truth behind it."""
+"""What the scenes play on: the stack, a faulty EC2, and a view of the truth behind it."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from leaksweep.cloud.calls import Json
-from leaksweep.local import loading, server
 from leaksweep.local.account import Place
-from leaksweep.local.aws import EmbeddedAws
 from leaksweep.local.demo.timeline import Timeline
 from leaksweep.local.faults import FaultyEc2
 from leaksweep.local.stack import Stack
 
 REGIONS = ("us-east-1", "us-east-2", "us-west-2")
-SETTINGS = {
-    "mode": "enforce",
-    "kinds": "network",
-    "enrol": "tag",
-    "regions": ",".join(REGIONS),
-    "period": "1s",
-    "lease": "2s",
-    "grace": "2s",
-    "recheck": "1s",
-    "backoff": "1s",
-    "retry": "3s",
-}
 
 
 class Stage:
@@ -33,7 +18,7 @@ class Stage:
         self.url, self.faults = stack.url, faults
         self.wanted: set[str] = set()  # These may outlive the demo.
         self.forgotten: set[str] = set()  # So may these, if they are stopped.
-        self._clients = stack.services.clouds.clients
+        self._clients = stack.clients
         self._truth = {
             r: stack.session.create_client("ec2", r, endpoint_url=true_url) for r in REGIONS
         }
@@ -70,18 +55,3 @@ class Stage:
         event = json.loads(notification["Message"])
         if timeline := self._timelines.get(event["name"]):
             timeline.hear(event)
-
-
-@contextmanager
-def staged() -> Iterator[Stage]:
-    aws = EmbeddedAws()
-    faults = FaultyEc2(aws)
-    with server.serving(aws) as aws_url, server.serving(faults) as ec2_url:
-        stack = Stack(server.listen(), SETTINGS, aws_url, ec2_url)
-        stage = Stage(stack, faults, aws_url)
-        try:
-            stack.start(on_event=stage.receive, on_alert=lambda _: None, sweeps=1)
-            loading.end()
-            yield stage
-        finally:
-            stack.stop()

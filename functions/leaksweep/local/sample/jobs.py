@@ -1,5 +1,6 @@
 """The ways in which a launch of the sample's past can go. Each puts its steps in the timetable."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from leaksweep.domain.basics.durations import MINUTE, format_duration
@@ -35,10 +36,10 @@ class Job:
     _id: str = field(default="", init=False)
     _instances: list[str] = field(default_factory=list, init=False)
 
-    def runs(self, began: float, ttl: float, on_expiry: str | None = None) -> "Job":
-        self.replay.at(began, self._open, format_duration(ttl), on_expiry)
+    def runs(self, began: float, ttl: float | None, on_expiry: str | None = None) -> "Job":
+        self.replay.at(began, self._open, ttl and format_duration(ttl), on_expiry)
         self.replay.at(began, self._launch)
-        self.replay.at(began - MINUTE, self._up)
+        self.replay.at(began - MINUTE, lambda: self._call(launch.up, _TOKEN, self._instances))
         return self
 
     def is_taken_down(self, at: float) -> None:
@@ -47,9 +48,7 @@ class Job:
         self.replay.sweep_at(at)
 
     def is_extended(self, at: float, by: str) -> "Job":
-        self.replay.at(
-            at, lambda: launch.extend(self.replay.services, self._caller, self._id, by, _TOKEN)
-        )
+        self.replay.at(at, self._call, launch.extend, by, _TOKEN)
         return self
 
     def outlives_its_ttl(self, at: float, ttl: float, on_expiry: str | None = None) -> "Job":
@@ -65,12 +64,8 @@ class Job:
     def falls_silent(self, at: float, after: float) -> "Job":
         """Of its heartbeats only the last is replayed, since no sweep comes between the others."""
         last = at + _UNNOTICED + _LEASE + terms.spare(_LEASE, Settings.grace)
-        self.replay.at(last + after, self._open)
-        self.replay.at(last + after, self._launch)
-        self.replay.at(last + after - MINUTE, self._up)
-        self.replay.at(
-            last, lambda: launch.renew(self.replay.services, self._caller, self._id, _TOKEN)
-        )
+        self.runs(last + after, ttl=None)
+        self.replay.at(last, self._call, launch.renew, _TOKEN)
         return self.is_swept(at)
 
     def arrives_late(self, at: float) -> None:
@@ -115,13 +110,13 @@ class Job:
         place = self.replay.place(self.region)
         self._instances = place.instances(self.instance_type, list(map(self._marked, nodes)))
 
-    def _up(self) -> None:
-        launch.up(self.replay.services, self._caller, self._id, _TOKEN, self._instances)
+    def _call(self, operation: Callable[..., object], *arguments: object) -> None:
+        operation(self.replay.services, self._caller, self._id, *arguments)
 
     def _down(self) -> None:
         if self._instances:
             self.replay.place(self.region).terminate(self._instances)
-        launch.down(self.replay.services, self._caller, self._id)
+        self._call(launch.down)
 
     def _marked(self, tags: Tags) -> Tags:
         return {**tags, INTENT_TAG: self._id}

@@ -25,6 +25,7 @@ _LINUX = {
     "marketoption": "OnDemand",
     "licenseModel": "No License required",
 }
+_EBS = {"productFamily": "Storage"}
 _POSTGRES = {"databaseEngine": "PostgreSQL", "deploymentOption": "Single-AZ"}
 _DATABASE_STORAGE = {"productFamily": "Database Storage", "databaseEngine": "Any"}
 _ADDRESS = {"group": "VPCPublicIPv4Address"}
@@ -34,16 +35,8 @@ PRODUCTS = (
         Product("AmazonEC2", {"instanceType": name, **_LINUX}, f"BoxUsage:{name}", usd)
         for name, usd in _INSTANCES.items()
     ),
-    *(
-        Product(
-            "AmazonEC2",
-            {"productFamily": "Storage", "volumeApiName": name},
-            f"EBS:VolumeUsage.{name}",
-            usd,
-            "GB-Mo",
-        )
-        for name, usd in {"gp2": 0.1, "gp3": 0.08}.items()
-    ),
+    Product("AmazonEC2", {"volumeApiName": "gp2", **_EBS}, "EBS:VolumeUsage.gp2", 0.1, "GB-Mo"),
+    Product("AmazonEC2", {"volumeApiName": "gp3", **_EBS}, "EBS:VolumeUsage.gp3", 0.08, "GB-Mo"),
     Product("AmazonEC2", {"productFamily": "NAT Gateway"}, "NatGateway-Hours", 0.05),
     Product("AmazonVPC", _ADDRESS, "PublicIPv4:IdleAddress", 0.005),
     Product("AWSELB", {"productFamily": "Load Balancer-Application"}, "LoadBalancerUsage", 0.02),

@@ -1,8 +1,14 @@
 """Runs the stack's real services through days of the past, in seconds."""
 
+import datetime
 import sched
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Self
+from unittest.mock import patch
 
 from leaksweep.cloud import queues
 from leaksweep.cloud.calls import Clients
@@ -16,7 +22,6 @@ from leaksweep.local.account import Place
 from leaksweep.local.environment import REGION
 from leaksweep.local.invocation import SWEEPER_TIMEOUT, TEARDOWN_TIMEOUT
 from leaksweep.local.sample import REGIONS
-from leaksweep.local.sample.clock import PastClock, dating_by
 from leaksweep.service.basics.context import Services
 from leaksweep.service.sweep import run as sweep
 
@@ -31,7 +36,7 @@ class Replay:
     def __init__(self, wired: Mapping[str, str], deployment: str, clients: Clients) -> None:
         """The user's settings are for the present. Only the deployment's name must agree."""
         self._present = time.time() // MINUTE * MINUTE
-        self._clock = PastClock(0)
+        self._clock = _PastClock()
         self._timetable = sched.scheduler(self._clock.now, self._clock.sleep)
         self._sweeps: set[float] = set()
         self._clients = clients
@@ -65,7 +70,7 @@ class Replay:
         self._sweeps.update(times)
 
     def run(self) -> None:
-        with dating_by(self._clock):
+        with _dating_by(self._clock):
             self._timetable.run()
 
         def skip_digests(control: Control, _: list[Alert]) -> None:
@@ -90,3 +95,33 @@ class Replay:
             for each in messages:
                 sqs.delete_message(QueueUrl=url, ReceiptHandle=each["ReceiptHandle"])
                 yield queues.read(each["Body"], queues.Work)
+
+
+class _PastClock:
+    """It moves only when somebody sleeps, so a replay takes the same course on any machine."""
+
+    def __init__(self) -> None:
+        self._now, self._moving = 0.0, threading.Lock()
+
+    def now(self) -> float:
+        return self._now
+
+    def sleep(self, seconds: float) -> None:
+        with self._moving:
+            self._now += max(0, seconds)
+
+
+@contextmanager
+def _dating_by(clock: _PastClock) -> Iterator[None]:
+    """Have moto date what it creates by this clock. A member must be born while its intent lives.
+
+    All of moto asks `moto.core.utils` for the time, so the rest of the process keeps the real one.
+    """
+
+    class Past(datetime.datetime):
+        @classmethod
+        def now(cls, tz: datetime.tzinfo | None = None) -> Self:
+            return datetime.datetime.fromtimestamp(clock.now(), tz)  # type: ignore[return-value]
+
+    with patch("moto.core.utils.datetime", SimpleNamespace(**vars(datetime) | {"datetime": Past})):
+        yield
