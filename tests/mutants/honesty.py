@@ -4,8 +4,8 @@ GUARDS = [
     (
         "strays of an unwatched region",
         "announce_strays",
-        "if all(region in read for region in",
-        "if all(True for region in",
+        "_over(notifier, prefix, groups, read)",
+        "_without_subject(notifier, prefix, groups) if read else ()",
         "test_nothing_is_resolved_in_a_region_that_is_no_longer_watched",
     ),
     (
@@ -88,8 +88,8 @@ GUARDS = [
     (
         "unenrolled: a tag in an unwatched region is not mended",
         "announce_unenrolled",
-        "if set(notifier.incidents[prefix + key].regions).issubset(read):",
-        "if True:",
+        "_over(notifier, prefix, groups, read)",
+        "_without_subject(notifier, prefix, groups) if read else ()",
         "test_tag_in_a_region_that_is_no_longer_watched_is_not_called_mended",
     ),
     (

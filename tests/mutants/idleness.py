@@ -39,7 +39,7 @@ GUARDS = [
     (
         "idleness: a gap in a signal",
         "_missing_signal",
-        "return idle_words.gap(node, signal, gap)",
+        'return f"CloudWatch has no {signal.metric} for {node.id} at {utc(gap)}."',
         "continue",
         "test_gap_in_the_window_is_unknown",
     ),
@@ -53,7 +53,7 @@ GUARDS = [
     (
         "idleness: not a number",
         "_unsound",
-        "return idle_words.unsound(node, series.signal)",
+        'return f"{metric} of {node.id} has a value that is negative or not a number."',
         "continue",
         "test_value_that_is_no_measurement_is_unknown",
     ),

@@ -249,7 +249,7 @@ GUARDS = [
     (
         "stops: a node that has gone may have been busy",
         "take_in",
-        "if not record.intent.stop and ran - idle_timer.running_ids(record):",
+        "if not intent.stop and ran - idle_timer.running_ids(record):",
         "if False:",
         "test_idle_time_starts_again_when_a_node_goes",
     ),

@@ -76,9 +76,6 @@ def _allowed_time(member: Member) -> str:
 def left_behind(member: Member, outcome: Outcome | None) -> str:
     if isinstance(outcome, Working):
         return printable(still_working(member, outcome), 120)
-    why = (
-        outcome
-        if isinstance(outcome, DeleteFailed)
-        else DeleteFailed(f"it is still {member.state}")
-    )
-    return printable(refused(why), 120)
+    if not isinstance(outcome, DeleteFailed):
+        outcome = DeleteFailed(f"it is still {member.state}")
+    return printable(refused(outcome), 120)

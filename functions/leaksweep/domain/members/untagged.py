@@ -11,7 +11,7 @@ from leaksweep.domain import safety
 from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.basics.kinds import EKS_CLUSTER, INSTANCE, kind_of
 from leaksweep.domain.basics.settings import Settings
-from leaksweep.domain.members import untagged_words as words
+from leaksweep.domain.members import words
 from leaksweep.domain.observe.launchers import CLUSTER_TAGS
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.observe.resources import DOWN, TERMINATED, Resource
@@ -59,15 +59,13 @@ def nodes(intent: Intent, seen: Observation) -> list[Resource]:
 
 def eks_clusters(record: Record, seen: Observation) -> set[tuple[str, str]]:
     """Return the region and name of each of its EKS clusters, even of one that has gone."""
-    kind, intent_id = EKS_CLUSTER, record.intent.id
+    intent_id = record.intent.id
     ours = {(m.id, m.region) for m in record.members.values() if m.tagged and not m.is_stray}
-    ours |= {
-        (found.id, found.region) for found in seen.resources.values() if found.tag == intent_id
-    }
+    ours |= {(each.id, each.region) for each in seen.resources.values() if each.tag == intent_id}
     # A later cluster with the same name marks its resources in the same way.
     taken = {found.id for found in seen.resources.values() if found.tag != intent_id}
-    clusters = ((arn, region) for arn, region in ours if kind_of(arn) is kind and arn not in taken)
-    return {(region, arn.rpartition("/")[2]) for arn, region in clusters}
+    clusters = ((arn, region) for arn, region in ours if kind_of(arn) is EKS_CLUSTER)
+    return {(region, arn.rpartition("/")[2]) for arn, region in clusters if arn not in taken}
 
 
 def holders(intent: Intent, seen: Observation) -> list[Resource]:
@@ -156,11 +154,10 @@ def _is_uncovered(intent: Intent, found: Resource, seen: Observation) -> bool:
 
 def forget_covered(record: Record, seen: Observation) -> None:
     """Drop those that have since been tagged, so that they are judged like any other resource."""
+    intent = record.intent
     for member in record.uncovered():
         found = seen.resources.get(member.id)
-        covered = (
-            found and found.state not in DOWN and not _is_uncovered(record.intent, found, seen)
-        )
+        covered = found and found.state not in DOWN and not _is_uncovered(intent, found, seen)
         if covered or member.id in seen.listed:
             del record.members[member.id]
 
@@ -169,6 +166,6 @@ def announce(record: Record, now: float) -> None:
     """Keep a live intent's incident up to date."""
     if found := record.uncovered():
         notifier = replace(record.notifier(now), shape=running(found))
-        notifier.incident(words.while_live(record.intent, found))
+        notifier.incident(words.uncovered(record.intent, found))
     elif "uncovered" in record.intent.incidents:
         record.notifier(now).resolve("uncovered", words.ALL_COVERED)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from leaksweep.domain import denials, safety
 from leaksweep.domain.basics.errors import TooLarge
-from leaksweep.domain.basics.kinds import INSTANCE, OTHER, UNKNOWN, Phase, is_arn, kind_of
+from leaksweep.domain.basics.kinds import INSTANCE, OTHER, RESPAWNERS, UNKNOWN, is_arn, kind_of
 from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import some
@@ -58,7 +58,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
     pending, holding = set(ids(record.pending())), set(ids(safety.gate_holders(record)))
 
     # Respawners come first, since their instances are members through them.
-    for found in sorted(seen.resources.values(), key=_is_no_respawner):
+    for found in sorted(seen.resources.values(), key=lambda r: r.kind.phase is not RESPAWNERS):
         _record_sighting(record, found, seen, now)
     for resource_id, region in _promised(record, seen).items():
         record.members.setdefault(resource_id, Member(id=resource_id, region=region))
@@ -81,11 +81,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
         if arrivals := [m for m in record.pending() if m.id not in pending or m.id in woken]:
             _add_work(record, arrivals, seen.at, now)
     _announce_changes(record, seen, now, settings, bool(overflow))
-    return not any(map(safety.holds_gate, overflow))
-
-
-def _is_no_respawner(found: Resource) -> bool:
-    return found.kind.phase is not Phase.RESPAWNERS
+    return not any(map(holds_gate, overflow))
 
 
 def _record_sighting(record: Record, found: Resource, seen: Observation, now: float) -> None:
@@ -200,7 +196,7 @@ def set_aside(record: Record, seen: Observation, settings: Settings) -> None:
 def _add_work(record: Record, arrivals: list[Member], learnt_at: float, now: float) -> None:
     """There is more to tear down. The gate may shut again, but a freed name stays free."""
     intent, ending = record.intent, record.intent.ended
-    holding = [member for member in arrivals if safety.holds_gate(member)]
+    holding = [member for member in arrivals if holds_gate(member)]
     if intent.state == "closed" or (holding and ending.gate_open):
         late = ids(holding or arrivals)
         intent.log(now, SWEEPER, "late_arrival", some(late))
@@ -265,7 +261,8 @@ def trim(record: Record, known: Collection[str], limit: int) -> list[Member]:
     members = record.members
     if len(members) <= limit:
         return []
-    arrivals = sorted((m for m in members.values() if m.id not in known), key=_can_wait)
+    arrivals = [m for m in members.values() if m.id not in known]
+    arrivals.sort(key=lambda m: (not holds_gate(m), m.standing != "member"))  # Urgent ones first.
     size, reserve = len(members) - len(arrivals), int(limit * _RESERVE)
     holding = sum(holds_gate(m) for m in members.values() if m.id in known)
     dropped = []
@@ -285,7 +282,3 @@ def _forget_gone(record: Record, limit: int) -> None:
         excess = max(excess, len(gone) - _GONE_REMEMBERED)
     for member_id in gone[: max(0, excess)]:
         del record.members[member_id]
-
-
-def _can_wait(member: Member) -> tuple[bool, bool]:
-    return not holds_gate(member), member.standing != "member"

@@ -1,11 +1,13 @@
-"""Alerts about members and their lookalikes, with the commands that delete what is left."""
+"""Alerts about members, their lookalikes and what lacks the tag, with commands that delete them."""
 
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from leaksweep.domain import denials
-from leaksweep.domain.basics.text import count, dollars, some
+from leaksweep.domain.basics.names import INTENT_TAG, KEEP_TAG
+from leaksweep.domain.basics.text import count, dollars, printable, some
 from leaksweep.domain.record.alert import Draft, Remnant
 from leaksweep.domain.record.billing import dearest_first, is_confirmed, may_bill
 from leaksweep.domain.record.intent import Intent, Member, Standing, ids
@@ -85,6 +87,7 @@ _COMMANDS = {
     ":lambda:.*:function:": "lambda delete-function --function-name {id}",
     ":s3:::([^/]+)$": "s3api delete-bucket --bucket {0}",
 }
+ALL_COVERED = "Each resource that lacked the tag now has one, or is gone."
 
 
 def notes(members: Sequence[Member]) -> str:
@@ -159,3 +162,49 @@ def delete_command(member: Member) -> str | None:
             )
             return f"aws {line.rstrip()}{f' --region {member.region}' * bool(member.region)}"
     return None
+
+
+def shares(filter_name: str, value: str, parents: Sequence[str]) -> str:
+    """Say how an instance belongs to the cluster. This follows its id."""
+    if filter_name == "reservation-id":
+        how = "was launched by the same call as a member"
+    elif filter_name.startswith("tag:") and not value.startswith("lt-"):
+        how = f"shares the tag {filter_name.removeprefix('tag:')}={value} with a member"
+    else:
+        how = f"uses the cluster's {value}"
+    return printable(f"{how}, and belongs to {parents[0]}" if parents else how, 200)
+
+
+def outlives(holder: str) -> str:
+    what = "instance" if holder.startswith("i-") else "gateway"
+    return f"is not deleted with its {what} {holder}"
+
+
+def made_for(cluster: str) -> str:
+    return printable(f"was made by a controller of the EKS cluster {cluster}", 200)
+
+
+def uncovered(intent: Intent, found: Sequence[Member]) -> Draft:
+    reason = (
+        f"These seem to be part of the cluster, but lack its tag, so a teardown will leave them "
+        f"billing: {notes(found)}. To cover an instance, put {INTENT_TAG}={intent.id} on its "
+        "group or fleet if it has one, and otherwise on the instance. One that is older than the "
+        "intent needs `leaksweep adopt` instead. A volume or address needs the tag, and an intent "
+        "that was opened with --delete. An EKS controller has an option for the tags that it sets. "
+        f"Tag whatever should stay with {KEEP_TAG}."
+    )
+    return _uncovered(intent, reason, found)
+
+
+def uncovered_at_closing(intent: Intent, found: Sequence[Member]) -> Draft:
+    reason = (
+        "The intent has closed. These seemed to be part of its cluster but lack its tag, so they "
+        f"were not deleted and are still billing: {notes(found)}. "
+        "Check that nobody uses them before you delete them."
+    )
+    return replace(_uncovered(intent, reason, found), remnants=remnants(found))
+
+
+def _uncovered(intent: Intent, reason: str, found: Sequence[Member]) -> Draft:
+    command = f"leaksweep status {intent.id} --refresh"
+    return Draft("uncovered", reason, command, ids(dearest_first(found)))

@@ -46,6 +46,7 @@ LOCAL_DISK = (  # These count when they are present.
     Signal("local disk writes", "DiskWriteBytes", "Sum", 20 * MB),
 )
 GPU = Signal("GPU", "nvidia_smi_utilization_gpu", "Maximum", 3, "CWAgent")
+JUDGED = (*REQUIRED, *LOCAL_DISK, GPU)
 # Nobody has published what an idle GPU shows here, so it is never judged.
 GPU_POWER = Signal("GPU power", "GPUPowerUtilization", "Maximum", float("inf"))
 

@@ -5,14 +5,7 @@ from typing import NamedTuple
 
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.text import count, printable, utc
-from leaksweep.domain.observe.idle_signals import (
-    GPU,
-    GPU_POWER,
-    LOCAL_DISK,
-    REQUIRED,
-    Series,
-    Signal,
-)
+from leaksweep.domain.observe.idle_signals import GPU_POWER, JUDGED, Series, Signal
 from leaksweep.domain.observe.resources import Resource
 
 NO_NODES = "No instance is running, so there is nothing to measure."
@@ -41,7 +34,7 @@ def idle(nodes: int, after: float, end: float, points: Sequence[Point]) -> str:
     who = "The instance was" if nodes == 1 else f"All {nodes} instances were"
     peaks = (
         f"{signal.label} {max(found, key=lambda point: point.share)}"
-        for signal in (*REQUIRED, *LOCAL_DISK, GPU)
+        for signal in JUDGED
         if (found := [point for point in points if point.series.signal == signal])
     )
     return _joined(
@@ -71,35 +64,11 @@ def unknown(reasons: Sequence[str], points: Sequence[Point]) -> str:
     return _joined(reasons[0], others if more else "", _power(points))
 
 
-def unread(node: Resource, error: str) -> str:
-    return f"The metrics of {node.id} could not be read: {printable(error, 350).rstrip('.')}."
-
-
-def unknown_type(node: Resource) -> str:
-    return f"EC2 does not describe the type of {node.id} ({node.type}), so it may have GPUs."
-
-
-def other_accelerators(node: Resource) -> str:
-    return f"{node.id} ({node.type}) has accelerators whose use leaksweep cannot read."
-
-
-def no_start(node: Resource) -> str:
-    return f"EC2 did not say when {node.id} last started."
-
-
-def unsound(node: Resource, signal: Signal) -> str:
-    return f"{signal.metric} of {node.id} has a value that is negative or not a number."
-
-
 def no_points(node: Resource, signal: Signal) -> str:
     hint = "A new instance's metrics can take 15 minutes to appear."
     if signal.metric.startswith("EBS"):
         hint = "EC2 reports it only for instance types that are built on Nitro."
     return f"CloudWatch has no recent {signal.metric} for {node.id}. {hint}"
-
-
-def gap(node: Resource, signal: Signal, period: float) -> str:
-    return f"CloudWatch has no {signal.metric} for {node.id} at {utc(period)}."
 
 
 def missing_gpus(node: Resource, covered: int, gpus: int) -> str:

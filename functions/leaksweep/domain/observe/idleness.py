@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from leaksweep.domain.basics.text import printable, utc
 from leaksweep.domain.observe import idle_words
 from leaksweep.domain.observe.idle_signals import (
     GPU,
@@ -64,9 +65,8 @@ def judge(
     points = [point for node, each in read for point in _telling_points(node, each, start)]
     if high := [point for point in points if point.value >= point.limit]:
         last = max(high, key=lambda point: (point.time, point.share))
-        return IdleFinding(
-            False, idle_words.busy(last), max(not_before, last.time + PERIOD + after)
-        )
+        quiet_enough_at = last.time + PERIOD + after
+        return IdleFinding(False, idle_words.busy(last), max(not_before, quiet_enough_at))
     if missing := [why for node, each in read if (why := _missing(node, each, start, end))]:
         return IdleFinding(None, idle_words.unknown(missing, points), not_before)
     if start < since:
@@ -106,13 +106,14 @@ def _missing(node: Resource, readings: Readings, start: float, end: float) -> st
     """Say what keeps a node from being judged, if anything does."""
     hardware = readings.hardware
     if readings.error is not None:
-        return idle_words.unread(node, readings.error)
+        error = printable(readings.error, 350).rstrip(".")
+        return f"The metrics of {node.id} could not be read: {error}."
     if hardware is None:
-        return idle_words.unknown_type(node)
+        return f"EC2 does not describe the type of {node.id} ({node.type}), so it may have GPUs."
     if hardware.other_accelerators:
-        return idle_words.other_accelerators(node)
+        return f"{node.id} ({node.type}) has accelerators whose use leaksweep cannot read."
     if node.started is None:
-        return idle_words.no_start(node)
+        return f"EC2 did not say when {node.id} last started."
     # A node that started inside the window is too young, and owes no points from before that.
     first = period_of(start) if node.started <= start else period_of(node.started) + PERIOD
     periods = range(first, math.ceil(end), PERIOD)
@@ -127,7 +128,8 @@ def _unsound(node: Resource, readings: Readings, start: float) -> str | None:
     for series in readings.series:
         values = (value for t, value in series.points.items() if t + PERIOD > start)
         if series.signal != GPU_POWER and not all(map(_is_sound, values)):
-            return idle_words.unsound(node, series.signal)
+            metric = series.signal.metric
+            return f"{metric} of {node.id} has a value that is negative or not a number."
     return None
 
 
@@ -137,7 +139,7 @@ def _missing_signal(node: Resource, readings: Readings, periods: range) -> str |
         if not found:
             return idle_words.no_points(node, signal)
         if (gap := _first_gap(found[0], periods)) is not None:
-            return idle_words.gap(node, signal, gap)
+            return f"CloudWatch has no {signal.metric} for {node.id} at {utc(gap)}."
     return None
 
 

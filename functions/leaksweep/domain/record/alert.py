@@ -1,7 +1,7 @@
 """Alerts, and the rule of one per incident, a daily reminder and a "resolved"."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -80,7 +80,7 @@ class Remnant(Storable, kw_only=True):
 
 @dataclass(frozen=True)
 class Draft:
-    """The words of an alert, from `wording`. A notifier adds its time and its subject."""
+    """The words of an alert. A notifier adds its time and its subject."""
 
     kind: str
     reason: str
@@ -134,6 +134,11 @@ class Incident(Storable, kw_only=True):
     @property
     def reminder_at(self) -> float:
         return self.announced_at + self.every
+
+
+def under(prefix: str, incidents: Mapping[str, Incident]) -> dict[str, Incident]:
+    """Return the incidents whose keys begin with the prefix, by the rest of the key."""
+    return {k.removeprefix(prefix): each for k, each in incidents.items() if k.startswith(prefix)}
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from leaksweep.domain.basics.text import count, some
 from leaksweep.domain.record.alert import Incident
 from leaksweep.domain.record.intent import Intent, Member
-from leaksweep.domain.stops import lingering_words
+from leaksweep.domain.stops.words import lingering_command
 
 # The incidents that keep a cluster billing until a person acts, with what to run.
 STUCK = {
@@ -34,7 +34,7 @@ _LINGERING = {
 
 def trouble(name: str, intent: Intent, members: Sequence[Member]) -> tuple[str, str]:
     if name in _LINGERING:
-        return _LINGERING[name], lingering_words.command(intent, members)
+        return _LINGERING[name], lingering_command(intent, members)
     why, verb = _TROUBLES[name]
     return why, f"leaksweep {verb} {intent.id}{' --refresh' if verb == 'status' else ''}"
 

@@ -21,7 +21,7 @@ from leaksweep.domain.record.history import Cause
 from leaksweep.domain.record.index_entry import enrolled_digest
 from leaksweep.domain.record.intent import Intent, Member, Record
 from leaksweep.domain.record.parts import Ending, Enrolment, Lifetime
-from leaksweep.domain.stops import enrolment_words as words
+from leaksweep.domain.stops import words
 
 # These get their tags from the launch or the backup of something else.
 _COPIES = re.compile(r"^(sir|snap|ami)-|[:-]snapshot[:/]|:recovery-point:")
@@ -224,18 +224,15 @@ def _follow_tags(
     new_ttl = tags[enrolled.key] != before.get(enrolled.key)
     new_idle = wishes.idle != (intent.idle and intent.idle.after)
     if new_ttl:
-        _take_new_ttl(record, wishes, now, settings)
+        is_cut = _start_ttl(intent, wishes, now, settings)
+        if is_cut:
+            record.notifier(now).notice(words.new_value_cut(intent))
     if new_ttl or new_idle:
         idle_timer.set_to(intent, wishes.idle, now)
     if new_ttl or (new_idle and not intent.parked):
         parking.cancel(record, now, SWEEPER, "retagged")
         suspicion.clear_unless_due(record, now, SWEEPER, "retagged")
     _announce_problems(record, wishes, now)
-
-
-def _take_new_ttl(record: Record, wishes: Wishes, now: float, settings: Settings) -> None:
-    if _start_ttl(record.intent, wishes, now, settings):
-        record.notifier(now).notice(words.new_value_cut(record.intent))
 
 
 def _announce_problems(record: Record, wishes: Wishes, now: float) -> None:

@@ -9,7 +9,7 @@ from leaksweep.domain.members import preview
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.record import billing, deadlines
 from leaksweep.domain.record.intent import Intent, Member, Record, running
-from leaksweep.domain.stops import lingering_words as words
+from leaksweep.domain.stops import words
 
 _DISKS = ("vol-", "snap-", "ami-")  # A stop is meant to keep these.
 
@@ -41,7 +41,7 @@ def review(record: Record, seen: Observation, now: float) -> None:
     found = members(record) if kind else []
     if kind and found:
         preview.price(found, seen)
-        draft = words.stopped if intent.live else words.spared
+        draft = words.still_billing if intent.live else words.spared
         replace(record.notifier(now), shape=running(found)).incident(draft(intent, found))
     elif "spared" in intent.incidents:
         record.notifier(now).resolve("spared", words.NOT_RUNNING)

@@ -124,6 +124,5 @@ def announce_delay(record: Record, now: float) -> None:
     """Remind people of a failed stop, and tell them of one that no worker has taken up."""
     intent, stop = record.intent, record.intent.stop
     if stop and (is_due(intent, now - STALLED) or "stop_failed" in intent.incidents):
-        record.notifier(now).incident(
-            words.stop_failed(record, stop.attempts.last_error or words.NO_WORKER)
-        )
+        error = stop.attempts.last_error or words.NO_WORKER
+        record.notifier(now).incident(words.stop_failed(record, error))

@@ -13,24 +13,22 @@ from leaksweep.domain.sweep import disks
 
 def take_in(record: Record, seen: Observation, now: float, settings: Settings) -> bool:
     """Return False if a member that holds the gate found no room."""
-    recorded, ran = True, idle_timer.running_ids(record)
-    terms.store(record.intent, settings)
-    if record.intent.enrolment:
+    intent, recorded, ran = record.intent, True, idle_timer.running_ids(record)
+    terms.store(intent, settings)
+    if intent.enrolment:
         enrolment.absorb(record, seen, now, settings)
     else:
         recorded = update.absorb(record, seen, now, settings)
-    if record.intent.state != "closed":
-        record.intent.launcher = record.intent.launcher or launchers.shown_by(
-            seen.resources.values()
-        )
-    if record.intent.live:
+    if intent.state != "closed":
+        intent.launcher = intent.launcher or launchers.shown_by(seen.resources.values())
+    if intent.live:
         parking.watch(record, seen, now, settings)
         disks.note(record, seen, settings)
-        if record.intent.enrolment:
+        if intent.enrolment:
             parking.park_if_stopped(record, seen, now)
-    if not record.intent.stop and ran - idle_timer.running_ids(record):
-        idle_timer.start_again(record.intent, now)  # The node that has gone may have been busy.
-    if idle_timer.is_due(record.intent, now) and (finding := idle_timer.find(record, seen, now)):
+    if not intent.stop and ran - idle_timer.running_ids(record):
+        idle_timer.start_again(intent, now)  # The node that has gone may have been busy.
+    if idle_timer.is_due(intent, now) and (finding := idle_timer.find(record, seen, now)):
         idle_timer.record_finding(record, finding, now, settings)
     lingering.review(record, seen, now)
     return recorded

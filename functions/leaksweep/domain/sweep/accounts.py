@@ -11,10 +11,10 @@ from leaksweep.domain.basics.kinds import EC2, INSTANCE, SERVICES, kind_of
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import printable
 from leaksweep.domain.observe.observations import Listing, Place, worth_naming
-from leaksweep.domain.record.alert import Draft, Incident, Notifier
-from leaksweep.domain.stops import enrolment_words
+from leaksweep.domain.record.alert import Draft, Incident, Notifier, under
 from leaksweep.domain.stops.enrolment import Refusal
-from leaksweep.domain.sweep import stack_words as words
+from leaksweep.domain.stops.words import not_enrolled, problem_gone
+from leaksweep.domain.sweep import words
 from leaksweep.domain.sweep.breaker import Counts
 
 _SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
@@ -31,9 +31,7 @@ class Account(Storable, kw_only=True):
     denied: list[str] = []  # See denied_regions.py.
     held: list[str] = []  # Regions that showed our tag when last read.
     all_regions: bool = False  # `regions` are all that the account has enabled.
-    all_kinds_at: Number = msgspec.field(
-        name="wide_at", default=0
-    )  # When every kind was last listed.
+    all_kinds_at: Number = msgspec.field(name="wide_at", default=0)  # When all were last listed.
     all_kinds_until: Number = 0  # Until then, late arrivals may come for intents with no watch.
     watches: dict[str, dict[str, int]] = {}  # See plan.Watches.
     watched_services_at: Number = 0  # When the other services were last listed for those.
@@ -72,14 +70,14 @@ def announce_unreadable(
     if account_error is not None:
         notifier.incident(words.account_unreadable(notifier.account, account_error))
         return
-    notifier.resolve("account_unreadable", words.account_readable(notifier.account))
+    notifier.resolve("account_unreadable", words.readable(f"Account {notifier.account}"))
     # No later sweep need describe a single kind, so nothing could resolve an incident about one.
     for place in (place for place in errors if place.source == EC2):
         draft = words.region_unreadable(notifier.account, place, errors[place])
         notifier.within([place.region]).incident(draft, key=f"region:{place}")
-    for place in map(Place.parse, sorted(_open(notifier, "region:") - set(map(str, errors)))):
+    for place in map(Place.parse, _without_subject(notifier, "region:", map(str, errors))):
         if place.region in listed:
-            notifier.within([place.region]).resolve(f"region:{place}", words.region_readable(place))
+            notifier.within([place.region]).resolve(f"region:{place}", words.readable(str(place)))
 
 
 def announce_denied(
@@ -137,9 +135,8 @@ def announce_strays(
         draft = words.strays(tags, regions, instances_first)
         # One empty read proves nothing, so no region is forgotten while the incident lasts (P3).
         _raise_in_regions(notifier.within(regions), draft, prefix + key, read=())
-    for key in _open(notifier, prefix) - groups.keys() if read else ():
-        if all(region in read for region in notifier.incidents[prefix + key].regions):
-            notifier.resolve(prefix + key, words.strays_gone(key), after=settings.recheck)
+    for key in _over(notifier, prefix, groups, read):
+        notifier.resolve(prefix + key, words.strays_gone(key), after=settings.recheck)
 
 
 def awaits_full_listing(account: Account) -> bool:
@@ -148,13 +145,9 @@ def awaits_full_listing(account: Account) -> bool:
     An incident about a region that is no longer watched stays open, and asks for nothing.
     """
     watched = set(account.regions)
-    unreadable = (
-        Place.parse(k.removeprefix("region:")) for k in account.incidents if k.startswith("region:")
-    )
-    strays = (each for key, each in account.incidents.items() if key.startswith(_STRAY))
-    return any(place.region in watched for place in unreadable) or any(
-        watched.issuperset(each.regions) for each in strays
-    )
+    unreadable = [[Place.parse(key).region] for key in under("region:", account.incidents)]
+    strays = [each.regions for each in under(_STRAY, account.incidents).values()]
+    return any(map(watched.issuperset, unreadable + strays))
 
 
 def stray_incidents(account: Account) -> Iterator[tuple[str, Incident]]:
@@ -162,6 +155,14 @@ def stray_incidents(account: Account) -> Iterator[tuple[str, Incident]]:
     for key, incident in account.incidents.items():
         if key.startswith((_STRAY, _STRAY_ELSEWHERE)) and incident.clear_since is None:
             yield key.partition(":")[2], incident
+
+
+def has_unenrolled(account: Account) -> bool:
+    return bool(under(_UNENROLLED, account.incidents))
+
+
+def bad_records(account: Account) -> list[str]:
+    return list(under("record:", account.incidents))
 
 
 def has_unnamed_bad_records(account: Account) -> bool:
@@ -176,7 +177,7 @@ def announce_bad_records(
     groups = _grouped(notifier, "record:", bad)
     for key, intents in groups.items():
         notifier.incident(words.bad_record(bad[intents[0]], intents), key=f"record:{key}")
-    for key in sorted(_open(notifier, "record:") - groups.keys()) if complete else ():
+    for key in _without_subject(notifier, "record:", groups) if complete else ():
         if key != _OTHERS:
             notifier.resolve(f"record:{key}", words.record_readable(key))
         elif read_all:
@@ -197,16 +198,14 @@ def announce_unenrolled(
     prefix = _UNENROLLED if instances else _UNENROLLABLE
     groups = _grouped(notifier, prefix, refusals)
     for key, ids in groups.items():
-        draft = enrolment_words.not_enrolled({each: refusals[each].reason for each in ids})
+        draft = not_enrolled({each: refusals[each].reason for each in ids})
         to = notifier.within(sorted({refusals[each].region for each in ids}))
         if key != _OTHERS:
             to = replace(to, name=key, contact=refusals[ids[0]].contact)
         _raise_in_regions(to, draft, prefix + key, read)
-    for key in sorted(_open(notifier, prefix) - groups.keys()) if read else ():
-        if set(notifier.incidents[prefix + key].regions).issubset(read):
-            subject = "the other resources" if key == _OTHERS else key
-            reason = enrolment_words.problem_gone(subject, settings.enrol == "tag")
-            notifier.resolve(prefix + key, reason)
+    for key in _over(notifier, prefix, groups, read):
+        subject = "the other resources" if key == _OTHERS else key
+        notifier.resolve(prefix + key, problem_gone(subject, settings.enrol == "tag"))
 
 
 def _raise_in_regions(notifier: Notifier, draft: Draft, key: str, read: Collection[str]) -> None:
@@ -218,20 +217,8 @@ def _raise_in_regions(notifier: Notifier, draft: Draft, key: str, read: Collecti
         incident.regions = sorted({*notifier.regions, *unread})
 
 
-def has_unenrolled(account: Account) -> bool:
-    return any(key.startswith(_UNENROLLED) for key in account.incidents)
-
-
-def bad_records(account: Account) -> list[str]:
-    return [key.removeprefix("record:") for key in account.incidents if key.startswith("record:")]
-
-
-def _open(notifier: Notifier, prefix: str) -> set[str]:
-    return {key.removeprefix(prefix) for key in notifier.incidents if key.startswith(prefix)}
-
-
 def _grouped(notifier: Notifier, prefix: str, subjects: Iterable[str]) -> dict[str, list[str]]:
-    keys = _open(notifier, prefix)
+    keys = set(under(prefix, notifier.incidents))
     groups: dict[str, list[str]] = {}
     for subject in sorted(subjects):
         key = printable(subject, 80)
@@ -239,3 +226,15 @@ def _grouped(notifier: Notifier, prefix: str, subjects: Iterable[str]) -> dict[s
             keys.add(key)
         groups.setdefault(key if key in keys else _OTHERS, []).append(subject)
     return groups
+
+
+def _without_subject(notifier: Notifier, prefix: str, found: Iterable[str]) -> list[str]:
+    return sorted(under(prefix, notifier.incidents).keys() - found)
+
+
+def _over(
+    notifier: Notifier, prefix: str, found: Iterable[str], read: Collection[str]
+) -> list[str]:
+    """Return the incidents whose subject was not found, though all their regions were read."""
+    keys = _without_subject(notifier, prefix, found) if read else ()
+    return [key for key in keys if set(notifier.incidents[prefix + key].regions).issubset(read)]

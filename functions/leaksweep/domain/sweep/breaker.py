@@ -6,7 +6,7 @@ from typing import NamedTuple
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.record.alert import Notifier
 from leaksweep.domain.record.index_entry import Summary
-from leaksweep.domain.sweep import stack_words as words
+from leaksweep.domain.sweep import words
 
 
 class Counts(NamedTuple):

@@ -115,14 +115,10 @@ def choose(
     state: Account,
     now: float,
     settings: Settings,
-    *,
-    listed: bool,
     read_all: bool,
 ) -> list[str]:
-    """Return the intents to read, starting where the last sweep ran out of time.
-
-    `listed` is False if the account could not be read at all.
-    """
+    """Return the intents to read, starting where the last sweep ran out of time."""
+    listed = bool(listing.regions)  # It has none if the account could not be read at all.
     wanted = {tag for tag in listing.tagged if tag not in summaries}
     wanted.update(i for i in accounts.bad_records(state) if deployment_of(i))
     quiet = []

@@ -4,7 +4,7 @@ from leaksweep.domain.basics.settings import MAX_GAP_PERIODS, Settings
 from leaksweep.domain.record.alert import Notifier
 from leaksweep.domain.record.control import Control, TableIdentity
 from leaksweep.domain.status import indexing
-from leaksweep.domain.sweep import stack_words as words
+from leaksweep.domain.sweep import words
 
 
 def _switch(control: Control, now: float) -> None:

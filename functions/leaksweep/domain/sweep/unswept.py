@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from leaksweep.domain.basics.durations import MINUTE
 from leaksweep.domain.basics.settings import MAX_GAP_PERIODS, Settings
-from leaksweep.domain.record.alert import Notifier
+from leaksweep.domain.record.alert import Notifier, under
 from leaksweep.domain.record.control import Control
-from leaksweep.domain.sweep import stack_words as words
+from leaksweep.domain.sweep import words
 from leaksweep.domain.sweep.accounts import Account
 
 _PREFIX = "unswept:"
@@ -20,11 +20,11 @@ class Unswept(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return words.cause(self.account, self.removed)
+        return words.why_unswept(self.account, self.removed)
 
     @property
     def fix(self) -> str:
-        return words.fix(self.removed)
+        return words.fix_unswept(self.removed)
 
     def view(self) -> dict[str, str]:
         return {"account": self.account, "reason": self.reason, "fix": self.fix}
@@ -41,8 +41,7 @@ def fingerprint(members: Collection[str]) -> str:
 
 def announced(control: Control, swept: Collection[str]) -> list[Unswept]:
     """Return the accounts whose incident is open. `swept` are those that should be swept."""
-    keys = sorted(key for key in control.incidents if key.startswith(_PREFIX))
-    accounts = (key.removeprefix(_PREFIX) for key in keys)
+    accounts = sorted(under(_PREFIX, control.incidents))
     return [Unswept(account, account not in swept) for account in accounts]
 
 

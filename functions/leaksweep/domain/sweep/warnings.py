@@ -8,23 +8,22 @@ from leaksweep.domain.lifecycle import lifetime_words
 from leaksweep.domain.members import preview
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.observe.resources import UNSEEN
-from leaksweep.domain.record import deadlines
-from leaksweep.domain.record import live_words as words
+from leaksweep.domain.record import deadlines, live_words
 from leaksweep.domain.record.alert import Incident, outbox_key
 from leaksweep.domain.record.control import Control
-from leaksweep.domain.record.deadlines import overruns_at, relaunch_lapses_at, warning_at
 from leaksweep.domain.record.intent import Intent, Record, ids
 from leaksweep.domain.record.parts import LastWarning
 from leaksweep.domain.safety import ALLOWED, Denied, is_enforcing
-from leaksweep.domain.stops import lingering, lingering_words, stop_attempts
-from leaksweep.domain.sweep import warning_words
+from leaksweep.domain.stops import lingering, stop_attempts
+from leaksweep.domain.stops.words import with_others
+from leaksweep.domain.sweep import words
 
 
 def warn_would_end(record: Record, reason: str, denied: Denied, now: float) -> None:
     intent = record.intent
     intent.incidents.pop("suspect", None)
     intent.incidents.pop("stuck_suspect", None)
-    draft = warning_words.would_act(intent, reason, denied, ids(record.nodes()))
+    draft = words.would_act(intent, reason, denied, ids(record.nodes()))
     record.notifier(now).incident(draft, key="would_tear_down")
 
 
@@ -44,7 +43,7 @@ def warn_suspect(
         return
     intent.incidents.pop("would_tear_down", None)
     notifier, nodes = record.notifier(now), ids(record.nodes())
-    draft = warning_words.suspect(intent, intent.suspicion, enforcing, now, settings, nodes)
+    draft = words.suspect(intent, intent.suspicion, enforcing, now, settings, nodes)
     if enforcing is ALLOWED and not standing_warning(intent, control):
         # Whatever was said while the stack was not enforcing was no warning of a teardown.
         alert = notifier.notice(draft)
@@ -56,7 +55,7 @@ def warn_suspect(
     patience = max(HOUR, intent.grace(settings) + MAX_GAP_PERIODS * settings.period)
     warned = intent.incidents.get("suspect")
     if warned and not intent.latched and now - warned.since >= patience:
-        notifier.incident(warning_words.stuck_suspect(warned.since, reason, nodes))
+        notifier.incident(words.stuck_suspect(warned.since, reason, nodes))
 
 
 def wait_for_publishing(
@@ -89,23 +88,21 @@ def warn_owner(
 
 
 def _warn_of_deadlines(record: Record, control: Control, now: float, settings: Settings) -> None:
-    intent = record.intent
-    if min(warning_at(intent), deadlines.notice_at(intent)) <= now:
-        intent.lifetime.warned |= warning_at(intent) <= now
+    intent, lock = record.intent, record.intent.lock
+    if min(deadlines.warning_at(intent), deadlines.notice_at(intent)) <= now:
+        intent.lifetime.warned |= deadlines.warning_at(intent) <= now
         intent.lifetime.noticed_at = now
         if now < intent.overdue_at and not (intent.enrolment and intent.at_rest):
-            draft = warning_words.expiring(intent, control, settings, ids(record.nodes()))
+            draft = words.expiring(intent, control, settings, ids(record.nodes()))
             record.notifier(now).notice(draft)
-    if intent.lock and relaunch_lapses_at(intent) <= now:
-        intent.lock.lapse_announced = True
+    if lock and deadlines.relaunch_lapses_at(intent) <= now:
+        lock.lapse_announced = True
         intent.log(now, SWEEPER, "relaunch_failed", "its lock lapsed")
-        record.notifier(now).notice(words.relaunch_lapsed(intent, intent.lock, ids(record.nodes())))
-    if intent.lock and (since := overruns_at(intent)) <= now:
-        record.notifier(now).incident(
-            words.overrun(intent, intent.lock, since, ids(record.nodes()))
-        )
+        record.notifier(now).notice(live_words.relaunch_lapsed(intent, lock, ids(record.nodes())))
+    if lock and (since := deadlines.overruns_at(intent)) <= now:
+        record.notifier(now).incident(live_words.overrun(intent, lock, since, ids(record.nodes())))
     elif "overrun" in intent.incidents:
-        record.notifier(now).resolve("overrun", words.NO_OVERRUN)
+        record.notifier(now).resolve("overrun", live_words.NO_OVERRUN)
 
 
 def _remind_of_hold(record: Record, seen: Observation, now: float) -> None:
@@ -116,7 +113,7 @@ def _remind_of_hold(record: Record, seen: Observation, now: float) -> None:
         draft = lifetime_words.still_held(intent, hold.at, now, price, ids(record.nodes()))
         others = [each for each in lingering.members(record) if each.kind is not INSTANCE]
         preview.price(others, seen)
-        record.notifier(now).notice(lingering_words.with_others(draft, others))
+        record.notifier(now).notice(with_others(draft, others))
 
 
 def _warn_if_nothing_is_tagged(record: Record, seen: Observation, now: float) -> None:
@@ -128,20 +125,20 @@ def _warn_if_nothing_is_tagged(record: Record, seen: Observation, now: float) ->
     elif intent.check_at <= now and seen.answers_gate:
         intent.check_at = None
         if not seen.listed:
-            record.notifier(now).notice(words.no_members(intent))
+            record.notifier(now).notice(live_words.no_members(intent))
 
 
 def _warn_of_nodes(record: Record, now: float, settings: Settings) -> None:
     intent, notifier, nodes = record.intent, record.notifier(now), record.nodes()
     present = [m for m in nodes if m.state != UNSEEN and m.absent_since is None]
     if intent.nodes is not None and len(present) > intent.nodes:
-        notifier.incident(words.surplus_nodes(intent, intent.nodes, ids(present)))
+        notifier.incident(live_words.surplus_nodes(intent, intent.nodes, ids(present)))
     elif intent.nodes is not None and len(nodes) <= intent.nodes:
-        notifier.resolve("surplus_nodes", words.NO_SURPLUS)
+        notifier.resolve("surplus_nodes", live_words.NO_SURPLUS)
 
     groups = [m for m in record.pending() if m.adopted and m.kind is not INSTANCE]
     untagged = [m for m in (*nodes, *groups) if not m.tagged and (m.adopted or m.note)]
     if not untagged:
-        notifier.resolve("untagged", words.ALL_TAGGED)
+        notifier.resolve("untagged", live_words.ALL_TAGGED)
     elif now - intent.opened_at >= intent.grace(settings):
-        notifier.incident(words.never_tagged(intent, ids(untagged)))
+        notifier.incident(live_words.never_tagged(intent, ids(untagged)))

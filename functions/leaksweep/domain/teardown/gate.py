@@ -6,7 +6,8 @@ from leaksweep.domain.basics.names import SWEEPER, WORKER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import some
 from leaksweep.domain.lifecycle import teardown_words as words
-from leaksweep.domain.members import untagged_words, update
+from leaksweep.domain.members import update
+from leaksweep.domain.members.words import uncovered_at_closing
 from leaksweep.domain.observe.observations import Observation, worth_naming
 from leaksweep.domain.observe.resources import DOWN, GONE
 from leaksweep.domain.record import node_managers, states
@@ -146,6 +147,6 @@ def _close(record: Record, seen: Observation, now: float, settings: Settings) ->
     intent.ended.unread |= dict.fromkeys(seen.denied, failures.REGION_DENIED)
     intent.log(now, SWEEPER, "closed", closed.reason)
     if left := record.uncovered():
-        notifier.notice(untagged_words.at_closing(intent, left)).shape = running(left)
+        notifier.notice(uncovered_at_closing(intent, left)).shape = running(left)
     notifier.resolve("teardown_stalled", words.NOTHING_LEFT)
     notifier.notice(closed).shape = running(record.survivors(now))

@@ -20,7 +20,7 @@ from leaksweep.domain.observe.resources import DOWN, Resource
 from leaksweep.domain.record import states
 from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.stops import enrolment
-from leaksweep.domain.stops.enrolment_words import ADOPTED
+from leaksweep.domain.stops.words import ADOPTED
 from leaksweep.service.basics.context import Caller, Services
 from leaksweep.service.lifecycle import adopt_groups, launch
 from leaksweep.service.status import queries

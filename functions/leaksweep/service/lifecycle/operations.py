@@ -7,8 +7,7 @@ from leaksweep.domain.lifecycle.actions import Act
 from leaksweep.domain.record.alert import Alert, Notifier
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Record
-from leaksweep.domain.sweep import stack_words as words
-from leaksweep.domain.sweep import switches
+from leaksweep.domain.sweep import switches, words
 from leaksweep.service.alerts import publisher
 from leaksweep.service.basics.context import Caller, Services
 from leaksweep.service.lifecycle import launch

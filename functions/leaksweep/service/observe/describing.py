@@ -9,6 +9,7 @@ from leaksweep.cloud.calls import code_of, explain
 from leaksweep.cloud.kinds import describer_of
 from leaksweep.cloud.region import Region
 from leaksweep.domain import failures
+from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.kinds import (
     EC2,
     GROUP,
@@ -68,10 +69,7 @@ class Descriptions:
         return self
 
     def _describe(self, region: Region, ids: Iterable[str]) -> None:
-        by_kind = defaultdict(list)
-        for resource_id in sorted(ids):
-            by_kind[kind_of(resource_id)].append(resource_id)
-        for kind, of_kind in by_kind.items():
+        for kind, of_kind in grouped(sorted(ids), kind_of).items():
             if kind not in (OTHER, UNKNOWN):
                 self._describe_kind(region, kind, of_kind)
 
@@ -187,8 +185,11 @@ def _collect_place(
         if resource_id in read.failed:
             unknown.add(resource_id)
         elif found := read.found.get(resource_id):
-            seen.resources[resource_id] = _merged(found, seen.resources.get(resource_id))
             others = relatives(found, [intent_id]) if seen.all_kinds else ()
+            # An instance is described once for each source that has a parent of it. Keep them all.
+            if earlier := seen.resources.get(resource_id):
+                found = replace(found, parents=tuple(sorted({*found.parents, *earlier.parents})))
+            seen.resources[resource_id] = found
             todo += [each for each in others if each not in reached]
             reached.update(others)
         elif resource_id in read.asked:
@@ -201,20 +202,10 @@ def _collect_place(
 
 
 def _note_failures(seen: Observation, place: Place, failed: dict[str, str]) -> None:
-    by_kind = defaultdict(list)
-    for resource_id in failed:
-        by_kind[kind_of(resource_id)].append(resource_id)
-    for kind, ids in by_kind.items():
+    for kind, ids in grouped(failed, kind_of).items():
         error = failed[ids[0]]
         if kind.holds_gate and kind.source == EC2:
             seen.errors.setdefault(place, error)
             seen.unchecked.add(place.region)
         else:
             seen.errors.setdefault(place_of(place.region, kind), failures.not_described(error, ids))
-
-
-def _merged(found: Resource, earlier: Resource | None) -> Resource:
-    """An instance is described once for each source that has a parent of it. Keep every parent."""
-    if earlier is None:
-        return found
-    return replace(found, parents=tuple(sorted({*found.parents, *earlier.parents})))

@@ -8,8 +8,7 @@ from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import address, instance, volume
 from leaksweep.cloud.region import Region
-from leaksweep.domain.members import untagged
-from leaksweep.domain.members import untagged_words as words
+from leaksweep.domain.members import untagged, words
 from leaksweep.domain.members.untagged import Link, Survey
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.observe.resources import Resource
@@ -77,9 +76,8 @@ class _Search:
     def run(self, region: Region) -> None:
         filters = sorted({link.filter for link in self.links})
         steps = [self._instances(region, name) for name in filters]
-        steps += (
-            [self._parts(region), self._addresses(region)] if self.nodes or self.holders else []
-        )
+        if self.nodes or self.holders:
+            steps += [self._parts(region), self._addresses(region)]
         steps += self._leavings(region) if self.clusters else []
         for step in steps:
             try:

@@ -1,7 +1,6 @@
 """Gives an intent to each instance whose tag asks for one, and finds the tags that cannot work."""
 
 import secrets
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -11,14 +10,14 @@ from leaksweep.cloud.calls import OutOfTime, explain
 from leaksweep.cloud.kinds import instance
 from leaksweep.domain.basics import names
 from leaksweep.domain.basics.errors import Refused
+from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.kinds import TAGGING
 from leaksweep.domain.lifecycle import lifetimes
 from leaksweep.domain.observe.observations import Asking, Listing, Place
 from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.record.index_entry import Summary, digest, enrolled_digest
 from leaksweep.domain.record.intent import Intent, Record
-from leaksweep.domain.stops import enrolment
-from leaksweep.domain.stops import enrolment_words as words
+from leaksweep.domain.stops import enrolment, words
 from leaksweep.domain.stops.enrolment import Refusal
 from leaksweep.service.basics.context import Services
 from leaksweep.service.status import queries
@@ -130,9 +129,7 @@ def _describe(
     deadline: float,
     errors: dict[Place, str],
 ) -> list[Resource]:
-    by_region = defaultdict(list)
-    for each, asking in sorted(instances.items()):
-        by_region[asking.region].append(each)
+    by_region = grouped(sorted(instances), lambda each: instances[each].region)
 
     def read(name: str) -> list[Resource]:
         return list(instance.DRIVER.describe(access.region(name, deadline), by_region[name]))

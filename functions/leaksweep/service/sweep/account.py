@@ -21,14 +21,13 @@ from leaksweep.domain.record.intent import Record, ids
 from leaksweep.domain.stops import stop_attempts
 from leaksweep.domain.sweep import absorb, accounts, breaker, denied_regions, plan, warnings
 from leaksweep.domain.sweep.accounts import Account
-from leaksweep.domain.sweep.decision import Decision, Guards, review
+from leaksweep.domain.sweep.decision import Guards, review
 from leaksweep.domain.teardown import attempts, gate
 from leaksweep.service.basics.context import Services, log
 from leaksweep.service.basics.costs import Costs
 from leaksweep.service.observe.listing import list_deployment
 from leaksweep.service.stops import enrolling
-from leaksweep.service.sweep import looks as sweep_looks
-from leaksweep.service.sweep.loading import load
+from leaksweep.service.sweep import looks
 from leaksweep.service.sweep.result import LISTED, AccountReport
 from leaksweep.store.intents import Stored, Switched
 from leaksweep.store.pool import Pool
@@ -42,11 +41,8 @@ _FOR_LOOKING = 0.7  # Likewise for a batch's descriptions, of the time that is l
 
 class AccountSweep:
     def __init__(self, services: Services, account: str, control: Control, deadline: float) -> None:
-        self.services, self.settings, self.intents = (
-            services,
-            services.settings,
-            services.store.intents,
-        )
+        self.services, self.settings = services, services.settings
+        self.intents = services.store.intents
         self.account, self.control, self.deadline = account, control, deadline
         self.began, self.report = self._now(), AccountReport(account)
         self.state = services.store.accounts.get(account)
@@ -55,7 +51,7 @@ class AccountSweep:
         self.account_error: str | None = None
         self.errors: dict[Place, str] = {}
         self.suspected = services.clouds.never_denied(account)  # Regions that may hold members.
-        self.strays: sweep_looks.Strays = {}
+        self.strays: looks.Strays = {}
         self.bad: dict[str, str] = {}
         self.shapes: set[str] = set()
         self.surveys: dict[str, untagged.Survey] = {}
@@ -71,16 +67,8 @@ class AccountSweep:
         listing = self._list(all_kinds)
         if accounts.has_unnamed_bad_records(self.state):
             self.reads_all = all_kinds or self._now() - self.state.records_read_at >= HOUR
-        cursor = ""
-        wanted = plan.choose(
-            self.summaries,
-            listing,
-            self.state,
-            self._now(),
-            self.settings,
-            listed=not self.account_error,
-            read_all=self.reads_all,
-        )
+        cursor, now, settings = "", self._now(), self.settings
+        wanted = plan.choose(self.summaries, listing, self.state, now, settings, self.reads_all)
         for number, batch in enumerate(chunks(wanted, _BATCH)):
             in_time = self._now() < self.deadline and self._sweep(batch, listing)
             # The first batch had all the time there is, so coming back to it would not help.
@@ -146,7 +134,7 @@ class AccountSweep:
 
     def _load(self, batch: Sequence[str], listing: Listing) -> list[Stored]:
         found = []
-        for tag, stored in load(self.services, batch, self.deadline).items():
+        for tag, stored in looks.load(self.services, batch, self.deadline).items():
             if isinstance(stored, Exception):
                 self._failed(tag, stored)
             elif stored is None or stored.record.intent.account != self.account:
@@ -155,18 +143,15 @@ class AccountSweep:
                     self.strays[tag] = listing.tagged[tag]
             else:
                 self._summarise(stored.record)
-                self._note_copies(stored.record, listing)
+                # An enrolment has no members by tag, so whatever bears its id is a stray.
+                if stored.record.intent.enrolment and tag in listing.tagged:
+                    self.strays[tag] = listing.tagged[tag]
                 closed = stored.record.intent.state == "closed"
                 if not closed or plan.has_news(stored.record, listing, self._now()):
                     found.append(stored)
                 else:
                     self._note_strays(stored.record)
         return found
-
-    def _note_copies(self, record: Record, listing: Listing) -> None:
-        """An enrolment has no members by tag, so whatever bears its id is a stray."""
-        if record.intent.enrolment and record.intent.id in listing.tagged:
-            self.strays[record.intent.id] = listing.tagged[record.intent.id]
 
     def _watch_for_late_arrivals(self, records: list[Record]) -> None:
         """Before any intent can close, have listings cover all its kinds for its late window."""
@@ -181,19 +166,13 @@ class AccountSweep:
         if self.access is None:
             now, error = self._now(), self.account_error or ""
             return {r.intent.id: Observation.failed(now, r.scope, error) for r in records}
-        looks = sweep_looks.look(
-            self.services,
-            self.access,
-            records,
-            listing,
-            self.control,
-            until,
-            self.deadline,
-            self.measured,
+        services, access, control = self.services, self.access, self.control
+        seen, self.surveys, errors = looks.look(
+            services, access, records, listing, control, until, self.deadline, self.measured
         )
-        self.measured |= any(each.readings is not None for each in looks.seen.values())
-        self.errors, self.surveys = looks.errors | self.errors, looks.surveys
-        return looks.seen
+        self.measured |= any(each.readings is not None for each in seen.values())
+        self.errors = errors | self.errors
+        return seen
 
     def _breaker_tripped(self) -> bool:
         """The breaker watches each account, and the stack as a whole."""
@@ -221,11 +200,9 @@ class AccountSweep:
         done = enrolling.enrol(self.services, self.access, self.account, waiting, self.deadline)
         self.enrolled, self.errors = done, done.errors | self.errors
         for record in done.records:
-            self._note(
-                record, "enrol" if record.alerts else "nothing", live_words.wanted(record.intent)
-            )
-        for instance, refusal in done.refusals.items():
-            self.report.add_refusal(instance, refusal.region, refusal.reason)
+            action = "enrol" if record.alerts else "nothing"
+            self._note(record, action, live_words.wanted(record.intent))
+        self.report.add_refusals(done.refusals)
         for instance, error in done.failures.items():
             self._failed(instance, error)
 
@@ -236,8 +213,7 @@ class AccountSweep:
                 self.services, self.access, regions, self.summaries, self._share(_FOR_LOOKING)
             )
             self.errors = done.errors | self.errors
-            for resource, refusal in done.refusals.items():
-                self.report.add_refusal(resource, refusal.region, refusal.reason)
+            self.report.add_refusals(done.refusals)
 
     def _apply_all(
         self, found: list[Stored], seen: dict[str, Observation], guards: Guards
@@ -270,8 +246,7 @@ class AccountSweep:
             was_live = record.intent.live
             recorded = absorb.take_in(record, seen, now, self.settings)
             if record.intent.live:
-                decision: Decision = review(record, seen, guards, now, self.settings)
-                action, reason = decision.action, decision.reason
+                action, reason = review(record, seen, guards, now, self.settings)
             elif record.intent.state == "closed":
                 why = record.intent.ended.reason
                 action, reason = ("release", why) if was_live else ("nothing", "")
@@ -356,10 +331,8 @@ class AccountSweep:
         report.live = sum(s.state in ("launching", "up") for s in summaries)
         report.ended = sum(s.state in ("tearing_down", "teardown_failed") for s in summaries)
         report.suspect = sum(s.suspect for s in summaries)
-        in_ec2 = sweep_looks.in_ec2(self.strays)
-        elsewhere, failed = sweep_looks.elsewhere(
-            self.services, self.access, self.strays, self.deadline
-        )
+        in_ec2 = looks.in_ec2(self.strays)
+        elsewhere, failed = looks.elsewhere(self.services, self.access, self.strays, self.deadline)
         errors = worth_naming(failed | self.errors)
         errors = errors if self.account_error is None else {Place("all"): self.account_error}
         for place, error in errors.items():

@@ -1,13 +1,14 @@
-"""A sweep's look at one batch of intents. Each gets only the reads that it is due."""
+"""A sweep's reads for one batch of intents: their records, and then the looks that each is due."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from leaksweep.cloud.accounts import Access
-from leaksweep.cloud.calls import explain
+from leaksweep.cloud.calls import OutOfTime, explain
 from leaksweep.cloud.kinds import describer_of
+from leaksweep.domain.basics.errors import Unavailable
 from leaksweep.domain.basics.kinds import BY_NAME, SERVICES, UNKNOWN, is_arn, kind_of
+from leaksweep.domain.basics.names import deployment_of
 from leaksweep.domain.lifecycle import idle_timer
 from leaksweep.domain.members import untagged
 from leaksweep.domain.observe.observations import Listing, Observation, Place
@@ -18,20 +19,38 @@ from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.stops import lingering
 from leaksweep.domain.sweep import absorb, disks
 from leaksweep.domain.sweep.plan import has_dear_extras
-from leaksweep.service.basics.context import Services
+from leaksweep.service.basics.context import Services, log
 from leaksweep.service.observe import metrics
 from leaksweep.service.observe.observing import observe
 from leaksweep.service.observe.untagged import survey
+from leaksweep.store.intents import Stored
 
 _FOR_SURVEYS = 0.2  # The share of the time that is left.
 _FOR_METRICS = 0.4
 Strays = dict[str, dict[str, str]]  # A tag value that has no record -> id -> region
 
 
-class Looks(NamedTuple):
-    seen: dict[str, Observation]
-    surveys: dict[str, untagged.Survey]
-    errors: dict[Place, str]  # Empty if the look ran out of time, which is no fault of a region.
+def load(
+    services: Services, tags: Sequence[str], deadline: float
+) -> dict[str, Stored | Exception | None]:
+    """Return each tag value's record, or None if it has none, or why it could not be read.
+
+    What cannot be read with the rest is read on its own, so that it holds up no other (P8).
+    """
+    ids = [tag for tag in tags if deployment_of(tag)]
+    try:
+        together = services.store.intents.find_many(ids)
+    except Unavailable as error:
+        log.warning("records are read one by one: %s", explain(error))
+        together = {}
+
+    def find(intent_id: str) -> Stored | None:
+        if services.clock.now() >= deadline:
+            raise OutOfTime
+        return services.store.intents.find(intent_id)
+
+    singly = dict(services.each(find, [each for each in ids if each not in together]))
+    return {tag: singly.get(tag, together.get(tag)) for tag in tags}
 
 
 def look(
@@ -43,7 +62,7 @@ def look(
     until: float,
     deadline: float,
     may_postpone: bool,
-) -> Looks:
+) -> tuple[dict[str, Observation], dict[str, untagged.Survey], dict[Place, str]]:
     """Describe until `until`. Surveys and metrics get shares of the time up to `deadline`.
 
     With `may_postpone`, idle checks that run out of time stay due, and do not end as unknown.
@@ -68,7 +87,7 @@ def look(
     checked = {intent.id: SERVICES for intent in live if intent.id not in routine}
     thorough = noticed | {intent.id for intent in live if absorb.needs_every_instance(intent, soon)}
     seen = observe(services, access, records, until, checked, listing, instances_only, thorough)
-    errors: dict[Place, str] = {}
+    errors: dict[Place, str] = {}  # It stays empty if time ran out, which is no fault of a region.
     for observation in seen.values() if clock.now() < until else ():
         errors = observation.errors | errors
     surveys = survey(services, access, due, seen, share(_FOR_SURVEYS))
@@ -80,7 +99,7 @@ def look(
     readings = metrics.read_metrics(services, access, watched, seen, until)
     for each in () if may_postpone and clock.now() >= until else readings:
         seen[each].readings = readings[each]
-    return Looks(seen, surveys, errors)
+    return seen, surveys, errors
 
 
 def _may_have_nothing(intent: Intent, listing: Listing, now: float) -> bool:

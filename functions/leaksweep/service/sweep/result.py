@@ -1,9 +1,11 @@
 """What one sweep of one account did and found, as `leaksweep sweep` shows it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from leaksweep.domain.record.intent import Intent
+from leaksweep.domain.stops.enrolment import Refusal
 
 LISTED = 500  # The most entries in each list of a report.
 
@@ -23,27 +25,25 @@ class AccountReport:
     strays: list[dict[str, Any]] = field(default_factory=list)
     unreadable: list[dict[str, Any]] = field(default_factory=list)
     resting: list[dict[str, str]] = field(default_factory=list)  # Empty regions, left unread.
-    denied: list[dict[str, str]] = field(
-        default_factory=list
-    )  # See domain/sweep/denied_regions.py.
+    denied: list[dict[str, str]] = field(default_factory=list)  # See denied_regions.py.
     bad_records: list[dict[str, Any]] = field(default_factory=list)
     not_enrolled: list[dict[str, Any]] = field(default_factory=list)
 
     def add_action(self, intent: Intent, action: str, reason: str) -> None:
-        if len(self.actions) < LISTED:
-            outcome = {"intent": intent.id, "name": intent.name, "action": action, "reason": reason}
-            self.actions.append({"account": self.account, **outcome})
+        self._add(self.actions, intent=intent.id, name=intent.name, action=action, reason=reason)
 
     def add_unreadable(self, region: str, error: str) -> None:
         self.unreadable.append({"account": self.account, "region": region, "error": error})
 
-    def add_refusal(self, instance: str, region: str, reason: str) -> None:
-        if len(self.not_enrolled) < LISTED:
-            found = {"region": region, "instance": instance, "reason": reason}
-            self.not_enrolled.append({"account": self.account, **found})
+    def add_refusals(self, refusals: Mapping[str, Refusal]) -> None:
+        for resource, each in refusals.items():
+            self._add(self.not_enrolled, region=each.region, instance=resource, reason=each.reason)
 
     def add_strays(self, tag: str, resources: list[str], reason: str) -> None:
         self.stray_resources += len(resources)
-        if resources and len(self.strays) < LISTED:
-            found = {"tag": tag, "resources": resources[:100], "reason": reason}
-            self.strays.append({"account": self.account, **found})
+        if resources:
+            self._add(self.strays, tag=tag, resources=resources[:100], reason=reason)
+
+    def _add(self, entries: list[dict[str, Any]], **entry: Any) -> None:
+        if len(entries) < LISTED:
+            entries.append({"account": self.account, **entry})

@@ -76,14 +76,12 @@ def find_unswept(
     late = unswept.late(control, states, swept, now, settings)
     announced = unswept.announced(control, swept)
     suspects = dict.fromkeys([*announced, *unswept.suspects(late, states, swept, now, settings)])
-    intents = {}
-    for each, active in services.each(
-        lambda it: services.store.intents.active(it.account), list(suspects)
-    ):
-        if isinstance(active, Exception):
-            raise active
-        intents[each] = sorted(i for i, summary in active.items() if summary.state != "closed")
-    return late, intents
+
+    def with_intents(suspect: Unswept) -> tuple[Unswept, list[str]]:
+        active = services.store.intents.active(suspect.account)
+        return suspect, sorted(i for i, summary in active.items() if summary.state != "closed")
+
+    return late, dict(services.each_or_raise(with_intents, list(suspects)))
 
 
 def list_subscribers(services: Services) -> list[Subscriber]:

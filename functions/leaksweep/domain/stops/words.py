@@ -1,19 +1,29 @@
-"""Alerts about enrolment by tag."""
+"""Alerts about enrolment by tag, and about what bills on in a stopped or a spared cluster."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from leaksweep.domain.basics.durations import format_duration
+from leaksweep.domain.basics.durations import DAY, format_duration
+from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.names import IDLE_TAG, INTENT_TAG, KEEP_TAG
 from leaksweep.domain.basics.text import count, quoted, some, utc
+from leaksweep.domain.members.words import priced
 from leaksweep.domain.observe.resources import DOWN, Resource
 from leaksweep.domain.record import live_words
-from leaksweep.domain.record.alert import Draft
-from leaksweep.domain.record.intent import Intent
+from leaksweep.domain.record.alert import MAX_RESOURCES, Draft
+from leaksweep.domain.record.billing import is_cheap, is_confirmed
+from leaksweep.domain.record.intent import Intent, Member, ids
 
 SWITCHED_OFF = "the stack no longer enrols by this tag"
 GONE = "EC2 no longer shows the instance"
 ADOPTED = "the instance was adopted"
 TAGS_READABLE = "Its tags can now be read."
+ONLY_DISKS = "Nothing of it bills any more, apart from its disks."
+WANTED = "It is wanted again, so its lifetime applies."
+NOT_RUNNING = (
+    "What was spared has been stopped, deleted or adopted, or has lost its tag. "
+    "This intent no longer watches it, and whatever is left of it may still bill."
+)
 
 
 def tags(values: Mapping[str, str]) -> str:
@@ -51,9 +61,8 @@ def cut(intent: Intent) -> str:
 
 
 def new_value_cut(intent: Intent) -> Draft:
-    reason = (
-        f"{cut(intent)} It is due to be stopped soon after {utc(intent.lifetime.expires_at or 0)}."
-    )
+    at = utc(intent.lifetime.expires_at or 0)
+    reason = f"{cut(intent)} It is due to be stopped soon after {at}."
     return Draft("lifetime_changed", reason, live_words.keep(intent), [intent.name])
 
 
@@ -65,22 +74,14 @@ def enrolled(intent: Intent, is_cut: bool) -> Draft:
     when = [f"soon after {utc(intent.lifetime.expires_at)}"] if intent.lifetime.expires_at else []
     if intent.idle:
         when.append(f"once it has been idle for {format_duration(intent.idle.after)}")
-    plan = (
-        f"is due to be stopped {', or '.join(when)}, unless held or extended"
-        if when
-        else "has no deadline"
-    )
+    due = f"is due to be stopped {', or '.join(when)}, unless held or extended"
     reason = (
-        f"By {intent.owner} it {plan}. It is never terminated. "
+        f"By {intent.owner} it {due if when else 'has no deadline'}. It is never terminated. "
         "A new value starts its ttl again, and removing the tag releases it."
     )
     reason += f" {cut(intent)}" if is_cut else ""
-    return Draft(
-        "enrolled",
-        reason,
-        live_words.keep(intent) if intent.lifetime.expires_at else "",
-        [intent.name],
-    )
+    command = live_words.keep(intent) if intent.lifetime.expires_at else ""
+    return Draft("enrolled", reason, command, [intent.name])
 
 
 def partly_read(instance: str, problems: Sequence[str]) -> Draft:
@@ -115,3 +116,44 @@ def released(reason: str) -> str:
 def closed(intent: Intent, reason: str) -> Draft:
     text = f"{released(reason)} Nothing more is done to it."
     return Draft("closed", text, f"leaksweep explain {intent.id}", [intent.name], routine=True)
+
+
+def still_billing(intent: Intent, found: Sequence[Member]) -> Draft:
+    reason = (
+        f"leaksweep has stopped its instances, and these still bill: {_named(found)}. "
+        "Delete what nobody needs."
+    )
+    return _lingering("still_billing", reason, intent, found)
+
+
+def spared(intent: Intent, found: Sequence[Member]) -> Draft:
+    reason = (
+        "It was found running just after it had ended, so its teardown was called off. It has no "
+        f"lifetime, and nothing will stop it until it is adopted. Still billing: {_named(found)}."
+    )
+    return _lingering("spared", reason, intent, found)
+
+
+def with_others(draft: Draft, found: Sequence[Member]) -> Draft:
+    also = f" Also billing: {_named(found)}." if found else ""
+    return replace(draft, reason=draft.reason + also)
+
+
+def lingering_command(intent: Intent, found: Sequence[Member]) -> str:
+    nodes = [member for member in found if member.kind is INSTANCE]
+    if intent.live or not 0 < len(nodes) <= MAX_RESOURCES:
+        return f"leaksweep status {intent.id} --refresh"
+    where = ",".join(sorted({member.region for member in nodes}))
+    named = f"{intent.name} --instance {','.join(ids(nodes))}"
+    return f"leaksweep adopt {named} --account {intent.account} --region {where} --ttl 1d"
+
+
+def _named(found: Sequence[Member]) -> str:
+    return some(
+        [priced(m) if is_confirmed(m) else f"{m.id} (listed, and perhaps deleted)" for m in found]
+    )
+
+
+def _lingering(kind: str, reason: str, intent: Intent, found: Sequence[Member]) -> Draft:
+    every = 7 * DAY if is_cheap(found) else DAY
+    return Draft(kind, reason, lingering_command(intent, found), ids(found), every=every)
