@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from leaksweep.domain import safety
@@ -34,7 +34,7 @@ class Wishes:
     ttl: float | None = None  # Infinite for "forever", and None if it cannot be enrolled.
     idle: float | None = None
     contact: str = ""
-    problems: list[str] = field(default_factory=list)
+    problem: str = ""
 
 
 class Refusal(NamedTuple):
@@ -88,17 +88,17 @@ def read(found: Resource, key: str) -> Wishes:
         # On a node of another stack's SkyPilot cluster, the tag is the plugin's label.
         labelled = SKYPILOT.marks(tags) and not found.keep
         if _asks_for_a_stop(found, key) and not labelled:
-            wishes.problems.append(words.overruled(found))
+            wishes.problem = words.overruled(found)
         return wishes
     if problem := _obstacle(found, key):
-        wishes.problems.append(problem)
+        wishes.problem = problem
         return wishes
     try:
         wishes.ttl = options.parse_or_forever(tags[key], f"the tag {key}") if key in tags else None
         wishes.idle = options.parse_idle(tags.get(IDLE_TAG, "off"), f"the tag {IDLE_TAG}")
         names.parse_contact(tags.get(CONTACT_TAG, ""))
     except BadInput as error:
-        wishes.problems.append(str(error))
+        wishes.problem = str(error)
     return wishes
 
 
@@ -167,7 +167,7 @@ def enrol(
     intent.log(now, SWEEPER, "enrolled", words.tags(ours(found.tags, key)))
     cut = _start_ttl(intent, wishes, now, settings)
     record.notifier(now).notice(words.enrolled(intent, cut))
-    _announce_problems(record, wishes, now)
+    _announce_problem(record, wishes, now)
     return record
 
 
@@ -196,7 +196,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
         member.take_facts(found)
         wishes = read(found, enrolled.key)
         if wishes.ttl is None:
-            release(record, words.why_released(found, enrolled.key, wishes.problems), now, settings)
+            release(record, words.why_released(found, enrolled.key, wishes.problem), now, settings)
         else:
             _follow_tags(record, enrolled, ours(found.tags, enrolled.key), wishes, now, settings)
     elif member.id in seen.missing:
@@ -219,7 +219,7 @@ def _follow_tags(
     if tags != before:
         enrolled.tags, enrolled.seen_at = tags, now
         intent.log(now, SWEEPER, "retagged", words.tags(tags))
-        if wishes.problems:
+        if wishes.problem:
             intent.incidents.pop("not_enrolled", None)  # Another mistake is news.
     new_ttl = tags[enrolled.key] != before.get(enrolled.key)
     new_idle = wishes.idle != (intent.idle and intent.idle.after)
@@ -232,12 +232,12 @@ def _follow_tags(
     if new_ttl or (new_idle and not intent.parked):
         parking.cancel(record, now, SWEEPER, "retagged")
         suspicion.clear_unless_due(record, now, SWEEPER, "retagged")
-    _announce_problems(record, wishes, now)
+    _announce_problem(record, wishes, now)
 
 
-def _announce_problems(record: Record, wishes: Wishes, now: float) -> None:
-    if wishes.problems:
-        record.notifier(now).incident(words.partly_read(record.intent.name, wishes.problems))
+def _announce_problem(record: Record, wishes: Wishes, now: float) -> None:
+    if wishes.problem:
+        record.notifier(now).incident(words.partly_read(record.intent.name, wishes.problem))
     else:
         record.notifier(now).resolve("not_enrolled", words.TAGS_READABLE)
 

@@ -84,8 +84,8 @@ def enrolled(intent: Intent, is_cut: bool) -> Draft:
     return Draft("enrolled", reason, command, [intent.name])
 
 
-def partly_read(instance: str, problems: Sequence[str]) -> Draft:
-    reason = f"It is enrolled, but one of its tags is ignored: {'; '.join(problems)}."
+def partly_read(instance: str, problem: str) -> Draft:
+    reason = f"It is enrolled, but one of its tags is ignored: {problem}."
     return Draft("not_enrolled", reason, "", [instance], headline="has a tag that cannot be read")
 
 
@@ -101,12 +101,12 @@ def problem_gone(subject: str, enrolling: bool) -> str:
     return f"The tags of {subject} no longer have that problem, or what bore them is gone."
 
 
-def why_released(found: Resource, key: str, problems: Sequence[str]) -> str:
+def why_released(found: Resource, key: str, problem: str) -> str:
     if found.state in DOWN:
         return "the instance was terminated"
     if found.tag is not None or found.keep:
         return f"the instance now bears the tag {KEEP_TAG if found.keep else INTENT_TAG}"
-    return problems[0] if problems and key in found.tags else f"the tag {key} was removed"
+    return problem if problem and key in found.tags else f"the tag {key} was removed"
 
 
 def released(reason: str) -> str:

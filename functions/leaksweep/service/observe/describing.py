@@ -1,10 +1,11 @@
-"""Describes the resources of one place, with their parents, children and keep tags."""
+"""Describes resources place by place, with their parents, children and keep tags."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from leaksweep.cloud import sources
+from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import code_of, explain
 from leaksweep.cloud.kinds import describer_of
 from leaksweep.cloud.region import Region
@@ -25,8 +26,23 @@ from leaksweep.domain.basics.kinds import (
 from leaksweep.domain.observe.observations import Observation, Place, place_of
 from leaksweep.domain.observe.resources import DELETED, TERMINATED, Resource
 from leaksweep.domain.record.intent import Record
+from leaksweep.service.basics.context import Services
 
 _FAILED_SINGLY = 10
+
+
+def describe_alone(
+    services: Services, access: Access, wanted: Mapping[Place, list[str]], deadline: float
+) -> tuple[list[Resource], dict[Place, str]]:
+    """Return just these resources, and the reads that failed. Each place has ids of one kind."""
+
+    def read(place: Place) -> list[Resource]:
+        region, ids = access.region(place.region, deadline), wanted[place]
+        return list(describer_of(kind_of(ids[0])).describe(region, ids))
+
+    results = services.everywhere(read, list(wanted), deadline)
+    found = [each for result in results.values() if isinstance(result, list) for each in result]
+    return found, {at: explain(e) for at, e in results.items() if isinstance(e, Exception)}
 
 
 def relatives(found: Resource, intents: Collection[str]) -> tuple[str, ...]:

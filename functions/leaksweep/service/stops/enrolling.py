@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from leaksweep.cloud import bearers
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import OutOfTime, explain
-from leaksweep.cloud.kinds import instance
 from leaksweep.domain.basics import names
 from leaksweep.domain.basics.errors import Refused
 from leaksweep.domain.basics.groups import grouped
@@ -20,6 +19,7 @@ from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.stops import enrolment, words
 from leaksweep.domain.stops.enrolment import Refusal
 from leaksweep.service.basics.context import Services
+from leaksweep.service.observe.describing import describe_alone
 from leaksweep.service.status import queries
 from leaksweep.store.intents import Stored
 
@@ -98,7 +98,7 @@ def enrol(
         if services.clock.now() >= deadline:
             raise OutOfTime
         wishes = enrolment.read(found, key)
-        problem = "; ".join(wishes.problems)
+        problem = wishes.problem
         if wishes.ttl is not None:
             try:
                 live = [each.intent for each in holders(found.id)]
@@ -107,7 +107,8 @@ def enrol(
                 problem = str(taken)
         return Refusal(found.region, problem, wishes.contact) if problem else None
 
-    described = _describe(services, access, instances, deadline, result.errors)
+    by_place = grouped(sorted(instances), lambda each: Place(instances[each].region))
+    described, result.errors = describe_alone(services, access, by_place, deadline)
     # What an intent has adopted is about to get its tag. Its enrolment is left to a later sweep.
     later = {e.id for e in described if e.id in claimed and enrolment.read(e, key).ttl is not None}
     for found, outcome in services.each(one, [e for e in described if e.id not in later]):
@@ -120,23 +121,6 @@ def enrol(
             result.refusals |= {found.id: outcome} if outcome else {}
     result.whole = len(result.records) + len(result.left) + len(later) == len(instances)
     return result
-
-
-def _describe(
-    services: Services,
-    access: Access,
-    instances: Mapping[str, Asking],
-    deadline: float,
-    errors: dict[Place, str],
-) -> list[Resource]:
-    by_region = grouped(sorted(instances), lambda each: instances[each].region)
-
-    def read(name: str) -> list[Resource]:
-        return list(instance.DRIVER.describe(access.region(name, deadline), by_region[name]))
-
-    results = services.everywhere(read, list(by_region), deadline) if by_region else {}
-    errors |= {Place(name): explain(e) for name, e in results.items() if isinstance(e, Exception)}
-    return [found for each in results.values() if isinstance(each, list) for found in each]
 
 
 def _open(

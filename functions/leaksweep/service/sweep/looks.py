@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import OutOfTime, explain
-from leaksweep.cloud.kinds import describer_of
 from leaksweep.domain.basics.errors import Unavailable
-from leaksweep.domain.basics.kinds import BY_NAME, SERVICES, UNKNOWN, is_arn, kind_of
+from leaksweep.domain.basics.kinds import SERVICES, UNKNOWN, is_arn, kind_of
 from leaksweep.domain.basics.names import deployment_of
 from leaksweep.domain.lifecycle import idle_timer
 from leaksweep.domain.members import untagged
 from leaksweep.domain.observe.observations import Listing, Observation, Place
-from leaksweep.domain.observe.resources import DOWN, Resource
+from leaksweep.domain.observe.resources import DOWN
 from leaksweep.domain.record import restarts
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Record
@@ -21,6 +20,7 @@ from leaksweep.domain.sweep import absorb, disks
 from leaksweep.domain.sweep.plan import has_dear_extras
 from leaksweep.service.basics.context import Services, log
 from leaksweep.service.observe import metrics
+from leaksweep.service.observe.describing import describe_alone
 from leaksweep.service.observe.observing import observe
 from leaksweep.service.observe.untagged import survey
 from leaksweep.store.intents import Stored
@@ -123,14 +123,9 @@ def elsewhere(
             wanted[Place(region, kind.name)].append(resource_id)
     if access is None or not wanted:
         return {}, {}
-
-    def describe(place: Place) -> list[Resource]:
-        region = access.region(place.region, deadline)
-        return list(describer_of(BY_NAME[place.source]).describe(region, wanted[place]))
-
-    results = services.everywhere(describe, list(wanted), deadline)
+    described, errors = describe_alone(services, access, wanted, deadline)
     confirmed: Strays = defaultdict(dict)
-    for each in (each for found in results.values() if isinstance(found, list) for each in found):
+    for each in described:
         if each.tag and each.id in listed.get(each.tag, ()) and each.state not in DOWN:
             confirmed[each.tag][each.id] = each.region
-    return confirmed, {at: explain(e) for at, e in results.items() if isinstance(e, Exception)}
+    return confirmed, errors
