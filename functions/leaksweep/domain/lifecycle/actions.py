@@ -12,7 +12,7 @@ from leaksweep.domain.basics.errors import Refused
 from leaksweep.domain.basics.names import SWEEPER, WORKER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import count, printable, some, timestamp
-from leaksweep.domain.lifecycle import idle_timer, parking, suspicion, teardown_words
+from leaksweep.domain.lifecycle import idle_timer, parking, suspicion, words
 from leaksweep.domain.members.update import report
 from leaksweep.domain.observe.resources import ABSENT, UNSEEN
 from leaksweep.domain.record import live_words, restarts, states, terms
@@ -80,9 +80,8 @@ def relaunch(
         intent.named = sorted({*intent.named, *regions})
     intent.nodes = nodes or intent.nodes
     intent.log(act.now, act.by, "relaunch")
-    states.count_as_up(
-        intent, act.now
-    )  # Even if its first launch died: a failed relaunch must not end it.
+    # Even if its first launch died: a failed relaunch must not end it.
+    states.count_as_up(intent, act.now)
     if intent.parked:
         parking.start_lifetime_again(intent, act.now, act.settings)
     rescued(record, act, "relaunched")
@@ -149,7 +148,7 @@ def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
     for key in ("surplus_nodes", "untagged", "uncovered", "overrun", "stop_failed"):
         intent.incidents.pop(key, None)
     intent.log(act.now, act.by, "ended", reason)
-    record.notifier(act.now).notice(teardown_words.ended(intent, reason, ids(record.nodes())))
+    record.notifier(act.now).notice(words.ended(intent, reason, ids(record.nodes())))
 
 
 def awaits_approval(intent: Intent) -> bool:
@@ -166,7 +165,7 @@ def approve(record: Record, act: Act) -> None:
         waiting.latched, waiting.restored, waiting.approved = False, False, True
     elif ending := intent.ending:
         ending.needs_approval = ending.restored = ending.barred = ending.looked = False
-        record.notifier(act.now).resolve("awaiting_approval", teardown_words.approved(act.by))
+        record.notifier(act.now).resolve("awaiting_approval", f"{act.by} approved the teardown.")
         ending.attempts.hasten(act.now)
 
 
@@ -203,7 +202,7 @@ def abandon(record: Record, act: Act) -> None:
     states.close(intent, act.now, act.settings)
     ending.unverified = True
     intent.log(act.now, act.by, "abandoned", f"unverified: {some(ids(left)) or 'no known member'}")
-    record.notifier(act.now).notice(teardown_words.abandoned(intent, act.by, ids(left)))
+    record.notifier(act.now).notice(words.abandoned(intent, act.by, ids(left)))
 
 
 def rescued(record: Record, act: Act, how: str) -> None:
@@ -235,16 +234,15 @@ def _renew(intent: Intent, act: Act, token: str) -> None:
     # flood of them cannot keep another write, such as a hold, from getting through.
     lease = intent.lease(act.settings)
     until = math.ceil(act.now + lease)
-    if (lock := intent.lock) and token == lock.token:
+    lock, locked = intent.lock, token == intent.lock_token
+    if lock and locked:
         lock.until, lock.lapse_announced = max(lock.until, until), False
     if token == intent.opener and intent.lifetime.kind == "heartbeat":
         stored = intent.lifetime.expires_at or 0
         # Only a record that is in no doubt, and has a full lease left, stays as it is (P2).
         if stored < until or intent.suspicion or intent.parked:
             # The lock is written each time anyway, so spare time would save a launch nothing.
-            spare = (
-                0 if token == intent.lock_token else terms.spare(lease, intent.grace(act.settings))
-            )
+            spare = 0 if locked else terms.spare(lease, intent.grace(act.settings))
             intent.lifetime.expires_at = max(stored, until + spare)
 
 

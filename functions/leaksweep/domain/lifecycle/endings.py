@@ -9,8 +9,7 @@ from typing import Literal, NamedTuple
 
 from leaksweep.domain import safety
 from leaksweep.domain.basics.errors import Refused
-from leaksweep.domain.lifecycle import actions, parking
-from leaksweep.domain.lifecycle import ending_words as words
+from leaksweep.domain.lifecycle import actions, parking, words
 from leaksweep.domain.lifecycle.actions import Act
 from leaksweep.domain.members import update
 from leaksweep.domain.observe.observations import Observation
@@ -103,7 +102,7 @@ def job_exit(
         _unlock(record, act, report, seen, control)
     left = own and intent.exited
     if not intent.live:
-        return ExitOutcome("ended" if left else "too_late", words.ended(intent, left))
+        return ExitOutcome("ended" if left else "too_late", words.has_ended(intent, left))
     if intent.parked:
         if restarts.was_seen_empty(record):
             return ExitOutcome("parked", words.empty(intent))

@@ -5,7 +5,7 @@ import math
 from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.settings import Settings
-from leaksweep.domain.basics.text import printable
+from leaksweep.domain.basics.text import printable, some
 from leaksweep.domain.lifecycle import stop_words as words
 from leaksweep.domain.observe import idleness
 from leaksweep.domain.observe.idleness import IdleFinding
@@ -54,9 +54,10 @@ def find(record: Record, seen: Observation, now: float) -> IdleFinding | None:
         return None
     unread = [each for each in _instances(record) if each not in seen.resources]
     if unread := unread or restarts.unread_work(record.intent, seen):
-        return IdleFinding(None, words.not_all_read(unread), now)
+        return IdleFinding(None, f"Not all of it could be read: {some(unread)}.", now)
     if others := list(restarts.other_compute(record, seen, restarts.may_work)):
-        return IdleFinding(None, words.other_compute(others), now)
+        why = f"It also has {some(others)}, which leaksweep can neither measure nor stop."
+        return IdleFinding(None, why, now)
     if running and all(found.keep for found in running):
         return IdleFinding(False, words.ALL_KEPT, now)
     return idleness.judge(running, seen.readings, watch.after, now, watch.counts_from)

@@ -13,8 +13,7 @@ from leaksweep.domain.basics.launch_options import Choices
 from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import timestamp
-from leaksweep.domain.lifecycle import idle_timer, parking
-from leaksweep.domain.lifecycle import lifetime_words as words
+from leaksweep.domain.lifecycle import idle_timer, parking, words
 from leaksweep.domain.lifecycle.actions import Act, refuse_enrolled, require_live, rescued
 from leaksweep.domain.observe.resources import DOWN, Resource
 from leaksweep.domain.record import restarts, states

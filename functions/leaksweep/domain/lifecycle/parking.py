@@ -5,6 +5,7 @@ import math
 from leaksweep.domain import safety
 from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import Settings
+from leaksweep.domain.basics.text import utc
 from leaksweep.domain.lifecycle import idle_timer, suspicion
 from leaksweep.domain.lifecycle import stop_words as words
 from leaksweep.domain.observe.observations import Observation
@@ -60,7 +61,7 @@ def cancel(record: Record, now: float, by: str, how: str, cause: Cause | None = 
     idle_timer.start_again(intent, now)
     intent.log(now, by, "unparked" if stop.cause == "expiry" else "stop_cancelled", how, cause)
     notifier = record.notifier(now)
-    notifier.resolve("stop_failed", words.no_longer_to_stop(how))
+    notifier.resolve("stop_failed", f"It was {how}, so the stop is called off.")
     notifier.notice(words.unparked(record, stop, how, now))
 
 
@@ -139,7 +140,8 @@ def wait_for_notices(record: Record, control: Control, now: float, settings: Set
     if now - (due := deadlines.notice_at(intent)) > deadlines.TTL_WARNING:
         stop.kept_until = math.floor(now) + round(intent.overdue_at - due)
         intent.would_end_at = None
-        intent.log(now, SWEEPER, "postponed", words.postponed(intent))
+        why = f"its notices are late, so it is kept until {utc(intent.overdue_at)}"
+        intent.log(now, SWEEPER, "postponed", why)
         suspicion.clear(record, now, how="given more time")
 
 
@@ -148,9 +150,9 @@ def _notice_arrivals(record: Record, stop: Stop, seen: Observation, now: float) 
     turned_up = [m.id for m in known if m and m.stopped_at is None]
     if not record.intent.parked:
         if running := [each for each in turned_up if each in seen.resources]:
-            cancel(record, now, SWEEPER, words.found_running(running[0]))
+            cancel(record, now, SWEEPER, f"found to have {running[0]} running")
     elif turned_up:
-        suspicion.clear(record, now, how=words.found_running(turned_up[0]))
+        suspicion.clear(record, now, how=f"found to have {turned_up[0]} running")
         stop.confirmed_at, stop.attempts.due_at = None, now
 
 

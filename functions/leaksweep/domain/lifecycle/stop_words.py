@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.text import count, sentence, some, utc
-from leaksweep.domain.observe.outcomes import DeleteFailed
 from leaksweep.domain.observe.resources import DOWN, STOPPED
 from leaksweep.domain.record import live_words, restarts
 from leaksweep.domain.record.alert import Draft
@@ -22,32 +21,8 @@ NO_WORKER = "no worker has taken up the stop"
 SWITCHED = "paused, restored or put in another mode before the stop was confirmed"
 
 
-def still(state: str) -> str:
-    return f"is still {state}"
-
-
-def not_all_read(unread: Sequence[str]) -> str:
-    return f"Not all of it could be read: {some(unread)}."
-
-
-def other_compute(others: Sequence[str]) -> str:
-    return f"It also has {some(others)}, which leaksweep can neither measure nor stop."
-
-
-def found_running(resource_id: str) -> str:
-    return f"found to have {resource_id} running"
-
-
-def refused(outcome: DeleteFailed) -> str:
-    return f"could not be stopped: {outcome.error}"
-
-
 def restarted(instance: str) -> str:
     return f"restarted ({instance})"
-
-
-def postponed(intent: Intent) -> str:
-    return f"its notices are late, so it is kept until {utc(intent.overdue_at)}"
 
 
 def parked(record: Record, why: str) -> Draft:
@@ -95,10 +70,6 @@ def stop_failed(record: Record, error: str) -> Draft:
     )
     running = [member for member in restarts.instances(record) if member.state != STOPPED]
     return Draft("stop_failed", reason, f"leaksweep explain {record.intent.id}", ids(running))
-
-
-def no_longer_to_stop(how: str) -> str:
-    return f"It was {how}, so the stop is called off."
 
 
 def what_was_stopped(stop: Stop) -> str:

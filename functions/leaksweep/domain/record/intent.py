@@ -14,22 +14,10 @@ from leaksweep.domain.basics.names import State
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import printable
 from leaksweep.domain.observe.resources import DOWN, FINAL, GOING, GONE, STOPPED, UNSEEN, Resource
+from leaksweep.domain.record import parts
 from leaksweep.domain.record.alert import Alert, Incident, Notifier
 from leaksweep.domain.record.history import Cause, Entry, Event
 from leaksweep.domain.record.leak import Leak
-from leaksweep.domain.record.parts import (
-    Disks,
-    Ending,
-    Enrolment,
-    Fate,
-    Hold,
-    IdleWatch,
-    Lifetime,
-    Lock,
-    Stop,
-    Suspicion,
-    Terms,
-)
 
 # Only a "member" is ever deleted. The others are tracked so that they can be reported.
 Standing = Literal["member", "kept", "left_behind", "stray", "untagged", "abandoned"]
@@ -122,16 +110,16 @@ class Intent(Storable, kw_only=True):
     nodes: int | None = None
     delete: list[str] = []
 
-    terms: Terms
-    lifetime: Lifetime
-    lock: Lock | None = None
-    hold: Hold | None = None
-    suspicion: Suspicion | None = None
-    idle: IdleWatch | None = None
-    enrolment: Enrolment | None = None
-    stop: Stop | None = None
-    disks: Disks | None = None
-    ending: Ending | None = None
+    terms: parts.Terms
+    lifetime: parts.Lifetime
+    lock: parts.Lock | None = None
+    hold: parts.Hold | None = None
+    suspicion: parts.Suspicion | None = None
+    idle: parts.IdleWatch | None = None
+    enrolment: parts.Enrolment | None = None
+    stop: parts.Stop | None = None
+    disks: parts.Disks | None = None
+    ending: parts.Ending | None = None
     leak: Leak | None = None  # The one under way. The journal has a copy, and the earlier ones.
 
     # What outlasts a lock:
@@ -169,14 +157,14 @@ class Intent(Storable, kw_only=True):
         return self.state in ("launching", "up")
 
     @property
-    def ended(self) -> Ending:
+    def ended(self) -> parts.Ending:
         """Its ending, for the code that only ended intents reach."""
         if self.ending is None:
             raise RuntimeError(f"{self.id} has not ended")
         return self.ending
 
     @property
-    def suspect_of(self) -> Fate | None:
+    def suspect_of(self) -> parts.Fate | None:
         return self.suspicion.fate if self.suspicion else None
 
     @property
@@ -295,7 +283,7 @@ class Intent(Storable, kw_only=True):
             return math.inf
         return max(self.idle.check_at, self.locked_until)
 
-    def fate(self, now: float) -> Fate | None:
+    def fate(self, now: float) -> parts.Fate | None:
         """Say what a live intent is due for, or return None if it is wanted."""
         if now >= self.overdue_at:
             return "stop" if self.keeps_disks and not self.parked else "terminate"

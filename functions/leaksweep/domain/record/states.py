@@ -45,10 +45,8 @@ def end(intent: Intent, ending: Ending) -> None:
 def close(intent: Intent, now: float, settings: Settings) -> None:
     move(intent, "close")
     ending = intent.ended
-    ending.closed_at, ending.forget_at = (
-        now,
-        now + max(settings.retention, intent.terms.late_window),
-    )
+    ending.closed_at = now
+    ending.forget_at = now + max(settings.retention, intent.terms.late_window)
     ending.gate_open = ending.name_free = True
     ending.attempts.due_at = ending.attempts.claim = None
     ending.attempts.failures = 0

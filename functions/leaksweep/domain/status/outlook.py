@@ -4,11 +4,11 @@ import math
 
 from leaksweep.domain import denials, safety
 from leaksweep.domain.basics.settings import Settings
-from leaksweep.domain.lifecycle import teardown_words
 from leaksweep.domain.record import live_words
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.safety import ALLOWED
+from leaksweep.domain.teardown import words as teardown_words
 
 Step = tuple[str, float | None]  # What happens, and the earliest time of it if there is one.
 
@@ -65,16 +65,13 @@ def _rescue(intent: Intent) -> str:
 
 
 def _once_ended(record: Record, control: Control, now: float, settings: Settings) -> Step:
-    intent, waiting = record.intent, record.pending()
+    intent, ending, waiting = record.intent, record.intent.ended, record.pending()
     if intent.state == "closed":
-        return (
-            "Nothing, unless a late arrival shows. The record is then removed",
-            intent.ended.forget_at,
-        )
+        return "Nothing, unless a late arrival shows. The record is then removed", ending.forget_at
     if waiting and (verdict := safety.may_tear_down(intent, control, settings)) is not ALLOWED:
         return f"Nothing is deleted, because {denials.explain(verdict)}", None
-    if waiting or not intent.ended.gate_open:
-        return "The worker makes its next attempt", intent.ended.attempts.due_at
-    rechecked = (intent.ended.clean_since or now) + settings.recheck
-    closing = max(rechecked, intent.ended.at + intent.grace(settings))
+    if waiting or not ending.gate_open:
+        return "The worker makes its next attempt", ending.attempts.due_at
+    rechecked = (ending.clean_since or now) + settings.recheck
+    closing = max(rechecked, ending.at + intent.grace(settings))
     return "It closes if two listings show no member", closing

@@ -9,7 +9,7 @@ from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import printable, some
 from leaksweep.domain.lifecycle import actions
 from leaksweep.domain.lifecycle import stop_words as words
-from leaksweep.domain.lifecycle.ending_words import NOTHING_TO_STOP
+from leaksweep.domain.lifecycle.words import NOTHING_TO_STOP
 from leaksweep.domain.observe.idleness import IdleFinding
 from leaksweep.domain.observe.observations import Place
 from leaksweep.domain.observe.outcomes import Deferred, DeleteFailed, Outcomes, Requested
@@ -81,11 +81,11 @@ def _cause(
     """Say why it is not stopped, or return None if it only needs more time."""
     outcome, found = outcomes.get(resource_id), evidence.seen.resources.get(resource_id)
     if found and found.state in ("pending", "stopping"):
-        return words.still(found.state) if age >= INSTANCE.delete_takes else None
+        return f"is still {found.state}" if age >= INSTANCE.delete_takes else None
     if isinstance(outcome, Deferred):
         return None
     if isinstance(outcome, DeleteFailed):
-        return words.refused(outcome)
+        return f"could not be stopped: {outcome.error}"
     if isinstance(verdict, Denied):
         return denials.explain_stop(verdict)
     return words.IGNORED if isinstance(outcome, Requested) else failures.ARRIVED

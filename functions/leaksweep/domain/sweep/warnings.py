@@ -4,7 +4,7 @@ from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import MAX_GAP_PERIODS, Settings
-from leaksweep.domain.lifecycle import lifetime_words
+from leaksweep.domain.lifecycle import words as lifetime_words
 from leaksweep.domain.members import preview
 from leaksweep.domain.observe.observations import Observation
 from leaksweep.domain.observe.resources import UNSEEN

@@ -8,7 +8,6 @@ from leaksweep.domain.basics.kinds import KINDS, Absence, Phase
 from leaksweep.domain.basics.names import WORKER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import printable, some
-from leaksweep.domain.lifecycle import teardown_words as words
 from leaksweep.domain.observe.observations import Observation, Place
 from leaksweep.domain.observe.outcomes import (
     Deferred,
@@ -23,6 +22,7 @@ from leaksweep.domain.record import node_managers, states
 from leaksweep.domain.record.claims import REFILL
 from leaksweep.domain.record.intent import Intent, Member, Record, ids
 from leaksweep.domain.safety import Denied, Evidence
+from leaksweep.domain.teardown import words
 
 
 def is_due(intent: Intent, now: float) -> bool:

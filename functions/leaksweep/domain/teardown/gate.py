@@ -5,7 +5,6 @@ from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.names import SWEEPER, WORKER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import some
-from leaksweep.domain.lifecycle import teardown_words as words
 from leaksweep.domain.members import update
 from leaksweep.domain.members.words import uncovered_at_closing
 from leaksweep.domain.observe.observations import Observation, worth_naming
@@ -15,7 +14,7 @@ from leaksweep.domain.record.claims import STALLED
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Record, ids, running, shape_of
 from leaksweep.domain.safety import ALLOWED, Denied
-from leaksweep.domain.teardown import attempts, closing_words
+from leaksweep.domain.teardown import attempts, words
 
 _MOST_UNREAD = 20
 
@@ -141,7 +140,7 @@ def _close(record: Record, seen: Observation, now: float, settings: Settings) ->
     update.announce(record, "left_behind", now)
     states.close(intent, now, settings)
     hides_work = attempts.hides_work(intent, seen.errors | seen.unwatched, settings)
-    notifier, closed = record.notifier(now), closing_words.closed(record, seen, now, hides_work)
+    notifier, closed = record.notifier(now), words.closed(record, seen, now, hides_work)
     unread = list(worth_naming(seen.errors | seen.unwatched).items())[:_MOST_UNREAD]
     intent.ended.unread = {str(place): error for place, error in unread}
     intent.ended.unread |= dict.fromkeys(seen.denied, failures.REGION_DENIED)

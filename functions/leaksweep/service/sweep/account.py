@@ -10,7 +10,6 @@ from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.basics.errors import BadRecord, Unavailable
 from leaksweep.domain.basics.kinds import SERVICES
 from leaksweep.domain.basics.settings import ALL_REGIONS
-from leaksweep.domain.lifecycle.teardown_words import progress
 from leaksweep.domain.members import untagged
 from leaksweep.domain.observe.observations import Listing, Observation, Place, worth_naming
 from leaksweep.domain.record import live_words
@@ -23,6 +22,7 @@ from leaksweep.domain.sweep import absorb, accounts, breaker, denied_regions, pl
 from leaksweep.domain.sweep.accounts import Account
 from leaksweep.domain.sweep.decision import Guards, review
 from leaksweep.domain.teardown import attempts, gate
+from leaksweep.domain.teardown.words import progress
 from leaksweep.service.basics.context import Services, log
 from leaksweep.service.basics.costs import Costs
 from leaksweep.service.observe.listing import list_deployment

@@ -1,14 +1,16 @@
-"""Alerts about an intent that has ended."""
+"""Alerts about an ended intent, up to what its closing says still bills or was not read (P10)."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from leaksweep.domain import denials
+from leaksweep.domain import denials, failures
 from leaksweep.domain.basics.durations import format_duration
-from leaksweep.domain.basics.kinds import INSTANCE, is_arn
+from leaksweep.domain.basics.kinds import INSTANCE, SERVICES, is_arn
 from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import Settings
-from leaksweep.domain.basics.text import count, some, utc
+from leaksweep.domain.basics.text import count, sentence, some, utc
+from leaksweep.domain.members.words import priced, remnants
+from leaksweep.domain.observe.observations import Observation, Place
 from leaksweep.domain.observe.resources import ABSENT
 from leaksweep.domain.record import live_words
 from leaksweep.domain.record.alert import Draft
@@ -19,11 +21,7 @@ from leaksweep.domain.safety import Denied, Reason
 WORKER_CAME = "A worker has taken up the teardown."
 NOTHING_LEFT = "Nothing is left for leaksweep to tear down."
 NOT_SUSPENDED = "Its teardown is no longer held up."
-
-
-def ended(intent: Intent, reason: str, nodes: Sequence[str]) -> Draft:
-    text = f"Ended by {intent.ended.by}: {reason}"
-    return Draft("ended", text, f"leaksweep explain {intent.id}", nodes, routine=True)
+_NAMED = 12
 
 
 def awaiting_approval(intent: Intent, waiting: Sequence[str]) -> Draft:
@@ -33,10 +31,6 @@ def awaiting_approval(intent: Intent, waiting: Sequence[str]) -> Draft:
         f"Then {live_words.of_termination(intent)}."
     )
     return Draft("awaiting_approval", reason, f"leaksweep approve {intent.id}", waiting)
-
-
-def approved(by: str) -> str:
-    return f"{by} approved the teardown."
 
 
 def teardown_suspended(denied: Denied, waiting: Sequence[str]) -> Draft:
@@ -97,11 +91,6 @@ def torn_down(record: Record, gone: Sequence[Member], now: float) -> Draft:
     )
 
 
-def abandoned(intent: Intent, by: str, left: Sequence[str]) -> Draft:
-    reason = f"{by} gave up on this teardown. The name is free, and these may still be billing."
-    return Draft("abandoned", reason, f"leaksweep explain {intent.id}", left)
-
-
 def progress(intent: Intent) -> str:
     """Say where an ended intent stands."""
     if intent.stop and intent.stop.restarted:
@@ -114,3 +103,60 @@ def progress(intent: Intent) -> str:
     if not intent.ended.gate_open:
         return f"being torn down: {intent.ended.reason}"
     return f"its teardown is done, and it closes after a recheck: {intent.ended.reason}"
+
+
+def closed(record: Record, seen: Observation, now: float, hides_work: bool) -> Draft:
+    """`hides_work` says that what could not be read may hold something that was to be deleted."""
+    intent, left = record.intent, dearest_first(record.survivors(now))
+    unread = seen.errors | seen.unwatched
+    blind, overflow = failures.unread(unread), "too_many_members" in intent.incidents
+    if overflow:
+        blind.append("more resources bear the tag than could be recorded")
+    # What could not be read comes first, since a long list would push it out of the alert.
+    parts = [*([_may_bill(blind)] if blind else []), *_remains(left)] or ["Every member is gone."]
+    parts += _looked([each for each in record.scope if each not in seen.denied], unread)
+    if seen.denied:
+        denied = some(sorted(seen.denied), 40)
+        parts.append(f"It could not look in {denied}, which a service control policy denies.")
+    if error := intent.ended.survey_error:
+        parts.append(sentence(f"it could not look for parts that lack the tag in {error}"))
+    command = f"leaksweep status {intent.id} --refresh" if left or blind else ""
+    # People have had an alert about each resource that is left, and about each unreadable service.
+    told = all(place.source in SERVICES for place in unread)
+    routine = told and not (overflow or hides_work)
+    unwanted = remnants([member for member in left if member.standing == "left_behind"])
+    return Draft("closed", " ".join(parts), command, ids(left), routine, remnants=unwanted)
+
+
+def _remains(left: Sequence[Member]) -> list[str]:
+    there = [member for member in left if is_confirmed(member)]
+    groups = {
+        "Still billing": [member for member in there if may_bill(member)],
+        "Listed by the Tagging API, and perhaps deleted": [m for m in left if not is_confirmed(m)],
+        "Left at no cost": [member for member in there if not may_bill(member)],
+    }
+    return [
+        f"{lead}: {some([priced(member) for member in members], _NAMED)}."
+        for lead, members in groups.items()
+        if members
+    ]
+
+
+def _looked(scope: Sequence[str], unread: Mapping[Place, str]) -> list[str]:
+    partly = {place.region for place in unread}
+    unread_in_ec2 = {place.region for place in unread if place.source not in SERVICES}
+    groups = {
+        "EC2 and Auto Scaling": [r for r in scope if r in partly - unread_in_ec2],
+        "EC2, Auto Scaling, Elastic Load Balancing, EKS, EMR, SageMaker and the Tagging API": [
+            region for region in scope if region not in partly
+        ],
+    }
+    return [
+        f"leaksweep looked for the tag in {what} in {some(regions)}."
+        for what, regions in groups.items()
+        if regions
+    ]
+
+
+def _may_bill(blind: Sequence[str]) -> str:
+    return sentence(f"something may still be billing, because {some(blind, 4, '; ')}")
