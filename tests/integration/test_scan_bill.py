@@ -9,7 +9,7 @@ from botocore.exceptions import EndpointConnectionError
 
 from leaksweep.cli.app import invoke
 from leaksweep.domain.basics.kinds import BY_NAME
-from leaksweep.scan import inventory, listings, reading
+from leaksweep.scan import inventory, reading
 from tests.fakes.errors import aws_error
 from tests.fakes.services import make
 from tests.fakes.services.sagemaker import JOBS
@@ -21,6 +21,13 @@ VISION, SPEECH, PLATFORM = ({"Owner": name} for name in ("vision", "speech", "pl
 RAY = {"ray-cluster-name": "tune"}
 FIVE = ("regions", "instances", "spot_instance_requests", "volumes", "addresses")
 EAST = "scan --region us-east-1"
+# These cost nothing themselves. What they launch or hold is listed under its own kind.
+FREE = (
+    *("auto-scaling-group", "fleet", "spot-fleet", "eks-node-group", "sagemaker-component"),
+    *("target-group", "network-interface", "security-group", "placement-group"),
+    *("launch-template", "key-pair", "cloudformation-stack", "sagemaker-ai-benchmark-job"),
+    *("sagemaker-ai-recommendation-job", "sagemaker-inference-recommendations-job"),
+)
 
 # Dollars a month, from the fake price list's figures. Every instance has a root volume of 8 GiB.
 ROOT = 8 * 0.08
@@ -222,7 +229,7 @@ def test_studio_app_is_shown_unless_it_is_free_or_deleted(cli, ec2):
 
 
 def test_every_kind_is_either_listed_or_free_and_the_docs_name_those_listed():
-    assert sorted((*inventory.KINDS, *listings.FREE)) == sorted(BY_NAME)
+    assert sorted((*inventory.KINDS, *FREE)) == sorted(BY_NAME)
     covered = DOCS.partition("## What is covered")[2].partition("\n## ")[0]
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", covered, re.MULTILINE))
     assert set(re.findall("`(.*?)`", first_cells)) == set(inventory.KINDS)

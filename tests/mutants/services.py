@@ -20,7 +20,7 @@ GUARDS = [
     ),
     (
         "SageMaker's listing with unread tags",
-        "Family.tags_by_id",
+        "Family.with_tags",
         "        if failure:\n            raise failure\n",
         "",
         "test_one_whose_tags_cannot_be_read_hides_no_other",
@@ -55,7 +55,7 @@ GUARDS = [
     ),
     (
         "a group's deletion protection",
-        "Groups._describe",
+        "Groups.describe",
         'group.get("DeletionProtection", "none") != "none"',
         "False",
         "test_group_with_deletion_protection_is_explained_and_keeps_its_nodes",
@@ -159,7 +159,7 @@ GUARDS = [
         "if (",
         "test_eks_cluster_stays_whole",
     ),
-    ("the main route table", "user", "needs.get(None, True)", "False", STAYS),
+    ("the main route table", "_routed_user", "needs.get(None, True)", "False", STAYS),
     (
         "a second listing of gateways",
         "_without_passive",
@@ -194,8 +194,8 @@ GUARDS = [
         (
             f"a failure inside the reply about a {name}",
             f"{driver}.advance",
-            'reply.get("Unsuccessful", ())',
-            "()",
+            'refusal_in(reply, "Unsuccessful")',
+            'refusal_in({}, "Unsuccessful")',
             "test_failure_inside_a_successful_reply_is_a_failure",
         )
         for name, driver in (("host", "Hosts"), ("vpc_endpoint", "VpcEndpoints"))

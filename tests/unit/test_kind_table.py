@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,6 @@ from leaksweep.cloud import kinds as drivers
 from leaksweep.cloud.driver import Driver
 from leaksweep.domain.basics.kinds import (
     INSTANCE,
-    JOBS,
     KINDS,
     OTHER,
     UNKNOWN,
@@ -32,8 +32,11 @@ def test_row_has_a_driver_that_does_what_the_row_asks(kind):
 
 
 def test_every_driver_has_a_row():
-    files = {path.stem for path in Path(drivers.__file__).parent.glob("[!_]*.py")}
-    assert files == {kind.name.replace("-", "_") for kind in KINDS if kind not in JOBS}
+    names = []
+    for path in Path(drivers.__file__).parent.glob("[!_]*.py"):
+        module = import_module(f"{drivers.__name__}.{path.stem}")
+        names += getattr(module, "DRIVERS", [path.stem.replace("_", "-")])
+    assert sorted(names) == sorted(kind.name for kind in KINDS)
 
 
 @pytest.mark.parametrize(

@@ -16,20 +16,15 @@ from leaksweep.cloud.calls import (
     code_of,
     explain,
     tags_of,
-    unless_missing,
 )
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.text import printable
 from leaksweep.domain.observe.outcomes import DeleteFailed, Progress, Requested, Working
-from leaksweep.domain.observe.resources import ACTIVE, DELETED, DELETING, Resource
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.safety import Permit
 
 MANAGED = "is managed by an AWS service"
-_STATES = {
-    **dict.fromkeys(("deleting", "draining", "delete_in_progress"), DELETING),
-    **dict.fromkeys(("deleted", "inactive", "delete_complete"), DELETED),
-}
 
 
 class Describer(ABC):
@@ -44,22 +39,6 @@ class Describer(ABC):
     def describe_whole(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
         """Do as `describe` does, which may leave out the children of what has no intent's tag."""
         return self.describe(region, ids)
-
-
-class OneByOne(Describer):
-    """The driver of a reported kind that takes one call for each ARN."""
-
-    @abstractmethod
-    def items(self, region: Region, arn: str) -> list[Json]:
-        """Return its description, or none. An error that says it is not found means the same."""
-
-    @abstractmethod
-    def resource(self, region: Region, arn: str, item: Json) -> Resource: ...
-
-    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for arn in ids:
-            for item in unless_missing(self.items, region, arn) or ():
-                yield self.resource(region, arn, item)
 
 
 class Driver(Describer):
@@ -84,9 +63,11 @@ class OneCallDriver(Driver):
     """The driver of a kind that goes with one call, the first of `deletes`, given only its id."""
 
     id_parameter: str
+    by_name = False  # The call takes its name in place of its id.
 
     def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(self.deletes[0], permit, **{self.id_parameter: permit.resource.id})
+        named = permit.resource.name if self.by_name else permit.resource.id
+        region.delete(self.deletes[0], permit, **{self.id_parameter: named})
         return Requested()
 
 
@@ -137,20 +118,6 @@ def resource(
     )
 
 
-def reported(
-    region: Region,
-    arn: str,
-    tags: Iterable[Json] | None,
-    born: datetime | None,
-    status: str | None,
-    **facts: Any,
-) -> Resource:
-    """Build a resource of a kind that is only reported. `status` is its service's own word."""
-    state = _STATES.get((status or "").lower(), ACTIVE)
-    seconds = born.timestamp() if born else None
-    return Resource(arn, region.name, state, tags_of(tags), seconds, **facts)
-
-
 def delete_or_wait(region: Region, operation: Delete, permit: Permit, /, **params: Any) -> Progress:
     """Send the delete, unless AWS is busy with the resource or says that it is."""
     if permit.resource.busy:
@@ -186,7 +153,9 @@ def bears_a_tag(item: Json) -> bool:
     return INTENT_TAG in tags_of(item.get("Tags"))
 
 
-def refusal(failure: Json) -> DeleteFailed:
-    """Read a failure that EC2 reported inside a successful reply."""
-    error = failure["Error"]
+def refusal_in(reply: Json, key: str) -> Progress:
+    """Read the first failure that EC2 listed under `key` in a successful reply, if there is one."""
+    if not (failures := reply.get(key)):
+        return Requested()
+    error = failures[0]["Error"]
     return DeleteFailed(printable(f"{error.get('Code')}: {error.get('Message')}", 300))

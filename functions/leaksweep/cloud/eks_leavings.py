@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from leaksweep.cloud import sources
-from leaksweep.cloud.kinds import _eks, classic_load_balancer, instance, load_balancer, volume
+from leaksweep.cloud.kinds import eks, instance, volume
+from leaksweep.cloud.kinds.balancers import BALANCER, CLASSIC, balancer_tags
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.names import INTENT_TAG, KEEP_TAG
 from leaksweep.domain.observe.launchers import NODE_GROUP_TAG
@@ -24,7 +25,7 @@ def in_ec2(region: Region, clusters: Sequence[str]) -> Leavings:
 
     @cache
     def tagged_groups(cluster: str) -> set[str]:
-        groups = _eks.NODE_GROUPS.of_cluster(region, cluster)
+        groups = eks.NODE_GROUPS.of_cluster(region, cluster)
         return {g["nodegroupName"] for g in groups if {INTENT_TAG, KEEP_TAG} & {*g.get("tags", ())}}
 
     for found in (each for each in (*nodes, *volumes) if not each.goes_with_instance):
@@ -35,10 +36,9 @@ def in_ec2(region: Region, clusters: Sequence[str]) -> Leavings:
 
 
 def balancers(region: Region, clusters: Sequence[str]) -> Leavings:
-    classic = classic_load_balancer.DRIVER
     for driver, listed in (
-        (load_balancer.DRIVER, load_balancer.balancers(region, 0)),
-        (classic, classic.tags_by_id(region, 0)),
+        (BALANCER, balancer_tags(region, 0)),
+        (CLASSIC, CLASSIC.tags_by_id(region, 0)),
     ):
         arns = [arn for arn, tags in listed if _owners(tags, clusters)]
         for found in driver.describe(region, arns):

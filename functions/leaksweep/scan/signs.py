@@ -4,13 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from leaksweep.cloud.calls import Json, Read, filters, unless_missing
-from leaksweep.cloud.kinds import (
-    _balancing,
-    _network,
-    hyperpod_cluster,
-    network_interface,
-    target_group,
-)
+from leaksweep.cloud.kinds import balancers, network, sagemaker
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.durations import HOUR
 from leaksweep.domain.observe.launchers import identify
@@ -18,7 +12,7 @@ from leaksweep.domain.observe.resources import EMPTY, Resource
 from leaksweep.domain.record.node_managers import eks_clusters
 from leaksweep.scan.billables import Billable
 
-_LISTENERS = Read("elbv2", "DescribeListeners", _balancing.PREFIX)
+_LISTENERS = Read("elbv2", "DescribeListeners", balancers.PREFIX)
 _YOUNG = HOUR
 
 Reasons = Iterator[tuple[Billable, str]]
@@ -57,16 +51,16 @@ def _lone_gateways(region: Region, gateways: Sequence[Billable], _: Sequence[Res
     """A gateway that no route leads to may be a standby, so only an empty VPC counts."""
     for each in gateways:
         vpc = each.resource.vpc
-        passive = set(_network.passive_interfaces(region, vpc, each.resource.id))
+        passive = set(network.passive_interfaces(region, vpc, each.resource.id))
         wanted = {"Filters": filters({"vpc-id": [vpc]}), "MaxResults": 100}
-        interfaces = region.items(network_interface.DESCRIBE, "NetworkInterfaces", **wanted)
+        interfaces = region.items(network.INTERFACES, "NetworkInterfaces", **wanted)
         if all(item["NetworkInterfaceId"] in passive for item in interfaces):
             yield each, f"a NAT gateway with nothing in {vpc} that could use it"
 
 
 def _idle_balancers(region: Region, found: Sequence[Billable], _: Sequence[Resource]) -> Reasons:
     """One that has listeners and no target group only redirects, or answers by itself."""
-    groups = list(region.items(target_group.DESCRIBE, "TargetGroups"))
+    groups = list(region.items(balancers.TARGET_GROUPS, "TargetGroups"))
     for each in found:
         arn = each.resource.id
         if own := [group for group in groups if arn in group.get("LoadBalancerArns", ())]:
@@ -81,14 +75,14 @@ def _idle_balancers(region: Region, found: Sequence[Billable], _: Sequence[Resou
 def _may_serve(region: Region, group: Json) -> bool:
     """An Auto Scaling group that is scaled to zero will register targets again."""
     arn = group["TargetGroupArn"]
-    reply = unless_missing(region.read, _balancing.TARGETS, TargetGroupArn=arn)
+    reply = unless_missing(region.read, balancers.TARGETS, TargetGroupArn=arn)
     has_targets = reply is None or reply["TargetHealthDescriptions"]
-    return bool(has_targets or _balancing.attached_group(region, "TargetGroupARNs", arn))
+    return bool(has_targets or balancers.attached_group(region, "TargetGroupARNs", arn))
 
 
 def _idle_classics(region: Region, found: Sequence[Billable], _: Sequence[Resource]) -> Reasons:
     for each in (each for each in found if not each.resource.children):
-        if not _balancing.attached_group(region, "LoadBalancerNames", each.resource.name):
+        if not balancers.attached_group(region, "LoadBalancerNames", each.resource.name):
             yield each, "a load balancer with no targets"
 
 
@@ -97,7 +91,7 @@ def _empty_eks(region: Region, clusters: Sequence[Billable], nodes: Sequence[Res
     if empty := [each for each in clusters if each.resource.state == EMPTY]:
         named = {name for n in nodes for name in (*eks_clusters(n.tags), identify(n.tags)[1])}
         empty = [each for each in empty if each.resource.name not in named]
-    hosts = {eks for _, eks in hyperpod_cluster.on_eks(region)} if empty else set()
+    hosts = {eks for _, eks in sagemaker.hyperpods_on_eks(region)} if empty else set()
     for each in (each for each in empty if each.resource.id not in hosts):
         yield each, "an EKS cluster with no node, node group or Fargate profile"
 

@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from leaksweep.cloud.kinds import sagemaker_endpoint
+from leaksweep.cloud.kinds import sagemaker
 from leaksweep.domain.report import tracking
 from leaksweep.service.report import reporting
 from tests.fakes.aws import HUB
@@ -28,7 +28,7 @@ def test_fault_in_the_bookkeeping_holds_up_no_teardown(monkeypatch, caplog):
 
 
 def test_endpoint_that_is_scaled_to_zero_costs_nothing(monkeypatch):
-    monkeypatch.setattr(sagemaker_endpoint, "_units", lambda *_: {"sagemaker-endpoint:ml.x": 0})
+    monkeypatch.setattr(sagemaker, "_units", lambda *_: {"sagemaker-endpoint:ml.x": 0})
     world = priced(kinds="all")
     intent, _ = cluster(world, "train", 2)
     make.sagemaker(world.ec2(), "endpoint", world.tags(intent))

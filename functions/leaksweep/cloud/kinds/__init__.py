@@ -1,4 +1,4 @@
-"""One driver for each row of the table of kinds: `spot-fleet` has `spot_fleet.DRIVER`."""
+"""A driver for each kind, loaded when first used: `emr-cluster` has `emr_cluster.DRIVER`."""
 
 from functools import cache
 from importlib import import_module
@@ -8,11 +8,31 @@ from leaksweep.cloud.driver import Describer, Driver
 from leaksweep.cloud.sources import Ec2Tags, Source, TaggingApi
 from leaksweep.domain.basics.kinds import BY_NAME, EC2, JOBS, KINDS, TAGGING, Kind, Phase
 
+# The files that several kinds share. Each has `DRIVERS`, by the kind's name.
+_SHARED = {
+    "balancers": ("load-balancer", "classic-load-balancer", "target-group"),
+    "capacity": ("host", "capacity-reservation"),
+    "eks": ("eks-cluster", "eks-node-group", "eks-fargate-profile"),
+    "fleets": ("fleet", "spot-fleet", "spot-request"),
+    "launch_settings": ("key-pair", "launch-template", "placement-group", "security-group"),
+    "network": ("network-interface", "nat-gateway", "vpc-endpoint"),
+    "reported": (
+        *("rds-instance", "rds-cluster", "efs-file-system", "fsx-file-system"),
+        *("ecs-service", "ecs-task", "cloudformation-stack"),
+    ),
+    "sagemaker": (
+        *("sagemaker-component", "sagemaker-endpoint", "sagemaker-notebook"),
+        *("sagemaker-app", "hyperpod-cluster"),
+    ),
+    "sagemaker_jobs": tuple(kind.name for kind in JOBS),
+}
+
 
 @cache
 def describer_of(kind: Kind) -> Describer:
-    module = import_module(f"{__name__}.{'_jobs' if kind in JOBS else kind.name.replace('-', '_')}")
-    describer: Describer = module.DRIVERS[kind.name] if kind in JOBS else module.DRIVER
+    shared = next((file for file, names in _SHARED.items() if kind.name in names), None)
+    module = import_module(f"{__name__}.{shared or kind.name.replace('-', '_')}")
+    describer: Describer = module.DRIVERS[kind.name] if shared else module.DRIVER
     return describer
 
 

@@ -9,18 +9,13 @@ from typing import NamedTuple
 from botocore.exceptions import ClientError
 
 from leaksweep.cloud.calls import Json, Read, chunks, filters, is_missing, naming
-from leaksweep.cloud.kinds import auto_scaling_group, fleet, spot_fleet, spot_request
+from leaksweep.cloud.kinds import auto_scaling_group, fleets
 from leaksweep.cloud.region import Region
 from leaksweep.domain.observe.resources import Resource
 
 _VERSIONS = Read("ec2", "DescribeLaunchTemplateVersions")
 _CONFIGURATIONS = Read("autoscaling", "DescribeLaunchConfigurations")
-OWN_READS = (
-    auto_scaling_group.DESCRIBE,
-    fleet.DESCRIBE,
-    spot_fleet.DESCRIBE,
-    spot_request.DESCRIBE,
-)
+OWN_READS = (auto_scaling_group.DESCRIBE, fleets.FLEETS, fleets.SPOT_FLEETS, fleets.SPOT_REQUESTS)
 READS = (*OWN_READS, _VERSIONS, _CONFIGURATIONS)
 
 _LAUNCHING = ("submitted", "active", "modifying")
@@ -67,21 +62,20 @@ def _look_up(users: Users, found: Resource) -> str | None:
 def _plans(region: Region) -> dict[str, Json]:
     """Return whatever may still launch. One that is being deleted launches nothing."""
     plans = {}
-    for item in region.items(auto_scaling_group.DESCRIBE, "AutoScalingGroups", MaxRecords=100):
-        if not auto_scaling_group.is_deleting(item):
-            plans[item["AutoScalingGroupName"]] = {**item, "Instances": [], "Tags": []}
-    for item in region.items(fleet.DESCRIBE, "Fleets"):
+    for item in auto_scaling_group.staying(region):
+        plans[item["AutoScalingGroupName"]] = {**item, "Instances": [], "Tags": []}
+    for item in region.items(fleets.FLEETS, "Fleets"):
         if item["FleetState"] in _LAUNCHING and item.get("Type") != "instant":
             plans[item["FleetId"]] = item
-    for item in region.items(spot_fleet.DESCRIBE, "SpotFleetRequestConfigs"):
+    for item in region.items(fleets.SPOT_FLEETS, "SpotFleetRequestConfigs"):
         if item["SpotFleetRequestState"] in _LAUNCHING:
             plans[item["SpotFleetRequestId"]] = item
     return plans | {item["SpotInstanceRequestId"]: item for item in _spot_requests(region)}
 
 
 def _spot_requests(region: Region) -> Iterator[Json]:
-    wanted = filters({"state": spot_request.ACTIVE_STATES})
-    for item in region.items(spot_request.DESCRIBE, "SpotInstanceRequests", Filters=wanted):
+    wanted = filters({"state": fleets.ACTIVE_REQUESTS})
+    for item in region.items(fleets.SPOT_REQUESTS, "SpotInstanceRequests", Filters=wanted):
         if item["State"] == "open" or item.get("Type") == "persistent":
             yield item
 

@@ -1,47 +1,68 @@
-"""Reads of SageMaker that its kinds share. No description has tags, and calls take names.
+"""What SageMaker's kinds share. No description has tags, and calls take names.
 
 A name may have capitals that its ARN lacks, and SageMaker may then say of either spelling that it
 does not exist. So one such answer never shows that a resource has gone.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from botocore.exceptions import ClientError
 
-from leaksweep.cloud.calls import Json, Read, code_of, is_missing, last_part, tags_of
+from leaksweep.cloud.calls import Delete, Json, Read, code_of, is_missing, last_part, tags_of
+from leaksweep.cloud.driver import Driver, delete_or_wait
 from leaksweep.cloud.region import Region
-from leaksweep.cloud.sources import TagsById
+from leaksweep.cloud.sources import ServiceSource, TagsById
+from leaksweep.domain.observe.outcomes import Progress
 from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.safety import Permit
 
 TAGS = Read("sagemaker", "ListTags")
 # Most of SageMaker's errors have one code, so only their words say that something is not there.
 _NOT_THERE = ("could not find", "not found", "recordnotfound", "does not exist")
 
 
-@dataclass(frozen=True)
-class Family:
-    """How to list and describe one kind."""
+class Family(Driver, ServiceSource):
+    """The driver of a kind whose calls are named alike, as ListEndpoints and DeleteEndpoint are."""
 
-    noun: str  # What the fields for its name, ARN and status begin with.
-    list_call: Read
-    list_key: str
-    describe_call: Read
-    wanted: Callable[[Region], Json] = lambda region: {}  # The filters of every listing.
+    def __init__(
+        self,
+        verb: str,
+        operation: str,
+        *reads: Read,
+        noun: str = "",
+        key: str = "",
+        version: str = "",
+    ) -> None:
+        """`operation` follows List, Describe and `verb`. Keywords name a kind's exceptions."""
+        self.noun = noun or operation  # What the fields for its name, ARN and status begin with.
+        self._list, self._key = Read("sagemaker", f"List{operation}s"), key or f"{operation}s"
+        self._describe = Read("sagemaker", f"Describe{operation}{version}")
+        self.reads = (self._list, self._describe, TAGS, *reads)
+        self.deletes = (Delete("sagemaker", verb + operation),)
 
-    @property
-    def reads(self) -> tuple[Read, ...]:
-        return self.list_call, self.describe_call, TAGS
+    @abstractmethod
+    def from_item(self, region: Region, arn: str, item: Json, tags: dict[str, str]) -> Resource: ...
+
+    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
+        return (self.from_item(region, *each) for each in self.described(region, ids))
+
+    def advance(self, region: Region, permit: Permit) -> Progress:
+        named = {f"{self.noun}Name": permit.resource.name}
+        return delete_or_wait(region, self.deletes[0], permit, **named)
 
     def listed(self, region: Region, **filters: Any) -> Iterator[Json]:
-        params = self.wanted(region) | filters
-        return region.items(self.list_call, self.list_key, MaxResults=100, **params)
+        return region.items(self._list, self._key, MaxResults=100, **filters)
 
-    def tags_by_id(self, region: Region, listed: Iterable[Json], since: float) -> TagsById:
+    def tags_by_id(self, region: Region, since: float) -> TagsById:
+        listed = self.listed(region)
+        return self.with_tags(region, (e for e in listed if e["CreationTime"].timestamp() >= since))
+
+    def with_tags(self, region: Region, listed: Iterable[Json]) -> TagsById:
         """One whose tags cannot be read fails the listing, but hides no other (P8)."""
         failure = None
-        for each in (each for each in listed if each["CreationTime"].timestamp() >= since):
+        for each in listed:
             arn = each[f"{self.noun}Arn"]
             try:
                 yield arn, self._tags(region, arn, each[f"{self.noun}Name"]) or {}
@@ -70,7 +91,7 @@ class Family:
         return Resource(arn, region.name, state, tags, born, name=name, **facts)
 
     def _named(self, region: Region, name: str) -> Json | None:
-        return read(region, self.describe_call, **{f"{self.noun}Name": name})
+        return read(region, self._describe, **{f"{self.noun}Name": name})
 
     def _capitalised(self, region: Region) -> dict[str, str]:
         names = (each[f"{self.noun}Name"] for each in self.listed(region))

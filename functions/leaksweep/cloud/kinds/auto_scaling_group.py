@@ -21,16 +21,15 @@ DELETE = Delete("autoscaling", "DeleteAutoScalingGroup")
 
 
 class Groups(Driver):
-    reads = (DESCRIBE, DESCRIBE_WARM_POOL, instance.DESCRIBE, sources.EC2_TAGS)
+    reads = (DESCRIBE, DESCRIBE_WARM_POOL, *instance.NODE_READS)
     deletes = (DELETE,)
 
-    def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        return self._describe(region, ids, whole=False)
-
     def describe_whole(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        return self._describe(region, ids, whole=True)
+        return self.describe(region, ids, whole=True)
 
-    def _describe(self, region: Region, ids: Sequence[str], whole: bool) -> Iterator[Resource]:
+    def describe(
+        self, region: Region, ids: Sequence[str], whole: bool = False
+    ) -> Iterator[Resource]:
         for names in chunks([each.split("/", 2)[2] for each in ids], 50):
             groups = list(region.items(DESCRIBE, "AutoScalingGroups", AutoScalingGroupNames=names))
             unlisted = _unlisted(region, [each for each in groups if _may_be_deleted(each, whole)])
@@ -40,7 +39,7 @@ class Groups(Driver):
                 found = resource(
                     group_id(region.name, name),
                     region,
-                    DELETING if is_deleting(group) else ACTIVE,
+                    DELETING if _is_deleting(group) else ACTIVE,
                     group,
                     group.get("CreatedTime"),
                     "is an EKS managed node group" if by_eks else None,
@@ -58,12 +57,18 @@ class Groups(Driver):
         return Requested()
 
 
-def is_deleting(group: Json) -> bool:
+def staying(region: Region) -> list[Json]:
+    """Return every group of the region that is not being deleted."""
+    groups = region.items(DESCRIBE, "AutoScalingGroups", MaxRecords=100)
+    return [group for group in groups if not _is_deleting(group)]
+
+
+def _is_deleting(group: Json) -> bool:
     return "delet" in group.get("Status", "").lower()
 
 
 def _may_be_deleted(group: Json, whole: bool) -> bool:
-    return (whole or bears_a_tag(group)) and not is_deleting(group)
+    return (whole or bears_a_tag(group)) and not _is_deleting(group)
 
 
 def _listed(group: Json) -> list[str]:

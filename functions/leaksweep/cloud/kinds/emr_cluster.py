@@ -7,7 +7,7 @@ from botocore.exceptions import ClientError
 
 from leaksweep.cloud.calls import Delete, Json, Read, code_of, last_part, tags_of
 from leaksweep.cloud.driver import Driver, bears_a_tag
-from leaksweep.cloud.kinds import _nodes
+from leaksweep.cloud.kinds import instance
 from leaksweep.cloud.region import Region
 from leaksweep.cloud.sources import ServiceSource, TagsById
 from leaksweep.domain.observe.outcomes import Progress, Requested
@@ -23,7 +23,7 @@ _STATES = {"TERMINATING": DELETING, "TERMINATED": DELETED, "TERMINATED_WITH_ERRO
 
 
 class EmrClusters(Driver, ServiceSource):
-    reads = (LIST, DESCRIBE, *_nodes.READS)
+    reads = (LIST, DESCRIBE, *instance.NODE_READS)
     deletes = (TERMINATE,)
 
     def tags_by_id(self, region: Region, since: float) -> TagsById:
@@ -58,7 +58,7 @@ def from_item(region: Region, arn: str, item: Json) -> Resource:
 
 def fee(nodes: Iterable[Resource]) -> dict[str, int]:
     """Return the units of EMR's own fee, which comes on top of the nodes' prices."""
-    return {f"emr:{name}": count for name, count in _nodes.running_types(nodes).items()}
+    return {f"emr:{name}": count for name, count in instance.running_types(nodes).items()}
 
 
 def _cluster(region: Region, cluster_id: str) -> Json | None:
@@ -77,7 +77,7 @@ def _born(item: Json) -> float:
 
 def _with_nodes(region: Region, found: Resource) -> Resource:
     """The price is EMR's own fee. The nodes bear the cluster's tags, and have their own prices."""
-    nodes = _nodes.tagged_with(region, found.kind.node_tag, [found.name])
+    nodes = instance.tagged_with(region, found.kind.node_tag, [found.name])
     return replace(found, children=tuple(node.id for node in nodes), units=fee(nodes) or None)
 
 

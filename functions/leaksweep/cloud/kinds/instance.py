@@ -1,11 +1,12 @@
 """Instances."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from leaksweep.cloud.calls import FILTER_VALUES, Delete, Json, Read, Stop, chunks, filters, tags_of
 from leaksweep.cloud.driver import BatchDriver, resource
 from leaksweep.cloud.region import Region
-from leaksweep.cloud.sources import Tagged
+from leaksweep.cloud.sources import EC2_TAGS, Tagged, instances_with
 from leaksweep.domain.basics.kinds import group_id
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.observe.launchers import FLEET_TAGS, GROUP_TAG
@@ -17,6 +18,7 @@ DESCRIBE = Read("ec2", "DescribeInstances")
 _PLACEMENT_GROUPS = Read("ec2", "DescribePlacementGroups")
 TERMINATE = Delete("ec2", "TerminateInstances")
 STOP = Stop("ec2", "StopInstances")
+NODE_READS = (DESCRIBE, EC2_TAGS)  # Those of `tagged_with`.
 _NOT_TERMINATED = ("pending", "running", "shutting-down", "stopping", "stopped")
 
 
@@ -69,6 +71,20 @@ def tagged(region: Region, intent_ids: Sequence[str]) -> Tagged:
     """List by describing, which unlike DescribeTags can ask for what an account hides."""
     found = matching(region, f"tag:{INTENT_TAG}", intent_ids)
     return ((each.tag, each.id) for each in found if each.tag)
+
+
+def tagged_with(region: Region, key: str, values: Sequence[str]) -> list[Resource]:
+    """Find the nodes of a fleet or a service, by a tag that AWS puts on them.
+
+    Return those that are not terminated. One read may miss a kept node, so there are two.
+    """
+    found = {each.id: each for each in matching(region, f"tag:{key}", values)}
+    missed = [each for _, each in instances_with(region, key, values) if each not in found]
+    return [*found.values(), *matching(region, "instance-id", missed)]
+
+
+def running_types(nodes: Iterable[Resource]) -> Counter[str]:
+    return Counter(node.type for node in nodes if node.running)
 
 
 def first_with(region: Region, name: str, value: str) -> str | None:

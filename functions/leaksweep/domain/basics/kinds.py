@@ -39,7 +39,7 @@ AT_ONCE, AFTER_GRACE, AFTER_LATE_WINDOW, NEVER = Absence
 class Kind:
     """One row of the table. docs/adding-a-kind.md explains how to choose each value."""
 
-    name: str  # Its driver is the module of this name in leaksweep.cloud.kinds, unless it is a job.
+    name: str  # leaksweep.cloud.kinds finds its driver by this.
     ids: str  # A regular expression for how its ids begin.
     source: str  # What lists it by tag: EC2, TAGGING, or the name of a kind whose driver does.
     phase: Phase

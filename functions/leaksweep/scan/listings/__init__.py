@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from leaksweep.cloud.region import Region
 from leaksweep.scan.billables import Billable
-from leaksweep.scan.listings import compute, data, ec2, ecs, network
+from leaksweep.scan.listings import compute, ec2, services
 
 
 class Listing(NamedTuple):
@@ -30,11 +30,11 @@ LISTINGS = (
     Listing("addresses", ("address",), ec2.addresses),
     Listing("dedicated hosts", ("host",), ec2.hosts),
     Listing("capacity reservations", ("capacity-reservation",), ec2.reservations),
-    Listing("NAT gateways", ("nat-gateway",), network.nat_gateways),
-    Listing("VPC endpoints", ("vpc-endpoint",), network.endpoints),
-    Listing("load balancers", ("load-balancer",), network.balancers),
-    Listing("classic load balancers", ("classic-load-balancer",), network.classic_balancers),
-    Listing("EKS clusters", ("eks-cluster", "eks-fargate-profile"), compute.eks),
+    Listing("NAT gateways", ("nat-gateway",), ec2.nat_gateways),
+    Listing("VPC endpoints", ("vpc-endpoint",), ec2.endpoints),
+    Listing("load balancers", ("load-balancer",), ec2.load_balancers),
+    Listing("classic load balancers", ("classic-load-balancer",), ec2.classic_balancers),
+    Listing("EKS clusters", ("eks-cluster", "eks-fargate-profile"), compute.eks_clusters),
     Listing("EMR clusters", ("emr-cluster",), compute.emr),
     Listing("SageMaker endpoints", ("sagemaker-endpoint",), compute.endpoints),
     Listing("SageMaker notebooks", ("sagemaker-notebook",), compute.notebooks),
@@ -43,16 +43,9 @@ LISTINGS = (
     _jobs("automl", "AutoML"),
     Listing("SageMaker Studio apps", ("sagemaker-app",), compute.apps),
     Listing("HyperPod clusters", ("hyperpod-cluster",), compute.hyperpods),
-    Listing("RDS instances", ("rds-instance",), data.databases),
-    Listing("RDS clusters", ("rds-cluster",), data.database_clusters),
-    Listing("EFS file systems", ("efs-file-system",), data.efs),
-    Listing("FSx file systems", ("fsx-file-system",), data.fsx),
-    Listing("ECS tasks", ("ecs-service", "ecs-task"), ecs.on_fargate),
-)
-# These cost nothing themselves. What they launch or hold is listed under its own kind.
-FREE = (
-    *("auto-scaling-group", "fleet", "spot-fleet", "eks-node-group", "sagemaker-component"),
-    *("target-group", "network-interface", "security-group", "placement-group"),
-    *("launch-template", "key-pair", "cloudformation-stack", "sagemaker-ai-benchmark-job"),
-    *("sagemaker-ai-recommendation-job", "sagemaker-inference-recommendations-job"),
+    Listing("RDS instances", ("rds-instance",), services.databases),
+    Listing("RDS clusters", ("rds-cluster",), services.database_clusters),
+    Listing("EFS file systems", ("efs-file-system",), services.efs),
+    Listing("FSx file systems", ("fsx-file-system",), services.fsx),
+    Listing("ECS tasks", ("ecs-service", "ecs-task"), services.on_fargate),
 )

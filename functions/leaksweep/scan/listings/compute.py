@@ -4,41 +4,32 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from leaksweep.cloud.calls import Json
-from leaksweep.cloud.kinds import (
-    _eks,
-    _jobs,
-    eks_cluster,
-    emr_cluster,
-    hyperpod_cluster,
-    sagemaker_app,
-    sagemaker_endpoint,
-    sagemaker_notebook,
-)
+from leaksweep.cloud.kinds import eks, emr_cluster, sagemaker, sagemaker_jobs
 from leaksweep.cloud.region import Region
 from leaksweep.domain.observe.resources import DELETING, DOWN, EMPTY, STOPPED, Resource
 from leaksweep.scan.billables import Billable, machines
 from leaksweep.scan.listings import _account
 
 
-def eks(region: Region) -> Iterator[Billable]:
+def eks_clusters(region: Region) -> Iterator[Billable]:
     """A cluster's price is that of its control plane. Its nodes are listed as instances."""
-    for name in list(region.items(eks_cluster.LIST, "clusters")):
-        if item := eks_cluster.named(region, str(name)):
+    for name in list(region.items(eks.LIST, "clusters")):
+        if item := eks.named(region, str(name)):
             yield from _eks_cluster(region, item)
 
 
 def _eks_cluster(region: Region, item: Json) -> Iterator[Billable]:
-    found = eks_cluster.from_item(region, item["arn"], item)
+    found = eks.from_item(region, item["arn"], item)
     if found.state in DOWN:
         return
-    profiles = list(_eks.PROFILES.of_cluster(region, found.name))
-    has_groups = any(_eks.NODE_GROUPS.of_cluster(region, found.name))
+    profiles = list(eks.PROFILES.of_cluster(region, found.name))
+    has_groups = any(eks.NODE_GROUPS.of_cluster(region, found.name))
     automatic = item.get("computeConfig", {}).get("enabled")
     elsewhere = item.get("remoteNetworkConfig") or item.get("outpostConfig")
     if not (profiles or has_groups or automatic or elsewhere or found.busy):
         found = replace(found, state=EMPTY)
     yield Billable(found, "eks-cluster", "EKS control plane")
-    for profile in (_eks.PROFILES.resource(region, each) for each in profiles):
+    for profile in (eks.PROFILES.resource(region, each) for each in profiles):
         if profile.state not in DOWN:
             why = "only Kubernetes knows which pods run on Fargate"
             what = "EKS Fargate profile"
@@ -59,30 +50,30 @@ def emr(region: Region) -> Iterator[Billable]:
 
 
 def endpoints(region: Region) -> Iterator[Billable]:
-    listed = sagemaker_endpoint.FAMILY.listed(region)
+    listed = sagemaker.ENDPOINTS.listed(region)
     arns = [each["EndpointArn"] for each in listed if each["EndpointStatus"] != "Failed"]
     why = "it is serverless, or its configuration was deleted"
-    return _on_machines(sagemaker_endpoint.DRIVER.describe(region, arns), "endpoint", why)
+    return _on_machines(sagemaker.ENDPOINTS.describe(region, arns), "endpoint", why)
 
 
 def jobs(kind: str, noun: str, region: Region) -> Iterator[Billable]:
-    driver = _jobs.DRIVERS[kind]
-    arns = [each[f"{driver.family.noun}Arn"] for each in driver.running(region)]
-    found = (driver.from_item(region, *each) for each in driver.family.described(region, arns))
+    driver = sagemaker_jobs.DRIVERS[kind]
+    arns = [each[f"{driver.noun}Arn"] for each in driver.running(region)]
+    found = (driver.from_item(region, *each) for each in driver.described(region, arns))
     return _on_machines(found, noun, "it has no single instance type")
 
 
 def apps(region: Region) -> Iterator[Billable]:
-    listed = list(sagemaker_app.listed(region))
-    for found in (each for names in listed for each in sagemaker_app.described(region, names)):
+    listed = list(sagemaker.app_names(region))
+    for found in (each for names in listed for each in sagemaker.app(region, names)):
         if found.state not in DOWN and found.units != {}:
             what = f"{found.type} Studio app".strip()
             yield Billable(found, "sagemaker-app", what, no_price="it shows no instance type")
 
 
 def hyperpods(region: Region) -> Iterator[Billable]:
-    listed = region.items(hyperpod_cluster.LIST, "ClusterSummaries")
-    found = hyperpod_cluster.DRIVER.from_summaries(region, listed)
+    listed = region.items(sagemaker.HYPERPODS, "ClusterSummaries")
+    found = (each for summary in listed for each in sagemaker.hyperpod(region, summary))
     return _on_machines(found, "HyperPod cluster", "it shows no instance group")
 
 
@@ -93,8 +84,8 @@ def _on_machines(resources: Iterator[Resource], noun: str, no_price: str) -> Ite
 
 
 def notebooks(region: Region) -> Iterator[Billable]:
-    arns = [each["NotebookInstanceArn"] for each in sagemaker_notebook.FAMILY.listed(region)]
-    for found in sagemaker_notebook.DRIVER.describe(region, arns):
+    arns = [each["NotebookInstanceArn"] for each in sagemaker.NOTEBOOKS.listed(region)]
+    for found in sagemaker.NOTEBOOKS.describe(region, arns):
         if found.state != DELETING:
             what = f"{'stopped ' * (found.state == STOPPED)}{found.type} notebook"
             yield Billable(found, "sagemaker-notebook", what, no_price="its disk shows no size")

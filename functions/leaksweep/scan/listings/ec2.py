@@ -1,23 +1,26 @@
-"""Lists what bills beside instances in EC2: disks, addresses and capacity."""
+"""Lists what bills beside instances in EC2: disks, addresses, capacity and networking."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from leaksweep.cloud.calls import filters
-from leaksweep.cloud.kinds import address, capacity_reservation, host, spot_request, volume
+from leaksweep.cloud.kinds import address, balancers, capacity, fleets, network, volume
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.names import KEEP_TAG
+from leaksweep.domain.basics.text import count
 from leaksweep.domain.observe.resources import DOWN, EMPTY, Resource
 from leaksweep.scan.billables import Billable
 from leaksweep.scan.listings import _account
 
+_NEVER_SERVED = ("pendingacceptance", "rejected", "failed", "expired")
+
 
 def spot_requests(region: Region) -> Iterator[Billable]:
     """Yield the persistent ones. They cost nothing, but they launch instances."""
-    wanted = filters({"state": spot_request.ACTIVE_STATES})
+    wanted = filters({"state": fleets.ACTIVE_REQUESTS})
     key = "SpotInstanceRequests"
-    for item in region.items(spot_request.DESCRIBE, key, Filters=wanted, MaxResults=1000):
-        found = replace(spot_request.from_item(region, item), units={})
+    for item in region.items(fleets.SPOT_REQUESTS, key, Filters=wanted, MaxResults=1000):
+        found = replace(fleets.spot_request(region, item), units={})
         if found.respawns:
             reason = "an open persistent spot request: it launches whenever there is capacity"
             leak = _loose(found, reason) if item["State"] == "open" else ""
@@ -57,8 +60,8 @@ def _loose(found: Resource, reason: str) -> str:
 
 
 def hosts(region: Region) -> Iterator[Billable]:
-    for item in region.items(host.DESCRIBE, "Hosts"):
-        found = host.from_item(region, item)
+    for item in region.items(capacity.HOSTS, "Hosts"):
+        found = capacity.host(region, item)
         if found.state in DOWN:
             continue
         guests = tuple(each["InstanceId"] for each in item.get("Instances", ()))
@@ -70,11 +73,11 @@ def hosts(region: Region) -> Iterator[Billable]:
 
 
 def reservations(region: Region) -> Iterator[Billable]:
-    for item in region.items(capacity_reservation.DESCRIBE, "CapacityReservations"):
+    for item in region.items(capacity.RESERVATIONS, "CapacityReservations"):
         payer = item.get("UnusedReservationBillingOwnerId") or item.get("OwnerId")
         if item["State"] != "active" or not _account.is_ours(region, payer):
             continue
-        found = capacity_reservation.from_item(region, item)
+        found = capacity.reservation(region, item)
         size, total = item.get("InstanceType", ""), item["TotalInstanceCount"]
         unused = item["AvailableInstanceCount"]
         billable = Billable(found, "capacity-reservation", f"{unused} of {total} x {size} unused")
@@ -84,3 +87,42 @@ def reservations(region: Region) -> Iterator[Billable]:
             state = EMPTY if 0 < unused == total else found.state
             billable.resource = replace(found, state=state, units=found.units or {})
         yield billable
+
+
+def nat_gateways(region: Region) -> Iterator[Billable]:
+    for item in region.items(network.NAT_GATEWAYS, "NatGateways"):
+        found = network.nat_gateway(region, item)
+        if found.state not in DOWN:
+            why = "a regional NAT gateway bills for each zone that it is active in"
+            yield Billable(found, "nat-gateway", "NAT gateway", no_price=why)
+
+
+def endpoints(region: Region) -> Iterator[Billable]:
+    """Gateway endpoints are free, and are left out."""
+    for item in region.items(network.ENDPOINTS, "VpcEndpoints"):
+        found = network.endpoint(region, item)
+        if found.units and found.state not in DOWN and item["State"].lower() not in _NEVER_SERVED:
+            service = item.get("ServiceName", "").rpartition(f"{region.name}.")[2] or found.type
+            zones = count(len(item["SubnetIds"]), "zone")
+            yield Billable(found, "vpc-endpoint", f"{service} endpoint in {zones}")
+
+
+def load_balancers(region: Region) -> Iterator[Billable]:
+    listed = region.items(balancers.BALANCERS, "LoadBalancers")
+    items = {each["LoadBalancerArn"]: each for each in listed}
+    for arn, tags in balancers.read_tags(region, balancers.TAGS, list(items)).items():
+        found = balancers.balancer(region, items[arn], tags, attributes=[])
+        named = replace(found, name=arn.split("/")[-2])
+        yield Billable(named, "load-balancer", f"{found.type} load balancer")
+
+
+def classic_balancers(region: Region) -> Iterator[Billable]:
+    listed = region.items(balancers.CLASSICS, "LoadBalancerDescriptions")
+    items = {each["LoadBalancerName"]: each for each in listed}
+    for name, tags in balancers.read_tags(region, balancers.CLASSIC_TAGS, list(items)).items():
+        arn = _account.arn(region, balancers.PREFIX, f"loadbalancer/{name}")
+        found = balancers.classic(region, arn, items[name], tags)
+        targets = tuple(each["InstanceId"] for each in items[name].get("Instances", ()))
+        yield Billable(
+            replace(found, children=targets), "classic-load-balancer", "classic load balancer"
+        )

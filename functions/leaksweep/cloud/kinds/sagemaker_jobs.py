@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from botocore.exceptions import ClientError
 
-from leaksweep.cloud.calls import Delete, Json, Read, code_of
-from leaksweep.cloud.driver import Driver
+from leaksweep.cloud.calls import Json, code_of
 from leaksweep.cloud.kinds._sagemaker import Family
 from leaksweep.cloud.region import Region
-from leaksweep.cloud.sources import ServiceSource, TagsById
+from leaksweep.cloud.sources import TagsById
 from leaksweep.domain.basics.durations import DAY
 from leaksweep.domain.basics.names import KEEP_TAG
 from leaksweep.domain.observe.outcomes import Progress, Requested
@@ -22,41 +22,28 @@ _STATES = {"stopping": ENDING} | dict.fromkeys(_OVER, ENDED)
 _IN_PROGRESS = {"StatusEquals": "InProgress"}
 
 
-class Jobs(Driver, ServiceSource):
+class Jobs(Family):
     lookback = _LOOKBACK
 
-    def __init__(
-        self,
-        operation: str,
-        *,
-        listed: bool = True,
-        price: str = "",
-        noun: str = "",
-        key: str = "",
-        version: str = "",
-    ) -> None:
-        """`operation` follows List, Describe and Stop. The rest say where a kind departs from it.
+    def __init__(self, operation: str, common: bool = True, price: str = "", **names: str) -> None:
+        """The Tagging API finds a kind that is not `common`, which saves a call in each region.
 
-        The Tagging API finds a rare kind that is not `listed`, which saves a call in each region.
         One with a `price` runs instances of its own.
         """
-        self.listed, self._price = listed, price
-        self.family = Family(
-            noun or operation,
-            Read("sagemaker", f"List{operation}s"),
-            key or f"{operation}Summaries",
-            Read("sagemaker", f"Describe{operation}{version}"),
-            # SageMaker filters each page by status, so without a date it pages through every job.
-            lambda region: {"CreationTimeAfter": int(region.clock.now() - _LOOKBACK)},
-        )
-        self.reads, self.deletes = self.family.reads, (Delete("sagemaker", f"Stop{operation}"),)
+        super().__init__("Stop", operation, **{"key": f"{operation}Summaries", **names})
+        self.common, self._price = common, price
+
+    def listed(self, region: Region, **filters: Any) -> Iterator[Json]:
+        """SageMaker filters each page by status, so without a date it pages through every job."""
+        filters.setdefault("CreationTimeAfter", int(region.clock.now() - _LOOKBACK))
+        return super().listed(region, **filters)
 
     def tags_by_id(self, region: Region, since: float) -> TagsById:
         """List every common kind of job. One listing that fails hides no other (P8)."""
         failure = None
-        for driver in (each for each in DRIVERS.values() if each.listed):
+        for driver in (each for each in DRIVERS.values() if each.common):
             try:
-                yield from driver.family.tags_by_id(region, driver.running(region, since), 0)
+                yield from driver.with_tags(region, driver.running(region, since))
             except ClientError as error:
                 failure = failure or error
         if failure:
@@ -64,18 +51,18 @@ class Jobs(Driver, ServiceSource):
 
     def running(self, region: Region, since: float = 0) -> Iterator[Json]:
         after = int(max(since, region.clock.now() - _LOOKBACK))
-        status = _IN_PROGRESS if self.listed else {}  # The rare kinds have several words for it.
+        status = _IN_PROGRESS if self.common else {}  # The rare kinds have several words for it.
         try:
-            jobs = self.family.listed(region, CreationTimeAfter=after, **status)
+            jobs = self.listed(region, CreationTimeAfter=after, **status)
             yield from (each for each in jobs if self._state(each) == ACTIVE)
         except ClientError as error:
             if code_of(error) != "UnknownOperationException":  # The region has no such jobs.
                 raise
 
     def describe(self, region: Region, ids: Sequence[str]) -> Iterator[Resource]:
-        for arn, item, tags in self.family.described(region, ids):
+        for arn, item, tags in self.described(region, ids):
             found = self.from_item(region, arn, item, tags)
-            if self.listed and not self._price and found.tag and found.state == ACTIVE:
+            if self.common and not self._price and found.tag and found.state == ACTIVE:
                 kept = (job for job, starters in region.recent(_kept) if arn.lower() in starters)
                 found = replace(found, parts=tuple(kept))  # Its stop would stop them too.
             yield found
@@ -90,14 +77,14 @@ class Jobs(Driver, ServiceSource):
         units = {f"sagemaker-{self._price}:{size}": count} if size else None
         whole = next(iter(_starters(item)), "") if self._price else ""
         facts = {"type": size, "part_of": whole, "units": units}
-        return self.family.resource(region, arn, item, tags, self._state(item), **facts)
+        return self.resource(region, arn, item, tags, self._state(item), **facts)
 
     def advance(self, region: Region, permit: Permit) -> Progress:
-        region.delete(self.deletes[0], permit, **{f"{self.family.noun}Name": permit.resource.name})
+        region.delete(self.deletes[0], permit, **{f"{self.noun}Name": permit.resource.name})
         return Requested()
 
     def _state(self, item: Json) -> str:
-        status = item.get(f"{self.family.noun}Status") or item["Status"]
+        status = item.get(f"{self.noun}Status") or item["Status"]
         return _STATES.get(status.lower(), ACTIVE)
 
 
@@ -110,9 +97,9 @@ def _kept(region: Region) -> list[tuple[str, list[str]]]:
     """Return each running job that bears the keep tag, with those that started it."""
     kept = []
     for driver in (DRIVERS[f"sagemaker-{w}-job"] for w in ("training", "processing", "transform")):
-        tagged = driver.family.tags_by_id(region, driver.running(region), 0)
+        tagged = driver.with_tags(region, driver.running(region))
         arns = [arn for arn, tags in tagged if KEEP_TAG in tags]
-        for arn, item, _ in driver.family.described(region, arns):
+        for arn, item, _ in driver.described(region, arns):
             kept.append((arn, [each.lower() for each in _starters(item)]))
     return kept
 
@@ -124,11 +111,11 @@ DRIVERS = {f"sagemaker-{word}-job": driver for word, driver in {
     "training": Jobs("TrainingJob", price="training"),
     "processing": Jobs("ProcessingJob", price="processing"),
     "transform": Jobs("TransformJob", price="transform"),
-    "optimization": Jobs("OptimizationJob", listed=False),
-    "ai-benchmark": Jobs("AIBenchmarkJob", listed=False, key="AIBenchmarkJobs"),
-    "ai-recommendation": Jobs("AIRecommendationJob", listed=False, key="AIRecommendationJobs"),
+    "optimization": Jobs("OptimizationJob", common=False),
+    "ai-benchmark": Jobs("AIBenchmarkJob", common=False, key="AIBenchmarkJobs"),
+    "ai-recommendation": Jobs("AIRecommendationJob", common=False, key="AIRecommendationJobs"),
     "inference-recommendations": Jobs(
-        "InferenceRecommendationsJob", listed=False, noun="Job", key="InferenceRecommendationsJobs"
+        "InferenceRecommendationsJob", common=False, noun="Job", key="InferenceRecommendationsJobs"
     ),
 }.items()}
 # fmt: on
