@@ -14,15 +14,20 @@ LEAK = ("suspect", "ended", "torn_down", "closed")
 FAILED_LAUNCH = ("ended", "torn_down", "closed")
 
 
+class PlayedAlready(Exception):
+    """The crash left what an earlier one left, as two do that have only reads between them."""
+
+
 class Scene:
     """A world with a cluster that is wanted, and one step that is to die part way through."""
 
-    def __init__(self, call_number, after):
+    def __init__(self, call_number, after, played):
         self.world = World(Aws(validate=False), lease="1m", grace="1m", retry="1m")
         self.region = self.world.ec2()
         self.world.launch("wanted", forever=True)
         self.wanted = self.region.alive(None)
         self.crashed = self.wrote = False
+        self._played = played
         # A read changes nothing, so to die just after it is to die just before it.
         self._when = {"skip": call_number} | ({"after": True, "writes": True} if after else {})
 
@@ -35,6 +40,11 @@ class Scene:
             self.crashed = False
         disarm()
         self.wrote = any(call.writes and call.reply for call in aws.calls[start:])
+        writes = [(call.operation, bool(call.error)) for call in aws.calls[start:] if call.writes]
+        if self.crashed:
+            if (left := (*writes, self.world.clock.now())) in self._played:
+                raise PlayedAlready
+            self._played.add(left)
 
     def sweep_until(self, done, crashing):
         """Sweep each minute. `crashing` says which of those sweeps dies, counting from 1."""
@@ -205,10 +215,13 @@ def teardown_that_resolves(scene):
 )
 def test_a_crash_at_any_call_loses_nothing(play, moment):
     counted, fewest = ("write", 1) if moment == "after" else ("call", 2)
+    played = set()
     for call_number in itertools.count():
-        scene = Scene(call_number, moment == "after")
+        scene = Scene(call_number, moment == "after", played)
         try:
             play(scene)
+        except PlayedAlready:
+            continue
         except AssertionError as error:
             error.add_note(f"It crashed {moment} {counted} {call_number} of the step.")
             raise

@@ -76,7 +76,7 @@ def test_kind_that_holds_data_is_reported_and_never_deleted(kind):
     world = World(kinds="all")
     intent, made = ended_with(world, lambda region, tags: make.reported(region, kind, tags))
     assert world.intent(intent).gate == "open"
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
     assert deletes(world) == []
     assert named(world, "left_behind") == named(world, "closed") == {made.id}
 
@@ -132,7 +132,7 @@ def test_service_that_could_not_be_read_is_named(world, service, place):
     assert f"us-east-1/{place}" in status(world, intent)[1]
 
     down(world, intent)
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
 
     [closed] = world.events("closed")
     assert "may still be billing" in closed["reason"]
@@ -197,7 +197,7 @@ def test_price(world, kind, usd_per_hour):
         return (make.reported if kind in CHECKABLE else type(region).create)(region, kind, tags)
 
     _, made = ended_with(world, build)
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
     [left] = world.events("left_behind")
     prices = {each["id"]: each["usd_per_hour"] for each in left["remnants"]}
     assert prices[made.id] == pytest.approx(usd_per_hour)

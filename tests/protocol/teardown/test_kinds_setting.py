@@ -70,7 +70,7 @@ def test_kind_goes_under_its_own_group_and_under_no_other(kind):
     for kinds, goes in ((group, True), (",".join(set(GROUPS) - {group}), False)):
         world = World(kinds=kinds)
         intent, made = ended_with(world, lambda region, tags: make.alone(region, kind, tags))
-        world.run(30 * MINUTE)
+        coast(world, 30 * MINUTE)
 
         assert made.alive != goes
         assert world.intent(intent).state == "closed"
@@ -140,7 +140,7 @@ def test_late_arrival_is_torn_down_after_the_intent_has_closed(kind):
     assert world.intent(intent).state == "closed"
 
     late = make.alone(world.ec2(), kind, world.tags(intent))
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
 
     assert not late.alive
     assert late.id in named(world, "late_arrival")
@@ -185,7 +185,7 @@ def test_compute_holds_the_gate_until_it_is_going(kind):
 
     for each in world.ec2().resources.values():
         each.undeletable = None
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
     assert world.intent(intent).gate == "open"
 
 
@@ -211,7 +211,7 @@ def test_known_member_holds_the_gate_while_its_service_cannot_be_read():
     assert named(world, "teardown_failed") == {endpoint.id}
 
     world.ec2().denied_services = set()
-    world.run(HOUR)
+    coast(world, HOUR)
     assert not endpoint.alive
     assert world.intent(intent).state == "closed"
 

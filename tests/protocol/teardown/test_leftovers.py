@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.protocol.scenes import HOUR, MINUTE, alive, down, kinds
+from tests.protocol.scenes import HOUR, MINUTE, alive, coast, down, kinds
 
 READS = {
     "elastic-ip": "describe_addresses",
@@ -67,7 +67,7 @@ def test_member_that_can_no_longer_be_read_is_waited_for_and_then_named(world):
     reason = world.events("left_behind")[0]["reason"]
     assert f"{address.id} ($0.005 an hour) could not be read" in reason
     assert world.intent(intent).state == "closed"
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
     assert world.events("resolved") == []
 
 
@@ -84,7 +84,7 @@ def test_reservation_that_cannot_be_cancelled_is_escalated_and_retried(world):
     assert world.events("resolved") == []
 
     mend()
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
     assert not reservation.alive
     assert kinds(world)[-2:] == ["resolved", "closed"]
 

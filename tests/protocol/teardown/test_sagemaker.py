@@ -39,7 +39,7 @@ def test_job_is_stopped_and_one_that_has_finished_is_not_named(world, kind):
         return make.one(region, kind, tags)
 
     intent, job = ended_with(world, build)
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
 
     assert job.state == "stopped"
     assert len(deletes(world)) == 1
@@ -67,7 +67,7 @@ def test_hourly_listing_makes_one_call_for_each_common_kind_of_job(world):
 def test_listing_that_is_denied_hides_no_other_kind_of_job_and_is_told(world):
     world.aws.fail("list_auto_ml_jobs", "AccessDeniedException", times=None)
     _, job = ended_with(world, lambda region, tags: make.sagemaker(region, "transform-job", tags))
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
     assert not job.alive
     assert world.events("region_unreadable")
 
@@ -89,7 +89,7 @@ def test_search_and_its_trials_go_or_stay_together(world, starter, kept):
         return [search, *(make.sagemaker(region, "training-job", t, parent=search) for t in own)]
 
     intent, jobs = ended_with(world, build)
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
 
     assert alive(world, jobs) == (jobs if kept else [])
     assert world.intent(intent).state == "closed"
@@ -157,7 +157,7 @@ def test_name_with_capitals_that_its_arn_lacks_is_torn_down(world, what, tags_un
         return made
 
     intent, made = ended_with(world, build)
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
 
     assert not made.alive
     assert world.intent(intent).state == "closed"

@@ -105,7 +105,7 @@ def test_failure_inside_a_successful_reply_is_a_failure(world, kind):
     assert "InternalError" in world.events("teardown_failed")[0]["reason"]
 
     world.faults.clear()
-    world.run(HOUR)
+    coast(world, HOUR)
     assert not made.alive
     assert world.intent(intent).state == "closed"
 

@@ -26,7 +26,7 @@ def test_terminate_that_lies_is_escalated_and_never_reported_as_done(world):
     world.faults.terminate_ignored = True
 
     down(world, intent)
-    world.run(2 * HOUR)
+    coast(world, 2 * HOUR)
 
     assert kinds(world) == ["ended", "teardown_failed"]
     assert "though EC2 accepted" in world.intent(intent).ended.attempts.last_error

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.protocol.scenes import KEEP, MINUTE, alive, deletes, down, kinds
+from tests.protocol.scenes import KEEP, MINUTE, alive, coast, deletes, down, kinds
 
 
 def with_warm_instance(world, name="train", tagged=True):
@@ -68,7 +68,7 @@ def test_group_whose_pool_cannot_be_read_is_not_deleted_and_holds_up_no_other(wo
     assert "autoscaling:DescribeWarmPool" in reason and "AccessDenied" in reason
 
     mend()
-    world.run(30 * MINUTE)
+    coast(world, 30 * MINUTE)
     assert alive(world, [each[2] for each in pooled]) == []
 
 

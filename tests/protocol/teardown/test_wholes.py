@@ -47,7 +47,7 @@ def test_eks_goes_part_by_part_and_no_node_is_terminated(world):
     assert world.intent(intent).gate == "open"
     assert made[0].alive
 
-    world.run(HOUR)
+    coast(world, HOUR)
     assert alive(world, made) == []
     profiles = ["delete_fargate_profile"] * 2
     assert operations(world) == ["delete_nodegroup", *profiles, "delete_cluster"]
