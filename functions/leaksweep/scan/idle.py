@@ -1,15 +1,20 @@
 """Judges the idleness of the clusters that a scan found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from leaksweep.cloud import metrics
-from leaksweep.cloud.calls import Json
+from leaksweep.cloud.calls import Clients, Json, explain
+from leaksweep.cloud.clock import Clock
+from leaksweep.cloud.parallel import in_threads
 from leaksweep.cloud.region import Region
 from leaksweep.domain.observe.idleness import Readings, judge
-from leaksweep.domain.observe.resources import Resource
 from leaksweep.scan.clusters import Cluster
+from leaksweep.scan.inventory import Inventory
 
+_PATIENCE = 300
+_THREADS = 40
 _STOPPED = "Every instance is stopped, so there is nothing to measure."
 
 
@@ -31,10 +36,22 @@ class Activity:
         return {"idle": finding.idle, "idle_evidence": finding.evidence if running else _STOPPED}
 
 
-def read(region: Region, nodes: Sequence[Resource], after: float) -> Activity:
-    running = [node for node in nodes if node.running]
-    return Activity(after, region.clock.now(), metrics.read(region, running, after))
+def read(
+    clients: Clients, clock: Clock, found: Mapping[str, Inventory], after: float
+) -> dict[str, Activity]:
+    """Metrics have a time limit of their own, so that slow ones cannot hide the instances."""
+    now = clock.now()
+    running = {name: [n for n in each.nodes if n.running] for name, each in found.items()}
 
+    def measure(name: str) -> Activity:
+        region = Region(name, clients, None, clock, now + _PATIENCE)
+        return Activity(after, clock.now(), metrics.read(region, running[name], after))
 
-def unread(nodes: Sequence[Resource], after: float, now: float, error: str) -> Activity:
-    return Activity(after, now, {node.id: Readings(error=error) for node in nodes if node.running})
+    def unread(name: str, error: Exception) -> Activity:
+        return Activity(after, now, {n.id: Readings(error=explain(error)) for n in running[name]})
+
+    results = in_threads([partial(measure, name) for name in found], _THREADS, _PATIENCE)
+    return {
+        name: unread(name, each) if isinstance(each, Exception) else each
+        for name, each in zip(found, results, strict=True)
+    }

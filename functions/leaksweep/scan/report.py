@@ -3,7 +3,6 @@
 import gc
 import math
 from collections.abc import Collection, Sequence
-from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,14 @@ from typing import Any
 from leaksweep.cloud import accounts
 from leaksweep.cloud.calls import Clients, Json, explain
 from leaksweep.cloud.clock import Clock, SystemClock
-from leaksweep.cloud.parallel import in_threads
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.errors import Unavailable
 from leaksweep.domain.basics.text import timestamp
 from leaksweep.scan import bill, clusters, idle, inventory, naming, prices, rows
-from leaksweep.scan.inventory import Inventory
 from leaksweep.scan.reading import Failure, Progress, Reader
 
-_PATIENCE = 300
 _FOR_PRICES = 120
-_THREADS = 40
 
 
 def enabled_regions(clients: Clients, home: str) -> list[str]:
@@ -58,7 +53,7 @@ def scan_regions(
     activity = {}
     if idle_after is not None:
         progress.stage = "Reading metrics"
-        activity = _activity(clients, found, clock, idle_after)
+        activity = idle.read(clients, clock, found, idle_after)
 
     progress.stage = "Adding up"
     gc.collect()  # The clients that were dropped make room for the views.
@@ -103,23 +98,6 @@ def _not_counted(kinds: Collection[str]) -> list[str]:
     if set(kinds) == set(inventory.KINDS):
         return list(bill.NOT_COUNTED)
     return [f"Only these kinds were scanned: {', '.join(kinds)}.", *bill.NOT_COUNTED]
-
-
-def _activity(
-    clients: Clients, found: dict[str, Inventory], clock: Clock, after: float
-) -> dict[str, idle.Activity]:
-    """Metrics have a time limit of their own, so that slow ones cannot hide the instances."""
-    now = clock.now()
-    jobs = [
-        partial(idle.read, Region(name, clients, None, clock, now + _PATIENCE), each.nodes, after)
-        for name, each in found.items()
-    ]
-    return {
-        name: idle.unread(found[name].nodes, after, now, explain(each))
-        if isinstance(each, Exception)
-        else each
-        for name, each in zip(found, in_threads(jobs, _THREADS, _PATIENCE), strict=True)
-    }
 
 
 def _dearest_first(view: Json) -> tuple[Any, ...]:

@@ -96,13 +96,12 @@ class Rows:
             self.items.append(lean(item))
 
     def _part(self, billable: Billable, belonging: Belonging) -> _Part:
-        return _Part(billable, self._cost(billable), belonging.owner(billable))
-
-    def _cost(self, billable: Billable) -> Cost:
         found = billable.resource
         if found.units is None:
-            return Cost(unpriced=[f"{billable.what}: {billable.no_price}".removesuffix(": ")])
-        return Cost.of(found.region, found.units, self.prices)
+            cost = Cost(unpriced=[f"{billable.what}: {billable.no_price}".removesuffix(": ")])
+        else:
+            cost = Cost.of(found.region, found.units, self.prices)
+        return _Part(billable, cost, belonging.owner(billable))
 
     def _add_resource(self, part: _Part, cluster: str, its_owner: str) -> Json:
         billable, found = part.billable, part.billable.resource

@@ -2,11 +2,13 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from leaksweep.cli import failures, html_file, options, scan_progress, terminal
+from leaksweep.cli import failures, html_file, options, terminal
 from leaksweep.cli.options import flag
 from leaksweep.cli.screens import scan as screen
 from leaksweep.client.errors import InvalidInput
@@ -14,6 +16,9 @@ from leaksweep.domain.basics.durations import format_duration, parse_duration
 from leaksweep.domain.basics.names import parse_regions
 from leaksweep.domain.basics.options import parse_idle
 from leaksweep.domain.basics.text import some
+
+if TYPE_CHECKING:
+    from leaksweep.scan.reading import Progress
 
 _IDS_PER_ARGUMENT = 1000  # Linux refuses an argument of over 128 KiB.
 _MOST_STYLED = 1000  # Rows.
@@ -81,7 +86,7 @@ def scan(
         clients.tune_for_a_scan()
     with terminal.waiting("Listing the enabled regions"):
         names = wanted or enabled_regions(clients, home)
-    with scan_progress.shown(progress := Progress()):
+    with _showing(progress := Progress()):
         report = scan_regions(
             clients,
             names,
@@ -98,6 +103,30 @@ def scan(
         else:
             _draw(report, every_row)
     failures.stop_if_unread(_unread(report["unreadable"]))
+
+
+@contextmanager
+def _showing(progress: "Progress") -> Iterator[None]:
+    """Show how far the scan has come, on standard error if that is a terminal.
+
+    The count of resources moves with each page, so one large region does not look stuck.
+    """
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner = Spinner("dots")
+
+    def line() -> Spinner:
+        done = f"{progress.finished} of {progress.planned} listings"
+        spinner.update(text=Text(f"{progress.stage}: {done}, {progress.resources:,} resources"))
+        return spinner
+
+    with Live(get_renderable=line, console=terminal.console(stderr=True), transient=True):
+        yield
 
 
 def _draw(report: dict[str, Any], every_row: bool) -> None:
