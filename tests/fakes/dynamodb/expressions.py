@@ -27,7 +27,7 @@ class Expressions:
             **request.get("ExpressionAttributeNames", {}),
             **request.get("ExpressionAttributeValues", {}),
         }
-        used = _placeholders(" ".join(request.get(name, "") for name in _EXPRESSIONS))
+        used = _placeholders(" ".join(filter(None, map(request.get, _EXPRESSIONS))))
         if used != self._bound.keys():
             odd = sorted(used ^ self._bound.keys())
             raise aws_error("ValidationException", f"placeholders unused or undefined: {odd}")

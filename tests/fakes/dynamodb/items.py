@@ -6,7 +6,13 @@ MAX_BYTES = 400 * 1024
 
 
 def size(item):
-    return sum(len(name.encode()) + _value_size(value) for name, value in (item or {}).items())
+    if not item:
+        return 0
+    total = len("".join(item).encode())
+    for value in item.values():
+        is_text = len(value) == 1 and "S" in value  # Nearly all are, so spare them a call.
+        total += len(value["S"].encode()) if is_text else _value_size(value)
+    return total
 
 
 def _value_size(value):
@@ -29,7 +35,7 @@ def _value_size(value):
 
 
 def key_of(item):
-    key = tuple(item.get(name, {}).get("S") for name in ("pk", "sk"))
+    key = item.get("pk", {}).get("S"), item.get("sk", {}).get("S")
     if not all(key) or len(key[0].encode()) > 2048 or len(key[1].encode()) > 1024:
         raise aws_error("ValidationException", "pk and sk must be strings within their limits")
     return key
