@@ -11,7 +11,6 @@ import typer
 
 from leaksweep.cli import app, terminal, watching
 from leaksweep.client.api import Api
-from leaksweep.client.endpoints import Endpoints
 from leaksweep.client.errors import Unreachable
 from leaksweep.service.status import queries
 from tests.fakes.world import ALERTS_TOPIC, OPERATOR
@@ -315,12 +314,12 @@ def test_output_that_cannot_be_written_is_one_line(cli, monkeypatch):
 def test_the_stack_may_be_named_before_or_after_the_command(cli, monkeypatch, line):
     asked = []
 
-    def url_of(endpoints, api):
-        asked.append(endpoints.stack)
+    def url_of(client, api):
+        asked.append(client._stack)
         return os.environ["LEAKSWEEP_URL"]
 
     cli("open web")
-    monkeypatch.setattr(Endpoints, "_url_of", url_of)
+    monkeypatch.setattr(Api, "_url_of", url_of)
     cli(line)
     assert set(asked) == {"b"}
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from leaksweep.cli import aws, tagging
+from leaksweep.cli import adopting, aws
 from tests.support.cli import ids, shell
 
 MEMBER = "210987654321"
@@ -46,7 +46,7 @@ def test_a_repeat_finishes_an_interrupted_adoption(cli, monkeypatch):
 
     nodes = cli.world.ec2().instances(3)
     line = f"adopt old --ttl 1h --instance {ids(nodes)} --json"
-    monkeypatch.setattr(tagging, "_BATCH", 2)
+    monkeypatch.setattr(adopting, "_BATCH", 2)
     cli.aws.on("create_tags", interrupt, skip=1)
     assert "run this again" in cli(line, 130).err
     first = tags(nodes)[0]

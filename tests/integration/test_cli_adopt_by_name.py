@@ -2,7 +2,7 @@
 
 import pytest
 
-from leaksweep.cli import aws, tagging
+from leaksweep.cli import adopting, aws
 from tests.support.cli import shell
 
 MEMBER = "210987654321"
@@ -113,7 +113,7 @@ def test_a_repeat_finishes_a_fleet_that_was_half_tagged(cli, monkeypatch):
         raise KeyboardInterrupt
 
     fleet = cli.world.ec2().fleet(size=3)
-    monkeypatch.setattr(tagging, "_BATCH", 2)
+    monkeypatch.setattr(adopting, "_BATCH", 2)
     cli.aws.on("create_tags", interrupt, skip=1)
     cli(f"adopt {fleet.id} --forever --with-group", 130)
     adopted = cli(f"adopt {fleet.id} --forever --with-group --json").json

@@ -90,5 +90,5 @@ def test_start_up_loads_nothing_heavy_and_scan_needs_no_extra():
     extras = {"moto", "pynamodb", "aws_lambda_powertools"}
     assert not loaded("leaksweep.cli.app") & {"botocore", "jinja2", "rich", *extras}
     assert (
-        not loaded("leaksweep.scan.report", "leaksweep.cli.aws", "leaksweep.cli.tagging") & extras
+        not loaded("leaksweep.scan.report", "leaksweep.cli.aws", "leaksweep.cli.adopting") & extras
     )

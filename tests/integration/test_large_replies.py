@@ -63,7 +63,7 @@ def test_intent_too_large_for_one_reply_comes_in_parts(cli, sizes):
         assert sorted(each["id"] for each in view["resources"]) == ids
         assert (view["notes"], "members_cursor" in view) == ([], False)
     assert max(sizes) < 3 * MB < 6 * MB < sum(sizes) / 2
-    first = Client()._endpoints.launcher.call("GET", f"/v1/intents/{intent}")
+    first = Client()._launcher_api.call("GET", f"/v1/intents/{intent}")
     assert f"Only {len(first['resources']):,} of its 6,000 members" in first["notes"][0]
 
 

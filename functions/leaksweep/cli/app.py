@@ -8,18 +8,8 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from leaksweep.cli import failures, local, options, run, shared_flags
-from leaksweep.cli.commands import (
-    adopt,
-    doctor,
-    drill,
-    launcher,
-    operator,
-    owner,
-    report,
-    scan,
-    status,
-)
+from leaksweep.cli import failures, local, options
+from leaksweep.cli.commands import adopt, drill, launcher, operator, owner, scan, status
 
 # Each entry is a command's function and an example. The example's first word names the command.
 SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
@@ -29,7 +19,7 @@ SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
         (scan.scan, "scan --region us-east-1 --region eu-west-1"),
     ],
     "Launching": [
-        (run.run, "run ci-42 --region us-east-1 -- ./integration-tests.sh"),
+        (launcher.run, "run ci-42 --region us-east-1 -- ./integration-tests.sh"),
         (launcher.open_intent, "open train-7 --region us-east-1 --ttl 8h --json"),
         (launcher.renew, 'renew "$ID" --token "$TOKEN"'),
         (launcher.up, 'up "$ID" --token "$TOKEN" --instance i-0123456789abcdef0'),
@@ -37,8 +27,8 @@ SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
     ],
     "Clusters": [
         (status.status, "status --state suspect --watch"),
-        (owner.explain, "explain i-0123456789abcdef0"),
-        (report.report, "report --since 7d --html week.html"),
+        (status.explain, "explain i-0123456789abcdef0"),
+        (status.report, "report --since 7d --html week.html"),
         (owner.extend, "extend train-7 2h"),
         (owner.lifetime, "lifetime train-7 --ttl 2d --on-expiry stop"),
         (owner.hold, 'hold train-7 --for 3d --reason "paper deadline"'),
@@ -48,7 +38,7 @@ SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
     "For operators": [
         (adopt.adopt, "adopt train-7 --ttl 2d"),
         (operator.subscribe, "subscribe vision@example.com --contact vision"),
-        (doctor.doctor, "doctor --test-alert"),
+        (operator.doctor, "doctor --test-alert"),
         (drill.drill, "drill --subnet subnet-0123456789abcdef0"),
         (operator.sweep, "sweep --json"),
         (operator.pause, "pause"),
@@ -113,7 +103,7 @@ for _title, _commands in SECTIONS.items():
     for _function, _example in _commands:
         _epilog = f"\b\nExample:\n  leaksweep {_example}"  # \b keeps it from being rewrapped.
         app.command(_example.split()[0], epilog=_epilog, rich_help_panel=_title)(
-            shared_flags.expand(_function)
+            options.expand(_function)
         )
 
 

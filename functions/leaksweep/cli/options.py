@@ -4,10 +4,14 @@ Typer reads a flag or an argument from the default of a command's parameter.
 """
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from inspect import Parameter, Signature, signature
+from typing import TYPE_CHECKING, Any, get_args
 
 import typer
+
+from leaksweep.domain.basics.launch_options import PLAIN_TYPES
 
 if TYPE_CHECKING:
     from leaksweep import Client
@@ -148,3 +152,34 @@ def command(*words: str) -> str:
     flags = {"--stack": chosen.stack, "--profile": chosen.profile}
     given = (word for flag, value in flags.items() if value for word in (flag, value))
     return shlex.join(["leaksweep", *words, *given])
+
+
+def expand(command: Callable[..., None]) -> Callable[..., None]:
+    """Return a function that Typer can read, and that calls the command.
+
+    A parameter `client` becomes --stack and --profile. `**given: Unpack[LaunchOptions]`, or another
+    type of that family, becomes a flag for each of its keys.
+    """
+    own = signature(command).parameters
+    if "client" not in own:
+        return command
+    flags: list[Parameter] = []
+    for each in own.values():
+        if each.kind is Parameter.VAR_KEYWORD:
+            keys = get_args(each.annotation)[0].__annotations__
+            flags[:0] = [_flag(key, PLAIN_TYPES[key], LAUNCH_FLAGS[key]) for key in keys]
+        elif each.name != "client":
+            flags.append(each.replace(kind=Parameter.KEYWORD_ONLY))
+
+    def run(stack: str | None, profile: str | None, **given: Any) -> None:
+        command(make_client(stack, profile), **given)
+
+    flags.append(_flag("stack", str | None, STACK))
+    flags.append(_flag("profile", str | None, PROFILE))
+    run.__dict__["__signature__"] = Signature(flags)
+    run.__doc__, run.__annotations__ = command.__doc__, {}
+    return run
+
+
+def _flag(name: str, annotation: Any, default: Any) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

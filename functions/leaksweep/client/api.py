@@ -198,7 +198,7 @@ class Api(OperatorApi):
         may be any part of the owner or the contact. A record that cannot be read is skipped, and
         `on_bad_record` is called with a description of it.
         """
-        pages = self._list("/intents", all, state, owner, account, on_bad_record)
+        pages = self._list("/intents", inputs.filter_by(all, state, owner, account), on_bad_record)
         return [*{view["id"]: view for page in pages for view in page["intents"]}.values()]
 
     def rows(
@@ -213,24 +213,13 @@ class Api(OperatorApi):
 
         A row has no members, so this is far cheaper than `list`, which describes the arguments.
         """
-        for page in self._list("/rows", all, state, owner, account, on_bad_record):
+        query = inputs.filter_by(all, state, owner, account)
+        for page in self._list("/rows", query, on_bad_record):
             yield RowPage(page["rows"], bool(page["cursor"]))
 
     def _list(
-        self,
-        path: str,
-        closed: bool,
-        state: str | None,
-        owner: str | None,
-        account: str | None,
-        on_bad_record: Callable[[str], object] | None,
+        self, path: str, query: Query, on_bad_record: Callable[[str], object] | None
     ) -> Iterator[Any]:
-        query = {
-            "all": "true" if closed else None,
-            "state": inputs.state(state),
-            "owner": owner,
-            "account": inputs.account(account),
-        }
         named: set[str] = set()
         for page in _pages(self._widest, path, query):
             for problem in page["bad_records"]:

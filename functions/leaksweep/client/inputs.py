@@ -44,6 +44,9 @@ def words(values: Iterable[str]) -> list[str]:
 
 _TO_JSON: dict[object, Callable[[Any], Any]] = {str | None: as_text, list[str]: words, bool: bool}
 
+intent_id = checking()(names.parse_intent_id)
+name = checking()(names.parse_name)
+
 
 @checking()
 def duration(value: Duration, what: str = "duration") -> str:
@@ -59,16 +62,6 @@ def instances(values: Iterable[str]) -> list[str]:
 @checking()
 def kinds(values: Iterable[str]) -> list[str]:
     return list(names.parse_kinds(",".join(words(values))))
-
-
-@checking()
-def intent_id(text: str) -> str:
-    return names.parse_intent_id(text)
-
-
-@checking()
-def name(text: str) -> str:
-    return names.parse_name(text)
 
 
 @checking()
@@ -144,12 +137,16 @@ def subscription(email: str, contact: str | None) -> dict[str, Any]:
     return {"email": address, "contact": filters.parse_filter_contact(contact)}
 
 
-def state(text: str | None) -> str | None:
+def filter_by(
+    closed: bool, state: str | None, owner: str | None, account_id: str | None
+) -> dict[str, str | None]:
+    """Return the query of a list of intents."""
     states = (*get_args(State), "suspect")
-    plain = text and text.strip().lower().replace("-", "_")
-    if text and plain not in states:
-        raise InvalidInput(f"{quoted(text)} is not a state: choose from {', '.join(states)}")
-    return plain
+    plain = state and state.strip().lower().replace("-", "_")
+    if state and plain not in states:
+        raise InvalidInput(f"{quoted(state)} is not a state: choose from {', '.join(states)}")
+    everything = "true" if closed else None
+    return {"all": everything, "state": plain, "owner": owner, "account": account(account_id)}
 
 
 @checking()

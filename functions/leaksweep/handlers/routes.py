@@ -1,5 +1,6 @@
 """The routes of both APIs: under /v1 for an owner, and under /v1/operator for any intent."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
@@ -8,10 +9,11 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from leaksweep.domain.basics.errors import NotFound
 from leaksweep.domain.basics.launch_options import Choices
 from leaksweep.domain.basics.replies import InfoView, IntentList, IntentView, RowList, StoryList
+from leaksweep.domain.basics.reply_size import PAGE_BYTES, size_of
 from leaksweep.domain.basics.text import quoted
 from leaksweep.domain.record.intent import Record
 from leaksweep.domain.sweep.unswept import announced
-from leaksweep.handlers import bodies, paging, views
+from leaksweep.handlers import bodies, views
 from leaksweep.handlers.web import current
 from leaksweep.service.basics.costs import Costs
 from leaksweep.service.lifecycle import launch
@@ -56,7 +58,7 @@ def explain(subject: str, cursor: str | None = None) -> StoryList:
         (views.story(services, record), page.cursors.get(record.intent.id, ""))
         for record in page.records
     )
-    return paging.page("intents", stories, page.bad_records, page.cursor)
+    return _page("intents", stories, page.bad_records, page.cursor)
 
 
 @router.get("/intents/<intent_id>", summary="One intent. Poll its gate with members=false")
@@ -83,7 +85,7 @@ def list_intents(
         (views.full(services, record, costs), page.cursors[record.intent.id])
         for record in page.records
     )
-    return paging.page("intents", found, page.bad_records, page.cursor)
+    return _page("intents", found, page.bad_records, page.cursor)
 
 
 @router.get("/rows", summary="List intents briefly. Follow the cursor until it is null")
@@ -98,7 +100,7 @@ def list_rows(
     wanted, costs = queries.Filter(closed, state, owner, account), Costs(services)
     page = overview.page(services, caller, wanted, cursor)
     found = ((views.row(line, costs), line.cursor) for line in page.lines)
-    return paging.page("rows", found, page.bad_records, page.cursor)
+    return _page("rows", found, page.bad_records, page.cursor)
 
 
 @router.get("/report", summary="A report's rows. Follow the cursor until it is null")
@@ -139,3 +141,19 @@ def lifetime(intent_id: str, body: bodies.Lifetime) -> IntentView:
 @router.post("/intents/<intent_id>/release", summary="Undo a hold")
 def release(intent_id: str) -> IntentView:
     return shown(launch.release(*current(), intent_id))
+
+
+def _page(
+    name: str, items: Iterable[tuple[Any, str]], bad_records: list[str], cursor: str | None
+) -> Any:
+    """Take as many items as fit, and at least one. Each comes with the cursor that follows it."""
+    taken: list[Any] = []
+    room, last = PAGE_BYTES, None
+    for item, after in items:
+        room -= size_of(item)
+        if taken and room < 0:
+            cursor = last
+            break
+        taken.append(item)
+        last = after
+    return {name: taken, "bad_records": bad_records, "cursor": cursor}

@@ -14,8 +14,7 @@ from leaksweep.domain.basics.text import some
 
 if TYPE_CHECKING:
     from leaksweep import Client
-    from leaksweep.cli.by_name import Named
-    from leaksweep.cloud.calls import Clients
+    from leaksweep.cli.adopting import Named
 
 
 def adopt(
@@ -69,12 +68,13 @@ def adopt(
     the ttl is over, the cluster is stopped first, unless you give --on-expiry terminate or it takes
     a group.
     """
-    from leaksweep.cli import tagging
+    from leaksweep.cli import adopting
 
     named = None
     if not instances:
         _check_before_looking(name, given)
-        named = _by_name(client, name, regions or [], account, tag_profile)
+        with terminal.waiting("Looking for the cluster"):
+            named = adopting.find(client, name, regions or [], account, tag_profile)
         name, instances, regions = named.name, named.instances, named.regions
     request = partial(
         client.adopt, name, instances, regions=regions or (), account=account, with_group=with_group
@@ -84,7 +84,7 @@ def adopt(
     if dry_run:
         terminal.result({**plan, "dry_run": True}, as_json, adoption.rehearsed)
         return
-    clients, _ = _clients_in(client, account and plan["account"], tag_profile, "tag")
+    clients, _ = adopting.clients_in(client, account and plan["account"], tag_profile, "tag")
     if terminal.will_ask(yes):
         terminal.confirm("Adopt them?", yes, partial(adoption.plan, view=plan))
     elif not as_json:
@@ -96,7 +96,7 @@ def adopt(
             view = request(plan=plan, **given)
             taken = (*view["takes"], *view["groups"])
             untagged = [each for each in taken if each["tag"] != view["id"]]
-            errors = tagging.tag(clients, untagged, view["tags"])
+            errors = adopting.tag(clients, untagged, view["tags"])
     except KeyboardInterrupt:
         terminal.warn(f"interrupted: {plan['name']} may be half adopted, so run this again")
         raise
@@ -146,29 +146,3 @@ def _check_before_looking(name: str, given: AdoptOptions) -> None:
             "give either --ttl or --forever: nothing sends heartbeats for an adopted cluster"
         )
     Choices.parse(given)
-
-
-def _by_name(
-    client: "Client", name: str, regions: list[str], account: str | None, tag_profile: str | None
-) -> "Named":
-    from leaksweep.cli import by_name
-    from leaksweep.client import inputs
-
-    clients, home = _clients_in(client, inputs.account(account), tag_profile, "list")
-    with terminal.waiting("Looking for the cluster"):
-        return by_name.resolve(name, regions, client.info()["settings"]["regions"], clients, home)
-
-
-def _clients_in(
-    client: "Client", account: str | None, tag_profile: str | None, verb: str
-) -> tuple["Clients", str]:
-    """Return clients for the instances' own account, and their default region."""
-    from leaksweep import Client
-    from leaksweep.cli import aws
-
-    if account and not tag_profile and account != client.info()["account"]:
-        raise InvalidInput(
-            f"your credentials cannot {verb} instances of account {account}: "
-            "name a profile that can with --tag-profile"
-        )
-    return aws.clients((Client(profile=tag_profile) if tag_profile else client).session)

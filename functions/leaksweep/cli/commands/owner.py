@@ -1,11 +1,11 @@
-"""`down`, `extend`, `lifetime`, `hold`, `release` and `explain`: the commands for one cluster."""
+"""`down`, `extend`, `lifetime`, `hold` and `release`: the commands that change one cluster."""
 
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 from leaksweep.cli import options, terminal
 from leaksweep.cli.options import argument, flag
-from leaksweep.cli.screens import intent, story
+from leaksweep.cli.screens import intent
 from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.launch_options import LifetimeOptions
 
@@ -134,23 +134,3 @@ def release(client: "Client", cluster: str = options.CLUSTER, as_json: bool = op
     user that opened it) or an operator may do this.
     """
     terminal.result(client.release(cluster), as_json, intent.outcome)
-
-
-def explain(
-    client: "Client",
-    subject: str = argument(
-        "SUBJECT",
-        "Give a cluster's name, an intent id, or the id of a resource such as an instance. A name "
-        "finds the latest cluster of that name.",
-    ),
-    as_json: bool = options.JSON,
-) -> None:
-    """Show what happened to a cluster, why, and what happens next.
-
-    The history lists what leaksweep saw, decided and did. It stays available after the teardown for
-    as long as the record is kept, which is 90 days by default. Unless you are an operator, you can
-    read only the records of your own account.
-    """
-    with terminal.waiting("Searching the records"):
-        found = sorted(client.explain(subject), key=lambda each: each["opened_at"] or "")
-    terminal.result(found, as_json, partial(story.stories, subject=subject.strip()))

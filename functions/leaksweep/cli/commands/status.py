@@ -1,14 +1,17 @@
-"""`leaksweep status`."""
+"""`status`, `explain` and `report`: the commands that show the records."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from leaksweep.cli import failures, options, streaming, terminal, watching
+import typer
+
+from leaksweep.cli import failures, html_file, options, terminal, watching
 from leaksweep.cli.options import argument, flag
 from leaksweep.cli.screens import intent, listing
+from leaksweep.cli.screens import report as screen
 from leaksweep.cli.watching import Snapshot
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.domain.basics.durations import parse_duration
@@ -16,9 +19,9 @@ from leaksweep.domain.basics.durations import parse_duration
 if TYPE_CHECKING:
     from leaksweep import Client
     from leaksweep.cli.page import Page
-    from leaksweep.client.api import RowPage
 
 View = Mapping[str, Any]
+_Filters = tuple[bool, str | None, str | None, str | None]  # As `Client.list` takes them.
 
 _STATES = ("launching", "up", "suspect", "tearing_down", "teardown_failed", "closed")
 _REFRESHES_AT_ONCE = 4
@@ -75,21 +78,20 @@ def status(
     The exit code is 4 if a region, a service or a record could not be read.
     """
     seconds = parse_duration(interval, "--interval")
-    look: Callable[[], Snapshot]
-    if cluster is None:
-        filters = (everything or trial, state, owner, account)
-        find: Callable[..., Sequence[View]] = partial(client.list, *filters)
-        if not (as_json or refresh):
-            pages = partial(client.rows, *filters)
-            if not (watch or trial):
-                _stream(client, pages)
-                return
-            find = partial(_gathered, pages)
-        look = partial(_many, client, find, refresh, trial, as_json)
-    elif state or owner or account or trial:
-        raise InvalidInput("--state, --owner, --account and --trial filter the list: drop CLUSTER")
-    else:
+    filters = (everything or trial, state, owner, account)
+    if cluster is not None:
+        if state or owner or account or trial:
+            raise InvalidInput(
+                "--state, --owner, --account and --trial filter the list: drop CLUSTER"
+            )
         look = partial(_one, client, cluster, refresh, everything, as_json)
+    elif as_json or refresh or watch or trial:
+        look = partial(_many, client, filters, refresh, trial, as_json)
+    else:
+        bad: list[str] = []
+        watching.stream(client.rows(*filters, bad.append), client.info)
+        failures.stop_if_unread(failures.bad_records(bad))
+        return
     if watch:
         watching.watch(look, seconds, as_json)
     with terminal.waiting("Asking AWS") if refresh else nullcontext():
@@ -113,28 +115,20 @@ def _one(
 
 
 def _many(
-    client: "Client", find: Callable[..., Sequence[View]], refresh: bool, trial: bool, as_json: bool
+    client: "Client", filters: _Filters, refresh: bool, trial: bool, as_json: bool
 ) -> Snapshot:
     bad: list[str] = []
-    views = [v for v in find(on_bad_record=bad.append) if not trial or listing.in_trial(v)]
-    views = listing.in_order(views)
+    found: Iterable[View]
+    if as_json or refresh:
+        found = client.list(*filters, bad.append)
+    else:
+        found = (row for page in client.rows(*filters, bad.append) for row in page.rows)
+    views = listing.in_order(view for view in found if not trial or listing.in_trial(view))
     if refresh:
         with ThreadPoolExecutor(_REFRESHES_AT_ONCE) as pool:
             views = list(pool.map(partial(_refreshed, client), views))
     draw = partial(listing.overview, info={} if as_json else client.info(), trial_only=trial)
     return Snapshot(views, draw, _unread(views) + failures.bad_records(bad))
-
-
-def _stream(client: "Client", pages: Callable[..., Iterator["RowPage"]]) -> None:
-    bad: list[str] = []
-    streaming.show(pages(bad.append), client.info)
-    failures.stop_if_unread(failures.bad_records(bad))
-
-
-def _gathered(
-    pages: Callable[..., Iterator["RowPage"]], on_bad_record: Callable[[str], object]
-) -> list[View]:
-    return [row for page in pages(on_bad_record) for row in page.rows]
 
 
 def _refreshed(client: "Client", view: View) -> View:
@@ -150,3 +144,51 @@ def _refreshed(client: "Client", view: View) -> View:
 def _unread(views: list[View]) -> list[str]:
     found = (each for view in views for each in view.get("unreadable", {}).items())
     return [f"{region} ({error})" for region, error in dict.fromkeys(found)]
+
+
+def explain(
+    client: "Client",
+    subject: str = argument(
+        "SUBJECT",
+        "Give a cluster's name, an intent id, or the id of a resource such as an instance. A name "
+        "finds the latest cluster of that name.",
+    ),
+    as_json: bool = options.JSON,
+) -> None:
+    """Show what happened to a cluster, why, and what happens next.
+
+    The history lists what leaksweep saw, decided and did. It stays available after the teardown for
+    as long as the record is kept, which is 90 days by default. Unless you are an operator, you can
+    read only the records of your own account.
+    """
+    with terminal.waiting("Searching the records"):
+        found = sorted(client.explain(subject), key=lambda each: each["opened_at"] or "")
+    terminal.result(found, as_json, partial(intent.stories, subject=subject.strip()))
+
+
+def report(
+    client: "Client",
+    since: str = flag(
+        "--since DURATION", "Cover this much of the past, such as 24h or 7d.", default="30d"
+    ),
+    html: html_file.Html = None,
+    as_json: bool = options.JSON,
+) -> None:
+    """Show the leaks that were caught, and what they cost.
+
+    The report also lists what still bills and needs a person. After a trial in report mode, it
+    shows what would have been torn down, and which of those clusters were wanted after all. It
+    covers your own account, or every account if you are an operator.
+
+    The exit code is 4 if a record or a region could not be read, or if sweeps have stopped.
+    """
+    from leaksweep.pages import report_page
+
+    html_file.check(html)
+    with terminal.waiting("Reading the records"):
+        found = client.report(since)
+    with html_file.saved_after(html, lambda: report_page(found)):
+        terminal.result(found, as_json, screen.report)
+    if not found["complete"]:
+        terminal.warn(f"incomplete: {found['unreadable'][0]}")
+        raise typer.Exit(failures.INCOMPLETE)

@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from leaksweep.cli import words
-from leaksweep.cli.cells import Column
+from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.screens import intent
 from leaksweep.domain.basics.kinds import INSTANCE, kind_of
 from leaksweep.domain.basics.names import KEEP_TAG
@@ -49,24 +49,10 @@ _REPLACEMENTS = {
 
 def plan(page: Page, view: View) -> None:
     now, takes, groups = time.time(), view["takes"], view["groups"]
-    and_groups = f" and {count(len(groups), 'group')}" if groups else ""
-    left = _groups_left(view)
-    page.line(
-        (view["name"], "bold"),
-        f" takes {count(len(takes), 'instance')}{and_groups} of account {view['account']}:",
-    )
+    left, counted = _groups_left(view), _counted(len(takes), len(groups))
+    page.line((view["name"], "bold"), f" takes {counted} of account {view['account']}:")
     page.gap()
-    page.table(
-        _TAKES,
-        (
-            (
-                *(each[key] for key in ("id", "state", "type", "region")),
-                words.age(each["born"], now),
-                (_note(each, view["id"], left[each["id"]]), "yellow"),
-            )
-            for each in takes
-        ),
-    )
+    page.table(_TAKES, (_instance_row(each, view["id"], left[each["id"]], now) for each in takes))
     page.gap()
     if groups:
         _groups(page, view, now)
@@ -94,18 +80,7 @@ def plan(page: Page, view: View) -> None:
 
 def _groups(page: Page, view: View, now: float) -> None:
     groups = view["groups"]
-    page.table(
-        _GROUPS,
-        (
-            (
-                *(each[key] for key in ("name", "kind", "region")),
-                str(len(each["instances"])),
-                words.age(each["born"], now),
-                (_group_note(each, view["id"]), "yellow"),
-            )
-            for each in groups
-        ),
-    )
+    page.table(_GROUPS, (_group_row(each, view["id"], now) for each in groups))
     page.gap()
     in_fleets = {i for each in groups if each["kind"] != "spot-request" for i in each["instances"]}
     alone = (g for g in groups if g["kind"] != "spot-request" or not in_fleets & {*g["instances"]})
@@ -129,15 +104,17 @@ def rehearsed(page: Page, view: View) -> None:
 
 def done(page: Page, view: View) -> None:
     instances = sum(kind_of(each) is INSTANCE for each in view["tagged"])
-    groups = len(view["tagged"]) - instances
-    and_groups = f" and {count(groups, 'group')}" if groups else ""
-    page.line(f"Tagged {count(instances, 'instance')}{and_groups}.")
+    page.line(f"Tagged {_counted(instances, len(view['tagged']) - instances)}.")
     if view["repeated"]:
         page.line("The intent was recorded before, and its ttl does not start again.")
     intent.outcome(page, view)
 
 
-def _note(instance: View, intent_id: str, groups_left: list[str]) -> str:
+def _counted(instances: int, groups: int) -> str:
+    return count(instances, "instance") + (f" and {count(groups, 'group')}" if groups else "")
+
+
+def _instance_row(instance: View, intent_id: str, groups_left: list[str], now: float) -> list[Cell]:
     notes = _tag_notes(instance, intent_id)
     if not instance["named"]:
         notes.append("not named, but goes with its group")
@@ -145,14 +122,16 @@ def _note(instance: View, intent_id: str, groups_left: list[str]) -> str:
         notes.append(f"tagged {KEEP_TAG}, so it is never deleted")
     if groups_left:
         notes.append(f"{some(groups_left)} is not adopted, and may block its stop or teardown")
-    return "; ".join(notes)
+    facts = (instance[key] for key in ("id", "state", "type", "region"))
+    return [*facts, words.age(instance["born"], now), ("; ".join(notes), "yellow")]
 
 
-def _group_note(group: View, intent_id: str) -> str:
+def _group_row(group: View, intent_id: str, now: float) -> list[Cell]:
     notes = _tag_notes(group, intent_id)
     if stack := group["cloudformation_stack"]:
         notes.append(f"part of the CloudFormation stack {stack}, which is not deleted")
-    return "; ".join(notes)
+    facts = (group["name"], group["kind"], group["region"], str(len(group["instances"])))
+    return [*facts, words.age(group["born"], now), ("; ".join(notes), "yellow")]
 
 
 def _tag_notes(taken: View, intent_id: str) -> list[str]:

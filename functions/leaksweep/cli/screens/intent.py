@@ -1,4 +1,4 @@
-"""Draws one intent."""
+"""Draws one intent, and for `leaksweep explain` its history."""
 
 from __future__ import annotations
 
@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 _MEMBERS_SHOWN = 20
 _UNCONFIRMED = "only the Tagging API shows it, so it may have been deleted"
 _STYLES = {"up": "green", "launching": "cyan", "teardown_failed": "bold red", "closed": "dim"}
+_TIMELINE = (Column("TIME"), Column("EVENT"), Column("BY", shrinks=True), Column("DETAIL"))
+_EVENT_STYLES = {
+    **dict.fromkeys(("suspect", "would_end", "would_stop", "idle", "parked"), "yellow"),
+    **dict.fromkeys(("ended", "attempt_failed", "stop_failed"), "red"),
+}
 _MEMBERS = (
     Column("RESOURCE"),
     Column("STATE"),
@@ -156,6 +161,28 @@ def details(page: Page, view: View, everything: bool = False) -> None:
     advice(page, view)
 
 
+def stories(page: Page, found: list[View], subject: str) -> None:
+    for story in found:
+        page.gap()
+        headline(page, story)
+        page.gap()
+        facts(page, story)
+        members(page, story, first=subject)
+        page.gap()
+        page.table(_TIMELINE, map(_entry, story["history"]))
+        if dropped := story["history_dropped"]:
+            page.line((f"{count(dropped, 'event')} from the middle no longer kept.", "dim"))
+        page.gap()
+        step, at = story["next"]["step"], story["next"]["time"]
+        page.fields([("Next", f"{step}."), ("Not before", words.moment(at, time.time()))])
+        advice(page, story)
+
+
+def _entry(entry: View) -> list[Cell]:
+    event = entry["event"], _EVENT_STYLES.get(entry["event"], "bold")
+    return [entry["time"], event, words.principal(entry["by"]), entry["detail"]]
+
+
 def _lifetime(view: View, now: float) -> str:
     expiry = "" if view["ended_at"] else words.moment(view["expires_at"], now)
     return f"{view['lifetime']}, until {expiry}" if expiry else str(view["lifetime"])
@@ -216,9 +243,8 @@ def advice(page: Page, view: View) -> None:
         page.heading("To keep it:")
         page.command(command("hold", view["id"]))
     if view["needs_approval"]:
-        page.heading(
-            f"Its {'stop' if stops.only_stops(view) else 'teardown'} waits for an operator:"
-        )
+        step = "stop" if stops.only_stops(view) else "teardown"
+        page.heading(f"Its {step} waits for an operator:")
         page.command(command("approve", view["id"]))
     elif view["state"] == "teardown_failed":
         page.heading("Once the cause is fixed:")

@@ -129,20 +129,7 @@ def _trial(page: Page, views: list[View]) -> None:
     if not views:
         page.line("Nothing so far.")
         return
-    page.table(
-        _TRIAL,
-        (
-            (
-                (v["name"], "bold"),
-                "torn down" if _ended_and_runs(v) else stops.would_have(v),
-                v["would_end_at"] or (v["ended_at"] if _ended_and_runs(v) else "-"),
-                str(v["false_alarms"]),
-                v["id"],
-                _since(v),
-            )
-            for v in views
-        ),
-    )
+    page.table(_TRIAL, map(_trial_row, views))
     due = [view for view in views if view["would_end_at"] and not view["ended_at"]]
     ended = [view for view in views if _ended_and_runs(view)]
     page.gap()
@@ -160,10 +147,16 @@ def _trial(page: Page, views: list[View]) -> None:
 
 
 def _total(views: list[View]) -> str:
-    more = sum(map(intent.unpriced, views))
-    rest = f", plus {count(more, 'resource')} of unknown price" if more else ""
+    rest = words.plus_unpriced(sum(map(intent.unpriced, views)), "resource")
     basis = basis_of(view["price_basis"] for view in views)
     return words.total_cost([intent.cost(view) for view in views], basis=basis) + rest
+
+
+def _trial_row(view: View) -> list[Cell]:
+    runs = _ended_and_runs(view)
+    fate = "torn down" if runs else stops.would_have(view)
+    at = view["would_end_at"] or (view["ended_at"] if runs else "-")
+    return [(view["name"], "bold"), fate, at, str(view["false_alarms"]), view["id"], _since(view)]
 
 
 def _since(view: View) -> str:

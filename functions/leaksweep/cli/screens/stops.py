@@ -104,12 +104,10 @@ def _stop_fields(view: View, now: float) -> list[Field]:
         "stopped": f"confirmed at {words.moment(stop['confirmed_at'], now)}",
         "failed": f"failed after {count(stop['attempts'], 'attempt')}, so it may still be billing",
     }
+    began = "Idle stop began" if stop["cause"] == "idle" else "Parked"
     ends = words.moment(stop["terminates_at"], now)
     return [
-        (
-            "Idle stop began" if stop["cause"] == "idle" else "Parked",
-            words.moment(stop["since"], now),
-        ),
+        (began, words.moment(stop["since"], now)),
         ("Stop", (progress[stop["state"]], style(view))),
         ("Stop error", stop["last_error"]),
         ("Terminates", ends and (f"{ends}, with its disks", "yellow")),

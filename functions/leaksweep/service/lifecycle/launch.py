@@ -112,11 +112,7 @@ def open_intent(services: Services, caller: Caller, request: Request) -> Record:
 
 
 def _open(
-    services: Services,
-    caller: Caller,
-    record: Record,
-    vacate: Vacate,
-    request: Request,
+    services: Services, caller: Caller, record: Record, vacate: Vacate, request: Request
 ) -> Stored:
     """Past `max_ttl` only a relaunch goes ahead, with its ttl cut to the limit."""
     intents, intent = services.store.intents, record.intent
@@ -140,22 +136,18 @@ def renew(
     key, ids = _key(token), names.parse_instances(instances)
     # It counts from its arrival, so one that loses a race to another finds nothing left to write.
     arrived = services.act(caller.arn)
-    return change(
-        services,
-        caller,
-        intent_id,
-        lambda record, _: actions.renew(record, arrived, key, ids),
-        members=bool(ids),
-    )
+
+    def apply(record: Record, _: Act) -> None:
+        actions.renew(record, arrived, key, ids)
+
+    return change(services, caller, intent_id, apply, members=bool(ids))
 
 
 def up(
     services: Services, caller: Caller, intent_id: str, token: str, instances: Sequence[str] = ()
 ) -> Record:
     key, ids = _key(token), names.parse_instances(instances)
-    return change(
-        services, caller, intent_id, lambda record, act: actions.up(record, act, key, ids)
-    )
+    return change(services, caller, intent_id, partial(actions.up, token=key, instances=ids))
 
 
 def fail(
@@ -167,10 +159,8 @@ def fail(
     error: str = "",
 ) -> Record:
     report = endings.Report(_key(token), names.parse_instances(instances), True, error[:300])
-    control = services.store.control.get()
-    return change(
-        services, caller, intent_id, lambda record, act: endings.fail(record, act, report, control)
-    )
+    apply = partial(endings.fail, report=report, control=services.store.control.get())
+    return change(services, caller, intent_id, apply)
 
 
 def job_exit(
@@ -248,12 +238,8 @@ def down(
 def extend(services: Services, caller: Caller, intent_id: str, duration: str, token: str) -> Record:
     seconds, request = parse_duration(duration), _key(token)[:12]
     limit = _limit(services, caller)
-    return _rescue(
-        services,
-        caller,
-        intent_id,
-        lambda record, act: lifetimes.extend(record, act, seconds, request, limit),
-    )
+    apply = partial(lifetimes.extend, seconds=seconds, request=request, limit=limit)
+    return _rescue(services, caller, intent_id, apply)
 
 
 def hold(
@@ -265,12 +251,8 @@ def hold(
 ) -> Record:
     seconds = math.inf if duration is None else options.parse_or_forever(duration, "duration")
     why, limit = options.parse_reason(reason), _limit(services, caller)
-    return _rescue(
-        services,
-        caller,
-        intent_id,
-        lambda record, act: lifetimes.hold(record, act, seconds, why, limit),
-    )
+    apply = partial(lifetimes.hold, seconds=seconds, reason=why, limit=limit)
+    return _rescue(services, caller, intent_id, apply)
 
 
 def release(services: Services, caller: Caller, intent_id: str) -> Record:
