@@ -62,7 +62,7 @@ def test_a_command_is_never_wrapped_or_cut():
     ],
 )
 def test_total_cost(amounts, text):
-    assert words.total_cost(amounts) == text
+    assert words.total_cost(amounts, basis="on-demand list price") == text
 
 
 @pytest.mark.parametrize(
