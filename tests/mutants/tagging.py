@@ -144,7 +144,7 @@ GUARDS = [
     (
         "tagging: a mock's calls are left alone",
         "Run.claim",
-        " or mocks.is_mocked(call.client, call.operation, self._ports):",
+        " or is_mocked(call.client, call.operation, self._ports):",
         ":",
         "test_suite_that_mocks_ec2_passes_and_holds_nothing_up",
     ),

@@ -16,7 +16,7 @@ from leaksweep.client.errors import InvalidInput, Refused
 from leaksweep.client.lifeline import Lifeline
 from leaksweep.client.tokens import Tokens
 from leaksweep.domain.basics.kinds import EC2
-from leaksweep.tagger import claims, clients, hook, imports, tags
+from leaksweep.tagger import claims, clients, hook, tags
 from leaksweep.tagger.claims import Call, Claim
 from leaksweep.tagger.keeping import Keeper
 from leaksweep.tagger.operations import INSTANCE
@@ -105,7 +105,7 @@ def detach(intent: Intent) -> None:
 def _block_of(intent: Intent) -> _Block:
     if not intent.active:
         raise InvalidInput(f"the block of {intent.name} is over: attach inside it")
-    imports.on_client_modules(lambda module: clients.cover(module, _claim, _keeper))
+    hook.on_client_modules(lambda module: clients.cover(module, _claim, _keeper))
     if intent not in _blocks:
         _blocks[intent] = _Block(intent, Keeper(intent))
     return _blocks[intent]

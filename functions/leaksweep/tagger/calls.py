@@ -13,9 +13,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Dict, Generator
 
-from . import launches, outcomes, refusals, tags
+from . import outcomes, refusals, tags
 from .claims import Call, Claim
-from .operations import INSTANCE, INTERFACE, SPOT_REQUEST
+from .operations import INSTANCE, INTERFACE, SPOT_REQUEST, VOLUME
 from .refusals import Refusal
 from .tags import Params
 
@@ -159,7 +159,7 @@ def _templates(call: Call) -> Generator[Request, Params, list[Params | None]]:
     """Return each version of a launch template that the call uses, or None if it is unreadable."""
     found: list[Params | None] = []
     if call.creation.kind in _USE_TEMPLATES:
-        for query in launches.template_queries(call.params):
+        for query in _template_queries(call.params):
             try:
                 reply = yield Request("DescribeLaunchTemplateVersions", query, None)
                 found.append(reply["LaunchTemplateVersions"][0])
@@ -172,11 +172,51 @@ def _types(call: Call, claim: Claim, templates: list[Params | None]) -> list[str
     data = [each and each.get("LaunchTemplateData", {}) for each in templates] or [{}]
     if call.creation.kind != INSTANCE:
         wanted = call.creation.types(call.params)
-        new_interface = any(launches.makes_interface(each or {}) for each in data)
+        new_interface = any(_makes_interface(each or {}) for each in data)
         return [each for each in wanted if each != INTERFACE or new_interface]
     try:
-        types = launches.types(call.params, data[0])
+        types = _of_run_instances(call.params, data[0])
     except (AttributeError, TypeError):
         return [INSTANCE]
     given = tags.types_tagged(call.params)
     return [each for each in types if not claim.by_hand or each in (*given, SPOT_REQUEST)]
+
+
+def _template_queries(value: object) -> list[Params]:
+    """Return the arguments that describe each launch template that a request uses, at any depth."""
+    if isinstance(value, (list, tuple)):
+        found = (query for each in value for query in _template_queries(each))
+        return list({repr(query): query for query in found}.values())
+    if not isinstance(value, dict):
+        return []
+    query = {key: value[key] for key in ("LaunchTemplateId", "LaunchTemplateName") if key in value}
+    if query:
+        return [{**query, "Versions": [value.get("Version") or "$Default"]}]
+    return _template_queries(list(value.values()))
+
+
+def _of_run_instances(params: Params, template: Params | None) -> list[str]:
+    """Return what to tag, the most important first. `template` is None if it could not be read.
+
+    EC2 refuses a tag for anything that the call does not create. Only the image knows whether there
+    is a volume, so that is left for EC2 to refuse.
+    """
+    settings = {**(template or {}), **{key: value for key, value in params.items() if value}}
+    market = settings.get("InstanceMarketOptions")
+    # A one-time request launches nothing more, and many roles may not tag it.
+    persistent = bool(market and _is_persistent(market))
+    new_interface = _makes_interface(settings)
+    created = {INSTANCE: True, SPOT_REQUEST: persistent, VOLUME: True, INTERFACE: new_interface}
+    guess = [SPOT_REQUEST] if template is None and not market else []
+    return [each for each, is_created in created.items() if is_created] + guess
+
+
+def _makes_interface(settings: Params) -> bool:
+    interfaces = settings.get("NetworkInterfaces") or [{}]
+    return any(not each.get("NetworkInterfaceId") for each in interfaces)
+
+
+def _is_persistent(market: Params) -> bool:
+    spot = market.get("SpotOptions", {})
+    comes_back = spot.get("InstanceInterruptionBehavior") in ("stop", "hibernate")
+    return bool(spot.get("SpotInstanceType", comes_back and "persistent") == "persistent")

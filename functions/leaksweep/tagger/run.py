@@ -10,13 +10,14 @@ import fcntl
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from io import FileIO  # The program's tests may have replaced `open`.
 from typing import Any
+from urllib.parse import urlsplit
 
-from . import claims, mocks, processes, tags
+from . import claims, processes, tags
 from .claims import Call, Claim
 from .keeping import Keeper
 
@@ -35,7 +36,7 @@ class Run:
 
     def claim(self, call: Call) -> Claim | None:
         named = tags.intents_named(call.params)
-        if named - {self.id} or mocks.is_mocked(call.client, call.operation, self._ports):
+        if named - {self.id} or is_mocked(call.client, call.operation, self._ports):
             return None
         running, in_job = self._is_running(), processes.belongs_to(self._session)
         if running and in_job:
@@ -48,7 +49,7 @@ class Run:
         return None
 
     def keeper(self, client: Any, operation: str) -> Keeper | None:
-        acts = self._is_running() and not mocks.is_mocked(client, operation, self._ports)
+        acts = self._is_running() and not is_mocked(client, operation, self._ports)
         return self._keeper if acts else None
 
     def record(self, instances: Iterable[str]) -> None:
@@ -91,3 +92,39 @@ class Run:
             descriptor = os.open(self._journal, os.O_WRONLY | os.O_APPEND)
             with FileIO(descriptor, "w") as journal:
                 journal.write(json.dumps(entry).encode() + b"\n")
+
+
+def is_mocked(client: Any, operation: str, ports: Collection[int | None]) -> bool:
+    """Tell whether the program's own tests answer this call, in place of AWS.
+
+    `ports` are those of the emulators that stand for AWS in the whole run.
+    """
+    with suppress(Exception):  # These are other libraries' insides. In doubt, the call is real.
+        url = urlsplit(client.meta.endpoint_url)
+        at_aws = ".amazonaws." in url.netloc
+        if url.scheme == "http" and not at_aws and url.port not in ports:
+            # AWS speaks HTTPS. But in a run on emulators, this may be a proxy in front of them.
+            return not ports or "moto" in sys.modules
+        service = client.meta.service_model
+        event = f"{service.service_id.hyphenize()}.{operation}"
+        find = client.meta.events._emitter._handlers.prefix_search
+        if any(_is_stubber(each) for each in find(f"before-call.{event}")):
+            return True
+        if at_aws and any(_is_moto(each) for each in find(f"before-send.{event}")):
+            config = sys.modules.get("moto.core.config")  # Older releases let nothing through.
+            return not (
+                config
+                and (
+                    config.passthrough_service(service.service_name)
+                    or config.passthrough_url(f"{client.meta.endpoint_url}/")
+                )
+            )
+    return False
+
+
+def _is_stubber(handler: object) -> bool:
+    return getattr(handler, "__qualname__", "").endswith("Stubber._get_response_handler")
+
+
+def _is_moto(handler: Any) -> bool:
+    return type(handler).__name__ == "BotocoreStubber" and handler.enabled
