@@ -25,7 +25,7 @@ from leaksweep import (
 )
 from leaksweep.client import transport
 from leaksweep.client.launch import Launch
-from leaksweep.integrations import outage
+from leaksweep.integrations import job
 from leaksweep.local import server
 from leaksweep.local.gateway import Gateway
 from tests.fakes.world import World
@@ -487,9 +487,9 @@ def test_option_that_a_method_does_not_take_is_refused(call, keyword):
 
 
 def test_open_that_answers_too_late_is_withdrawn(served, client, monkeypatch):
-    monkeypatch.setattr(outage, "BRIEFLY", 0.05)
+    monkeypatch.setattr(job, "BRIEFLY", 0.05)
     with served.mutex, pytest.raises(Unreachable, match="did not answer"):
-        outage.briefly(lambda: client.open("job"), lambda late: outage.withdraw(client, late))
+        job.briefly(lambda: client.open("job"), lambda late: job.withdraw(client, late))
     eventually(lambda: (client.find("job") or {}).get("ended_at"))
     assert client.wait_at_gate(client.status("job")["id"])["gate"] == "open"
 

@@ -51,12 +51,21 @@ def _run_under(job: Job, launch: Launch, command: Sequence[str], journal: Journa
 
     def must_stop() -> bool:
         nonlocal stopped_by
+        if journal:
+            journal.pass_on(launch)
         stopped_by = launch.lost
         return stopped_by is not None
 
     with ExitStack() as block:
         block.enter_context(launch)
-        code = _execute_for(launch, command, journal, must_stop)
+        env = _environment(launch.id)
+        try:
+            tagging = journal.environment(launch, env) if journal else {}
+            code = _execute(command, env | tagging, must_stop)
+        finally:
+            if journal:
+                journal.end()
+                journal.pass_on(launch)
         block.pop_all()
     failure = f"the command exited with {code}" if code else ""
     try:
@@ -68,24 +77,6 @@ def _run_under(job: Job, launch: Launch, command: Sequence[str], journal: Journa
     if stopped_by:
         raise Refused(f"the command was stopped: {stopped_by}", stopped_by.code, launch.id)
     return code
-
-
-def _execute_for(
-    launch: Launch, command: Sequence[str], journal: Journal | None, must_stop: Callable[[], bool]
-) -> int:
-    env = _environment(launch.id)
-    if journal is None:
-        return _execute(command, env, must_stop)
-
-    def poll() -> bool:
-        journal.pass_on(launch)
-        return must_stop()
-
-    try:
-        return _execute(command, env | journal.environment(launch, env), poll)
-    finally:
-        journal.end()
-        journal.pass_on(launch)
 
 
 def _environment(intent_id: str) -> dict[str, str]:

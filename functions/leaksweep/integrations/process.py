@@ -25,15 +25,14 @@ def run(command: Sequence[str], env: Mapping[str, str], must_stop: Callable[[], 
             caught.append(number)
 
     passed_on = _numbers(*_PASSED_ON)
-    heeded = [number for number in passed_on if signal.getsignal(number) != signal.SIG_IGN]
     # While SIGCHLD is ignored, the system discards exit codes, and a failure looks like a success.
     # The command gets the default too, so that it can tell when its own children fail.
-    with _handling(_numbers("SIGCHLD"), signal.SIG_DFL), _handling(heeded, catch):
+    with handling(_numbers("SIGCHLD"), signal.SIG_DFL), handling(heeded(*_PASSED_ON), catch):
         # The child stays in our process group, so it keeps the terminal and dies with a CI job.
         child = subprocess.Popen(command, env=env, close_fds=False)
         # It has now inherited what our parent ignored or blocked, as under nohup. From here on it
         # gets those signals too, and decides for itself what to do with them.
-        with _handling(passed_on, catch), _unblocked(passed_on):
+        with handling(passed_on, catch), _unblocked(passed_on):
             _supervise(child, caught, must_stop)
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
@@ -54,8 +53,13 @@ def _numbers(*names: str) -> list[int]:
     return [getattr(signal, name) for name in names if hasattr(signal, name)]
 
 
+def heeded(*names: str) -> list[int]:
+    """Return these signals, less any that our parent had us ignore, as nohup does."""
+    return [number for number in _numbers(*names) if signal.getsignal(number) != signal.SIG_IGN]
+
+
 @contextmanager
-def _handling(
+def handling(
     numbers: Sequence[int], handler: Callable[[int, object], None] | signal.Handlers
 ) -> Iterator[None]:
     before = {number: signal.signal(number, handler) for number in numbers}

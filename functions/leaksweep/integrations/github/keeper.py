@@ -11,15 +11,15 @@ from typing import Any
 
 from botocore.credentials import RefreshableCredentials
 
-from leaksweep.client.api import Api, View
-from leaksweep.client.errors import AccessDenied, LeaksweepError
+from leaksweep.client.api import Api
+from leaksweep.client.errors import AccessDenied, LeaksweepError, Refused
 from leaksweep.client.inputs import intent_id
 from leaksweep.client.launch import Launch
 from leaksweep.domain.basics.names import INTENT_TAG, INTENT_VARIABLES
-from leaksweep.integrations.auto_tag import Journal
-from leaksweep.integrations.github import ending, inputs, role, runner, workflow
-from leaksweep.integrations.github.folder import FAILED, INTENT, JOB, OUTPUTS, Folder
-from leaksweep.integrations.job import Job
+from leaksweep.integrations.auto_tag import UNUSED, Journal
+from leaksweep.integrations.github import inputs, role, runner, workflow
+from leaksweep.integrations.github.folder import FAILED, INTENT, JOB, OUTPUTS, PASSED, Folder
+from leaksweep.integrations.job import UNTAGGED, Job
 from leaksweep.tagger import hook
 
 _WATCH = 0.2  # Seconds between looks at whether the job is over.
@@ -33,7 +33,7 @@ def keep(folder: Folder) -> None:
             folder.note("warning", "the process that sends heartbeats was killed, and restarted")
         elif folder.has(OUTPUTS):
             return  # An earlier keeper found leaksweep unreachable, and was then killed.
-        job = connect(folder, given)
+        job = _connect(folder, given)
         if not folder.has(INTENT):
             _open(folder, job, given)
     except Exception as error:
@@ -48,7 +48,15 @@ def keep(folder: Folder) -> None:
         _wait(folder, lambda: None)  # An `open` that is answered late can be withdrawn meanwhile.
 
 
-def connect(folder: Folder, given: inputs.Inputs) -> Job:
+def stand_in(folder: Folder, status: str) -> None:
+    """End the launch in the post step, since the keeper is gone or its credentials have failed."""
+    workflow.say("info", "the heartbeats have ended, so this step uses its own credentials")
+    given = inputs.read()
+    job = _connect(folder, given)
+    _end(folder, job, *_resume(folder, job, given), status)
+
+
+def _connect(folder: Folder, given: inputs.Inputs) -> Job:
     """Use this process's credentials, and the stack that has the intent if there is one."""
     url, region = folder.read(INTENT)["address"] if folder.has(INTENT) else (None, None)
     api = Api(given.stack, url, profile=given.profile, region=region, launcher="GitHub Actions")
@@ -58,7 +66,7 @@ def connect(folder: Folder, given: inputs.Inputs) -> Job:
     return Job(api, given.name, given.strict, warn, inform)
 
 
-def resume(folder: Folder, job: Job, given: inputs.Inputs) -> tuple[Launch, Journal | None]:
+def _resume(folder: Folder, job: Job, given: inputs.Inputs) -> tuple[Launch, Journal | None]:
     opened = folder.read(INTENT)["opened"]
     folder.secret = opened["token"]
     journal = Journal(folder.journal.open("rb", buffering=0)) if given.auto_tag else None
@@ -68,14 +76,12 @@ def resume(folder: Folder, job: Job, given: inputs.Inputs) -> tuple[Launch, Jour
 
 def _open(folder: Folder, job: Job, given: inputs.Inputs) -> None:
     """Open the intent and store it, unless the job is to go on without one."""
-    if opened := job.begin(given.terms, "cancel this job now and always set `strict: true`"):
-        folder.write(INTENT, {"opened": opened, "address": job.api.address})
-        _introduce(folder, job.api, opened)
-
-
-def _introduce(folder: Folder, api: Api, opened: View) -> None:
+    opened = job.begin(given.terms, "cancel this job now and always set `strict: true`")
+    if not opened:
+        return
+    folder.write(INTENT, {"opened": opened, "address": job.api.address})
     folder.note("info", f"{opened['name']} is whatever bears the tag {INTENT_TAG}={opened['id']}")
-    credentials = api.session.get_credentials()
+    credentials = job.api.session.get_credentials()
     if not isinstance(credentials, RefreshableCredentials) and credentials.token:
         folder.note(
             "info",
@@ -87,7 +93,7 @@ def _introduce(folder: Folder, api: Api, opened: View) -> None:
 def _hold(folder: Folder, job: Job, given: inputs.Inputs) -> None:
     # This is no `with` block, because leaving one reports an exit. If the job vanishes or this
     # process fails, the heartbeats end with the process, and the sweeper decides.
-    launch, journal = resume(folder, job, given)
+    launch, journal = _resume(folder, job, given)
     launch.__enter__()
     if not folder.has(OUTPUTS):
         session = folder.read(JOB)["session"]
@@ -97,7 +103,7 @@ def _hold(folder: Folder, job: Job, given: inputs.Inputs) -> None:
         launch.record(())  # Renew at once, since the lease ran on while there was no keeper.
     status = _wait(folder, partial(journal.pass_on, launch) if journal else lambda: None)
     if status and _can_sign(job):
-        ending.end(folder, job, launch, journal, status)
+        _end(folder, job, launch, journal, status)
 
 
 def _publish(folder: Folder, name: str, intent: str, joined: bool, tagging: dict[str, str]) -> None:
@@ -117,6 +123,31 @@ def _can_sign(job: Job) -> bool:
     except LeaksweepError:
         pass  # The report will hit the same error, and explain it.
     return True
+
+
+def _end(folder: Folder, job: Job, launch: Launch, journal: Journal | None, status: str) -> None:
+    """Report the job's exit, and record whether the post step is to pass."""
+    failure = "" if status == "success" else f"the job's status is {status}"
+    try:
+        if journal:
+            journal.pass_on(launch)
+        job.end(launch, failure, UNUSED if journal else UNTAGGED)
+        if launch.lost:
+            raise launch.lost
+    except Exception as error:
+        lost = "the job lost its cluster while it ran: " if isinstance(error, Refused) else ""
+        folder.note("error", lost + _without_token(workflow.describe(error), launch))
+        folder.mark(FAILED)
+    else:
+        folder.mark(PASSED)
+
+
+def _without_token(message: str, launch: Launch) -> str:
+    """Replace the advice to run `leaksweep up --token`, since anyone may read a job's log."""
+    told, advice, _ = message.partition(" unless you run `leaksweep up ")
+    if not advice or launch.joined:
+        return told
+    return f"{told} unless you run `leaksweep hold {launch.id}`"
 
 
 def _status(folder: Folder) -> str | None:

@@ -106,21 +106,13 @@ def _post(folder: Folder) -> int:
         return 0  # The main step opened nothing, and said why.
     try:
         if not (folder.has(PASSED) or folder.has(FAILED)):
-            _stand_in(folder, status)
+            from leaksweep.integrations.github.keeper import stand_in
+
+            stand_in(folder, status)
     finally:
         folder.remove(INTENT)
         _print_notes(folder, time.time())
     return 0 if folder.has(PASSED) else 1
-
-
-def _stand_in(folder: Folder, status: str) -> None:
-    """End the launch here, because the keeper is gone or its credentials no longer work."""
-    from leaksweep.integrations.github import ending, keeper
-
-    workflow.say("info", "the heartbeats have ended, so this step uses its own credentials")
-    given = inputs.read()
-    job = keeper.connect(folder, given)
-    ending.end(folder, job, *keeper.resume(folder, job, given), status)
 
 
 def _follow_keeper(folder: Folder, until: str | None = None) -> None:

@@ -1,5 +1,37 @@
 """The SkyPilot plugin. List `leaksweep.integrations.skypilot.Plugin` in ~/.sky/plugins.yaml."""
 
-from leaksweep.integrations.skypilot.plugin import Plugin
+# mypy: disable-error-code="import-not-found"
 
-__all__ = ["Plugin"]
+from functools import partial
+
+from sky import provision
+from sky.server import plugins
+
+from leaksweep.client.client import Client
+from leaksweep.integrations.skypilot import lifetime
+from leaksweep.integrations.skypilot.provisioner import Provisioner
+
+
+class Plugin(plugins.BasePlugin):  # type: ignore[misc]
+    """The leaksweep plugin for SkyPilot. Its arguments are the `parameters` in plugins.yaml."""
+
+    name = "leaksweep"
+
+    def __init__(
+        self,
+        stack: str | None = None,
+        url: str | None = None,
+        region: str | None = None,
+        ttl: str | None = None,
+        contact: str = "",
+        strict: bool = False,
+        on_expiry: str | None = None,
+        keep_stopped: str | None = None,
+        idle: str | None = None,
+    ) -> None:
+        connect = partial(Client, stack=stack, url=url, region=region, launcher="SkyPilot")
+        default = lifetime.parse(ttl, on_expiry, keep_stopped, idle)
+        self._provisioner = Provisioner(connect, default, contact, strict)
+
+    def install(self, extension_context: object) -> None:
+        provision.register_provisioner("aws", self._provisioner)

@@ -16,7 +16,7 @@ from leaksweep.client.api import Api
 from leaksweep.client.errors import LeaksweepError, Unreachable
 from leaksweep.domain.basics.names import INTENT_TAG, deployment_of
 from leaksweep.domain.observe.resources import DOWN
-from leaksweep.integrations import outage
+from leaksweep.integrations.job import briefly
 
 Json = dict[str, Any]
 
@@ -54,7 +54,7 @@ class Fence:
         if deployment_of(intent_id) and not (known or self.offline):
             self._asked.add(intent_id)
             try:
-                view = outage.briefly(lambda: self._api.find(intent_id))
+                view = briefly(lambda: self._api.find(intent_id))
             except LeaksweepError as error:
                 self.offline = isinstance(error, Unreachable)  # Wait for an outage only once.
                 return False

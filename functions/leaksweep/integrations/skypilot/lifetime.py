@@ -1,7 +1,7 @@
 """Chooses the lifetime of a SkyPilot cluster from its label, the parameters and `max_ttl`."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from leaksweep.client import inputs
@@ -25,14 +25,9 @@ class Lifetime:
 
     def arguments(self) -> dict[str, Any]:
         """Return it as `Api.open` takes it."""
-        ttl = None if self.ttl is None else format_or_forever(self.ttl)
-        return {
-            "ttl": None if ttl == "forever" else ttl,
-            "forever": ttl == "forever",
-            "on_expiry": self.on_expiry,
-            "keep_stopped": self.keep_stopped,
-            "idle": self.idle,
-        }
+        forever = self.ttl == math.inf
+        ttl = None if self.ttl is None or forever else format_or_forever(self.ttl)
+        return asdict(self) | {"ttl": ttl, "forever": forever}
 
 
 def parse(ttl: object, on_expiry: Any, keep_stopped: Any, idle: Any) -> Lifetime:

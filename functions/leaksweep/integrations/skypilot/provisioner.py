@@ -18,17 +18,11 @@ from sky.provision import common, constants
 from sky.utils.status_lib import ClusterStatus
 
 from leaksweep.client.client import Client
-from leaksweep.client.errors import (
-    InvalidInput,
-    LeaksweepError,
-    Refused,
-    TeardownFailed,
-)
+from leaksweep.client.errors import InvalidInput, LeaksweepError, Refused, TeardownFailed
 from leaksweep.client.launch import Launch
 from leaksweep.domain.basics.options import parse_max_ttl
 from leaksweep.domain.basics.replies import IntentView
-from leaksweep.integrations import outage
-from leaksweep.integrations.job import Job
+from leaksweep.integrations.job import Job, withdraw
 from leaksweep.integrations.skypilot import fence, lifetime, opening
 from leaksweep.integrations.skypilot.fence import Fence
 from leaksweep.integrations.skypilot.lifetime import Lifetime
@@ -171,7 +165,7 @@ class Provisioner:
         if opened["joined"]:
             return opened
         if joining or exempt:
-            outage.withdraw(job.api, opened, "the name came free after it was looked up")
+            withdraw(job.api, opened, "the name came free after it was looked up")
             raise Refused(f"the intent of {job.name} has just ended: launch it again", "ended")
         if asked.ttl is None and limit < math.inf:
             _warn(lifetime.defaulted(opened, limit))
