@@ -45,12 +45,10 @@ def drill(
     The exit code is 1 if a step failed, or else 4 if a step could not be checked.
     """
     from leaksweep.cli import aws
-    from leaksweep.cli.drill import plan, signals
-    from leaksweep.cli.drill.briefing import briefing
-    from leaksweep.cli.drill.exercise import Exercise
+    from leaksweep.cli.drill import plan
+    from leaksweep.cli.drill.exercise import Exercise, deferring_signals
     from leaksweep.cli.drill.instance import Instance
     from leaksweep.cli.drill.steps import STEPS
-    from leaksweep.cli.drill.timing import Timing
     from leaksweep.cloud.clock import SystemClock
     from leaksweep.scan import prices
 
@@ -64,13 +62,13 @@ def drill(
         _refuse_if_paused(info["paused_by"])
         notes = _waiting_for_approval(client)
         region = plan.choose_region(region, home, info["settings"]["regions"])
-        ec2, timing = clients("ec2", region, None), Timing.of(info["settings"])
+        ec2, timing = clients("ec2", region, None), plan.Timing.of(info["settings"])
         chosen = plan.make(ec2, region, subnet)
         keys = (f"{region}/{name}" for name in chosen.images)
         known, _ = prices.look_up(clients, keys, prices.default_cache(), clock.now())
-    _ask(briefing(chosen, timing, known, info["mode"]), yes)
+    _ask(plan.briefing(chosen, timing, known, info["mode"]), yes)
 
-    with signals.deferred() as interrupted:
+    with deferring_signals() as interrupted:
         instance = Instance(ec2, chosen, clock)
         exercise = Exercise(client, instance, region, timing, clock, interrupted)
         exercise.run(STEPS[info["mode"]])
@@ -120,7 +118,10 @@ def _report(exercise: "Exercise", health: list[dict[str, Any]]) -> dict[str, Any
         "ok": all(check["ok"] for check in checks.values()),
         "failed": next((name for name, check in checks.items() if check["ok"] is False), None),
         "interrupted": exercise.interrupted(),
-        **exercise.about(),
+        "intent": exercise.intent,
+        "region": exercise.region,
+        "instance": exercise.instance.id,
+        "instance_type": exercise.instance.type,
         "checks": list(checks.values()),
     }
 

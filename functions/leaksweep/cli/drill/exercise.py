@@ -5,21 +5,23 @@ It only reads from the stack while it waits. A sweep or a refresh would do the s
 
 import secrets
 import shlex
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from leaksweep.cli import options, terminal
 from leaksweep.cli.drill.instance import EC2_ERRORS, Instance
+from leaksweep.cli.drill.plan import Timing
 from leaksweep.cli.drill.steps import Facts, Finding, NotYet, Step
-from leaksweep.cli.drill.timing import Timing
-from leaksweep.client.api import Api, View
+from leaksweep.client.api import Api
 from leaksweep.client.errors import AccessDenied, LeaksweepError, NotFound, Refused
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.clock import Clock
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.integrations import process
 
+_ENDING = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM")
 _NAP = 0.5  # Seconds between two looks for a signal.
 _LAUNCH_FIX = (
     "Check that your credentials may call ec2:RunInstances and ec2:CreateTags, "
@@ -164,13 +166,13 @@ class Exercise:
         find = aws("describe-instances", "--filters", ours, *ids)
         return f'for id in $({find}); do {aws("terminate-instances")} --instance-ids "$id"; done'
 
-    def about(self) -> View:
-        return {
-            "intent": self.intent,
-            "region": self.region,
-            "instance": self.instance.id,
-            "instance_type": self.instance.type,
-        }
+
+@contextmanager
+def deferring_signals() -> Iterator[Callable[[], bool]]:
+    """Yield a function that tells whether one has come. None of them can cut a call short."""
+    caught: list[int] = []
+    with process.handling(process.heeded(*_ENDING), lambda number, _: caught.append(number)):
+        yield lambda: bool(caught)
 
 
 def say(message: str) -> None:

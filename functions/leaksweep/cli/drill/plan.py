@@ -1,5 +1,6 @@
-"""Chooses where a drill's instance goes, and what it is. Nothing here changes anything."""
+"""Plans a drill: its instance, its time limits and its cost. Nothing here changes anything."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,8 +10,11 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.cloud.calls import Json, every, explain, filters
+from leaksweep.domain.basics.durations import HOUR, MINUTE, format_duration, parse_duration
 from leaksweep.domain.basics.names import parse_regions
+from leaksweep.domain.basics.settings import MAX_GAP_PERIODS
 from leaksweep.domain.basics.text import quoted, some
+from leaksweep.domain.observe.prices import PriceCache
 
 # With their processors, cheapest first. An account on the free plan may launch no nano.
 TYPES = {
@@ -22,12 +26,49 @@ TYPES = {
 }
 _IMAGE = "al2023-ami-minimal-2023.*"
 
+_SLACK = 30  # Seconds for EC2 to show a change, and for a function to start.
+_SHUTDOWN = 10 * MINUTE  # For EC2 to take an instance from shutting-down to terminated.
+_MERGING = MINUTE  # An alert that is not urgent may be held back, to share a message with others.
+_FOR_CLEANING_UP = 15 * MINUTE
+
 
 @dataclass(frozen=True)
 class Plan:
     region: str
     subnet: str
     images: Mapping[str, str]  # By instance type, in the order in which to try them.
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How many seconds each step may take, going by the stack's settings."""
+
+    limits: Mapping[str, float]  # By step, counted from the end of the step before.
+    poll: float
+    usual: float
+
+    @classmethod
+    def of(cls, settings: Mapping[str, str]) -> "Timing":
+        period, grace, recheck, backoff = (
+            parse_duration(settings[name]) for name in ("period", "grace", "recheck", "backoff")
+        )
+        # The longest healthy gap between two sweeps, and then the sweep itself.
+        sweep = MAX_GAP_PERIODS * period + period + _SLACK
+        retries = backoff * (2 ** (int(settings["attempts"]) - 1) - 1)
+        limits = {
+            "seen": sweep,
+            "warned": sweep,
+            "ended": grace + sweep,
+            "terminated": retries + sweep,
+            "confirmed": _SHUTDOWN + recheck + sweep,
+            "alerted": _MERGING + sweep,
+        }
+        return cls(limits, poll=min(10, period / 2), usual=grace + 3 * period)
+
+    @property
+    def last_resort(self) -> float:
+        """When the instance shuts itself down. No drill that is still running lasts this long."""
+        return sum(self.limits.values()) + _FOR_CLEANING_UP
 
 
 def parse_subnet(text: str) -> str:
@@ -113,3 +154,36 @@ def _images(ec2: Any) -> dict[str, str]:
     found = every(ec2, "describe_images", "Images", Owners=["amazon"], Filters=wanted)
     by_age = sorted(found, key=lambda each: each.get("CreationDate", ""))
     return {each["Architecture"]: each["ImageId"] for each in by_age}
+
+
+def briefing(plan: Plan, timing: Timing, prices: PriceCache, mode: str) -> list[str]:
+    """Return what a drill says before it launches anything."""
+    first, *others = plan.images
+    instead = f" If EC2 refuses that type, it tries {', '.join(others)}." if others else ""
+    lifetime = math.ceil(timing.last_resort / MINUTE) * MINUTE
+    lines = [
+        f"The drill launches one {first} with no public address in {plan.subnet} "
+        f"({plan.region}), with your credentials, and leaks it.{instead}",
+        f"It takes about {format_duration(timing.usual)}. {_cost(plan, prices, lifetime)}",
+        "The stack's subscribers get its alerts, about a cluster whose name starts with drill-.",
+        f"If this command is killed, the instance shuts itself down after "
+        f"{format_duration(lifetime)}.",
+    ]
+    if mode == "report":
+        lines.append("The stack is in report mode, so the drill cannot check the teardown itself.")
+    return lines
+
+
+def _cost(plan: Plan, prices: PriceCache, lifetime: float) -> str:
+    hourly = [prices.hourly({f"{plan.region}/{name}": 1}) for name in plan.images]
+    known = [usd for usd in hourly if usd is not None]
+    if len(known) < len(hourly):
+        return (
+            "The exact price could not be read. These types cost about 1 or 2 cents an hour at "
+            "most, plus a small disk."
+        )
+    most = math.ceil(100 * max(known) * lifetime / HOUR) / 100
+    return (
+        f"It costs at most ${max(known):.4f} an hour ({prices.basis}), and so at most "
+        f"${most:.2f} in all, plus a small disk."
+    )
