@@ -62,7 +62,7 @@ GUARDS = [
         "shortcut: close on empty listings with an id unconfirmed",
         "review",
         "    answers_gate = recorded and",
-        "    ended_for = now - (intent.ended_at or now)\n"
+        "    ended_for = now - intent.ending.at\n"
         "    if not seen.listed and seen.complete and ended_for > settings.grace:\n"
         "        actions.close(intent, now, settings)\n"
         "    answers_gate = recorded and",
@@ -205,7 +205,7 @@ GUARDS = [
         "enforcing restarts grace",
         "decide",  # The switch and the fresh warning each restart it, so both go.
         "guards.control.heard_for(intent.grace_from)",
-        "(now - intent.suspect_since)",
+        "(now - intent.suspicion.since)",
         "test_enforcing_after_report_mode_starts_grace_anew_and_warns_again",
     ),
     Guard(
