@@ -10,6 +10,7 @@ from pathlib import Path
 
 import boto3
 
+from leaksweep.cloud.queues import Queues
 from tests.bench import builds
 from tests.e2e.emulators import ACCOUNT
 from tests.e2e.tools import ROOT, SAM, run, wait_for
@@ -85,6 +86,14 @@ class Stack:
         functions = self.client("lambda").list_functions()["Functions"]
         [stamp] = {each["Environment"]["Variables"]["LEAKSWEEP_TABLE_STAMP"] for each in functions}
         return stamp
+
+    def ask_for_indexing(self):
+        """Do what a sweep does only once in ten minutes."""
+        found = self.client("cloudformation").describe_stack_resource(
+            StackName=NAME, LogicalResourceId="TeardownQueue"
+        )
+        url = found["StackResourceDetail"]["PhysicalResourceId"]
+        Queues(lambda service, *_: self.client(service), "us-east-1", url).index()
 
     def items(self):
         pages = self.client("dynamodb").get_paginator("scan")

@@ -186,13 +186,14 @@ def test_the_upgraded_stack_finds_the_previous_releases_records(stack, launcher,
     assert stack.outputs["TableName"] == outputs["TableName"]
 
     def indexed():
-        states = (item["body"]["S"] for item in stack.items() if item["pk"]["S"] == "indexing")
-        return any(json.loads(state).get("complete") for state in states)
+        stack.ask_for_indexing()
+        items = {(item["pk"]["S"], item["sk"]["S"]): item for item in stack.items()}
+        has_row = (f"rows#{ACCOUNT}", clusters["old-live"]["id"]) in items
+        return has_row and json.loads(items["indexing", "indexing"]["body"]["S"]).get("complete")
 
     wait_for("the worker to index the old records", indexed, patience=480)
 
     keys = [(item["pk"]["S"], item["sk"]["S"]) for item in stack.items()]
-    assert (f"rows#{ACCOUNT}", clusters["old-live"]["id"]) in keys
     for cluster in clusters.values():
         assert sum(pk.startswith("member#") and sk == cluster["id"] for pk, sk in keys) >= 2
         assert [each["id"] for each in launcher("explain", cluster["instances"][0])] == [
