@@ -62,9 +62,9 @@ GUARDS = [
         "shortcut: close on empty listings with an id unconfirmed",
         "review",
         "    answers_gate = recorded and",
-        "    ended_for = now - intent.ending.at\n"
+        "    ended_for = now - ending.at\n"
         "    if not seen.listed and seen.complete and ended_for > settings.grace:\n"
-        "        actions.close(intent, now, settings)\n"
+        "        states.close(intent, now, settings)\n"
         "    answers_gate = recorded and",
         "test_empty_reads_do_not_make_a_known_member_gone",
     ),
