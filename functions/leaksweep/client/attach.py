@@ -4,17 +4,20 @@ In order: the intent that the call's own tags name, the block that its client or
 to, and the block that is attached to the whole process.
 """
 
+import json
 import sys
 import threading
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from types import ModuleType
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 from leaksweep.client.errors import InvalidInput, Refused
+from leaksweep.client.inputs import new_token
 from leaksweep.client.lifeline import Lifeline
-from leaksweep.client.tokens import Tokens
 from leaksweep.domain.basics.kinds import EC2
 from leaksweep.tagger import claims, clients, hook, tags
 from leaksweep.tagger.claims import Call, Claim
@@ -31,6 +34,36 @@ _UNATTACHED = (
 class Intent(claims.Intent, Protocol):
     active: bool  # True while the intent's `with` block runs.
     lost: Refused | None  # Set once leaksweep has refused a heartbeat for good.
+
+
+class Tokens:
+    """Client tokens. A failed call may have launched instances, so its repeat gets the same one."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._of_failed: dict[str, list[str]] = defaultdict(list)
+        self._types: dict[str, list[str]] = {}
+
+    def lend(self, call: Call, model: Any, params: tags.Params) -> Callable[[], None]:
+        """Put a token in `params` if they lack one. Return what to call if the call fails."""
+        holder = params.get("SpotFleetRequestConfig", params)
+        takes_token = holder is not params or "ClientToken" in model.input_shape.members
+        if not takes_token or "ClientToken" in holder:
+            return lambda: None
+        with self._lock:
+            spare = self._of_failed[_key(call, params)]
+            holder["ClientToken"] = spare.pop() if spare else new_token()
+        return partial(spare.append, holder["ClientToken"])
+
+    def remember(self, call: Call, types: list[str]) -> None:
+        self._types[_key(call, call.params)] = types
+
+    def recall(self, call: Call) -> list[str] | None:
+        return self._types.pop(_key(call, call.params), None)
+
+
+def _key(call: Call, params: tags.Params) -> str:
+    return json.dumps([call.region, call.operation, params], sort_keys=True, default=repr)
 
 
 @dataclass

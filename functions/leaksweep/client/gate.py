@@ -22,21 +22,17 @@ def raise_if_wait_is_over(id: str, view: View, deadline: float, timeout: float) 
     """Given a gate that is not open, raise unless it is worth asking again."""
     if view["gate"] is None:
         raise Refused(f"{view['name']} has not ended, so it has no gate", "live", id)
-    if view["gate"] == "shut" or time.monotonic() >= deadline:
-        why = view["last_error"] or view["reason"]
-        raise _not_open(view, why, timeout) from LeaksweepError(why, "teardown", id)
-
-
-def _not_open(view: View, why: str, timeout: float) -> TeardownFailed:
+    shut, why = view["gate"] == "shut", view["last_error"] or view["reason"]
+    if not shut and time.monotonic() < deadline:
+        return
     members = view.get("instances", [])  # A poll of the gate leaves them out.
     left = tuple(m["id"] for m in members if m["standing"] == "member" and m["state"] not in DOWN)
-    shut = view["gate"] == "shut"
     outcome = "was not torn down" if shut else f"is not down after {format_duration(timeout)}"
     running = f", and {some(left)} may still be running" if left else ""
-    return TeardownFailed(
+    raise TeardownFailed(
         f"{view['name']} {outcome}{running}: {why}. See `leaksweep explain {view['id']}`",
         "gate_shut" if shut else "gate_timeout",
         view["id"],
         left,
         view["needs_approval"],
-    )
+    ) from LeaksweepError(why, "teardown", id)

@@ -4,9 +4,12 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from typing import Protocol, TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 from leaksweep.client.errors import Refused
+
+if TYPE_CHECKING:  # The standby process imports this module, and must not load botocore with it.
+    from leaksweep.client.standby import Standby
 
 _RETRY = (1.0, 3.0)
 # Even under a long lease, an ended intent is noticed and the standby's credentials are fresh.
@@ -31,16 +34,6 @@ def is_final(error: Exception | None) -> TypeGuard[Refused]:
     return isinstance(error, Refused) and error.code in ("ended", "wrong_token")
 
 
-class Cover(Protocol):
-    """Something outside this interpreter that sends heartbeats when the thread is late."""
-
-    def expect(self, pause: float, lease: float) -> None:
-        """Take note that the thread means to send its next heartbeat in `pause` seconds."""
-
-    def stop(self) -> None:
-        """Stop for good."""
-
-
 class Heartbeat:
     """Calls `renew` again and again, until `stop` is called or a refusal is final.
 
@@ -55,7 +48,7 @@ class Heartbeat:
         renew: Callable[[], object],
         warn: Callable[[str], object],
         on_refusal: Callable[[Refused], object],
-        cover: Cover | None = None,
+        cover: "Standby | None" = None,
     ) -> None:
         self._name, self.lease, self._cover = name, lease, cover
         self._renew, self._warn, self._on_refusal = renew, warn, on_refusal

@@ -7,7 +7,7 @@ import typer
 
 from leaksweep.cli import failures, options, terminal
 from leaksweep.cli.options import flag
-from leaksweep.cli.screens import drill as screen
+from leaksweep.cli.screens import stack as reports
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.domain.basics.text import count, some
 
@@ -73,7 +73,7 @@ def drill(
         exercise = Exercise(client, instance, region, timing, clock, interrupted)
         exercise.run(STEPS[info["mode"]])
         report = _report(exercise, health) | {"mode": info["mode"], "notes": notes}
-        terminal.result(report, as_json, screen.report)
+        terminal.result(report, as_json, reports.drill)
     _exit(report)
 
 

@@ -1,4 +1,4 @@
-"""Draws the stack's mode, a subscription, a sweep's report and the checks of `leaksweep doctor`."""
+"""Draws the stack's mode, a subscription, a sweep, and the checks of `doctor` and `drill`."""
 
 from __future__ import annotations
 
@@ -97,3 +97,12 @@ def checks(page: Page, report: View) -> None:
     for number, command in enumerate(commands, 1):
         page.heading(f"Command {number}")
         page.command(command)
+
+
+def drill(page: Page, found: View) -> None:
+    checks(page, found)
+    page.gap()
+    if found["ok"]:
+        page.line(("The drill passed.", "green"), " Check that its alerts reached you.")
+    for note in found["notes"]:
+        page.line((note, "yellow"))
