@@ -78,7 +78,7 @@ action: $(DEV) $(AWSCLI) $(ACTIONLINT) ## The GitHub Action's steps (needs Node.
 browser: $(DEV) ## The pages of --html, in a real browser (needs Chromium and pdftotext)
 	$(PYTEST) tests/browser
 
-compat: $(DEV) ## Run the previous release's table, client and sweeper against this one (needs git)
+compat: $(DEV) ## Open the tables that the released commits write (needs git)
 	$(PYTEST) -rs tests/compat
 
 e2e: $(DEV) $(SAM) $(MINISTACK) ## sam build and sam deploy on emulators; install from a wheel and git

@@ -15,7 +15,7 @@ from leaksweep.client.errors import (
 if TYPE_CHECKING:
     from leaksweep.client.client import Client
     from leaksweep.client.launch import Launch
-    from leaksweep.domain.basics.launch_options import LaunchOptions
+    from leaksweep.domain.basics.options import LaunchOptions
 
 __all__ = [
     "AccessDenied",

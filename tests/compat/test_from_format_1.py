@@ -6,9 +6,9 @@ import pytest
 
 from leaksweep.domain.basics.errors import Refused
 from leaksweep.handlers import views
-from leaksweep.service.status import queries
 from tests.fakes.world import LAUNCHER, OPERATOR, World
 from tests.protocol.scenes import HOUR, MINUTE, alive
+from tests.support.lookups import listed
 from tests.support.reports import report
 
 # What a view says in words or works out for itself, and a later release may put differently.
@@ -82,7 +82,7 @@ def test_table_opens_whole(upgrade):
         name: {field: value for field, value in view.items() if field not in WORDED}
         for name, view in upgrade.before.items()
     }
-    page = queries.page(upgrade.world.services, OPERATOR, closed=True)
+    page = listed(upgrade.world, OPERATOR, closed=True)
     after = stories(upgrade.world, page.records, views)
     assert (after.keys(), page.bad_records) == (facts.keys(), [])
     assert within(facts, after) == facts

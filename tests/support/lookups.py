@@ -3,7 +3,7 @@
 import pytest
 
 from leaksweep.cli.screens import intent
-from leaksweep.domain.status.indexing import EVERY
+from leaksweep.domain.record.control import INDEX_EVERY
 from leaksweep.handlers import views
 from leaksweep.service.basics.costs import Costs
 from leaksweep.service.status import overview, queries
@@ -12,7 +12,7 @@ from tests.fakes.world import OPERATOR
 
 def next_turn(world):
     """Let the worker index once."""
-    world.clock.advance(EVERY)
+    world.clock.advance(INDEX_EVERY)
     world.sweep()
     world.drain()
 
@@ -49,7 +49,7 @@ def status(world, by=OPERATOR, **filters):
 def assert_rows_are_true(world):
     """Compare each row with its whole record, and return the intents whose records were read."""
     rows, _, read = status(world)
-    records = queries.page(world.services, OPERATOR).records
+    records = listed(world, OPERATOR).records
     assert rows.keys() == {record.intent.id for record in records}
     for record in records:
         row, whole = rows[record.intent.id], views.full(world.services, record)
@@ -60,3 +60,7 @@ def assert_rows_are_true(world):
         assert intent.cost(row) == pytest.approx(intent.cost(whole)), (row, whole)
         assert intent.unpriced(row) == intent.unpriced(whole), (row, whole)
     return read
+
+
+def listed(world, by, closed=False, state=None, owner=None, account=None, cursor=None):
+    return queries.page(world.services, by, queries.Filter(closed, state, owner, account), cursor)

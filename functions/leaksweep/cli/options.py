@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import typer
 
-from leaksweep.domain.basics.launch_options import PLAIN_TYPES
+from leaksweep.domain.basics.options import PLAIN_TYPES
 
 if TYPE_CHECKING:
     from leaksweep import Client

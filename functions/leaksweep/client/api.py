@@ -13,9 +13,8 @@ from leaksweep.client.connection import View as View
 from leaksweep.client.errors import InvalidInput, NotFound, Refused, TeardownFailed, Unreachable
 from leaksweep.client.gate import gate_unknown, not_ended, raise_if_wait_is_over
 from leaksweep.client.operator_api import OperatorApi
-from leaksweep.domain.basics.launch_options import Duration, LaunchOptions, LifetimeOptions
 from leaksweep.domain.basics.names import LAUNCHER_HEADER
-from leaksweep.domain.basics.options import OnExpiry
+from leaksweep.domain.basics.options import Duration, LaunchOptions, LifetimeOptions, OnExpiry
 from leaksweep.domain.basics.replies import InfoView, IntentView, RowView, StoryView
 from leaksweep.domain.basics.text import printable, quoted
 

@@ -8,7 +8,7 @@ from leaksweep.client import inputs
 from leaksweep.client.api import Api
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.client.launch import Launch
-from leaksweep.domain.basics.launch_options import LaunchOptions
+from leaksweep.domain.basics.options import LaunchOptions
 from leaksweep.domain.basics.text import printable
 
 T = TypeVar("T")

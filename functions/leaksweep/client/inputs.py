@@ -11,7 +11,8 @@ from leaksweep.domain.alerts import filters
 from leaksweep.domain.basics import names, options
 from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.errors import BadInput
-from leaksweep.domain.basics.launch_options import (
+from leaksweep.domain.basics.names import State
+from leaksweep.domain.basics.options import (
     PLAIN_TYPES,
     Choices,
     Duration,
@@ -19,7 +20,6 @@ from leaksweep.domain.basics.launch_options import (
     Request,
     as_text,
 )
-from leaksweep.domain.basics.names import State
 from leaksweep.domain.basics.text import printable, quoted
 
 

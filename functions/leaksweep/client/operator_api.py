@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from leaksweep.client import inputs
 from leaksweep.client.connection import SLOW, Connection, View
 from leaksweep.client.errors import InvalidInput
-from leaksweep.domain.basics.launch_options import AdoptOptions
+from leaksweep.domain.basics.options import AdoptOptions
 from leaksweep.domain.basics.replies import AdoptedView, IntentView
 
 

@@ -5,7 +5,7 @@ These functions change nothing and word nothing. Each returns ALLOWED or the rea
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -185,10 +185,11 @@ def may_delete(
         return Denied(Reason.NOT_A_MEMBER)
     if found is None:
         return Denied(Reason.NOT_SHOWN)
-    for verdict in _conditions(evidence, member, found, users):
-        if verdict is not ALLOWED:
-            return verdict
-    return _Permit(found)
+    return _first_denial(_conditions(evidence, member, found, users)) or _Permit(found)
+
+
+def _first_denial(verdicts: Iterable[Verdict]) -> Denied | None:
+    return next((verdict for verdict in verdicts if verdict is not ALLOWED), None)
 
 
 def _conditions(
@@ -233,10 +234,7 @@ def may_stop(evidence: Evidence, resource_id: str, idle: IdleFinding | None) -> 
         return Denied(Reason.UNSTOPPABLE)
     if member is None:
         return Denied(Reason.NOT_A_MEMBER)
-    for verdict in _stop_conditions(evidence, member, found, idle):
-        if verdict is not ALLOWED:
-            return verdict
-    return _StopPermit(found)
+    return _first_denial(_stop_conditions(evidence, member, found, idle)) or _StopPermit(found)
 
 
 def _stop_conditions(
@@ -346,7 +344,7 @@ def is_approved(intent: Intent, control: Control) -> Verdict:
 def may_tear_down(intent: Intent, control: Control, settings: Settings) -> Verdict:
     """Tell whether a worker should start on this intent. It permits no delete by itself."""
     verdicts = (has_ended(intent), is_enforcing(control, settings), is_approved(intent, control))
-    return next((verdict for verdict in verdicts if verdict is not ALLOWED), ALLOWED)
+    return _first_denial(verdicts) or ALLOWED
 
 
 def is_claimed(intent: Intent, claim: str | None) -> Verdict:

@@ -7,8 +7,8 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Header
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from leaksweep.domain.basics.launch_options import Request
 from leaksweep.domain.basics.names import LAUNCHER_HEADER, fingerprint
+from leaksweep.domain.basics.options import Request
 from leaksweep.domain.basics.replies import IntentView
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring
 from leaksweep.handlers.routes import shown

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from leaksweep.domain.basics.launch_options import (
+from leaksweep.domain.basics.options import (
     PLAIN_TYPES,
     AdoptOptions,
     LaunchOptions,

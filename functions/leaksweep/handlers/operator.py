@@ -6,7 +6,7 @@ from typing import Any
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from leaksweep.domain.basics.launch_options import Request
+from leaksweep.domain.basics.options import Request
 from leaksweep.domain.basics.replies import AdoptedView, IntentView
 from leaksweep.domain.record.control import Control
 from leaksweep.handlers import bodies, routes, telemetry, views, wiring

@@ -7,9 +7,16 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from leaksweep.domain.basics.errors import NotFound
-from leaksweep.domain.basics.launch_options import Choices
-from leaksweep.domain.basics.replies import InfoView, IntentList, IntentView, RowList, StoryList
-from leaksweep.domain.basics.reply_size import PAGE_BYTES, size_of
+from leaksweep.domain.basics.options import Choices
+from leaksweep.domain.basics.replies import (
+    PAGE_BYTES,
+    InfoView,
+    IntentList,
+    IntentView,
+    RowList,
+    StoryList,
+    size_of,
+)
 from leaksweep.domain.basics.text import quoted
 from leaksweep.domain.record.intent import Record
 from leaksweep.domain.sweep.unswept import announced
@@ -79,7 +86,7 @@ def list_intents(
     cursor: str | None = None,
 ) -> IntentList:
     services, caller = current()
-    page = queries.page(services, caller, closed, state, owner, account, cursor)
+    page = queries.page(services, caller, queries.Filter(closed, state, owner, account), cursor)
     costs = Costs(services)
     found = (
         (views.full(services, record, costs), page.cursors[record.intent.id])

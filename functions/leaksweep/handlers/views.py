@@ -8,6 +8,8 @@ from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.options import format_or_forever
 from leaksweep.domain.basics.replies import (
+    PAGE_BYTES,
+    WHOLE_BYTES,
     AdoptedView,
     IdlenessView,
     IntentSummary,
@@ -19,8 +21,8 @@ from leaksweep.domain.basics.replies import (
     Taken,
     TakenGroup,
     TakenInstance,
+    size_of,
 )
-from leaksweep.domain.basics.reply_size import PAGE_BYTES, WHOLE_BYTES, size_of
 from leaksweep.domain.basics.text import timestamp
 from leaksweep.domain.lifecycle.adoption import Takings
 from leaksweep.domain.members.words import delete_command

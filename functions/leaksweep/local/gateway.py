@@ -3,22 +3,48 @@
 import base64
 import json
 from collections.abc import Iterable
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import botocore.session
+from aws_lambda_powertools.utilities.data_classes import LambdaFunctionUrlEvent
+from aws_lambda_powertools.utilities.typing import LambdaContext
 from werkzeug import Request, Response
 from werkzeug.exceptions import HTTPException
 
 from leaksweep.handlers import api, operator, routes
+from leaksweep.handlers.web import Api
 from leaksweep.local.environment import ACCOUNT, REGION
 from leaksweep.local.invocation import API_TIMEOUT, OPERATOR_TIMEOUT, Invocation
-from leaksweep.local.resolver import ThreadedApi
 from leaksweep.local.signature import scope_of
 from leaksweep.service.basics.context import Services
 
 _MAX_PAYLOAD = 6 * 1024 * 1024  # Lambda's. The handlers have a lower limit of their own.
+_request: ContextVar[dict[str, Any]] = ContextVar("request")
+
+
+class ThreadedApi(Api):
+    """Powertools keeps the current request on the class. Here each thread has its own."""
+
+    @property
+    def context(self) -> dict[str, Any]:
+        return _request.get({})
+
+    @context.setter
+    def context(self, value: dict[str, Any]) -> None:
+        _request.set(value)
+
+    @property
+    def current_event(self) -> Any:  # type: ignore[override]
+        return self.context["event"]
+
+    def serve(self, services: Services, event: dict[str, Any], context: LambdaContext) -> Any:
+        self.context = {"event": LambdaFunctionUrlEvent(event)}
+        return super().serve(services, event, context)
+
+
 _LAUNCHER = ThreadedApi(api.BASE, (api.router, routes.router))
 _OPERATOR = ThreadedApi(operator.BASE, (operator.router, routes.router), operator=True)
 

@@ -302,13 +302,8 @@ class Intents:
         with suppress(Raced, Unavailable):
             self._table.commit(write)
 
-    def active(self, account: str) -> dict[str, Summary]:
-        """Read the index, which may lag. An entry that makes no sense is due at once."""
-        items = query(self._table.IntentItem, account, index=ACTIVE_INDEX)
-        return {item.pk: _summary(item) for item in items}
-
-    def active_after(self, account: str, after: str, limit: int) -> dict[str, Summary]:
-        """Read a part of the index, in order of id."""
+    def active(self, account: str, after: str = "", limit: int | None = None) -> dict[str, Summary]:
+        """Read the index in order of id. It may lag, and an entry that makes no sense is due."""
         within = IntentItem.pk > after if after else None
         items = query(self._table.IntentItem, account, within, index=ACTIVE_INDEX, limit=limit)
         return {item.pk: _summary(item) for item in items}

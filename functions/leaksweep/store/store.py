@@ -6,8 +6,7 @@ from typing import Any
 from leaksweep.domain.alerts.pacing import Delivery
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.observe.prices import Price
-from leaksweep.domain.record.control import Control
-from leaksweep.domain.status.indexing import Indexing
+from leaksweep.domain.record.control import Control, Indexing
 from leaksweep.domain.sweep.accounts import Account
 from leaksweep.store.documents import CONTROL, Documents
 from leaksweep.store.intents import Intents

@@ -131,11 +131,9 @@ class Table:
         return TableIdentity(table_id, self._upgrade.stamp)
 
     def get(self, model: type[M], pk: str, sk: str) -> M | None:
-        with translated():
-            try:
-                return model.get(pk, sk, consistent_read=True)
-            except DoesNotExist:
-                return None
+        with translated(), suppress(DoesNotExist):
+            return model.get(pk, sk, consistent_read=True)
+        return None
 
     def load(self, kind: type[T], item: Item, unpack: Callable[[str], str] = str) -> T:
         """Return the record in an item's body. Raise BadRecord if it is corrupt or too new."""

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from leaksweep.domain.basics import text
-from leaksweep.domain.status import indexing
+from leaksweep.domain.record.control import INDEX_EVERY
 from tests.bench import fleet, heartbeats
 from tests.bench.bill import (
     ALARM,
@@ -91,7 +91,7 @@ def _month(template, measured, all_kinds_share):
     # The probe's write is metered with its sweep.
     bill += invocations(template, "api", measured.probe, sweeps)
     for usage in measured.indexing:
-        bill += invocations(template, "teardown", usage, MONTH / indexing.EVERY)
+        bill += invocations(template, "teardown", usage, MONTH / INDEX_EVERY)
     bill["DynamoDB"] += measured.table_bytes / 1e9 * STORAGE
     bill["metrics"] = len(measured.metrics) * METRIC
     bill["alarms"] = template.alarm_metrics() * ALARM

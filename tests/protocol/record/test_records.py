@@ -10,6 +10,7 @@ from leaksweep.service.status import queries
 from leaksweep.store.models import FORMAT
 from tests.fakes.world import LAUNCHER
 from tests.protocol.scenes import DAY, HOUR, MINUTE, alive, down, extend
+from tests.support.lookups import listed
 
 
 def with_body(item, **changes):
@@ -48,7 +49,7 @@ def test_bad_record_is_reported_and_skipped_and_its_instances_are_left_alone(wor
     assert not world.sweep()["complete"]
     with pytest.raises(BadRecord):
         world.open("bad")
-    assert len(queries.page(world.services, LAUNCHER).bad_records) == 1
+    assert len(listed(world, LAUNCHER).bad_records) == 1
 
     world.aws.table.put(good_item)
     world.run(MINUTE)
@@ -117,4 +118,4 @@ def test_history_is_bounded_and_keeps_how_it_began_and_ended(world):
 @pytest.mark.parametrize("cursor", ["nonsense", "intent " + "x" * 3000])
 def test_cursor_that_we_did_not_give_is_bad_input(world, cursor):
     with pytest.raises(BadInput, match="cursor"):
-        queries.page(world.services, LAUNCHER, closed=True, cursor=cursor)
+        listed(world, LAUNCHER, closed=True, cursor=cursor)

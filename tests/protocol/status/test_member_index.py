@@ -2,7 +2,7 @@
 
 import pytest
 
-from leaksweep.domain.status import indexing as status_indexing
+from leaksweep.domain.record.control import INDEX_EVERY
 from leaksweep.service.status import indexing, queries
 from leaksweep.store import pages
 from tests.fakes.world import LAUNCHER, World, caller
@@ -137,7 +137,7 @@ def test_backfill_goes_on_over_several_messages_and_is_not_trusted_before_its_en
     world.aws.table.restore(forget_index(world))
     world.faults.items_per_page = 2
     world.aws.on("scan", lambda call: world.clock.advance(25 * is_backfill(call)), times=None)
-    world.clock.advance(status_indexing.EVERY)
+    world.clock.advance(INDEX_EVERY)
     world.sweep()
 
     runs = 0

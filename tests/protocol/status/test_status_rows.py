@@ -8,7 +8,7 @@ from leaksweep.service.status import indexing, overview, queries
 from tests.fakes.services import make
 from tests.fakes.world import LAUNCHER, World, caller
 from tests.protocol.scenes import MINUTE, alive, down, extend, hold
-from tests.support.lookups import assert_rows_are_true, next_turn, status
+from tests.support.lookups import assert_rows_are_true, listed, next_turn, status
 
 MEMBER = "210987654321"
 
@@ -153,4 +153,4 @@ def test_pages_cover_every_account_once(monkeypatch, size, records, members):
 @pytest.mark.parametrize("cursor", ["1 2 3", "é", "x" * 5000])
 def test_cursor_that_no_page_gave_is_refused(world, cursor):
     with pytest.raises(BadInput, match="cursor"):
-        queries.page(world.services, LAUNCHER, cursor=cursor)
+        listed(world, LAUNCHER, cursor=cursor)

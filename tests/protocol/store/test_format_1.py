@@ -11,6 +11,7 @@ from leaksweep.service.status import queries
 from tests.fakes import Aws, Clock
 from tests.fakes.world import LAUNCHER, OPERATOR, World
 from tests.protocol.scenes import MINUTE, operate
+from tests.support.lookups import listed
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "format1"
 
@@ -43,7 +44,7 @@ def without_new_fields(shown, expected):
 
 
 def test_every_stored_intent_reads_as_it_did(upgraded):
-    page = queries.page(upgraded.services, OPERATOR, closed=True)
+    page = listed(upgraded, OPERATOR, closed=True)
     shown = {record.intent.name: views.story(upgraded.services, record) for record in page.records}
 
     assert page.bad_records == []

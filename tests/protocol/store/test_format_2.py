@@ -12,6 +12,7 @@ from leaksweep.store.models import FORMAT
 from tests.fakes import Aws, Clock
 from tests.fakes.world import OPERATOR, World
 from tests.protocol.scenes import MINUTE
+from tests.support.lookups import listed
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "format2"
 
@@ -39,7 +40,7 @@ def formats(world):
 
 
 def test_every_stored_intent_of_format_2_reads_as_it_did(upgraded):
-    page = queries.page(upgraded.services, OPERATOR, closed=True)
+    page = listed(upgraded, OPERATOR, closed=True)
     shown = {record.intent.name: views.story(upgraded.services, record) for record in page.records}
 
     assert page.bad_records == []

@@ -5,9 +5,9 @@ import pytest
 from leaksweep.service.doctor import checks as doctor_checks
 from leaksweep.service.lifecycle.adopt import adopt
 from leaksweep.service.lifecycle.launch import Request
-from leaksweep.service.status import queries
 from tests.fakes.world import OPERATOR, World, caller
 from tests.protocol.scenes import DAY, HOUR, MINUTE, operate
+from tests.support.lookups import listed
 
 MEMBER = "222222222222"
 
@@ -73,7 +73,7 @@ def test_unswept_intents_raise_one_alert_and_show_until_sweeps_are_back(world, h
         assert not report["complete"]
         assert [each["account"] for each in report["unswept"]] == [MEMBER]
     for account in (None, MEMBER):
-        page = queries.page(world.services, OPERATOR, account=account)
+        page = listed(world, OPERATOR, account=account)
         assert live in [record.intent.id for record in page.records]
     assert [live in check.detail for check in failed_checks(world)] == [True]
 
@@ -94,7 +94,7 @@ def test_account_that_was_never_swept_is_announced_even_after_it_is_removed(worl
     world.run(MINUTE)
 
     assert story(world) == ["account_unswept"]
-    assert [r.intent.id for r in queries.page(world.services, OPERATOR).records] == [intent]
+    assert [r.intent.id for r in listed(world, OPERATOR).records] == [intent]
 
 
 @pytest.mark.parametrize("open_one", [launched, adopted])
@@ -105,7 +105,7 @@ def test_account_that_came_and_went_between_two_sweeps_is_announced(world, open_
     intent = open_one(world)
     remove_the_account(world)
 
-    assert [r.intent.id for r in queries.page(world.services, OPERATOR).records] == [intent]
+    assert [r.intent.id for r in listed(world, OPERATOR).records] == [intent]
     world.run(HOUR + MINUTE)
     assert story(world) == ["account_unswept"]
     assert not world.sweep_on_request()["complete"]
@@ -188,4 +188,4 @@ def test_launcher_still_lists_only_its_own_account(world):
     remove_the_account(world)
 
     for account in (None, MEMBER):
-        assert queries.page(world.services, caller(), account=account).records == []
+        assert listed(world, caller(), account=account).records == []

@@ -9,7 +9,7 @@ from leaksweep.cli import options, terminal
 from leaksweep.cli.options import argument, flag
 from leaksweep.cli.screens import adoption
 from leaksweep.client.errors import InvalidInput, LeaksweepError, Refused
-from leaksweep.domain.basics.launch_options import AdoptOptions, Choices
+from leaksweep.domain.basics.options import AdoptOptions, Choices
 from leaksweep.domain.basics.text import some
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from leaksweep.cli import options, terminal
 from leaksweep.cli.options import argument, flag
 from leaksweep.cli.screens import intent
 from leaksweep.domain.basics.durations import parse_duration
-from leaksweep.domain.basics.launch_options import LifetimeOptions
+from leaksweep.domain.basics.options import LifetimeOptions
 
 if TYPE_CHECKING:
     from leaksweep import Client

@@ -1,11 +1,15 @@
-"""The shapes of the APIs' answers, which the handlers build and the client returns.
+"""The shapes and sizes of the APIs' answers, which the handlers build and the client returns.
 
 They are plain dicts. Times are UTC, in ISO 8601.
 """
 
-from typing import NotRequired
+import json
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12.
+
+PAGE_BYTES = 2_000_000  # For one of several pages. Lambda fails a reply of 6 MB.
+WHOLE_BYTES = 4_000_000  # An intent up to this size is sent with all of its members.
 
 
 class ResourceView(TypedDict):
@@ -180,3 +184,9 @@ class RowList(Page):
 
 class StoryList(Page):
     intents: list[StoryView]
+
+
+def size_of(value: Any) -> int:
+    """Lambda counts the body as a string in JSON, with its quotes and backslashes escaped."""
+    text = json.dumps(value, separators=(",", ":"))
+    return len(text) + text.count('"') + text.count("\\") + 1

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 
 from leaksweep.domain.basics.durations import LONGEST, MINUTE, format_duration
 from leaksweep.domain.basics.errors import BadInput, Refused
-from leaksweep.domain.basics.launch_options import Choices
 from leaksweep.domain.basics.names import SWEEPER
+from leaksweep.domain.basics.options import Choices
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import timestamp
 from leaksweep.domain.lifecycle import idle_timer, parking, words

@@ -1,12 +1,15 @@
-"""The stack's switches, and how long it has been able to hear from launchers (P6)."""
+"""The stack's switches, how long it has been able to hear from launchers (P6), and its indexing."""
 
 from typing import NamedTuple
 
 import msgspec
 
 from leaksweep.domain.basics.codec import Number, Storable
+from leaksweep.domain.basics.durations import MINUTE
 from leaksweep.domain.record.alert import Incident
 from leaksweep.domain.record.subscribers import Audience
+
+INDEX_EVERY = 10 * MINUTE
 
 
 class TableIdentity(NamedTuple):
@@ -47,3 +50,17 @@ class Control(Storable, kw_only=True):
         if self.good_since is None:
             return 0
         return max(0, self.last_good - max(since, self.good_since, self.switched_at))
+
+
+class Indexing(Storable, kw_only=True):
+    era: str = ""  # What the backfill is for: see `index_era`.
+    cursor: str | None = None  # Where its scan of the table goes on.
+    complete: bool = False
+    busy_until: Number = 0  # One worker indexes at a time, so an old view never undoes a newer one.
+
+
+def index_era(control: Control, table: TableIdentity, now: float) -> str | None:
+    """Name the time for which every change of members has been noted, if that is so now."""
+    if not control.last_sweep or now < control.index_from:
+        return None
+    return f"{table.id} {table.stamp} {control.index_from}"

@@ -310,11 +310,8 @@ class Intent(Storable, kw_only=True):
             return None
         if self.lifetime.kind == "heartbeat":
             return self.overdue_at
-        return (
-            max(self.locked_until, self.lifetime.extended_until)
-            if self.state == "launching"
-            else None
-        )
+        lapse = max(self.locked_until, self.lifetime.extended_until)
+        return lapse if self.state == "launching" else None
 
     @property
     def gate(self) -> str | None:

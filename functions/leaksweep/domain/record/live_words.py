@@ -49,11 +49,8 @@ def _stopped(intent: Intent, stop: Stop) -> str:
     why = "it was idle" if stop.cause == "idle" else lapse(intent)
     if stop.confirmed_at is not None:
         return f"stopped at {utc(stop.confirmed_at)}, because {why}"
-    return (
-        f"not stopped yet: {stop.attempts.last_error}"
-        if stop.attempts.failures
-        else f"being stopped: {why}"
-    )
+    tries = stop.attempts
+    return f"not stopped yet: {tries.last_error}" if tries.failures else f"being stopped: {why}"
 
 
 def why_due(intent: Intent, fate: Fate) -> str:

@@ -3,19 +3,44 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from leaksweep.domain.basics.text import principal, timestamp
+from leaksweep.domain.basics.text import count, principal, some, timestamp
 from leaksweep.domain.observe.prices import PriceCache
 from leaksweep.domain.observe.resources import DOWN, STOPPED
 from leaksweep.domain.record import billing
-from leaksweep.domain.record.intent import Member, Record, ids
+from leaksweep.domain.record.alert import Incident
+from leaksweep.domain.record.intent import Intent, Member, Record, ids
 from leaksweep.domain.record.leak import Leak
-from leaksweep.domain.report import trouble_words, words
+from leaksweep.domain.report import words
 from leaksweep.domain.stops import lingering
+from leaksweep.domain.stops.words import lingering_command
 from leaksweep.domain.sweep.accounts import Account, stray_incidents
 
 Row = dict[str, Any]
 _NAMED = 20
 _SPARED = ("spared", "wanted_again")  # A teardown that ends in one of these has left its cluster.
+# The incidents that keep a cluster billing until a person acts, with what to run.
+STUCK = {
+    "teardown_failed": ("Its teardown keeps failing.", "explain"),
+    "stop_failed": ("It could not be stopped.", "explain"),
+    "teardown_suspended": ("It has ended, and the stack is paused or in report mode.", "explain"),
+    "teardown_stalled": ("It has ended, and no worker has taken up its teardown.", "explain"),
+    "stuck_suspect": (
+        "It is overdue, and the stack cannot hear from launchers or read it.",
+        "explain",
+    ),
+    "overrun": ("It is past its lifetime, and a relaunch keeps it up.", "explain"),
+}
+_TROUBLES = {
+    **STUCK,
+    "latched": ("It is overdue, and waits for an operator's approval.", "approve"),
+    "awaiting_approval": ("It has ended, and its teardown needs approval.", "approve"),
+    "left_behind": ("Its teardown left this behind.", "status"),
+    "stray": ("This bears its tag, but is not one of its members.", "explain"),
+}
+_LINGERING = {
+    "still_billing": "Its instances are stopped, and this still bills.",
+    "spared": "It was found running just after it had ended, so it was spared and has no lifetime.",
+}
 
 
 def of_leak(leak: Leak, prices: PriceCache, now: float | None) -> Row:
@@ -58,11 +83,11 @@ def needing_a_person(record: Record, prices: PriceCache, now: float) -> Iterator
         priced = [m for m, units in costs if units and prices.hourly(units) is not None]
         unpriced = [m for m, units in costs if units and prices.hourly(units) is None]
         unseen = trouble in ("teardown_failed", "stop_failed") and not (priced or unpriced)
-        for some in [members] if unseen else filter(None, (priced, unpriced)):
-            units = billing.units_of(some)
+        for part in [members] if unseen else filter(None, (priced, unpriced)):
+            units = billing.units_of(part)
             what = words.UNSEEN if unseen else words.what(units)
             rate = None if unseen else prices.hourly(units)
-            why, command = trouble_words.trouble(trouble, intent, members)
+            why, command = _advice(trouble, intent, members)
             yield {
                 "intent": intent.id,
                 "name": intent.name,
@@ -70,7 +95,7 @@ def needing_a_person(record: Record, prices: PriceCache, now: float) -> Iterator
                 "whose": intent.contact or principal(intent.owner),
                 "why": why,
                 "what": what,
-                "resources": ids(billing.dearest_first(some))[:_NAMED],
+                "resources": ids(billing.dearest_first(part))[:_NAMED],
                 "since": timestamp(since) if since else None,
                 "usd_per_hour": rate,
                 "unpriced": (words.parts(units) or [what]) if rate is None else [],
@@ -85,7 +110,7 @@ def _troubles(record: Record, now: float) -> Iterator[tuple[str, float | None, S
     if intent.state == "closed":
         yield "left_behind", intent.ended.closed_at, billing.left_billing(record, now)
         return
-    trouble = next((kind for kind in trouble_words.STUCK if kind in incidents), None)
+    trouble = next((kind for kind in STUCK if kind in incidents), None)
     going = record.pending()
     if trouble == "stop_failed":  # What has the keep tag holds a stop up too, and disks never do.
         going = lingering.members(record) or [m for m in going if m.state not in (*DOWN, STOPPED)]
@@ -103,7 +128,7 @@ def _troubles(record: Record, now: float) -> Iterator[tuple[str, float | None, S
 def of_strays(account_id: str, account: Account) -> Iterator[Row]:
     """No record has these, so a sweep knows only how many instances they have, and where."""
     for tag, incident in stray_incidents(account):
-        what, why, command = trouble_words.strays(incident)
+        what, why, command = strays(incident)
         yield {
             "intent": None,
             "name": tag,
@@ -117,3 +142,16 @@ def of_strays(account_id: str, account: Account) -> Iterator[Row]:
             "unpriced": [what],
             "command": command,
         }
+
+
+def _advice(name: str, intent: Intent, members: Sequence[Member]) -> tuple[str, str]:
+    if name in _LINGERING:
+        return _LINGERING[name], lingering_command(intent, members)
+    why, verb = _TROUBLES[name]
+    return why, f"leaksweep {verb} {intent.id}{' --refresh' if verb == 'status' else ''}"
+
+
+def strays(incident: Incident) -> tuple[str, str, str]:
+    found = count(incident.size, "instance") if incident.size else "resources"
+    why = f"This bears leaksweep's tag, and no intent has its value ({some(incident.regions)})."
+    return found, why, "leaksweep sweep"

@@ -185,11 +185,9 @@ def _cause(intent: Intent, entry: Entry) -> tuple[LeakCause, float]:
     if entry.cause == "idle":
         return "idle", noticed
     cause, lapsed = _lapse(intent, was_up=intent.up_at is not None and intent.up_at <= entry.at)
-    if entry.event not in _STOPS and stop and stop.confirmed_at and intent.lifetime.keep_stopped:
-        cause, lapsed = (
-            "left_stopped",
-            max(stop.confirmed_at + intent.lifetime.keep_stopped, stop.kept_until),
-        )
+    kept_for = intent.lifetime.keep_stopped
+    if entry.event not in _STOPS and stop and stop.confirmed_at and kept_for:
+        cause, lapsed = "left_stopped", max(stop.confirmed_at + kept_for, stop.kept_until)
     return cause, min(noticed, max(lapsed, *(times.get(each, 0) for each in _FRESH_STARTS)))
 
 

@@ -2,8 +2,7 @@
 
 from leaksweep.domain.basics.settings import MAX_GAP_PERIODS, Settings
 from leaksweep.domain.record.alert import Notifier
-from leaksweep.domain.record.control import Control, TableIdentity
-from leaksweep.domain.status import indexing
+from leaksweep.domain.record.control import INDEX_EVERY, Control, TableIdentity
 from leaksweep.domain.sweep import words
 
 
@@ -57,7 +56,7 @@ def record_probe(
     """Record a probe that began at `at`. Overlapping sweeps may report out of order."""
     if not control.last_sweep:
         control.first_sweep = at
-    if at >= max(control.index_from, control.index_asked_at + indexing.EVERY):
+    if at >= max(control.index_from, control.index_asked_at + INDEX_EVERY):
         control.index_asked_at = at
     if error:
         control.good_since, control.probe_error = None, error

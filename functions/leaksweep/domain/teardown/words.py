@@ -113,7 +113,8 @@ def closed(record: Record, seen: Observation, now: float, hides_work: bool) -> D
     if overflow:
         blind.append("more resources bear the tag than could be recorded")
     # What could not be read comes first, since a long list would push it out of the alert.
-    parts = [*([_may_bill(blind)] if blind else []), *_remains(left)] or ["Every member is gone."]
+    unseen = sentence(f"something may still be billing, because {some(blind, 4, '; ')}")
+    parts = [*([unseen] if blind else []), *_remains(left)] or ["Every member is gone."]
     parts += _looked([each for each in record.scope if each not in seen.denied], unread)
     if seen.denied:
         denied = some(sorted(seen.denied), 40)
@@ -156,7 +157,3 @@ def _looked(scope: Sequence[str], unread: Mapping[Place, str]) -> list[str]:
         for what, regions in groups.items()
         if regions
     ]
-
-
-def _may_bill(blind: Sequence[str]) -> str:
-    return sentence(f"something may still be billing, because {some(blind, 4, '; ')}")

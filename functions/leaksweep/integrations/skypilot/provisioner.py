@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from botocore.exceptions import BotoCoreError, ClientError, WaiterError
 from sky import exceptions, sky_logging
@@ -17,14 +17,16 @@ from sky.provision import aws as builtin
 from sky.provision import common, constants
 from sky.utils.status_lib import ClusterStatus
 
+from leaksweep.client.api import Api, View
 from leaksweep.client.client import Client
 from leaksweep.client.errors import InvalidInput, LeaksweepError, Refused, TeardownFailed
 from leaksweep.client.launch import Launch
 from leaksweep.domain.basics.options import parse_max_ttl
 from leaksweep.domain.basics.replies import IntentView
+from leaksweep.domain.observe.resources import DOWN
 from leaksweep.integrations.job import Job, withdraw
-from leaksweep.integrations.skypilot import fence, lifetime, opening
-from leaksweep.integrations.skypilot.fence import Fence
+from leaksweep.integrations.skypilot import fence, lifetime
+from leaksweep.integrations.skypilot.fence import Fence, note_ended
 from leaksweep.integrations.skypilot.lifetime import Lifetime
 from leaksweep.tagger import operations, tags
 
@@ -133,7 +135,7 @@ class Provisioner:
         try:
             with job.despite_outage():
                 current = job.ask(partial(job.api.find, name))
-                way = opening.choose(job.api, screen, current, region, _tags(name, region))
+                way = choose(job.api, screen, current, region, _tags(name, region))
                 if way != "leave":
                     return self._open_within_limit(job, cluster, asked, way)
                 advice = "" if cluster.is_controller else ": see `leaksweep adopt`"
@@ -234,3 +236,50 @@ def _terminate(region: str, instances: list[str]) -> None:
 
 def _warn(message: str) -> None:
     _log.warning("leaksweep: %s", message)
+
+
+def choose(
+    api: Api, screen: Fence, current: View | None, region: str, tags: set[str]
+) -> Literal["open", "join", "leave", "taken"]:
+    """Decide whether to open a new intent, join the current one, or leave the cluster alone.
+
+    `current` is the intent that has the cluster's name, if any. `tags` holds the value of the
+    intent tag on each of the cluster's instances, with "" for an untagged one.
+
+    A cluster that was made without leaksweep is left alone, since a new intent would cover only the
+    instances that this launch adds. For a busy or blocked name the answer is "taken", and
+    `Api.open` will refuse it with its usual message.
+    """
+    if current is None or current["gate"] == "open":
+        if current:
+            note_ended(current["id"])
+        return "open" if all(screen.has_ended(tag) for tag in tags) else "leave"
+    if current["state"] != "up":
+        return "taken"
+    if not tags and _retire(api, current):
+        return "open"
+    if region not in current["regions"]:
+        raise Refused(
+            f"{current['name']} is already up in {', '.join(current['regions'])}: "
+            f"`leaksweep down {current['id']}` tears it down and frees the name",
+            "exists",
+            current["id"],
+        )
+    return "join"
+
+
+def _retire(api: Api, intent: View) -> bool:
+    """End the intent if all its instances were seen to terminate, and tell whether it ended.
+
+    SkyPilot's autodown runs on the instance, so it leaves the intent live. A new cluster that
+    joined that intent would inherit the rest of its ttl. An empty answer from EC2 is not proof,
+    since EC2 can be slow to list instances.
+    """
+    view = api.status(intent["id"], refresh=True)
+    nodes = view["instances"]
+    if view["unreadable"] or view["locked_by"] or not nodes:
+        return False
+    if any(node["state"] not in DOWN for node in nodes):
+        return False
+    reason = "its nodes are gone, and SkyPilot is launching a new cluster of this name"
+    return api.down(intent["id"], reason=reason, unless_held=True)["gate"] is not None

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from leaksweep.domain.basics.durations import MINUTE, format_duration
-from leaksweep.domain.basics.launch_options import Request
 from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.basics.options import Request
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.record import terms
 from leaksweep.local import account

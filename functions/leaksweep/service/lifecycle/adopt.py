@@ -11,7 +11,7 @@ from leaksweep.cloud.kinds import driver_of
 from leaksweep.domain.basics import names
 from leaksweep.domain.basics.errors import BadInput, Refused, Unavailable
 from leaksweep.domain.basics.kinds import INSTANCE
-from leaksweep.domain.basics.launch_options import Choices, Request
+from leaksweep.domain.basics.options import Choices, Request
 from leaksweep.domain.basics.text import printable, quoted, some
 from leaksweep.domain.lifecycle import actions, adoption, lifetimes
 from leaksweep.domain.lifecycle.actions import Act

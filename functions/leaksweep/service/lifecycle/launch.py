@@ -11,7 +11,7 @@ from leaksweep.domain import safety
 from leaksweep.domain.basics import names, options
 from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.errors import BadInput, Forbidden, Unavailable
-from leaksweep.domain.basics.launch_options import Choices, Request
+from leaksweep.domain.basics.options import Choices, Request
 from leaksweep.domain.basics.settings import ALL_REGIONS
 from leaksweep.domain.lifecycle import actions, endings, lifetimes
 from leaksweep.domain.lifecycle.actions import Act

@@ -12,7 +12,7 @@ from typing import Any
 
 from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.errors import BadInput, BadRecord
-from leaksweep.domain.basics.reply_size import PAGE_BYTES, size_of
+from leaksweep.domain.basics.replies import PAGE_BYTES, size_of
 from leaksweep.domain.basics.text import timestamp
 from leaksweep.domain.record.intent import Record
 from leaksweep.domain.record.leak import Leak
@@ -133,7 +133,7 @@ class ReportPage:
         for account in sorted(each for each in accounts if each >= start):
             after, limit = last if account == start else "", _FIRST_CHUNK
             while True:
-                chunk = self.services.store.intents.active_after(account, after, limit)
+                chunk = self.services.store.intents.active(account, after, limit)
                 yield from ((account, i) for i, each in chunk.items() if each.is_for_reports)
                 if len(chunk) < limit:
                     break

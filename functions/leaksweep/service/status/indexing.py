@@ -9,8 +9,8 @@ from leaksweep.cloud.calls import OutOfTime, chunks, explain
 from leaksweep.domain.alerts.pacing import LONGEST_LIFE
 from leaksweep.domain.basics.errors import Problem
 from leaksweep.domain.record.alert import Alert
-from leaksweep.domain.status import indexing, rows
-from leaksweep.domain.status.indexing import Indexing
+from leaksweep.domain.record.control import Indexing, index_era
+from leaksweep.domain.status import rows
 from leaksweep.service.basics.context import STACK, Services, log
 from leaksweep.service.status import queries
 from leaksweep.store.batch import Batch
@@ -40,7 +40,7 @@ class Turn:
         self.state = Indexing()
 
     def run(self, hops: int) -> int:
-        era = indexing.era_of(self.store.control.get(), self.store.table.identity(), self._now())
+        era = index_era(self.store.control.get(), self.store.table.identity(), self._now())
         if era is None or not self._claim(era):
             return 0
         faults, unfinished = 0, False

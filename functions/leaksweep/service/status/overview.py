@@ -34,7 +34,7 @@ class Page:
 
 def page(services: Services, caller: Caller, wanted: Filter, cursor: str | None) -> Page:
     if wanted.scans:
-        read = queries.filtered(services, caller, wanted, cursor)
+        read = queries.page(services, caller, wanted, cursor)
         lines = [_of_record(services, each, read) for each in read.records]
         return Page(lines, read.bad_records, read.cursor)
 

@@ -16,9 +16,10 @@ from leaksweep.domain.basics.text import quoted, some
 from leaksweep.domain.members import untagged
 from leaksweep.domain.observe.observations import worth_naming
 from leaksweep.domain.record.alert import Alert
+from leaksweep.domain.record.control import index_era
 from leaksweep.domain.record.index_entry import Summary
 from leaksweep.domain.record.intent import Record
-from leaksweep.domain.status import indexing, rows
+from leaksweep.domain.status import rows
 from leaksweep.domain.status.rows import Row
 from leaksweep.domain.sweep import absorb
 from leaksweep.domain.teardown import gate
@@ -155,7 +156,7 @@ def _named_like_a_member(services: Services, caller: Caller, subject: str) -> Re
 def _index_is_complete(services: Services) -> bool:
     store = services.store
     try:
-        era = indexing.era_of(store.control.get(), store.table.identity(), services.clock.now())
+        era = index_era(store.control.get(), store.table.identity(), services.clock.now())
     except BadRecord:
         return False
     state = store.indexing.get()
@@ -170,20 +171,8 @@ def _from_index(services: Services, caller: Caller, member_id: str, after: str) 
     return page
 
 
-def page(
-    services: Services,
-    caller: Caller,
-    closed: bool = False,
-    state: str | None = None,
-    owner: str | None = None,
-    account: str | None = None,
-    cursor: str | None = None,
-) -> Page:
+def page(services: Services, caller: Caller, wanted: Filter, cursor: str | None) -> Page:
     """Return some intents, perhaps none, and a cursor if there may be more."""
-    return filtered(services, caller, Filter(closed, state, owner, account), cursor)
-
-
-def filtered(services: Services, caller: Caller, wanted: Filter, cursor: str | None) -> Page:
     if wanted.scans:
         scanned, cursor = services.store.intents.scan(cursor)
         spots = [Spot(*each) for each in scanned.items()]
@@ -191,11 +180,8 @@ def filtered(services: Services, caller: Caller, wanted: Filter, cursor: str | N
         found, cursor = active(services, caller, wanted, cursor, PAGE)
         spots = [Spot(each.id, each.cursor) for each in found]
     page = read(services, caller, spots, cursor)
-    page.records = [
-        record
-        for record in page.records
-        if wanted.admits(record.intent.account, rows.of_intent(record.intent))
-    ]
+    shown = ((record, rows.of_intent(record.intent)) for record in page.records)
+    page.records = [record for record, row in shown if wanted.admits(record.intent.account, row)]
     return page
 
 
@@ -210,7 +196,7 @@ def active(
     for account in sorted(accounts_of(services, caller, wanted.account)):
         if account >= start:
             after = last if account == start else ""
-            summaries = services.store.intents.active_after(account, after, size + 1 - len(found))
+            summaries = services.store.intents.active(account, after, size + 1 - len(found))
             found += [Active(each, account, summary) for each, summary in summaries.items()]
         if len(found) > size:
             return found[:size], found[size - 1].cursor

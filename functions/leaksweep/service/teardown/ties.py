@@ -67,7 +67,7 @@ class Ties:
 
     def _untie_one(self) -> None:
         """Only rings are left, and each of their resources has a permit and no other user."""
-        holder = min(self._waiting.keys() & set().union(*self._ties()))
+        holder = min(self._waiting.keys() & {n for t in self._waiting.values() for n in t.named_by})
         named = [tied for tied in self._waiting.values() if holder in tied.named_by]
         permits = (self._waiting[holder].permit, *(tied.permit for tied in named))
         try:
@@ -77,9 +77,6 @@ class Ties:
             return
         for tied in named:
             tied.named_by.remove(holder)
-
-    def _ties(self) -> list[set[str]]:
-        return [tied.named_by for tied in self._waiting.values()]
 
     def _finish(self, resource_id: str, outcome: Outcome) -> None:
         self._outcomes[resource_id] = outcome
