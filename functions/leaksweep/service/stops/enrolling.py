@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from leaksweep.cloud import sources
+from leaksweep.cloud import bearers
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import OutOfTime, explain
 from leaksweep.domain.basics import names
@@ -63,7 +63,7 @@ def refuse_others(
         return result
 
     def read(name: str) -> list[Resource]:
-        return list(sources.of_tag(access.region(name, deadline), key))
+        return list(bearers.of_tag(access.region(name, deadline), key))
 
     live = _open_intents(summaries)
     for name, found in services.everywhere(read, list(regions), deadline).items():
