@@ -2,6 +2,13 @@
 
 GUARDS = [
     (
+        "report: a stop for idleness is over once the ttl is",
+        "_end_of_stop",
+        'if entry.cause == "stopped_already":',
+        "if False:",
+        "test_start_after_an_idle_machines_ttl_does_not_make_its_stop_a_mistake",
+    ),
+    (
         "report: a caller's ending is no leak",
         "begins",
         "return acted and entry.by == SWEEPER",

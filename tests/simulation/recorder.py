@@ -58,7 +58,7 @@ def _asked(call):
 
 
 def _state_changes(calls):
-    """Yield each change of an intent's or a member's state that reached the table."""
+    """Yield each change of an intent's or a member's state, or of a leak, that reached the table."""
     last = {}
     for call in calls:
         if call.service != "dynamodb" or not call.writes or call.error:
@@ -76,6 +76,8 @@ def _written_states(params):
             if text.startswith("[{"):
                 for member in json.loads(text):
                     yield member["id"], [member.get(name) for name in _MEMBER]
+            elif text.startswith("{") and key == "journal":
+                yield write["Key"]["sk"]["S"], json.loads(text)
             elif text.startswith("{") and write["Key"]["sk"]["S"] == "intent":
                 body = json.loads(text)
                 if "opened_at" in body:

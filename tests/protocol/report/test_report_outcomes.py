@@ -10,7 +10,7 @@ from tests.fakes.aws import HUB
 from tests.fakes.services import make
 from tests.protocol.machines import TTL, call, enrolled, parked, run_until, states
 from tests.protocol.report.test_report import G5, NAT, P4D, cluster, hours_until_asked, only, priced
-from tests.protocol.scenes import HOUR, KEEP, MINUTE, alive, hold, operate
+from tests.protocol.scenes import HOUR, KEEP, MINUTE, alive, coast, hold, operate
 from tests.support.reports import named, report
 
 
@@ -242,3 +242,17 @@ def test_report_names_the_regions_that_are_denied_and_is_still_complete():
     found = report(world)
     assert found["complete"]
     assert "cannot look in eu-west-3" in " ".join(found["summary"])
+
+
+def test_start_after_an_idle_machines_ttl_does_not_make_its_stop_a_mistake():
+    world = priced(enrol="tag")
+    node = world.ec2().instance({TTL: "3h", "leaksweep-idle": "20m"}, type="m5.large")
+    run_until(world, lambda: world.events("stopped"), within=2 * HOUR)
+    coast(world, 3 * HOUR)
+
+    world.ec2().start(node)
+    world.run(5 * MINUTE)
+
+    assert world.events("unparked")
+    leak = only(report(world)["leaks"])
+    assert (leak["cause"], leak["outcome"]) == ("idle", "stopped")

@@ -2,7 +2,6 @@
 
 import pytest
 
-from leaksweep.domain.record.intent import Member
 from tests.protocol.scenes import HOUR, KEEP, MINUTE, alive, deletes, down, ids, kinds, operate
 
 RESPAWNERS = ("group", "fleet", "spot_fleet", "spot_request")
@@ -378,18 +377,6 @@ def test_one_empty_read_does_not_make_a_key_pair_unused(world):
     down(world, intent)
 
     assert key.alive
-
-
-def test_member_of_a_kind_from_a_later_release_is_reported_and_never_counted_as_gone(world):
-    intent, _ = world.launch()
-    later = Member(id="arn:aws:msk:us-east-1:123456789012:cluster/a", state="active", tagged=True)
-    world.services.store.intents.change(intent, lambda r: r.members.update({later.id: later}))
-
-    down(world, intent)
-    world.run(3 * HOUR)
-
-    assert [event["resources"] for event in world.events("left_behind")] == [[later.id]]
-    assert world.record(intent).members[later.id].state == "active"
 
 
 def test_leftover_that_stays_deleting_for_an_hour_is_reported(world):

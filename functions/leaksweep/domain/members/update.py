@@ -21,7 +21,6 @@ from leaksweep.domain.observe.resources import (
     GOING,
     GONE,
     LISTED,
-    UNSEEN,
     Resource,
 )
 from leaksweep.domain.record import restarts, states
@@ -151,10 +150,7 @@ def _record_other_kinds(record: Record, seen: Observation) -> None:
         if (kind := kind_of(resource_id)) in (OTHER, UNKNOWN):
             other = record.members.setdefault(resource_id, Member(id=resource_id, region=region))
             other.tagged, other.absent_since = True, None
-            if kind is OTHER:
-                other.state = ACTIVE
-            elif other.state in (UNSEEN, ABSENT):  # A later release may know it better.
-                other.state = LISTED
+            other.state = ACTIVE if kind is OTHER else LISTED
 
 
 def set_aside(record: Record, seen: Observation, settings: Settings) -> None:

@@ -132,6 +132,8 @@ def _end_of_trial(entry: Entry, runs: bool) -> LeakOutcome | None:
 
 
 def _end_of_stop(intent: Intent, leak: Leak, entry: Entry) -> LeakOutcome | None:
+    if entry.cause == "stopped_already":  # Its ttl ran out during a stop for idleness.
+        return "stopped"
     if entry.event in _CANCELS:
         if entry.cause == "switched":
             return "called_off"
