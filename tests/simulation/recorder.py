@@ -58,7 +58,7 @@ def _asked(call):
 
 
 def _state_changes(calls):
-    """Yield each change of an intent's or a member's state, or of a leak, that reached the table."""
+    """Yield each change of an intent, a member or a leak that reached the table."""
     last = {}
     for call in calls:
         if call.service != "dynamodb" or not call.writes or call.error:
