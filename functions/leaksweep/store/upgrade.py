@@ -75,7 +75,7 @@ class Upgrade:
     def _intent(self, old: Body) -> None:
         if "terms" not in old:
             self._add_terms(old)
-        old["terms"] = _TERMS | old["terms"]
+        old["terms"] = list((_TERMS | old["terms"]).values())  # In the order of `Terms`.
         old["lifetime"] = lifetime = _take(old, _LIFETIME)
         if lifetime["kind"] == "ttl":
             lifetime.setdefault("ttl", lifetime["expires_at"] - old["opened_at"])

@@ -17,7 +17,7 @@ Fate = Literal["terminate", "stop", "idle"]
 StopCause = Literal["expiry", "idle"]
 
 
-class Terms(Storable, kw_only=True):
+class Terms(Storable, kw_only=True, array_like=True):  # A list keeps heartbeats' writes small.
     """The settings that it was opened under (P9), in seconds: record/terms.py."""
 
     lease: Number
