@@ -69,6 +69,17 @@ def within(old, new):
     return new
 
 
+def assert_reads_as_before(upgrade):
+    facts = {
+        name: {field: value for field, value in view.items() if field not in WORDED}
+        for name, view in upgrade.before.items()
+    }
+    page = listed(upgrade.world, OPERATOR, closed=True)
+    after = stories(upgrade.world, page.records, views)
+    assert (after.keys(), page.bad_records) == (facts.keys(), [])
+    assert within(facts, after) == facts
+
+
 def test_table_opens_whole(upgrade):
     assert {name: (view["state"], view["suspect"]) for name, view in upgrade.before.items()} == {
         **dict.fromkeys(["beating", "forever", "ttl", "held"], ("up", False)),
@@ -78,14 +89,7 @@ def test_table_opens_whole(upgrade):
         "escalated": ("teardown_failed", False),
         "closed": ("closed", False),
     }
-    facts = {
-        name: {field: value for field, value in view.items() if field not in WORDED}
-        for name, view in upgrade.before.items()
-    }
-    page = listed(upgrade.world, OPERATOR, closed=True)
-    after = stories(upgrade.world, page.records, views)
-    assert (after.keys(), page.bad_records) == (facts.keys(), [])
-    assert within(facts, after) == facts
+    assert_reads_as_before(upgrade)
 
 
 def test_each_intent_goes_on_to_its_right_end(upgrade):

@@ -1,6 +1,5 @@
 """`leaksweep run`, as real processes against `leaksweep local`."""
 
-import contextlib
 import json
 import os
 import pty
@@ -66,31 +65,11 @@ class Job:
 
 
 @pytest.fixture
-def wrap(stack, tmp_path):
-    processes = []
-
+def wrap(spawn):
     def start(name, *flags, command=JOB, **env):
-        errors = tmp_path / f"{len(processes)}.err"
-        with errors.open("w") as file:
-            process = subprocess.Popen(
-                [*LEAKSWEEP, "run", name, *flags, "--", *command],
-                env=stack.env | env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=file,
-                text=True,
-                start_new_session=True,
-                # A test run in a shell's background ignores Ctrl-C, and its children inherit that.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            )
-        processes.append(process)
-        return Job(process, errors)
+        return Job(*spawn([*LEAKSWEEP, "run", name, *flags, "--", *command], env))
 
-    yield start
-    for process in processes:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.communicate()
+    return start
 
 
 def test_cluster_lives_while_the_job_does_and_ends_however_the_job_ends(stack, client, wrap):

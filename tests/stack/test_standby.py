@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import signal
-import subprocess
 import sys
 import textwrap
 import urllib.error
@@ -90,31 +89,13 @@ class Launcher:
 
 
 @pytest.fixture
-def start(stack, tmp_path):
-    processes = []
-
+def start(spawn):
     def launcher(name, body="hold_the_gil()", setup="", call="lease({!r})", **env):
         body = textwrap.indent(textwrap.dedent(body), "    ")
         code = PRELUDE + textwrap.dedent(setup) + BLOCK.format(call=call.format(name), body=body)
-        errors = tmp_path / f"{name}.err"
-        with errors.open("w") as file:
-            process = subprocess.Popen(
-                [sys.executable, "-c", code],
-                env=stack.env | env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=file,
-                text=True,
-                start_new_session=True,
-            )
-        processes.append(process)
-        return Launcher(process, errors)
+        return Launcher(*spawn([sys.executable, "-c", code], env))
 
-    yield launcher
-    for process in processes:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.communicate()
+    return launcher
 
 
 def finish(*launchers):

@@ -1,32 +1,19 @@
 """Items and events of format 1 are frozen. Every later release must read them as they are."""
 
-import json
-from pathlib import Path
-
 import pytest
 
 from leaksweep.domain.basics.errors import Refused
 from leaksweep.handlers import views
 from leaksweep.service.status import queries
-from tests.fakes import Aws, Clock
-from tests.fakes.world import LAUNCHER, OPERATOR, World
+from tests.fakes.world import LAUNCHER, OPERATOR
 from tests.protocol.scenes import MINUTE, operate
+from tests.support.frozen import frozen, world_on_frozen_table
 from tests.support.lookups import listed
-
-FIXTURES = Path(__file__).parents[2] / "fixtures" / "format1"
-
-
-def frozen(name):
-    return json.loads((FIXTURES / f"{name}.json").read_text())
 
 
 @pytest.fixture
 def upgraded():
-    table = frozen("table")
-    world = World(Aws(Clock(table["time"])))
-    for item in table["items"]:
-        world.aws.table.put(item)
-    return world
+    return world_on_frozen_table(1)
 
 
 def find(world, name):
@@ -48,8 +35,8 @@ def test_every_stored_intent_reads_as_it_did(upgraded):
     shown = {record.intent.name: views.story(upgraded.services, record) for record in page.records}
 
     assert page.bad_records == []
-    assert shown.keys() == frozen("intents").keys()
-    for name, expected in frozen("intents").items():
+    assert shown.keys() == frozen(1, "intents").keys()
+    for name, expected in frozen(1, "intents").items():
         assert without_new_fields(shown[name], expected) == expected
 
 
@@ -57,8 +44,8 @@ def test_stored_alerts_are_published_as_the_frozen_events(upgraded):
     upgraded.sweep()
 
     published = {event["id"]: event for event in upgraded.events()}
-    assert len(frozen("events")) > 10
-    for expected in frozen("events"):
+    assert len(frozen(1, "events")) > 10
+    for expected in frozen(1, "events"):
         assert {field: published[expected["id"]][field] for field in expected} == expected
 
 

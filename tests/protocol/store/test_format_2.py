@@ -1,33 +1,20 @@
 """Items of format 2 are frozen. Every later release must read them as they are."""
 
-import json
-from pathlib import Path
-
 import pytest
 
 from leaksweep.domain.basics.errors import Refused
 from leaksweep.handlers import views
 from leaksweep.service.status import queries
 from leaksweep.store.models import FORMAT
-from tests.fakes import Aws, Clock
-from tests.fakes.world import OPERATOR, World
+from tests.fakes.world import OPERATOR
 from tests.protocol.scenes import MINUTE
+from tests.support.frozen import frozen, world_on_frozen_table
 from tests.support.lookups import listed
-
-FIXTURES = Path(__file__).parents[2] / "fixtures" / "format2"
-
-
-def frozen(name):
-    return json.loads((FIXTURES / f"{name}.json").read_text())
 
 
 @pytest.fixture
 def upgraded():
-    table = frozen("table")
-    world = World(Aws(Clock(table["time"])))
-    for item in table["items"]:
-        world.aws.table.put(item)
-    return world
+    return world_on_frozen_table(2)
 
 
 def find(world, name):
@@ -35,7 +22,9 @@ def find(world, name):
 
 
 def formats(world):
-    items = {name: world.aws.table.item(v["id"], "intent") for name, v in frozen("intents").items()}
+    items = {
+        name: world.aws.table.item(v["id"], "intent") for name, v in frozen(2, "intents").items()
+    }
     return {name: int(item["v"]["N"]) for name, item in items.items()}
 
 
@@ -45,7 +34,7 @@ def test_every_stored_intent_of_format_2_reads_as_it_did(upgraded):
 
     assert page.bad_records == []
     assert formats(upgraded) == dict.fromkeys(shown, 2) | {"plain": 1}
-    for name, expected in frozen("intents").items():
+    for name, expected in frozen(2, "intents").items():
         assert {field: shown[name][field] for field in expected} == expected
 
 
