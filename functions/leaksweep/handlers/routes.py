@@ -88,10 +88,7 @@ def list_intents(
     services, caller = current()
     page = queries.page(services, caller, queries.Filter(closed, state, owner, account), cursor)
     costs = Costs(services)
-    found = (
-        (views.full(services, record, costs), page.cursors[record.intent.id])
-        for record in page.records
-    )
+    found = ((views.full(services, r, costs), page.cursors[r.intent.id]) for r in page.records)
     return _page("intents", found, page.bad_records, page.cursor)
 
 

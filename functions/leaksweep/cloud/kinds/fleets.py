@@ -19,21 +19,14 @@ from leaksweep.domain.safety import Permit
 
 FLEETS = Read("ec2", "DescribeFleets")
 _FLEET_INSTANCES = Read("ec2", "DescribeFleetInstances")
-_STATES = {
-    "deleted": DELETED,
-    "deleted_running": DELETED,
+_STATES = {  # A fleet is "deleted", and a spot fleet "cancelled".
+    **dict.fromkeys(("deleted", "deleted_running", "cancelled", "cancelled_running"), DELETED),
+    **dict.fromkeys(("deleted_terminating", "cancelled_terminating"), DELETING),
     "failed": DELETED,
-    "deleted_terminating": DELETING,
 }
 _SPLITS = 6  # Enough halvings to find one unknown id in a full list.
 SPOT_FLEETS = Read("ec2", "DescribeSpotFleetRequests")
 _SPOT_FLEET_INSTANCES = Read("ec2", "DescribeSpotFleetInstances")
-_SPOT_STATES = {
-    "cancelled": DELETED,
-    "cancelled_running": DELETED,
-    "failed": DELETED,
-    "cancelled_terminating": DELETING,
-}
 SPOT_REQUESTS = Read("ec2", "DescribeSpotInstanceRequests")
 ACTIVE_REQUESTS = ("open", "active", "disabled")
 
@@ -160,7 +153,7 @@ class SpotFleets(FleetDriver):
         for fleet in region.by_id(
             SPOT_FLEETS, "SpotFleetRequestConfigs", "SpotFleetRequestIds", ids
         ):
-            state = _SPOT_STATES.get(fleet["SpotFleetRequestState"], ACTIVE)
+            state = _STATES.get(fleet["SpotFleetRequestState"], ACTIVE)
             maintains = fleet["SpotFleetRequestConfig"].get("Type", "maintain") == "maintain"
             found = resource(
                 fleet["SpotFleetRequestId"],
@@ -175,7 +168,7 @@ class SpotFleets(FleetDriver):
 
 def _spot_children(region: Region, fleet: Json, whole: bool) -> tuple[str, ...]:
     state = fleet["SpotFleetRequestState"]
-    matters = whole or bears_a_tag(fleet) or _SPOT_STATES.get(state) == DELETING
+    matters = whole or bears_a_tag(fleet) or _STATES.get(state) == DELETING
     if state in ("cancelled", "failed") or not matters:
         return ()
     found = region.items(

@@ -37,7 +37,7 @@ def assemble(pages: Sequence[Row]) -> Row:
         "denied": [each for page in pages for each in page["denied"]],
         "price_basis": basis_of(page["price_basis"] for page in pages),
         "leaks": leaks,
-        "totals": sums(leaks) | _wanted_again(leaks),
+        "totals": sums(leaks) | {"wanted_again": sum(r["times_wanted_again"] > 0 for r in leaks)},
         "by_cause": _totals_by(leaks, "cause", words.CAUSES.__getitem__),
         "by_owner": _totals_by(leaks, "whose", str),
         "by_launcher": _totals_by(leaks, "launcher", lambda name: name or "unknown"),
@@ -86,10 +86,6 @@ def sums(rows: Sequence[Row]) -> Row:
     priced = [row for row in rows if all(row[name] is not None for name in _PRICES)]
     added = {name: round(sum(row[name] for row in priced), 4) for name in _PRICES}
     return {"clusters": len(rows), **added, "unpriced": len(rows) - len(priced)}
-
-
-def _wanted_again(rows: Sequence[Row]) -> Row:
-    return {"wanted_again": sum(row["times_wanted_again"] > 0 for row in rows)}
 
 
 def _trial_totals(trial: Sequence[Row]) -> Row:
