@@ -5,11 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from leaksweep.domain.basics.errors import Refused
-from leaksweep.handlers import views
-from tests.compat.test_from_format_1 import WORDED, stories, within
+from tests.compat.test_from_format_1 import assert_reads_as_before, stories, within
 from tests.fakes.world import LAUNCHER, OPERATOR, World
 from tests.protocol.scenes import HOUR, MINUTE, alive, extend
-from tests.support.lookups import listed
 from tests.support.reports import report
 
 SETTINGS = {"enrol": "tag", "period": "2m"}
@@ -72,14 +70,7 @@ def test_table_of_format_2_opens_whole(upgrade):
         "escalated": "teardown_failed",
         "closed": "closed",
     }
-    facts = {
-        name: {field: value for field, value in view.items() if field not in WORDED}
-        for name, view in upgrade.before.items()
-    }
-    page = listed(upgrade.world, OPERATOR, closed=True)
-    after = stories(upgrade.world, page.records, views)
-    assert (after.keys(), page.bad_records) == (facts.keys(), [])
-    assert within(facts, after) == facts
+    assert_reads_as_before(upgrade)
     assert upgrade.world.intent(upgrade.ids["resting"]).at_rest
 
 
@@ -132,3 +123,19 @@ def test_trial_of_format_2_goes_on(second):
     (row,) = report(world)["trial"]
     assert (row["cause"], row["outcome"]) == ("idle", "wanted_again")
     assert [e.cause for e in world.intent(intent).history if e.event == "would_stop"] == ["idle"]
+
+
+def test_launch_that_a_rolled_back_deploy_refused_is_not_lost(second):
+    world = World()
+    world.run(5 * MINUTE)
+    intent = world.open(ttl="8h")
+    nodes = world.instances(intent, 2)
+    old = second.World(world.aws)
+    with pytest.raises(second.load("domain.errors").BadRecord):
+        old.up(intent, nodes, token=world.tokens[intent])
+    world.clock.advance(30 * MINUTE)
+
+    world.run(30 * MINUTE)
+
+    assert alive(world, nodes) == nodes
+    assert world.intent(intent).latched

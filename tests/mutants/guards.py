@@ -188,6 +188,27 @@ GUARDS = [
         "test_breaker_latches_a_mass_silence_until_it_is_approved",
     ),
     Guard(
+        "an `up` that an outage may have lost",
+        "_up_may_be_lost",
+        "(outage or ",
+        "(",
+        "test_launch_whose_up_may_be_lost_waits_for_approval",
+    ),
+    Guard(
+        "an `up` that an unreadable record may have lost",
+        "_up_may_be_lost",
+        " or unread)",
+        ")",
+        "test_launch_whose_up_may_be_lost_waits_for_approval",
+    ),
+    Guard(
+        "an `up` that a gap in the probes may have lost",
+        "record_probe",
+        "control.back_at = at",
+        "pass",
+        "test_launch_whose_up_may_be_lost_waits_for_approval",
+    ),
+    Guard(
         "breaker's latch",
         "_for_an_operator",
         "if doubt.latched:",

@@ -3,8 +3,10 @@
 import pytest
 
 from leaksweep.domain.basics.errors import Refused, Unavailable
-from tests.fakes.world import World, caller
-from tests.protocol.scenes import HOUR, MINUTE, alive, deletes, down, on_the_brink, operate
+from leaksweep.service.basics import controls
+from leaksweep.service.lifecycle import launch
+from tests.fakes.world import LAUNCHER, World, caller
+from tests.protocol.scenes import HOUR, MINUTE, alive, deletes, down, hold, on_the_brink, operate
 
 
 def survives_a_fresh_grace(world, nodes):
@@ -38,6 +40,106 @@ def test_one_failed_probe_starts_grace_anew(world):
 def test_the_sweepers_own_downtime_does_not_count_as_grace(world):
     _, nodes = on_the_brink(world)
     world.clock.advance(HOUR)
+
+    assert survives_a_fresh_grace(world, nodes)
+
+
+def api_is_down(world):
+    world.api_down = True
+    world.run(10 * MINUTE)
+    world.api_down = False
+
+
+def api_is_down_briefly(world):
+    world.api_down = True
+    world.run(MINUTE)
+    world.api_down = False
+
+
+def whole_stack_is_down(world):
+    """As after a deploy that rolled back to a release that cannot read the table."""
+    world.clock.advance(10 * MINUTE)
+
+
+def whole_stack_is_down_briefly(world):
+    world.clock.advance(3 * MINUTE)
+
+
+def only_its_record_is_unreadable(world):
+    for _ in range(10):
+        world.clock.advance(MINUTE)
+        controls.after_probe(world.services)
+
+
+def unreported_launch(world, **request):
+    world.run(5 * MINUTE)
+    intent = world.open(**request)
+    return intent, world.instances(intent, 2)
+
+
+@pytest.mark.parametrize("lifetime", [{"ttl": "8h"}, {"forever": True}])
+@pytest.mark.parametrize(
+    "outage",
+    [
+        api_is_down,
+        api_is_down_briefly,
+        whole_stack_is_down,
+        whole_stack_is_down_briefly,
+        only_its_record_is_unreadable,
+    ],
+)
+def test_launch_whose_up_may_be_lost_waits_for_approval(world, outage, lifetime):
+    intent, nodes = unreported_launch(world, **lifetime)
+
+    outage(world)
+    world.run(15 * MINUTE)
+
+    assert alive(world, nodes) == nodes
+    assert "the launch may have worked" in world.events("suspect")[0]["reason"]
+    assert world.events("breaker_tripped")[0]["resources"] == [intent]
+    operate(world, "approve", intent)
+    world.run(7 * MINUTE)
+    assert alive(world, nodes) == []
+
+
+def test_late_up_ends_the_wait_for_approval(world):
+    intent, nodes = unreported_launch(world, ttl="8h")
+    api_is_down(world)
+    world.sweep()
+
+    world.up(intent, nodes)
+    world.sweep()
+
+    assert not world.intent(intent).latched
+    assert any("Every latched intent" in each["reason"] for each in world.events("resolved"))
+
+
+def test_outage_after_a_silence_that_was_heard_needs_no_approval(world):
+    _, nodes = unreported_launch(world, ttl="8h")
+    world.run(4 * MINUTE)
+
+    api_is_down(world)
+
+    assert survives_a_fresh_grace(world, nodes)
+
+
+def test_stall_of_a_fast_local_stack_is_no_outage():
+    world = World(period="1s", lease="4s", grace="3s")
+    world.run(3)
+    nodes = world.instances(world.open(ttl="8h"))
+
+    world.clock.advance(10)
+    world.run(15)
+
+    assert alive(world, nodes) == []
+
+
+def test_release_of_a_dead_launch_needs_no_approval(world):
+    intent, nodes = unreported_launch(world, ttl="8h")
+    hold(world, intent)
+    world.run(10 * MINUTE)
+
+    launch.release(world.services, LAUNCHER, intent)
 
     assert survives_a_fresh_grace(world, nodes)
 

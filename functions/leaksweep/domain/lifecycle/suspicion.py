@@ -11,10 +11,10 @@ from leaksweep.domain.record.parts import Suspicion
 _INCIDENTS = ("suspect", "would_tear_down", "stuck_suspect")
 
 
-def begin(intent: Intent, now: float, detail: str) -> None:
+def begin(intent: Intent, now: float, detail: str, unheard: bool) -> None:
     """A warning of one fate never serves for another, so any earlier suspicion is dropped."""
     drop(intent)
-    intent.suspicion = Suspicion(since=now, fate=intent.fate(now) or "terminate")
+    intent.suspicion = Suspicion(since=now, fate=intent.fate(now) or "terminate", unheard=unheard)
     intent.log(now, SWEEPER, "suspect", detail)
     if intent.suspect_of == "idle" and not intent.enrolment:
         intent.survey_at = math.floor(now)  # A node that lacks the tag may be doing the work.

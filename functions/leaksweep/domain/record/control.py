@@ -30,6 +30,7 @@ class Control(Storable, kw_only=True):
     last_good: Number = 0
     failing_since: Number | None = None
     last_failure: Number = 0
+    back_at: Number = 0  # When probes last came back from a gap of over a minute.
     probe_error: str = ""
     incidents: dict[str, Incident] = {}
     members: str = ""  # A fingerprint of `Accounts`, to notice that it has changed.

@@ -95,6 +95,7 @@ class Suspicion(Storable, kw_only=True):
     warning: LastWarning | None = None
     latched: bool = False  # It waits for an operator.
     restored: bool = False  # It waits because it comes from a restored table.
+    unheard: bool = False  # It waits because its `up` may have been lost in an outage.
     approved: bool = False
 
 

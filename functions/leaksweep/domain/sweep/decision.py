@@ -15,7 +15,7 @@ from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.record.live_words import saw, wanted, why_due
 from leaksweep.domain.record.parts import Fate, StopCause, Suspicion
-from leaksweep.domain.sweep import warnings
+from leaksweep.domain.sweep import unswept, warnings
 
 Action = Literal[
     "nothing",
@@ -73,6 +73,8 @@ def _for_an_operator(intent: Intent, doubt: Suspicion, guards: Guards, now: floa
     """Say why only an operator may let this overdue intent end, if that is so."""
     if doubt.restored or intent.predates(guards.control.restored_at):
         return "its record comes from a restored table, so it waits until it is approved"
+    if doubt.unheard and not doubt.approved:
+        return "its `up` may have been lost in an outage, so it waits until it is approved"
     if doubt.latched:
         return "the breaker holds it until it is approved"
     stops = doubt.fate != "terminate"
@@ -81,6 +83,16 @@ def _for_an_operator(intent: Intent, doubt: Suspicion, guards: Guards, now: floa
     if intent.silent_at is not None and intent.silent_at <= now:
         return "too many others fell silent at once"
     return "too many others are due to be stopped at once" if stops else None
+
+
+def _up_may_be_lost(intent: Intent, control: Control, now: float, settings: Settings) -> bool:
+    """A launcher that could not send `up` has exited, so no later grace hears from it (P6)."""
+    lapse = intent.locked_until
+    if intent.lifetime.kind == "heartbeat" or intent.exited or intent.silent_at != lapse:
+        return False
+    outage = max(control.last_failure, control.back_at) > lapse - intent.terms.lease
+    unread = now - max(lapse, intent.history[-1].at) > unswept.patience(settings)
+    return lapse <= now and (outage or unread)
 
 
 def _was_warned(intent: Intent, guards: Guards) -> bool:
@@ -118,7 +130,7 @@ def review(
     detail = f"{decision.reason}; {saw(record, seen)}"
 
     if decision.action == "suspect":
-        suspicion.begin(intent, now, detail)
+        suspicion.begin(intent, now, detail, _up_may_be_lost(intent, guards.control, now, settings))
         next_step = decide(intent, guards, now, settings)
         decision = next_step if next_step.action == "latch" else decision
     would = decision.action in ("would_end", "would_stop")

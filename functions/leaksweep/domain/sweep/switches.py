@@ -1,5 +1,6 @@
 """What changes the stack's controls: a new mode, a pause, a restored table, and each probe."""
 
+from leaksweep.domain.basics.durations import MINUTE
 from leaksweep.domain.basics.settings import MAX_GAP_PERIODS, Settings
 from leaksweep.domain.record.alert import Notifier
 from leaksweep.domain.record.control import INDEX_EVERY, Control, TableIdentity
@@ -66,6 +67,8 @@ def record_probe(
             notifier.incident(words.probe_failed(control.failing_since, error))
     elif at >= max(control.last_good, control.last_failure):
         gap = at - control.last_good > MAX_GAP_PERIODS * settings.period
+        if gap and control.last_good and at - control.last_good > MINUTE:
+            control.back_at = at
         if gap or control.good_since is None:
             control.good_since = at
         control.last_good, control.failing_since, control.probe_error = at, None, ""

@@ -18,6 +18,7 @@ from leaksweep.domain.safety import ALLOWED, Denied, Verdict, is_enforcing
 
 _BREAKER = "Many other launchers fell silent at once, so the breaker holds it."
 _STOP_BREAKER = "Many other clusters are due at the same time, so the breaker holds it."
+_UNHEARD = "leaksweep may have been down when its launch ended, so the launch may have worked."
 _HOLD_IT = "Work that starts now may not show in the metrics in time, so hold it if you need it."
 _RESTORED = "Its record is from a restored table, which may lack a later `up`, hold or extension."
 BREAKER_CLEARED = "Every latched intent was renewed, held or approved."
@@ -44,7 +45,7 @@ def suspect(
     then = _consequences(intent, fate, intent.was_silenced(now))
     if doubt.latched:
         breaker = _BREAKER if fate == "terminate" else _STOP_BREAKER
-        cause = _RESTORED if doubt.restored else breaker
+        cause = _RESTORED if doubt.restored else _UNHEARD if doubt.unheard else breaker
         reason = f"{why} {cause} If an operator runs `leaksweep approve {intent.id}`, {then}"
     elif enforcing is ALLOWED:
         rescue = "held" if fate == "idle" else "renewed, extended or held"
@@ -138,9 +139,9 @@ def probe_failed(since: float, error: str) -> Draft:
 
 
 def breaker_tripped(latched: Sequence[str], stops: bool) -> Draft:
-    what = "fell silent at once, which may be our fault and not theirs. None is ended"
+    what = "fell silent at once or during an outage, which may be our fault. None is ended"
     if stops:
-        what = "fell silent or became due for a stop at once. None is ended or stopped"
+        what = "became due at once or during an outage. None is ended or stopped"
     reason = (
         f"{count(len(latched), 'intent')} {what} until it is approved. "
         "Check them with `leaksweep status` first."
