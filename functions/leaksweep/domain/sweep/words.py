@@ -141,7 +141,7 @@ def probe_failed(since: float, error: str) -> Draft:
 def breaker_tripped(latched: Sequence[str], stops: bool) -> Draft:
     what = "fell silent at once or during an outage, which may be our fault. None is ended"
     if stops:
-        what = "became due at once or during an outage. None is ended or stopped"
+        what = "became due for a stop at once, or fell silent. None is ended or stopped"
     reason = (
         f"{count(len(latched), 'intent')} {what} until it is approved. "
         "Check them with `leaksweep status` first."

@@ -57,6 +57,7 @@ class Job:
 
     def loses_its_launcher(self, at: float) -> "Job":
         """The launcher dies between RunInstances and `up`."""
+        self.replay.sweep_at(at + _UNNOTICED + _LEASE + 1)  # Or it would seem to die in an outage.
         self.replay.at(at + _UNNOTICED + _LEASE, self._open, "8h")
         self.replay.at(at + _UNNOTICED + _LEASE, self._launch, False)
         return self.is_swept(at)
