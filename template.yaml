@@ -8,7 +8,7 @@ Metadata:
       - Label: {default: What is swept}
         Parameters: [Mode, Kinds, Deployment, Regions, Accounts]
       - Label: {default: Forgotten machines}
-        Parameters: [Enrol, KeepStopped, MaxTtl]
+        Parameters: [Enrol, KeepStopped, KeepDisks, MaxTtl]
       - Label: {default: Who is told}
         Parameters:
           [AlertEmail, Digest, Dashboard, Chat, SlackWorkspaceId, SlackChannelId,
@@ -64,6 +64,12 @@ Parameters:
     AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?|forever|Forever|FOREVER"
     ConstraintDescription: must be forever, or a duration with units, such as 12h or 7d
     Description: How long a cluster that was stopped at its expiry is kept before it is terminated.
+  KeepDisks:
+    Type: String
+    Default: 7d
+    AllowedPattern: "(?=.*[1-9])([0-9]{1,3}d)?([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?|off|Off|OFF"
+    ConstraintDescription: must be off, or a duration with units, such as 12h or 7d
+    Description: How long the disks of a cluster that was terminated unasked are kept as snapshots.
   MaxTtl:
     Type: String
     Default: ""
@@ -364,6 +370,7 @@ Globals:
         LEAKSWEEP_BREAKER: !Ref Breaker
         LEAKSWEEP_ENROL: !Ref Enrol
         LEAKSWEEP_KEEP_STOPPED: !Ref KeepStopped
+        LEAKSWEEP_KEEP_DISKS: !Ref KeepDisks
         LEAKSWEEP_MAX_TTL: !Ref MaxTtl
         LEAKSWEEP_DIGEST: !Ref Digest
         LEAKSWEEP_ACCOUNT: !Ref AWS::AccountId

@@ -21,6 +21,8 @@ inputs:
     description: What happens when the cluster's lifetime is over, terminate (the default) or stop.
   keep-stopped:
     description: How long a parked cluster is kept before it is terminated, such as 3d, or forever.
+  keep-disks:
+    description: How long snapshots of its disks are kept if leaksweep terminates it, such as 3d, or off.
   idle:
     description: Stop the cluster once it has been idle for this long, such as 2h.
   lease:

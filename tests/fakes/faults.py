@@ -31,6 +31,9 @@ class Faults:
     terminate_ignored: float = 0  # chance of a 200 that does nothing
     stop_denied: float = 0  # the same two, for a stop
     stop_ignored: float = 0
+    snapshot_takes: float = 0  # how long a snapshot is pending
+    snapshot_denied: float = 0  # chance of UnauthorizedOperation
+    snapshot_fails: float = 0  # chance that one ends in the state "error"
     token_buckets: bool = False  # EC2's documented request rates
 
     # The kinds beyond instances. How long a delete takes is each resource's `delete_takes`.

@@ -92,8 +92,8 @@ _GUARDS = [
     (
         "one that shows late beside other compute",
         "_leave",
-        "failover and intent.keeps_disks:",
-        "failover and intent.keeps_disks and _may_be_unseen(record, seen):",
+        "failover and intent.parks:",
+        "failover and intent.parks and _may_be_unseen(record, seen):",
         BESIDE,
     ),
     ("that compute still goes", "unrest", "stop and stop.beside:", "False:", BESIDE),
@@ -160,11 +160,11 @@ _GUARDS = [
     (
         "a stop at expiry",
         "rule",
-        "if not intent.keeps_disks:",
+        "if not intent.parks:",
         "if True:",
         RULE,
     ),
-    ("a stop by itself", "Intent.keeps_disks", "_idleness or self.had_stop", "_idleness", RULE),
+    ("a stop by itself", "Intent.parks", "_idleness or self.had_stop", "_idleness", RULE),
     ("fail after a stop", "rule", "if intent.was_stopped else", "if False else", RULE),
     (
         "fail after a stop that does not show",

@@ -293,7 +293,7 @@ _OF_EXITS = (
     Fault(
         "a job's exit terminates what was to be stopped",
         "exit, though it was to be stopped",
-        (("rule", "if not intent.keeps_disks:", "if not intent.was_stopped:"),),
+        (("rule", "if not intent.parks:", "if not intent.was_stopped:"),),
     ),
     Fault(
         "a job's exit ends a cluster that was stopped and restarted while the job slept",
@@ -308,7 +308,7 @@ _OF_EXITS = (
     Fault(
         "a job's exit ends a cluster that stopped itself under idle",
         "exit, though it had stopped itself",
-        (("Intent.keeps_disks", "stopped_for_idleness or self.had_stop", "stopped_for_idleness"),),
+        (("Intent.parks", "stopped_for_idleness or self.had_stop", "stopped_for_idleness"),),
     ),
 )
 

@@ -98,6 +98,12 @@ LAUNCH_FLAGS = {
         "idle for this long, such as 2h. Give off to never look at idleness, which is a new "
         "cluster's default.",
     ),
+    "keep_disks": flag(
+        "--keep-disks DURATION",
+        "Say how long snapshots of the cluster's EBS disks are kept if leaksweep terminates it, so "
+        "that `leaksweep restore` can bring it back. Give a duration such as 3d, or off. A new "
+        "cluster's default is the stack's KeepDisks.",
+    ),
     "lease": flag(
         "--lease DURATION",
         "Set how long each heartbeat lasts, such as 30m. A longer lease survives a longer loss of "

@@ -136,14 +136,18 @@ class Api(OperatorApi):
         wait: bool = True,
         reason: str = "",
         unless_held: bool = False,
+        keep_disks: Duration | None = None,
         timeout: float = GATE_TIMEOUT,
     ) -> IntentView:
-        """End the intent, which tears its cluster down. This cannot be undone.
+        """End the intent, which tears its cluster down.
 
         With `wait`, it then waits as `wait_at_gate` does. `reason` goes into the intent's history.
-        With `unless_held`, an intent that is held is left as it is.
+        With `unless_held`, an intent that is held is left as it is. `keep_disks` says how long
+        its disks are kept, or "off". By default they are erased only if it is your own cluster, and
+        nothing protects it.
         """
         body = {"reason": printable(reason, 300), "unless_held": unless_held}
+        body |= inputs.in_json({"keep_disks": keep_disks}, {"keep_disks"})
         view = self._change(cluster, "down", body)
         return self.wait_at_gate(view["id"], timeout) if wait and view["gate"] else view
 

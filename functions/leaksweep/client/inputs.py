@@ -115,7 +115,9 @@ def cluster(called: str, body: Any) -> dict[str, Any]:
 def lifetime(given: LifetimeOptions) -> dict[str, Any]:
     body = in_json(given, LifetimeOptions.__optional_keys__)
     if not any(body.values()):
-        raise BadInput("say what to change: give a ttl, forever, on_expiry, keep_stopped or idle")
+        raise BadInput(
+            "say what to change: give a ttl, forever, on_expiry, keep_stopped, idle or keep_disks"
+        )
     return {**body, "token": new_token()}
 
 

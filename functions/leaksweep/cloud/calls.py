@@ -43,6 +43,10 @@ class Stop(Delete):
     """An operation that stops instances, and the only one that a permit to stop allows."""
 
 
+class Save(Operation):
+    """An operation that takes snapshots. Only the worker may call it, and only with a permit."""
+
+
 class OutOfTime(Exception):
     def __init__(self) -> None:
         super().__init__("it did not answer in full in the time available")

@@ -25,7 +25,7 @@ _UNUSED = """
     amiLaunchIndex architecture association attachmentId availabilityZone bootMode
     capacityReservationSpecification clientToken code cpuOptions currentInstanceBootMode description
     deviceName dnsName ebsOptimized enaSupport enclaveOptions groupName hibernationOptions
-    hypervisor iamInstanceProfile imageId interfaceType ipAddress ipv6AddressesSet keyName
+    hypervisor iamInstanceProfile imageId interfaceType ipv6AddressesSet keyName
     macAddress maintenanceOptions metadataOptions monitoring networkCardIndex
     networkPerformanceOptions ownerId platformDetails privateDnsName privateDnsNameOptions
     privateIpAddress privateIpAddressesSet productCodes reason rootDeviceName rootDeviceType

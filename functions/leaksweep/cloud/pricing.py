@@ -153,6 +153,7 @@ def _storage_query(name: str, variant: str) -> _Query | None:
             "AmazonFSx", {**storage, "fileSystemType": "Lustre", "storageType": first, **lustre}
         ),
         "notebook-storage": _Query("AmazonSageMaker", storage, r"Notebk:VolumeUsage\.gp2"),
+        "snapshot": _Query("AmazonEC2", {"productFamily": "Storage Snapshot"}, "EBS:SnapshotUsage"),
         "volume": _Query("AmazonEC2", {**storage, "volumeApiName": variant}, "EBS:VolumeUsage.*"),
         "volume-iops": _Query("AmazonEC2", {"volumeApiName": first}, rf"EBS:VolumeP-IOPS\.{iops}"),
         "volume-throughput": _Query(

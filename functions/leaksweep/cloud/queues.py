@@ -32,6 +32,11 @@ class Stop(Message):
     stops: Sequence[str]  # The ids of their intents.
 
 
+class Expire(Message):
+    account: str
+    expiring: Sequence[str]  # The intents whose snapshots are due.
+
+
 class Prices(Message):
     prices: Sequence[str]  # Their keys.
 
@@ -49,7 +54,7 @@ class Sweep(Message):
     at: float
 
 
-Work = Teardown | Stop | Prices | Digest | Index  # What the teardown queue takes.
+Work = Teardown | Stop | Expire | Prices | Digest | Index  # What the teardown queue takes.
 
 
 def read(body: str, expected: Any) -> Any:
@@ -81,6 +86,10 @@ class Queues:
     def stops(self, account: str, intents: Sequence[str]) -> None:
         for chunk in chunks(intents, INTENTS_PER_MESSAGE):
             self.send(Stop(account, chunk))
+
+    def expire(self, account: str, intents: Sequence[str]) -> None:
+        for chunk in chunks(intents, INTENTS_PER_MESSAGE):
+            self.send(Expire(account, chunk))
 
     def prices(self, keys: Sequence[str]) -> None:
         self.send(Prices(keys))

@@ -19,13 +19,14 @@ from leaksweep.cloud.calls import (
     Json,
     Operation,
     Read,
+    Save,
     Stop,
     chunks,
     filters,
     is_missing,
 )
 from leaksweep.cloud.clock import Clock
-from leaksweep.domain.safety import Permit, StopPermit
+from leaksweep.domain.safety import Permit, SavePermit, StopPermit
 
 T = TypeVar("T")
 
@@ -146,6 +147,14 @@ class Region:
         if not (valid and permits and isinstance(operation, Stop)):
             raise PermissionError(f"{operation.action} in {self.name} has no permit")
         self._call(operation, {"InstanceIds": [each.resource.id for each in permits]})
+
+    def save(self, operation: Save, permit: SavePermit, /, **params: Any) -> None:
+        """Take snapshots of the one instance or volume that has the permit."""
+        named = params.get("VolumeId") or params["InstanceSpecification"]["InstanceId"]
+        valid = isinstance(permit, SavePermit) and isinstance(operation, Save)
+        if not (valid and (permit.resource.id, permit.resource.region) == (named, self.name)):
+            raise PermissionError(f"{operation.action} in {self.name} has no permit")
+        self._call(operation, params)
 
     def _call(self, operation: Operation, params: Json) -> Json:
         with sending.until(self.clock, self.deadline):

@@ -9,6 +9,7 @@ from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.durations import DAY
 from leaksweep.domain.basics.kinds import group_id
 from leaksweep.domain.basics.names import INTENT_TAG, KEEP_TAG
+from leaksweep.domain.basics.undo_tags import UNDO_TAG
 
 EC2_TAGS = Read("ec2", "DescribeTags")
 GROUP_TAGS = Read("autoscaling", "DescribeTags")
@@ -75,6 +76,15 @@ class Ec2Tags(Source):
         for chunk in chunks(values, FILTER_VALUES):
             yield from _ec2(region, INTENT_TAG, _value_filter(chunk))
         yield from _groups(region, INTENT_TAG)
+
+
+def tagged_or_kept(region: Region, values: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """List as `Ec2Tags` does, and in the same calls what bears the undo tag. Yield the key too."""
+    wanted = [*filters({"key": [INTENT_TAG, UNDO_TAG]}), _value_filter(values)]
+    for tag in ec2_tags(region, wanted):
+        if not tag["ResourceId"].startswith(_GROUP_RULE):
+            yield tag["Key"], tag.get("Value", ""), tag["ResourceId"]
+    yield from ((INTENT_TAG, *each) for each in _groups(region, INTENT_TAG))
 
 
 class TaggingApi(Source):

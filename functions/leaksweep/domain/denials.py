@@ -61,6 +61,13 @@ _WORDS = {
     Reason.NOT_ENROLLED: "no longer bears the tag that enrolled it",
     Reason.UNSTOPPABLE: "belongs to {}, which would terminate and replace it if it were stopped",
     Reason.NOT_RUNNING: "is not shown with the state and launch time that were expected",
+    Reason.NOT_SAVED: "waits until the disks of {} are kept",
+    Reason.NOTHING_TO_SAVE: "has no disk that can be kept now",
+    Reason.PROTECTION_UNREAD: "has not been checked for termination protection yet",
+    Reason.TERMINATION_PROTECTED: (
+        "has termination protection (disableApiTermination), so it is not even stopped"
+    ),
+    Reason.NOT_EXPIRED: "is still to be kept",
     Reason.NOT_IDLE: "could not be found idle again",
 }
 _STOP_WORDS = {

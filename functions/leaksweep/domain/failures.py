@@ -9,12 +9,16 @@ from leaksweep.domain.basics.kinds import EC2
 from leaksweep.domain.basics.text import printable, some
 from leaksweep.domain.observe.observations import Place, worth_naming
 from leaksweep.domain.observe.outcomes import DeleteFailed, InUse, Outcome, Working
+from leaksweep.domain.observe.resources import Resource
 from leaksweep.domain.record.intent import Member
 from leaksweep.domain.safety import Denied, Reason
 
 WORKER_DIED = "the worker died or ran out of time"
 ARRIVED = "showed up during the attempt"
 REGION_DENIED = "a service control policy denies it"
+STOP_IGNORED = "is still running, though EC2 accepted the call to stop it"
+NO_RECIPE = "EC2 does not show all of its disks"
+STILL_LISTED = "EC2 accepted the call, and still lists it"
 _MOST_CAUSES = 5
 
 
@@ -49,6 +53,27 @@ def not_described(error: str, resource_ids: Sequence[str]) -> str:
 
 def refused(outcome: DeleteFailed) -> str:
     return f"could not be deleted: {outcome.error}"
+
+
+def protection_unread(error: str) -> DeleteFailed:
+    return DeleteFailed(f"could not be checked for termination protection, and runs on: {error}")
+
+
+def not_stopped(outcome: DeleteFailed) -> DeleteFailed:
+    return DeleteFailed(f"could not be stopped for its snapshots: {outcome.error}")
+
+
+def not_asked(error: str) -> DeleteFailed:
+    return DeleteFailed(f"stays, since its disks could not be snapshotted: {error}")
+
+
+def not_saved(latest: Resource | None) -> str:
+    """`latest` is the last snapshot of a disk that has no completed one."""
+    if latest is None:
+        return not_asked("EC2 shows no snapshot of one of them").error
+    return not_asked(
+        f"{latest.id} is in the state {latest.state}. {latest.busy}".rstrip(". ")
+    ).error
 
 
 def ignored(member: Member) -> str:

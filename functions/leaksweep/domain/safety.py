@@ -1,4 +1,4 @@
-"""Every condition for a delete or a stop, and the only maker of the permits that they need.
+"""Every condition for a delete, a stop or a snapshot, and the only maker of their permits.
 
 These functions change nothing and word nothing. Each returns ALLOWED or the reason for a denial.
 `_conditions` and `_stop_conditions` list them, and docs/deleting.md explains them.
@@ -6,9 +6,10 @@ These functions change nothing and word nothing. Each returns ALLOWED or the rea
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from itertools import islice
 from typing import Final
 
 from leaksweep.domain.basics.kinds import (
@@ -22,20 +23,23 @@ from leaksweep.domain.basics.kinds import (
 )
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import timestamp
+from leaksweep.domain.basics.undo_tags import SOURCE_TAG, UNDO_TAG, until_of
 from leaksweep.domain.observe.idleness import IdleFinding
 from leaksweep.domain.observe.observations import Observation, Place
 from leaksweep.domain.observe.resources import (
+    COMPLETED,
     DELETING,
     DOWN,
     GONE,
     IN_USE,
     LISTED,
     NO_RETURN,
+    STOPPED,
     UNSEEN,
     Resource,
     has_compute,
 )
-from leaksweep.domain.record import node_managers, restarts
+from leaksweep.domain.record import keeping, node_managers, restarts
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Member, Record
 
@@ -89,6 +93,11 @@ class Reason(Enum):
     UNSTOPPABLE = auto()
     NOT_RUNNING = auto()
     NOT_IDLE = auto()
+    NOT_SAVED = auto()
+    NOTHING_TO_SAVE = auto()
+    PROTECTION_UNREAD = auto()
+    TERMINATION_PROTECTED = auto()
+    NOT_EXPIRED = auto()
 
 
 @dataclass(frozen=True)
@@ -113,15 +122,6 @@ class Permit(ABC):
     def resource(self) -> Resource: ...
 
 
-@dataclass(frozen=True)
-class _Permit(Permit):
-    _resource: Resource
-
-    @property
-    def resource(self) -> Resource:
-        return self._resource
-
-
 class StopPermit(ABC):
     """Proof that one instance may be stopped now. It permits no delete. `may_stop` returns one."""
 
@@ -130,13 +130,30 @@ class StopPermit(ABC):
     def resource(self) -> Resource: ...
 
 
+class SavePermit(ABC):
+    """Proof that one resource's disks may be snapshotted now. `may_save` returns one."""
+
+    @property
+    @abstractmethod
+    def resource(self) -> Resource: ...
+
+
 @dataclass(frozen=True)
-class _StopPermit(StopPermit):
+class _For:
     _resource: Resource
 
     @property
     def resource(self) -> Resource:
         return self._resource
+
+
+class _Permit(_For, Permit): ...
+
+
+class _StopPermit(_For, StopPermit): ...
+
+
+class _SavePermit(_For, SavePermit): ...
 
 
 @dataclass(frozen=True)
@@ -149,12 +166,13 @@ class Evidence:
     settings: Settings
     claim: str | None  # The worker's claim on the attempt, or None if it may have lost it.
     requested: Collection[str]  # What AWS has agreed to delete during this attempt.
+    snapshots: keeping.Snapshots = field(default_factory=dict)  # As this attempt has read them.
 
     @cached_property
     def gate_is_held(self) -> bool:
         members, intent_id = self.record.members, self.record.intent.id
         unrecorded = (found for found in self.seen.resources.values() if found.id not in members)
-        return any(map(holds_gate, members.values())) or any(
+        return any(has_compute(m.kind, m.state) for m in self.record.pending()) or any(
             found.tag == intent_id and has_compute(found.kind, found.state) for found in unrecorded
         )
 
@@ -169,6 +187,26 @@ class Evidence:
     @cached_property
     def restarted(self) -> str | None:
         return restarts.restarted(self.record, self.seen)
+
+    @cached_property
+    def stirring(self) -> str | None:
+        return keeping.stirring(self.record, self.seen)
+
+    @cached_property
+    def pending(self) -> Collection[str]:
+        return {member.id for member in self.record.pending()}
+
+    @cached_property
+    def unasked(self) -> Collection[str]:
+        """The oldest nodes that cannot be stopped, whose snapshots are still to be asked for."""
+        nodes = [m for m in self.record.members.values() if m.kind is INSTANCE and not m.halted_at]
+        room = max(0, keeping.MOST_UNSTOPPED - sum(m.asked_at is not None for m in nodes))
+        shown = (self.seen.resources.get(m.id) for m in nodes if m.asked_at is None and room)
+        found = [each for each in shown if each and _way(self, each) == "if_possible"]
+        found.sort(key=lambda each: (each.born or 0, each.id))
+        return set(
+            islice((each.id for each in found if not _apart_from_disks(self, each.id)), room)
+        )
 
 
 def may_delete(
@@ -185,7 +223,8 @@ def may_delete(
         return Denied(Reason.NOT_A_MEMBER)
     if found is None:
         return Denied(Reason.NOT_SHOWN)
-    return _first_denial(_conditions(evidence, member, found, users)) or _Permit(found)
+    denial = _first_denial(_conditions(evidence, member, found, users))
+    return denial or _first_denial([disks_are_kept(evidence, found)]) or _Permit(found)
 
 
 def _first_denial(verdicts: Iterable[Verdict]) -> Denied | None:
@@ -255,6 +294,102 @@ def _stop_conditions(
     yield is_not_claimed_elsewhere(found.id, seen)
     yield runs_as_before(evidence, member, found)
     yield is_idle_if_that_is_why(intent, idle)
+
+
+# Keeping the disks (P11)
+
+
+def _way(evidence: Evidence, found: Resource) -> keeping.Way:
+    undo = evidence.record.intent.undo
+    return keeping.way(evidence.record, found, evidence.seen) if undo and undo.keep_for else "never"
+
+
+def disks_are_kept(evidence: Evidence, found: Resource) -> Verdict:
+    """A group, fleet or request waits for the disks of the instances that would go with it."""
+    intent, seen = evidence.record.intent, evidence.seen
+    if intent.undo is None:
+        return ALLOWED
+    if evidence.stirring:
+        return Denied(Reason.NOT_SEEN_STOPPED, evidence.stirring)
+    for each in node_managers.with_children(found, seen):
+        if each.id in evidence.unasked:
+            return Denied(Reason.NOT_SAVED, each.id)
+        if _way(evidence, each) != "surely":
+            continue
+        # A worker that is deleting expired snapshots may have judged by an earlier record.
+        lacking = keeping.lacking(intent, each, seen, evidence.snapshots, COMPLETED)
+        if lacking or not _is_at_rest(each) or intent.undo.attempts.claim:
+            return Denied(Reason.NOT_SAVED, each.id)
+    return ALLOWED
+
+
+def _is_at_rest(found: Resource) -> bool:
+    return found.kind is not INSTANCE or found.state == STOPPED
+
+
+def _apart_from_disks(evidence: Evidence, resource_id: str) -> Denied | None:
+    """Deny what a delete would be denied for, unless it only waits for another member to go."""
+    member = evidence.record.members.get(resource_id)
+    found = evidence.seen.resources.get(resource_id)
+    if member is None or found is None:
+        return Denied(Reason.NOT_SHOWN if member else Reason.NOT_A_MEMBER)
+    later = (Reason.RESPAWNER_REMAINS, Reason.GATE_HELD)
+    verdicts = _conditions(evidence, member, found, ())
+    return next((v for v in verdicts if v is not ALLOWED and v.reason not in later), None)
+
+
+def awaits_disks(evidence: Evidence, resource_id: str) -> bool:
+    """Tell whether it would be deleted, if it were not for disks that are to be kept."""
+    if evidence.record.intent.undo is None or _apart_from_disks(evidence, resource_id):
+        return False
+    return disks_are_kept(evidence, evidence.seen.resources[resource_id]) is not ALLOWED
+
+
+def may_halt(evidence: Evidence, resource_id: str, protected: bool | None) -> StopPermit | Denied:
+    """Permit the stop of an instance that is to be terminated once its disks are kept.
+
+    A denial for PROTECTION_UNREAD means that all else holds, and that EC2 must be asked for that.
+    """
+    if denial := _apart_from_disks(evidence, resource_id):
+        return denial
+    found, member = evidence.seen.resources[resource_id], evidence.record.members[resource_id]
+    if _way(evidence, found) != "surely" or found.state != "running" or member.halted_at:
+        return Denied(Reason.NO_STOP)
+    if protected is None:
+        return Denied(Reason.PROTECTION_UNREAD)
+    return Denied(Reason.TERMINATION_PROTECTED) if protected else _StopPermit(found)
+
+
+def may_save(evidence: Evidence, resource_id: str) -> SavePermit | Denied:
+    """Permit snapshots of what is about to be erased. What can be stopped must be at rest."""
+    if denial := _apart_from_disks(evidence, resource_id):
+        return denial
+    found = evidence.seen.resources[resource_id]
+    if found.id in evidence.unasked or (_way(evidence, found) == "surely" and _is_at_rest(found)):
+        return _SavePermit(found)
+    return Denied(Reason.NOTHING_TO_SAVE)
+
+
+def may_expire(evidence: Evidence, found: Resource, now: float) -> Permit | Denied:
+    """Permit the delete of a kept snapshot, or of an image that `restore` made of one."""
+    verdicts = _expiry_conditions(evidence, found, now)
+    return _first_denial(verdicts) or _Permit(found)
+
+
+def _expiry_conditions(evidence: Evidence, found: Resource, now: float) -> Iterator[Verdict]:
+    """The record's time and the tag's must both be over, since either may be the later."""
+    intent, undo = evidence.record.intent, evidence.record.intent.undo
+    yield is_enforcing(evidence.control, evidence.settings)
+    if undo is None or not undo.attempts.is_claimed_by(evidence.claim):
+        yield Denied(Reason.NOT_CLAIMED)
+    if found.tags.get(UNDO_TAG) != intent.id:
+        yield Denied(Reason.NOT_TAGGED)
+    if found.keep:
+        yield Denied(Reason.KEEP_TAG)
+    if any(at is None or now < at for at in (undo.until if undo else None, until_of(found.tags))):
+        yield Denied(Reason.NOT_EXPIRED)
+    if found.part_of in evidence.pending or found.tags.get(SOURCE_TAG) in evidence.pending:
+        yield Denied(Reason.NOT_EXPIRED)  # Its time counts from when that goes.
 
 
 # Stops, and what may follow one
@@ -679,8 +814,9 @@ def has_no_user(kind: Kind, users: Sequence[str | None]) -> Verdict:
 
 
 def holds_gate(member: Member) -> bool:
-    """Tell whether failover must wait for this member."""
-    return member.standing == "member" and has_compute(member.kind, member.state)
+    """Tell whether failover must wait for it. One that awaits its snapshots runs no more."""
+    waited_for = member.standing == "member" and member.halted_at is None
+    return waited_for and has_compute(member.kind, member.state)
 
 
 def gate_holders(record: Record) -> list[Member]:

@@ -72,6 +72,9 @@ class Exit(Fail):
 class Down(Body):
     reason: str = ""
     unless_held: bool = False
+    keep_disks: str | None = Field(
+        default=None, description="How long to keep its disks as snapshots, such as 3d, or off."
+    )
 
 
 class Extend(Body):

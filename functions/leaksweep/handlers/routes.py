@@ -122,7 +122,7 @@ def refresh(intent_id: str) -> IntentView:
 @router.post("/intents/<intent_id>/down", summary="End the intent. Then poll its gate")
 def down(intent_id: str, body: bodies.Down | None = None) -> IntentView:
     body = body or bodies.Down()
-    return shown(launch.down(*current(), intent_id, body.reason, body.unless_held))
+    return shown(launch.down(*current(), intent_id, body.reason, body.unless_held, body.keep_disks))
 
 
 @router.post("/intents/<intent_id>/extend", summary="Add to its lifetime")

@@ -20,6 +20,7 @@ from leaksweep.service.report import digest
 from leaksweep.service.status import indexing
 from leaksweep.service.stops.attempt import StopAttempt
 from leaksweep.service.teardown.attempt import TeardownAttempt
+from leaksweep.service.teardown.expiry import ExpiryAttempt
 
 _FOR_ALERTS = 5
 _FOR_DIGEST = 45
@@ -64,6 +65,8 @@ def carry_out(services: Services, message: queues.Work, deadline: float) -> int:
             digest.write(services, min(until, now + _FOR_DIGEST))
         case queues.Stop(account, intents):
             faults = StopAttempt(services, account, until).run(intents)
+        case queues.Expire(account, intents):
+            faults = ExpiryAttempt(services, account, until).run(intents)
         case queues.Teardown(account, intents, hops):
             faults = TeardownAttempt(services, account, until).run(intents, hops)
         case _:

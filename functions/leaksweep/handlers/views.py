@@ -6,7 +6,7 @@ from itertools import accumulate
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.names import INTENT_TAG
-from leaksweep.domain.basics.options import format_or_forever
+from leaksweep.domain.basics.options import format_or_forever, format_or_off
 from leaksweep.domain.basics.replies import (
     PAGE_BYTES,
     WHOLE_BYTES,
@@ -14,6 +14,7 @@ from leaksweep.domain.basics.replies import (
     IdlenessView,
     IntentSummary,
     IntentView,
+    KeptDisks,
     ResourceView,
     RowView,
     StopView,
@@ -27,6 +28,7 @@ from leaksweep.domain.basics.text import timestamp
 from leaksweep.domain.lifecycle.adoption import Takings
 from leaksweep.domain.members.words import delete_command
 from leaksweep.domain.observe.resources import DOWN, Resource
+from leaksweep.domain.record import keeping
 from leaksweep.domain.record.billing import is_confirmed, may_bill, rank
 from leaksweep.domain.record.claims import CLAIM
 from leaksweep.domain.record.intent import Intent, Member, Record, ids
@@ -89,6 +91,8 @@ def brief(services: Services, record: Record) -> IntentView:
         "held_until": when(hold.until) if hold else None,
         "hold_reason": (hold.reason or None) if hold else None,
         "keep_stopped": kept if life.on_expiry == "stop" else None,
+        "keep_disks": format_or_off(intent.undo.keep_for if intent.undo else life.keep_disks),
+        "kept_disks": _kept_disks(record),
         "stop": _stop(services, intent),
         "idleness": _idleness(intent),
         "notes": _notes(record, now),
@@ -99,6 +103,14 @@ def brief(services: Services, record: Record) -> IntentView:
         "closed_at": when(ending.closed_at) if ending else None,
         "unread_at_closing": intent.ended.unread if intent.state == "closed" else {},
     }
+
+
+def _kept_disks(record: Record) -> KeptDisks | None:
+    undo = record.intent.undo
+    if not (undo and undo.count):
+        return None
+    ids, gb = keeping.snapshot_ids(record), round(sum(undo.units.values()), 3)
+    return {"snapshots": ids, "count": undo.count, "until": when(undo.until), "gb": gb}
 
 
 def _stop(services: Services, intent: Intent) -> StopView | None:
@@ -147,6 +159,8 @@ def full(
     view["resources"] = [shown for _, shown in others]
     view["uncovered"] = ids(record.uncovered())
     view["usd_per_hour"] = costs.hourly(record.shape())
+    if kept := view["kept_disks"]:
+        kept["usd_per_hour"] = costs.hourly(record.intent.undoing.units)
     view["price_basis"] = costs.basis
     if len(members) > _SURELY_FIT and size_of(view) > (PAGE_BYTES if after else WHOLE_BYTES):
         _cut(view)

@@ -12,6 +12,7 @@ import msgspec
 
 from leaksweep.domain.alerts.pacing import LONGEST_LIFE
 from leaksweep.domain.basics.kinds import EC2, INSTANCE
+from leaksweep.domain.basics.names import WORKER
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import count
 from leaksweep.domain.record.control import Control
@@ -70,6 +71,8 @@ class Upgrade:
         record = msgspec.convert(body, kind)
         if isinstance(record, Intent):
             self._take_up_trial(record)
+            if record.ending and not _was_asked_for(record):
+                record.keep_disks(record.lifetime.keep_disks)
         return record
 
     def _intent(self, old: Body) -> None:
@@ -77,6 +80,7 @@ class Upgrade:
             self._add_terms(old)
         old["terms"] = list((_TERMS | old["terms"]).values())  # In the order of `Terms`.
         old["lifetime"] = lifetime = _take(old, _LIFETIME)
+        lifetime["keep_disks"] = self.settings.keep_disks
         if lifetime["kind"] == "ttl":
             lifetime.setdefault("ttl", lifetime["expires_at"] - old["opened_at"])
         if "token" in (lock := _take(old, _LOCK)):
@@ -125,6 +129,12 @@ class Upgrade:
         # It wrote no stamp either. Its table is the current one if no sweep has missed it.
         if now - max(last_sweep, old.get("switched_at", 0)) <= patience(self.settings):
             old.setdefault("table_stamp", self.stamp)
+
+
+def _was_asked_for(intent: Intent) -> bool:
+    """Tell whether its owner's role ended it, so that what is left of it need not be kept."""
+    by, role = intent.ended.by, intent.owner.rpartition("/")[2]
+    return by in (WORKER, intent.owner) or (f"/{role}/" in by and f":{intent.account}:" in by)
 
 
 def _take(old: Body, fields: str) -> Body:

@@ -110,6 +110,23 @@ class Region:
         options.setdefault("reservation", f"r-{next(self._reservations):016x}")
         return [self.instance(tags, **options) for _ in range(count)]
 
+    def snapshot(self, volume, tags=None):
+        """Begin a snapshot. It fails if its volume is deleted before it is done."""
+        instance, faults = volume.attached_to, self.faults
+        facts = {key: volume.facts[key] for key in ("Encrypted", "KmsKeyId") if key in volume.facts}
+        running = bool(instance) and instance.state != "stopped"
+        made = self.create(
+            "snapshot", tags, state="pending", parent=volume, of_running=running, facts=facts
+        )
+        volume.children += (made,)
+        self._after(faults.snapshot_takes, self._finish_snapshot, made)
+        return made
+
+    def _finish_snapshot(self, snapshot):
+        if snapshot.ended is None:
+            failed = snapshot.parent.ended or self.faults.strikes(self.faults.snapshot_fails)
+            snapshot.change(self.now(), state="error" if failed else "completed")
+
     def group(self, tags=None, size=1, **options):
         """Make an Auto Scaling group. As for the next three, only `child_tags` reach instances."""
         return self._parent("auto-scaling-group", tags, size=size, type="group", **options)

@@ -33,6 +33,7 @@ MORE_KINDS = {
     "dedicated-host": Kind("h", "available", "InvalidHostID.NotFound"),
     "route-table": Kind("rtb", "available", "InvalidRouteTableID.NotFound"),
     "snapshot": Kind("snap", "completed", "InvalidSnapshot.NotFound"),
+    "image": Kind("ami", "available", "InvalidAMIID.NotFound"),
 }
 RUNNING = ("pending", "running", "stopping", "stopped")
 
@@ -71,7 +72,10 @@ class Resource:
     # Volumes, network interfaces and addresses
     attached_to: "Resource | None" = None
     attached_at: float = 0
-    delete_on_termination: bool = False
+    delete_on_termination: bool = False  # A volume's `children` are its snapshots.
+
+    # Snapshots. `parent` is the volume.
+    of_running: bool = False  # The volume's instance was not stopped when it was taken.
 
     # Groups, fleets and spot requests
     size: int = 0

@@ -93,6 +93,7 @@ def instance(r):
         "State": instance_state(r.state),
         "LaunchTime": moment(r.started),
         "ClientToken": r.client_token,
+        "RootDeviceName": "/dev/xvda",
         "Placement": {"AvailabilityZone": r.zone, **_placement(r)},
         # AWS promises no order, so the primary interface comes last.
         "NetworkInterfaces": [
@@ -113,6 +114,22 @@ def instance(r):
         **({"SpotInstanceRequestId": r.parent.id, "InstanceLifecycle": "spot"} if spot else {}),
         **_operator(r),
     }
+
+
+def snapshot(r):
+    volume = r.parent
+    return {
+        "SnapshotId": r.id,
+        "State": r.state,
+        "StartTime": moment(r.born),
+        "VolumeId": volume.id if volume else "vol-ffffffff",
+        "VolumeSize": (volume and volume.size) or 8,
+        **({"StateMessage": "Internal error"} if r.state == "error" else {}),
+    }
+
+
+def image(r):
+    return {"ImageId": r.id, "Name": r.name, "State": r.state}
 
 
 def instance_status(r):

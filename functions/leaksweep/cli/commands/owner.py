@@ -7,7 +7,7 @@ from leaksweep.cli import options, terminal
 from leaksweep.cli.options import argument, flag
 from leaksweep.cli.screens import intent
 from leaksweep.domain.basics.durations import parse_duration
-from leaksweep.domain.basics.options import LifetimeOptions
+from leaksweep.domain.basics.options import LifetimeOptions, parse_keep_disks
 
 if TYPE_CHECKING:
     from leaksweep import Client
@@ -31,14 +31,21 @@ def down(
         "Say why you are ending the cluster. The first 300 characters go into its history.",
         default="",
     ),
+    keep_disks: str | None = flag(
+        "--keep-disks DURATION",
+        "Keep snapshots of the cluster's EBS disks for this long, such as 3d, or give off to erase "
+        "them. This also works on a cluster that has ended and waits for its snapshots.",
+    ),
     timeout: str = options.TIMEOUT,
     yes: bool = options.YES,
     as_json: bool = options.JSON,
 ) -> None:
     """Tear down a cluster, and wait for its instances to shut down.
 
-    This cannot be undone, and it applies to a held cluster too. Only the cluster's owner (the role
-    or user that opened it) or an operator may do this.
+    This applies to a held cluster too. Only the cluster's owner (the role or user that opened it)
+    or an operator may do this. The disks of your own cluster are erased for good. They are kept for
+    `leaksweep restore` if it is somebody else's, is held, was extended or given a new lifetime, or
+    is stopped when it expires.
 
     If the stack is paused or in report mode, the intent still ends, but nothing is deleted until an
     operator runs `leaksweep approve`.
@@ -46,13 +53,20 @@ def down(
     The exit code is 3 if an instance may still be running.
     """
     seconds = parse_duration(timeout, "--timeout")
+    keep_for = None if keep_disks is None else parse_keep_disks(keep_disks)
     # Another intent may take the name while the prompt waits, so use only the id from here on.
     shown = client.status(cluster)
-    if not (shown["ended_at"] or shown["enrolled"]):  # The stack refuses an enrolled one.
-        question = f"Tear down {shown['name']}? This cannot be undone."
+    # The stack refuses an enrolled one.
+    if not (shown["enrolled"] or (shown["ended_at"] and keep_for != 0)):
+        undo = "Its local disks are erased." if keep_for else "Its disks may be erased for good."
+        question = (
+            f"Tear down {shown['name']}? {'This cannot be undone.' if keep_for == 0 else undo}"
+        )
         terminal.confirm(question, yes, partial(intent.details, view=shown))
     with terminal.waiting(f"Tearing down {shown['name']}"):
-        view = client.down(shown["id"], wait=not no_wait, reason=reason, timeout=seconds)
+        view = client.down(
+            shown["id"], wait=not no_wait, reason=reason, keep_disks=keep_disks, timeout=seconds
+        )
     terminal.result(view, as_json, intent.gate_open if view["gate"] == "open" else intent.outcome)
 
 

@@ -131,6 +131,7 @@ def _instance(region: Region, item: Json, reservation: str) -> Resource:
         outlives=tuple(part for part, how in parts.items() if not how.get("DeleteOnTermination")),
         uses=_uses(item, tags),
         reservation=reservation,
+        public=bool(item.get("PublicIpAddress")),
     )
 
 

@@ -162,7 +162,7 @@ UNKNOWN = Kind("other", "arn:", TAGGING, REPORTED, False, False, NEVER)
 
 BY_NAME = {kind.name: kind for kind in KINDS}
 INSTANCE, GROUP = BY_NAME["instance"], BY_NAME["auto-scaling-group"]
-EKS_CLUSTER = BY_NAME["eks-cluster"]
+VOLUME, EKS_CLUSTER = BY_NAME["volume"], BY_NAME["eks-cluster"]
 EDITION = max(kind.edition for kind in KINDS)
 SOURCES = tuple(dict.fromkeys(kind.source for kind in KINDS))
 SERVICES = tuple(source for source in SOURCES if source != EC2)  # The other services' sources.

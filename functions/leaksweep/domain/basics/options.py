@@ -53,6 +53,15 @@ def parse_idle(text: str, what: str = "idle") -> float | None:
     return seconds
 
 
+def parse_keep_disks(text: str) -> float:
+    """Return the seconds, or zero for `off`."""
+    return 0 if text.strip().lower() == "off" else _duration(text, "keep_disks", "off")
+
+
+def format_or_off(seconds: float) -> str:
+    return format_duration(seconds) if seconds else "off"
+
+
 def parse_reason(text: str) -> str:
     reason = " ".join(text.split())
     if len(reason) > MAX_REASON:
@@ -74,6 +83,7 @@ class LifetimeOptions(TypedDict, total=False):
     on_expiry: Annotated[str | None, "terminate, or stop to park it when its lifetime is over."]
     keep_stopped: Annotated[Duration | None, "How long it is kept once it is parked, or forever."]
     idle: Annotated[Duration | None, "Stop it once it has been idle for this long, or off."]
+    keep_disks: Annotated[Duration | None, "How long a teardown's snapshots are kept, or off."]
 
 
 class AdoptOptions(LifetimeOptions, total=False):
@@ -105,11 +115,13 @@ class Choices:
     on_expiry: OnExpiry | None = None
     keep_stopped: float | None = None  # Likewise.
     idle: float | None = None  # Zero for "off".
+    keep_disks: float | None = None  # Likewise.
 
     @classmethod
     def parse(cls, given: LifetimeOptions) -> "Choices":
         ttl, on_expiry = given.get("ttl"), given.get("on_expiry")
         kept, idle = given.get("keep_stopped"), given.get("idle")
+        disks = given.get("keep_disks")
         if ttl is not None and given.get("forever"):
             raise BadInput("give a ttl or forever, not both")
         return cls(
@@ -117,6 +129,7 @@ class Choices:
             None if on_expiry is None else parse_on_expiry(on_expiry),
             None if kept is None else parse_or_forever(as_text(kept), "keep_stopped"),
             None if idle is None else parse_idle(as_text(idle)) or 0,
+            None if disks is None else parse_keep_disks(as_text(disks)),
         )
 
 

@@ -46,6 +46,14 @@ class IdlenessView(TypedDict):
     evidence: str | None
 
 
+class KeptDisks(TypedDict):
+    snapshots: list[str]  # Those that were seen to be completed. Empty without the members.
+    count: int
+    until: str | None
+    gb: float  # At most.
+    usd_per_hour: NotRequired[float | None]  # Only with the members.
+
+
 class IntentSummary(TypedDict):
     """What an intent and its row both have."""
 
@@ -88,6 +96,8 @@ class IntentView(IntentSummary):
     held_until: str | None
     hold_reason: str | None
     keep_stopped: str | None
+    keep_disks: str
+    kept_disks: KeptDisks | None
     stop: StopView | None
     idleness: IdlenessView | None
     notes: list[str]

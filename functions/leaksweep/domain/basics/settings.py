@@ -11,7 +11,12 @@ from leaksweep.domain.basics.durations import DAY, HOUR, MINUTE, parse_duration
 from leaksweep.domain.basics.errors import BadInput
 from leaksweep.domain.basics.kinds import EC2
 from leaksweep.domain.basics.names import DEPLOYMENT, parse_accounts, parse_kinds, parse_regions
-from leaksweep.domain.basics.options import format_or_forever, parse_max_ttl, parse_or_forever
+from leaksweep.domain.basics.options import (
+    format_or_forever,
+    parse_keep_disks,
+    parse_max_ttl,
+    parse_or_forever,
+)
 from leaksweep.domain.basics.text import quoted
 
 # The schedule is only precise to a minute, so two good probes can be two periods apart.
@@ -43,6 +48,7 @@ class Settings:
     kinds: tuple[str, ...] = (EC2,)
     enrol: str = "off"
     keep_stopped: float = 30 * DAY  # Infinite for "forever".
+    keep_disks: float = 7 * DAY  # Zero for "off".
     max_ttl: float = math.inf
     digest: str = "weekly"
 
@@ -111,6 +117,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "kinds": parse_kinds,
     "enrol": partial(_one_of, "enrol", ("off", "tag")),
     "keep_stopped": partial(parse_or_forever, what="keep_stopped"),
+    "keep_disks": parse_keep_disks,
     "max_ttl": parse_max_ttl,
     "digest": partial(_one_of, "digest", ("off", "weekly")),
 }
@@ -121,4 +128,6 @@ def _format(name: str, value: Any) -> str:
         return ",".join(value)
     if name == "max_ttl" and value == math.inf:
         return "none"
+    if name == "keep_disks" and not value:
+        return "off"
     return str(value) if isinstance(value, str) or name in _COUNTS else format_or_forever(value)

@@ -129,8 +129,11 @@ def give_back(record: Record, act: Act, instances: Sequence[str], error: str) ->
     record.notifier(act.now).notice(live_words.relaunch_failed(intent, error, instances))
 
 
-def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
-    """End the intent for good. If the stack is not enforcing, its teardown will need approval."""
+def end(record: Record, act: Act, reason: str, enforcing: Verdict, keep_for: float = 0) -> None:
+    """End the intent for good. If the stack is not enforcing, its teardown will need approval.
+
+    Its disks are kept for `keep_for`, which endings.py chooses unless the sweeper ends it.
+    """
     intent = record.intent
     if not intent.live:
         return
@@ -143,6 +146,7 @@ def end(record: Record, act: Act, reason: str, enforcing: Verdict) -> None:
     ending = Ending(at=act.now, by=act.by, reason=printable(reason, 400), attempts=first)
     ending.work_added_at, ending.needs_approval = act.now, enforcing is not ALLOWED
     states.end(intent, ending)
+    intent.keep_disks(keep_for)
     intent.check_at = intent.survey_at = intent.hold = None
     suspicion.finish(intent)
     for key in ("surplus_nodes", "untagged", "uncovered", "overrun", "stop_failed"):
@@ -164,6 +168,8 @@ def approve(record: Record, act: Act) -> None:
     if waiting := intent.suspicion:
         waiting.latched, waiting.restored, waiting.approved = False, False, True
     elif ending := intent.ending:
+        if ending.restored:  # The table may have lost whatever came after that ending.
+            intent.keep_disks(intent.lifetime.keep_disks)
         ending.needs_approval = ending.restored = ending.barred = ending.looked = False
         record.notifier(act.now).resolve("awaiting_approval", f"{act.by} approved the teardown.")
         ending.attempts.hasten(act.now)
@@ -175,6 +181,11 @@ def retry(record: Record, act: Act) -> None:
     for member in record.members.values():
         if member.standing in ("kept", "left_behind", "abandoned") and not member.is_stray:
             member.standing, member.note, member.announced, member.since = "member", "", False, None
+            member.halted_at = None
+            if intent.undo:  # It may have been used since.
+                intent.undo.since = act.now
+    for member in record.pending():
+        member.asked_at = member.asked_at if member.saving else None
     if intent.state == "closed":
         if not record.pending():
             raise Refused("closed", f"{intent.name} is closed, and nothing is left", intent.id)

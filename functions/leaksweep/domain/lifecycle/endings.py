@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from leaksweep.domain import safety
 from leaksweep.domain.basics.errors import Refused
+from leaksweep.domain.basics.options import format_or_off
 from leaksweep.domain.lifecycle import actions, parking, words
 from leaksweep.domain.lifecycle.actions import Act
 from leaksweep.domain.members import update
@@ -17,6 +18,7 @@ from leaksweep.domain.record import restarts, states
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.record.parts import Stop
+from leaksweep.domain.safety import Verdict
 
 Ender = Literal["exit", "fail"]
 # One that "waits" is left to the sweeper, which warns first and looks again.
@@ -39,7 +41,7 @@ class ExitOutcome(NamedTuple):
 def rule(record: Record, by: Ender, seen: Observation | None, control: Control, act: Act) -> Ruling:
     """Decide what an exit or a `fail` does, where it would end a cluster that nothing protects.
 
-    The rule has two more rows: `down` always ends a cluster, and `Intent.fate` is the sweeper's.
+    The rule has two more rows: `down` below, and `Intent.fate` is the sweeper's.
     `seen` is a look at the cluster just now, if it may be parked.
     """
     intent = record.intent
@@ -48,8 +50,8 @@ def rule(record: Record, by: Ender, seen: Observation | None, control: Control, 
     if intent.predates(control.restored_at):
         return "waits"  # The table may have lost a hold.
     if by == "fail":
-        return "parked" if intent.was_stopped else "ended"
-    if not intent.keeps_disks:
+        return "parked" if intent.was_stopped and not intent.lifetime.keep_disks else "ended"
+    if not intent.parks:
         unknown = intent.idle and (seen is None or restarts.may_hide_a_stop(record, seen))
         return "waits" if unknown else "ended"
     if _is_blind(intent, seen):
@@ -126,7 +128,50 @@ def fail(record: Record, act: Act, report: Report, control: Control) -> None:
         if (ending := rule(record, "fail", None, control, act)) != "ended":
             raise Refused("protected", words.no_failover(intent, ending, act.now), intent.id)
         enforcing = safety.is_enforcing(control, act.settings)
-        actions.end(record, act, words.reason(intent, True, report.error), enforcing)
+        reason = words.reason(intent, True, report.error)
+        actions.end(record, act, reason, enforcing, _after_failure(intent))
+
+
+def _after_failure(intent: Intent) -> float:
+    return intent.lifetime.keep_disks if intent.was_stopped else 0
+
+
+def down(
+    record: Record, act: Act, reason: str, enforcing: Verdict, owner: str, keep_for: float | None
+) -> None:
+    """End it, whatever protects it. `owner` is the caller's role, and `keep_for` their choice."""
+    intent, life = record.intent, record.intent.lifetime
+    if not intent.live:
+        if keep_for is not None:
+            _keep_anew(record, act, keep_for)
+        return
+    protected = intent.is_held(act.now) or life.requests or intent.parks or intent.was_stopped
+    if keep_for is None:
+        keep_for = 0 if _is_own(intent, act.by, owner) and not protected else life.keep_disks
+    actions.end(record, act, reason, enforcing, keep_for)
+
+
+def _is_own(intent: Intent, arn: str, owner: str) -> bool:
+    """Under Identity Center many people share a role, and the session's name tells them apart."""
+    return owner == intent.owner and ("/AWSReservedSSO_" not in arn or arn == intent.history[0].by)
+
+
+def _keep_anew(record: Record, act: Act, keep_for: float) -> None:
+    """Keep an ended intent's disks for another time, or let what is left go without snapshots."""
+    intent, undo = record.intent, record.intent.undo
+    if keep_for == (undo.keep_for if undo else 0):
+        return
+    whole = bool(record.pending()) and intent.ended.attempts.claim is None
+    dated = undo and undo.count and undo.attempts.claim is None and act.now < (undo.until or 0)
+    if keep_for and not (whole or dated or (undo and undo.keep_for and record.pending())):
+        raise Refused("ended", words.disks_gone(intent), intent.id)
+    if undo and undo.until:
+        undo.keep_until(undo.until + keep_for - (undo.keep_for or keep_for))
+    intent.keep_disks(keep_for)
+    intent.undoing.keep_for = keep_for
+    intent.log(act.now, act.by, "keep_disks", format_or_off(keep_for))
+    if record.pending():
+        intent.ended.attempts.hasten(act.now)
 
 
 def _unlock(
@@ -157,8 +202,8 @@ def _leave(
     ending = rule(record, "fail" if report.failover else "exit", seen, control, act)
     reason, intent.exited = words.reason(intent, report.failed, report.error), True
     if ending == "ended":
-        actions.end(record, act, reason, enforcing)
-        if not report.failover and intent.keeps_disks:
+        actions.end(record, act, reason, enforcing, _after_failure(intent) * report.failover)
+        if not report.failover and intent.parks:
             # It ends as a parked one does, so that an instance that still shows is spared.
             intent.stop = Stop(cause="expiry", at=act.now, epoch=0, confirmed_at=act.now)
             intent.stop.beside = not _may_be_unseen(record, seen)

@@ -34,6 +34,7 @@ def choose_end(intent: Intent, wanted: Choices, now: float, settings: Settings) 
         raise BadInput("keep_stopped needs on_expiry stop: nothing else keeps a cluster stopped")
     chooses_stop, parked_before = on_expiry != life.on_expiry == "terminate", intent.may_park
     life.on_expiry = on_expiry
+    life.keep_disks = life.keep_disks if wanted.keep_disks is None else wanted.keep_disks
     if wanted.idle is not None:
         idle_timer.set_to(intent, wanted.idle, now)
     if not intent.may_park:
@@ -84,7 +85,8 @@ def add_protection(record: Record, act: Act, wanted: Choices, limit: float = mat
     later = intent.idle and wanted.idle is not None and not 0 < wanted.idle <= intent.idle.after
     on_expiry = wanted.on_expiry if wanted.on_expiry == "stop" else None
     idle = wanted.idle if later else None
-    _choose_anew(record, act, Choices(None, on_expiry, kept_for, idle))
+    disks = max(wanted.keep_disks or 0, intent.lifetime.keep_disks)
+    _choose_anew(record, act, Choices(None, on_expiry, kept_for, idle, disks))
     if wanted.ttl is not None and intent.lifetime.kind != "forever":
         _lengthen(intent, min(wanted.ttl, limit), act.now)
         if wanted.ttl > limit:
@@ -118,6 +120,8 @@ def inherit(record: Record, earlier: Intent, now: float) -> None:
     """Protection follows the machine, so a hold or extension outlasts its intent (P2)."""
     intent = record.intent
     intent.lifetime.extend_to(earlier.lifetime.extended_until)
+    if not earlier.enrolment:
+        intent.lifetime.keep_disks = max(intent.lifetime.keep_disks, earlier.lifetime.keep_disks)
     if earlier.is_held(now) and not (intent.hold and intent.held_until >= earlier.held_until):
         intent.hold = earlier.hold
         intent.log(now, SWEEPER, "held", words.carried_over(earlier))

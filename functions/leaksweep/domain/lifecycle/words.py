@@ -52,13 +52,15 @@ def terms(intent: Intent) -> str:
     parts = [endless.get(life.kind) or f"its ttl runs until {utc(expiry)}"]
     if life.kind == "heartbeat" and life.extended_until > expiry:
         parts.append(f"it needs none until {utc(life.extended_until)}")
-    if intent.keeps_disks:
+    if intent.parks:
         kept = format_or_forever(life.keep_stopped or math.inf)
         parts.append(f"at expiry it is stopped and kept {'for ' * (kept != 'forever')}{kept}")
     elif life.kind != "forever":
         parts.append(f"at expiry it is terminated{' unless it has stopped' * bool(intent.idle)}")
     if intent.idle:
         parts.append(f"it is stopped once idle for {format_duration(intent.idle.after)}")
+    if life.keep_disks:
+        parts.append(f"a teardown keeps its disks for {format_duration(life.keep_disks)}")
     return "; ".join(parts)
 
 
@@ -167,7 +169,7 @@ def parked(intent: Intent, unstoppable: Sequence[str]) -> str:
 def stays(intent: Intent, control: Control, enforcing: Verdict, now: float) -> str:
     if now < intent.overdue_at:
         return f"{intent.name} stays: {_wanted(intent, now)}. {_down(intent)}"
-    done = "stopped" if intent.keeps_disks else "torn down"
+    done = "stopped" if intent.parks else "torn down"
     if intent.predates(control.restored_at):
         why = f"{_RESTORED}, so it is {done} only if an operator approves"
     elif enforcing is not ALLOWED:
@@ -200,6 +202,10 @@ def _down(intent: Intent) -> str:
 def ended(intent: Intent, reason: str, nodes: Sequence[str]) -> Draft:
     text = f"Ended by {intent.ended.by}: {reason}"
     return Draft("ended", text, f"leaksweep explain {intent.id}", nodes, routine=True)
+
+
+def disks_gone(intent: Intent) -> str:
+    return f"too late: {intent.name} has ended, and its disks are being erased or have gone"
 
 
 def abandoned(intent: Intent, by: str, left: Sequence[str]) -> Draft:

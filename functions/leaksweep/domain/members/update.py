@@ -23,7 +23,7 @@ from leaksweep.domain.observe.resources import (
     LISTED,
     Resource,
 )
-from leaksweep.domain.record import restarts, states
+from leaksweep.domain.record import keeping, restarts, states
 from leaksweep.domain.record.intent import Intent, Member, Record, Standing, ids, running
 from leaksweep.domain.safety import holds_gate
 
@@ -66,6 +66,7 @@ def absorb(record: Record, seen: Observation, now: float, settings: Settings) ->
     if seen.all_kinds and not record.intent.live:
         _record_other_kinds(record, seen)
         restarts.note_restart_after_ending(record, seen)
+        keeping.watch(record, seen, record.intent.grace(settings))
         set_aside(record, seen, settings)
         preview.price(record.survivors(now), seen)
 

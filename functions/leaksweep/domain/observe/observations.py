@@ -71,6 +71,7 @@ class Listing:
     resting: set[str] = field(default_factory=set)  # Empty regions that this listing leaves out.
     occupied: set[str] = field(default_factory=set)  # Regions that showed an instance.
     tagged: dict[str, dict[str, str]] = field(default_factory=dict)  # tag -> id -> region
+    snapshots: dict[str, dict[str, str]] = field(default_factory=dict)  # Likewise, by undo tag.
     # States other than "running". They only say where to look: nothing is decided on them.
     hints: dict[str, str] = field(default_factory=dict)
     errors: dict[Place, str] = field(default_factory=dict)

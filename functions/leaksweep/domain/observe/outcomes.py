@@ -31,12 +31,17 @@ class InUse(DeleteFailed):
 
 
 @dataclass(frozen=True)
+class Halting:
+    """AWS accepted the call that stops it, so that its disks can be kept."""
+
+
+@dataclass(frozen=True)
 class Deferred:
     """The worker had no time, or no API allowance, left to ask the driver."""
 
 
 Progress = Requested | Working | DeleteFailed  # What a driver can answer.
-Outcome = Progress | Deferred
+Outcome = Progress | Halting | Deferred
 Outcomes = Mapping[str, Outcome]  # By resource id, for one attempt.
 
 

@@ -15,6 +15,7 @@ ABSENT = "absent"  # Missing from complete reads for long enough to count as gon
 LISTED = "listed"  # The Tagging API lists it, and no driver can check that it exists.
 ENDING, ENDED = "ending", "ended"  # For a kind that is stopped, and not deleted.
 STOPPED = "stopped"
+PENDING, COMPLETED = "pending", "completed"  # A snapshot's. An instance is pending too, at a start.
 EMPTY = "empty"  # A cluster with no node left that is not going, and nothing that launches one.
 DELETE_FAILED = "delete-failed"  # AWS gave up part-way.
 
@@ -51,13 +52,14 @@ class Resource:
     uses: tuple[str, ...] = ()  # What it needs, such as an instance's security groups.
     reservation: str = ""  # Instances that were launched by one call share this id.
     parts: tuple[str, ...] = ()  # What must go before it, such as a cluster's node groups.
-    part_of: str = ""
+    part_of: str = ""  # For a snapshot, its volume.
     needed_by: tuple[str, ...] | None = ()  # HyperPod clusters that run on it. None: unread.
     respawns: bool = False  # It would replace an instance that was terminated.
     goes_with_instance: bool = False
     untouchable: str | None = None  # Why leaksweep must never delete it.
     protected: bool = False  # Its owner has turned on AWS's protection against deletion.
-    busy: str = ""  # What AWS is doing to it, if it refuses a delete meanwhile.
+    busy: str = ""  # What AWS is doing to it, if it refuses a delete meanwhile, or why it failed.
+    public: bool = False  # An instance has a public address, which a stop takes away.
     vpc: str = ""
     # Units of each price, such as {"volume:gp3": 100}. None: it has no price that we know.
     units: Mapping[str, float] | None = None

@@ -48,6 +48,7 @@ ALERT_KINDS = {
     "teardown_stalled": ("critical", "is waiting for a worker that has not come"),
     "kept": ("info", "has resources that were kept"),
     "left_behind": ("info", "has resources that were left behind"),
+    "snapshots_left": ("warning", "has expired snapshots that could not be deleted"),
     "abandoned": ("warning", "was abandoned, unverified"),
     "closed": ("info", "has closed"),
     "stray": ("warning", "has strays"),

@@ -6,6 +6,7 @@ from leaksweep.domain.basics.settings import Settings
 
 CLAIM = 2 * MINUTE  # The worker's Lambda timeout.
 REFILL = 50  # Seconds for EC2's allowance of 1,000 terminations or stops to fill again.
+WAVE = 10  # Likewise for its allowance of any calls that name one resource each.
 STALLED = 15 * MINUTE  # People are told of an attempt that has been due for this long.
 
 

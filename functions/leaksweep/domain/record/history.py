@@ -11,7 +11,7 @@ Event = Literal[
     "parked", "idle", "stopping", "stopped", "stop_attempt_failed", "postponed",
     "unparked", "stop_cancelled",
     "ended", "deleting", "attempt_failed", "gate_open", "torn_down", "retry", "abandoned",
-    "closed", "late_arrival", "kept", "left_behind", "untagged",
+    "closed", "late_arrival", "kept", "left_behind", "untagged", "keep_disks", "expired",
 ]  # fmt: skip
 Cause = Literal[
     "idle",  # A stop, or a trial of one, is for idleness.

@@ -33,6 +33,7 @@ class Summary(Storable, kw_only=True):
     regions: str = msgspec.field(name="in", default="")  # Their codes. Empty stands for any region.
     enrolled: str = ""  # The instance.
     troubled: bool = False  # It has an incident, awaits approval, or was caught and still bills.
+    kept: bool = False  # It has a date for its snapshots.
     mark: str = msgspec.field(name="m", default="")  # Only `status` reads it: see store/rows.py.
 
     def due(self, now: float) -> bool:
@@ -47,9 +48,10 @@ class Summary(Storable, kw_only=True):
 
 def summarise(intent: Intent) -> Summary | None:
     """Return None for an intent that sweeps need not think of any more."""
-    if intent.state == "closed" and not intent.incidents:
+    expiry = intent.undo.attempts.due_at if intent.undo else None
+    if intent.state == "closed" and not intent.incidents and expiry is None:
         return None
-    wake_at, stop_at, doubt = _wake_at(intent), _stop_at(intent), intent.suspicion
+    wake_at, stop_at, doubt = _wake_at(intent, expiry), _stop_at(intent), intent.suspicion
     many = len(intent.regions) > _MOST_REGIONS or intent.named is not None
     return Summary(
         wake_at=None if wake_at == math.inf else wake_at,
@@ -64,6 +66,7 @@ def summarise(intent: Intent) -> Summary | None:
         stop_at=None if stop_at == math.inf else stop_at,
         regions="" if many else " ".join(map(region_code, intent.regions)),
         enrolled=intent.name if intent.enrolment and intent.live else "",
+        kept=expiry is not None,
         troubled=bool(
             intent.incidents or intent.needs_approval or (intent.leak and intent.leak.billing)
         ),
@@ -81,18 +84,18 @@ def _stop_at(intent: Intent) -> float | None:
         return None
     if intent.suspicion and intent.suspect_of == "idle":
         return intent.suspicion.since
-    if intent.keeps_disks:
+    if intent.parks:
         return intent.overdue_at
     return math.inf if intent.idle else None
 
 
-def _wake_at(intent: Intent) -> float:
+def _wake_at(intent: Intent, expiry: float | None) -> float:
     times = [
         incident.reminder_at if incident.clear_since is None else 0
         for incident in intent.incidents.values()
     ]
     if intent.state == "closed":
-        return min(times)
+        return min([*times, expiry or math.inf])
     if not intent.live or intent.suspicion or "overrun" in intent.incidents:
         return 0
     times += [

@@ -48,6 +48,13 @@ class Member(Storable, kw_only=True):
     # Only for an instance that is to be stopped:
     started: Number | None = None  # Its LaunchTime. Any later one is a restart.
     stopped_at: Number | None = None
+    public: bool = False  # It had a public address before the stop.
+    # Only while a teardown keeps disks:
+    unstoppable: bool = False  # EC2 has said so.
+    halted_at: int | None = None  # When it was seen stopped, and so no longer held the gate.
+    asked_at: int | None = None  # When its snapshots were last asked for.
+    saving: bool = False  # They are on their way.
+    snapshots: list[str] = []  # Those that were seen to be completed.
     # Only for what is not an instance:
     born: Number | None = None  # Tells it from a later resource with the same id.
     name: str = ""
@@ -164,6 +171,22 @@ class Intent(Storable, kw_only=True):
         return self.ending
 
     @property
+    def undo(self) -> parts.Undo | None:
+        return self.ending.undo if self.ending else None
+
+    @property
+    def undoing(self) -> parts.Undo:
+        """Its `undo`, for the code that only such intents reach."""
+        if self.undo is None:
+            raise RuntimeError(f"{self.id} keeps no disks")
+        return self.undo
+
+    def keep_disks(self, seconds: float) -> None:
+        """Have its teardown keep the disks for this long, unless that is no time at all."""
+        if seconds and self.undo is None:
+            self.ended.undo = parts.Undo(keep_for=seconds, since=self.ended.at)
+
+    @property
     def suspect_of(self) -> parts.Fate | None:
         return self.suspicion.fate if self.suspicion else None
 
@@ -228,14 +251,14 @@ class Intent(Storable, kw_only=True):
         return self.was_idle or (self.stop is not None and self.stop.cause == "idle")
 
     @property
-    def keeps_disks(self) -> bool:
+    def parks(self) -> bool:
         """Whether the end of its lifetime, or of its job, parks it instead of ending it."""
         return self.lifetime.on_expiry == "stop" or self.stopped_for_idleness or self.had_stop
 
     @property
     def may_park(self) -> bool:
         """A cluster that stops under `idle`, even by itself, is parked at expiry too."""
-        return self.keeps_disks or self.idle is not None
+        return self.parks or self.idle is not None
 
     @property
     def was_stopped(self) -> bool:
@@ -286,7 +309,7 @@ class Intent(Storable, kw_only=True):
     def fate(self, now: float) -> parts.Fate | None:
         """Say what a live intent is due for, or return None if it is wanted."""
         if now >= self.overdue_at:
-            return "stop" if self.keeps_disks and not self.parked else "terminate"
+            return "stop" if self.parks and not self.parked else "terminate"
         return "idle" if self.idle and self.idle.idle and self.idle_check_at < math.inf else None
 
     def was_silenced(self, now: float) -> bool:
@@ -402,7 +425,8 @@ class Record:
     def price_keys(self) -> set[str]:
         """The prices of whatever may still bill, whether or not it is a member."""
         present = (m for m in self.members.values() if m.state not in DOWN)
-        return {key for member in present for key in member.shape or ()}
+        kept = self.intent.undo.units if self.intent.undo else ()
+        return {*kept, *(key for member in present for key in member.shape or ())}
 
     def notifier(self, now: float) -> Notifier:
         intent = self.intent

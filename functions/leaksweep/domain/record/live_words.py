@@ -10,11 +10,16 @@ from leaksweep.domain.observe.observations import Observation, worth_naming
 from leaksweep.domain.record.alert import Draft
 from leaksweep.domain.record.deadlines import AFTER_RESTART
 from leaksweep.domain.record.intent import Intent, Record
+from leaksweep.domain.record.keeping import MOST_UNSTOPPED
 from leaksweep.domain.record.parts import Fate, Lock, Stop
 
 NO_SURPLUS = "It has no more nodes than planned."
 ALL_TAGGED = "Every instance that remains bears the tag."
 NO_OVERRUN = "A relaunch no longer keeps it up past its lifetime."
+_UNSURE = (
+    f"is terminated at once, and may lose its disks: snapshots of at most {MOST_UNSTOPPED} such "
+    "nodes are asked for, and of none of EKS or EMR."
+)
 _GROUPS = {
     "network": "NAT gateways, VPC endpoints, load balancers",
     "eks": "EKS clusters and node groups",
@@ -131,6 +136,17 @@ def _status(intent: Intent) -> str:
 
 def of_termination(intent: Intent) -> str:
     lost = "its instances will be terminated, and their root disks and local disks erased"
+    keep_for = (
+        (intent.undo.keep_for if intent.undo else 0)
+        if intent.ending
+        else intent.lifetime.keep_disks
+    )
+    if keep_for:
+        lost = (
+            "its instances will be stopped and terminated. Their EBS disks are kept as snapshots "
+            f"for {format_duration(keep_for)}, for `leaksweep restore {intent.id}`. Their memory "
+            "and local disks cannot be kept"
+        )
     groups = intent.terms.kinds
     if also := [*intent.delete, *(_GROUPS[each] for each in groups if each in _GROUPS)]:
         lost += f", and its tagged {' and '.join(also) if len(also) < 3 else ', '.join(also)}"
@@ -183,15 +199,24 @@ def after_idle_stop(intent: Intent) -> str:
 def disks_of_termination(intent: Intent) -> str:
     """Name the disks, as sentences that follow `of_termination`."""
     disks = intent.disks
+    if disks is None and intent.lifetime.keep_disks:
+        return f" Its disks could not be read. Any node that cannot be stopped {_UNSURE}"
     if disks is None:
         return " Its disks could not be read, so other volumes may be erased too."
     lost = [f"{disks.local_gb:,.0f} GB of local disks"] if disks.local_gb else []
     lost += ["local disks of unknown size"] if disks.local_gb is None else []
-    if disks.deleted:
-        more = disks.deleted_count - len(disks.deleted)
-        named = some(disks.deleted) + (f" and {more} more" if more else "")
-        lost.append(f"{count(disks.deleted_count, 'EBS volume')} ({named})")
+    more = disks.deleted_count - len(disks.deleted)
+    named = some(disks.deleted) + (f" and {more} more" if more else "")
+    volumes = [f"{count(disks.deleted_count, 'EBS volume')} ({named})"] if named else []
+    saved = volumes if intent.lifetime.keep_disks else []
+    lost += [] if saved else volumes
     text = f" That erases {' and '.join(lost)}." if lost else ""
+    if saved:
+        text += f" It deletes {saved[0]}, after the snapshots."
+    if saved and disks.unsure_count:
+        text += (
+            f" It has {count(disks.unsure_count, 'node')} that cannot be stopped. Each {_UNSURE}"
+        )
     if disks.detached_count:
         text += f" It keeps {count(disks.detached_count, 'other volume')}."
     return text

@@ -4,11 +4,13 @@ All but the terms and the lifetime are absent while they do not apply.
 """
 
 import math
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import field
 
 from leaksweep.domain.basics.codec import Number, Storable
+from leaksweep.domain.basics.durations import DAY
 from leaksweep.domain.basics.options import OnExpiry
 from leaksweep.domain.record.claims import Attempts
 
@@ -38,6 +40,7 @@ class Lifetime(Storable, kw_only=True):
     extended_until: Number = 0
     on_expiry: OnExpiry = "terminate"
     keep_stopped: Number | None = None  # None keeps it for ever.
+    keep_disks: Number = 7 * DAY  # Zero for "off".
     warned: bool = False
     noticed_at: Number = 0  # When its owner was last told of its deadline.
     vouched_at: Number = 0  # When it was last approved, or a request set its deadline.
@@ -115,6 +118,30 @@ class Stop(Storable, kw_only=True):
     restarted: str = ""  # What was found running after the intent ended. It spares the cluster.
 
 
+class Undo(Storable, kw_only=True):
+    """The snapshots that let a teardown be undone: record/keeping.py and teardown/undo.py."""
+
+    keep_for: Number  # Zero once somebody has let the rest go without any.
+    since: Number  # No earlier snapshot counts, and no earlier start spares the cluster.
+    until: Number | None = None  # When they expire. It never moves back.
+    regions: list[str] = []
+    count: int = 0  # Of those that were seen to be completed.
+    units: dict[str, Number] = {}  # Their gigabytes, by the key of their price.
+    gone: int = 0  # How many of their sources have been seen to go.
+    attempts: Attempts = field(default_factory=Attempts)  # At deleting them.
+
+    def look_in(self, regions: Iterable[str]) -> None:
+        self.regions = sorted({*self.regions, *regions})
+
+    def keep_from(self, now: float) -> None:
+        self.keep_until(math.ceil(now + self.keep_for))
+
+    def keep_until(self, until: float) -> None:
+        self.until = max(self.until or 0, until)
+        if self.attempts.claim is None:
+            self.attempts.due_at = self.until
+
+
 class Ending(Storable, kw_only=True):
     """Who ended the intent, and how far its teardown has come: the package teardown."""
 
@@ -123,6 +150,7 @@ class Ending(Storable, kw_only=True):
     reason: str
     needs_approval: bool = False
     restored: bool = False  # It needs that because it comes from a restored table.
+    undo: Undo | None = None
     attempts: Attempts = field(default_factory=Attempts)
     looked: bool = False  # A worker has looked at it since it ended.
     barred: bool = False  # That worker found something, and was not allowed to delete.
@@ -168,3 +196,4 @@ class Disks(Storable, kw_only=True):
     deleted: list[str] = []  # The first volumes that go with an instance.
     deleted_count: int = 0
     detached_count: int = 0
+    unsure_count: int = 0  # Instances with such volumes, which cannot be stopped first.

@@ -95,6 +95,7 @@ def note(record: Record, seen: Observation, now: float) -> None:
     for member in instances(record):
         if found := seen.resources.get(member.id):
             member.started = found.started if member.started is None else member.started
+            member.public |= found.public
             if member.stopped_at is None and _is_still(member, found):
                 member.stopped_at = now
 

@@ -20,6 +20,7 @@ from leaksweep.domain.sweep.breaker import Counts
 _SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
 _OTHERS = "others"
 _UNENROLLED, _UNENROLLABLE = "not_enrolled:", "not_enrolled-other:"
+_ORPHANS = "stray-snapshots:"
 _STRAY, _STRAY_ELSEWHERE = "stray:", "stray-elsewhere:"  # In EC2, and in the other services.
 
 
@@ -112,6 +113,16 @@ def review_services(account: Account, notifier: Notifier, listing: Listing, fini
             account.unread_services.pop(source, None)
             if listed.issuperset(troubled):  # A region that is no longer watched was not read.
                 notifier.resolve(key, words.service_readable(source))
+
+
+def announce_orphans(notifier: Notifier, orphans: Mapping[str, str], read: Collection[str]) -> None:
+    """`orphans` has the region of each kept snapshot whose intent is not recorded as ended."""
+    if orphans:
+        regions = sorted(set(orphans.values()))
+        draft = words.orphans(regions, sorted(orphans))
+        _raise_in_regions(notifier.within(regions), draft, f"{_ORPHANS}all", read)
+    for key in _over(notifier, _ORPHANS, ["all"] if orphans else [], read):
+        notifier.resolve(_ORPHANS + key, words.ORPHANS_GONE)
 
 
 def announce_strays(

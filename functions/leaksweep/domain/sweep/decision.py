@@ -142,7 +142,7 @@ def review(
     elif would and intent.would_end_at is None:
         suspicion.note_trial(intent, now, detail)
     elif decision.action == "end":
-        actions.end(record, act, detail, enforcing)
+        actions.end(record, act, detail, enforcing, intent.lifetime.keep_disks)
     elif decision.action in ("park", "stop_idle"):
         cause: StopCause = "expiry" if decision.action == "park" else "idle"
         parking.begin(record, cause, decision.reason, seen, guards.control, now)

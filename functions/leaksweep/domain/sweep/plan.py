@@ -121,6 +121,7 @@ def choose(
     listed = bool(listing.regions)  # It has none if the account could not be read at all.
     wanted = {tag for tag in listing.tagged if tag not in summaries}
     wanted.update(i for i in accounts.bad_records(state) if deployment_of(i))
+    wanted.update(i for i in listing.snapshots if not (i in summaries and summaries[i].kept))
     quiet = []
     for intent_id, summary in summaries.items():
         changed = listed and _digest(intent_id, summary, listing, settings) != summary.digest
@@ -156,5 +157,6 @@ def has_news(closed: Record, listing: Listing, now: float) -> bool:
     return (
         any(m is None or m.state in (ABSENT, UNSEEN) or m.standing == "untagged" for m in known)
         or (summary is not None and summary.due(now))
+        or (intent.id in listing.snapshots and not (summary and summary.kept))
         or digest(listing.instances(intent.id)) != intent.digest
     )

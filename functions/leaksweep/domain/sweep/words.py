@@ -8,6 +8,7 @@ from leaksweep.domain import denials
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import count, quoted, sentence, some, utc
+from leaksweep.domain.basics.undo_tags import UNDO_TAG
 from leaksweep.domain.observe.observations import Place
 from leaksweep.domain.record import deadlines, live_words
 from leaksweep.domain.record.alert import Draft
@@ -21,6 +22,7 @@ _STOP_BREAKER = "Many other clusters are due at the same time, so the breaker ho
 _UNHEARD = "leaksweep may have been down when its launch ended, so the launch may have worked."
 _HOLD_IT = "Work that starts now may not show in the metrics in time, so hold it if you need it."
 _RESTORED = "Its record is from a restored table, which may lack a later `up`, hold or extension."
+ORPHANS_GONE = "Those snapshots are gone, or their intents have ended and will delete them."
 BREAKER_CLEARED = "Every latched intent was renewed, held or approved."
 OTHER_RECORDS_READABLE = "Every bad record that has no alert of its own is readable again, or gone."
 PROBE_WORKS = "The launcher API answers again. Grace starts anew."
@@ -198,6 +200,18 @@ def strays(tags: Sequence[str], regions: Sequence[str], resources: Sequence[str]
         "They are never deleted.",
         "leaksweep scan" + "".join(f" --region {region}" for region in regions),
         resources,
+    )
+
+
+def orphans(regions: Sequence[str], snapshots: Sequence[str]) -> Draft:
+    return Draft(
+        "stray",
+        f"These snapshots bear the tag {UNDO_TAG}, but the table has no ended intent for them, as "
+        "happens after it is restored or replaced. `leaksweep restore` can still use them. "
+        "leaksweep does not delete them, so they bill until you do.",
+        "leaksweep scan" + "".join(f" --region {region}" for region in regions),
+        snapshots,
+        every=deadlines.WEEK,
     )
 
 

@@ -18,11 +18,11 @@ from leaksweep.domain.observe.outcomes import (
     Working,
 )
 from leaksweep.domain.observe.resources import ABSENT, DELETING, DOWN, GOING
-from leaksweep.domain.record import node_managers, states
-from leaksweep.domain.record.claims import REFILL
-from leaksweep.domain.record.intent import Intent, Member, Record, ids
+from leaksweep.domain.record import keeping, node_managers, states
+from leaksweep.domain.record.claims import REFILL, WAVE
+from leaksweep.domain.record.intent import Intent, Member, Record
 from leaksweep.domain.safety import Denied, Evidence
-from leaksweep.domain.teardown import words
+from leaksweep.domain.teardown import undo, words
 
 
 def is_due(intent: Intent, now: float) -> bool:
@@ -58,14 +58,25 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     _leave_behind(evidence, outcomes, now)
     error = _error(evidence, outcomes, now)
 
-    attempts = intent.ended.attempts
-    attempts.claim, intent.ended.looked = None, True
+    intent.ended.attempts.claim, intent.ended.looked = None, True
+    _schedule(evidence, outcomes, error, now)
+
+
+def _schedule(evidence: Evidence, outcomes: Outcomes, error: str | None, now: float) -> None:
+    record, settings = evidence.record, evidence.settings
+    attempts = record.intent.ended.attempts
     if error is not None:
         _count_failure(record, error, now, settings)
+    elif keeping.is_saving(record):
+        attempts.due_at = now + undo.pause(record, now, settings)
+        if record.intent.state != "teardown_failed":  # Or three bad reads in six hours would page.
+            attempts.failures, attempts.last_error = 0, ""
     else:
-        attempts.due_at = now + settings.recheck if record.pending() or not seen.complete else None
-    if any(isinstance(outcomes.get(member.id), Deferred) for member in record.pending()):
-        attempts.due_at = min(attempts.due_at or now, now + REFILL) if error else now + REFILL
+        unfinished = record.pending() or not evidence.seen.complete
+        attempts.due_at = now + settings.recheck if unfinished else None
+    if deferred := [m for m in record.pending() if isinstance(outcomes.get(m.id), Deferred)]:
+        again = now + (WAVE if safety.awaits_disks(evidence, deferred[0].id) else REFILL)
+        attempts.due_at = min(attempts.due_at or now, again) if error else again
 
 
 def _leave_behind(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
@@ -81,6 +92,9 @@ def _leave_behind(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     for member in record.pending():
         kind, outcome = member.kind, outcomes.get(member.id)
         if (kind.pages and not isinstance(outcome, InUse)) or isinstance(outcome, Deferred):
+            continue
+        if safety.awaits_disks(evidence, member.id):
+            undo.leave_if_unsaved(evidence, member, outcomes, now)
             continue
         if error := seen.other_error(member.region, kind):
             if waited_out_errors(record.intent, seen, settings):
@@ -113,7 +127,8 @@ def _error(evidence: Evidence, outcomes: Outcomes, now: float) -> str | None:
     for member in record.pending():
         if not member.kind.pages:
             continue
-        if cause := _cause(evidence, member, outcomes, now):
+        judge = undo.cause if safety.awaits_disks(evidence, member.id) else _cause
+        if cause := judge(evidence, member, outcomes, now):
             causes[cause].append(member.id)
     # Once the gate has been passed, an unreadable region only delays the closing.
     unread = evidence.seen.gate_errors if causes or not record.intent.ended.gate_open else {}
@@ -152,6 +167,8 @@ def _goes_by_itself(evidence: Evidence, member: Member, outcomes: Outcomes, now:
     parent = evidence.record.members.get(member.parent)
     if parent is None:
         return False
+    if evidence.record.intent.undo and (evidence.unasked or evidence.stirring):
+        return True  # Its group waits for those.
     if parent.kind.in_steps:
         under_way = parent.state == DELETING or isinstance(outcomes.get(parent.id), Working)
         return under_way and not parent.is_overdue(now)
@@ -181,5 +198,5 @@ def _count_failure(record: Record, error: str, now: float, settings: Settings) -
 
 
 def escalate(record: Record, now: float, settings: Settings) -> None:
-    draft = words.teardown_failed(record.intent, ids(unfinished(record, now)), settings)
+    draft = words.teardown_failed(record.intent, unfinished(record, now), settings)
     record.notifier(now).incident(draft)

@@ -9,7 +9,7 @@ from leaksweep.domain.members import update
 from leaksweep.domain.members.words import uncovered_at_closing
 from leaksweep.domain.observe.observations import Observation, worth_naming
 from leaksweep.domain.observe.resources import DOWN, GONE
-from leaksweep.domain.record import node_managers, states
+from leaksweep.domain.record import keeping, node_managers, states
 from leaksweep.domain.record.claims import STALLED
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Record, ids, running, shape_of
@@ -55,6 +55,7 @@ def review(
         return
     if intent.predates(control.restored_at):
         ending.needs_approval = ending.restored = True
+    keeping.start_clock(record, now)
     # Only a look that began after the last new member was found can show that there is no other.
     answers_gate = recorded and seen.answers_gate and seen.at >= ending.work_added_at
     held = bool(safety.gate_holders(record))
@@ -62,7 +63,7 @@ def review(
         record, held, seen.at, intent.grace(settings)
     )
     read_enough = seen.complete or attempts.waited_out_errors(intent, seen, settings)
-    clean = answers_gate and read_enough and not record.pending()
+    clean = answers_gate and read_enough and not (record.pending() or keeping.is_saving(record))
     if clean and ending.clean_since is None:
         ending.clean_since = seen.at
     clean_for = -1 if ending.clean_since is None else seen.at - ending.clean_since
@@ -101,6 +102,8 @@ def _announce_torn_down(record: Record, now: float) -> None:
     intent = record.intent
     if not intent.ended.gate_open or any(member.kind.holds_gate for member in record.pending()):
         return
+    if keeping.is_saving(record):
+        return  # It is to say only what was seen to be kept.
     done = [m for m in record.members.values() if m.standing == "member" and not m.announced]
     done = [m for m in done if m.state in GONE and m.kind.holds_gate]
     if not done:

@@ -1,12 +1,14 @@
 """Alerts about an ended intent, up to what its closing says still bills or was not read (P10)."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from leaksweep.domain import denials, failures
-from leaksweep.domain.basics.durations import format_duration
+from leaksweep.domain.basics.durations import DAY, format_duration
 from leaksweep.domain.basics.kinds import INSTANCE, SERVICES, is_arn
 from leaksweep.domain.basics.names import SWEEPER
+from leaksweep.domain.basics.options import AdoptOptions, format_or_forever, format_or_off
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import count, sentence, some, utc
 from leaksweep.domain.members.words import priced, remnants
@@ -21,6 +23,7 @@ from leaksweep.domain.safety import Denied, Reason
 WORKER_CAME = "A worker has taken up the teardown."
 NOTHING_LEFT = "Nothing is left for leaksweep to tear down."
 NOT_SUSPENDED = "Its teardown is no longer held up."
+NO_SNAPSHOTS_LEFT = "No snapshot that is due to be deleted is left."
 _NAMED = 12
 
 
@@ -47,14 +50,18 @@ def teardown_stalled(due_at: float, pending: Sequence[str]) -> Draft:
     return Draft("teardown_stalled", reason, "leaksweep doctor", pending)
 
 
-def teardown_failed(intent: Intent, unfinished: Sequence[str], settings: Settings) -> Draft:
-    attempts = intent.ended.attempts
+def teardown_failed(intent: Intent, unfinished: Sequence[Member], settings: Settings) -> Draft:
+    attempts, bills = intent.ended.attempts, "It may still be billing, and is"
+    if unfinished and all(member.halted_at for member in unfinished):
+        bills = "It stays stopped, and its disks still bill. It is"
     reason = (
         f"{count(attempts.failures, 'attempt')} failed: {attempts.last_error.rstrip('.')}. "
-        f"It may still be billing, and is tried again every {format_duration(settings.retry)}. "
+        f"{bills} tried again every {format_duration(settings.retry)}. "
         f"The intent ended because {intent.ended.reason}."
     )
-    return Draft("teardown_failed", reason, f"leaksweep retry {intent.id}", unfinished)
+    if intent.undo and intent.undo.keep_for:
+        reason += f" `leaksweep down {intent.id} --keep-disks off` lets it go with no snapshots."
+    return Draft("teardown_failed", reason, f"leaksweep retry {intent.id}", ids(unfinished))
 
 
 def nothing_runs(record: Record, now: float) -> str:
@@ -82,13 +89,48 @@ def _instances(instances: Sequence[Member]) -> str:
 def torn_down(record: Record, gone: Sequence[Member], now: float) -> Draft:
     intent = record.intent
     why = f"It was ended by {intent.ended.by} because {intent.ended.reason}."
+    saved = any(member.snapshots for member in gone)
+    lost = ids(m for m in gone if m.kind is INSTANCE and intent.undo and not m.snapshots)
+    disks = f" {kept_disks(intent)} Local disks and memory were not kept." if saved else ""
+    disks += f" No snapshot of {some(lost)} was kept." if lost else ""
     return Draft(
         "torn_down",
-        f"{terminated(gone)}. {why}{_spared(record, now)}",
-        f"leaksweep explain {intent.id}",
+        f"{terminated(gone)}. {why}{disks}{_spared(record, now)}",
+        f"leaksweep {'restore' if saved else 'explain'} {intent.id}",
         ids(gone),
-        routine=intent.ended.by != SWEEPER,
+        routine=intent.ended.by != SWEEPER and not saved,
     )
+
+
+def kept_disks(intent: Intent) -> str:
+    """Return a sentence, or nothing if no snapshot is kept."""
+    undo = intent.undo
+    if not (undo and undo.count and undo.until):
+        return ""
+    size = f"{count(undo.count, 'snapshot')} of up to {math.ceil(sum(undo.units.values())):,} GB"
+    return (
+        f"Its disks are kept until {utc(undo.until)}, and bill as {size}: "
+        f"`leaksweep restore {intent.id}` brings them back."
+    )
+
+
+def snapshots_left(intent: Intent, left: Sequence[str]) -> Draft:
+    error = intent.undoing.attempts.last_error.rstrip(".")
+    reason = f"The time for its snapshots is over, but {error}. That is tried again daily."
+    return Draft("snapshots_left", reason, "leaksweep doctor", left, every=7 * DAY)
+
+
+def options(intent: Intent) -> AdoptOptions:
+    """Return the options that would give a new intent the same terms."""
+    life, keep = intent.lifetime, format_or_off(intent.lifetime.keep_disks)
+    given = AdoptOptions(contact=intent.contact, on_expiry=life.on_expiry, keep_disks=keep)
+    if life.ttl:
+        given["ttl"] = format_duration(life.ttl)
+    if life.on_expiry == "stop":
+        given["keep_stopped"] = format_or_forever(life.keep_stopped or math.inf)
+    if intent.idle:
+        given["idle"] = format_duration(intent.idle.after)
+    return given
 
 
 def progress(intent: Intent) -> str:
@@ -102,6 +144,8 @@ def progress(intent: Intent) -> str:
         return intent.ended.attempts.last_error
     if not intent.ended.gate_open:
         return f"being torn down: {intent.ended.reason}"
+    if intent.undo and intent.ended.clean_since is None:
+        return f"stopped, and terminated once its disks are kept: {intent.ended.reason}"
     return f"its teardown is done, and it closes after a recheck: {intent.ended.reason}"
 
 
@@ -115,6 +159,7 @@ def closed(record: Record, seen: Observation, now: float, hides_work: bool) -> D
     # What could not be read comes first, since a long list would push it out of the alert.
     unseen = sentence(f"something may still be billing, because {some(blind, 4, '; ')}")
     parts = [*([unseen] if blind else []), *_remains(left)] or ["Every member is gone."]
+    parts += filter(None, [kept_disks(intent)])
     parts += _looked([each for each in record.scope if each not in seen.denied], unread)
     if seen.denied:
         denied = some(sorted(seen.denied), 40)

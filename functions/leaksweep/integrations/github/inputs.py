@@ -50,6 +50,7 @@ def read() -> Inputs:
             "forever": _flag("forever"),
             "on_expiry": _text("on-expiry"),
             "keep_stopped": _text("keep-stopped"),
+            "keep_disks": _text("keep-disks"),
             "idle": _text("idle"),
             "lease": _text("lease"),
             "nodes": _nodes(),

@@ -28,9 +28,10 @@ class Plugin(plugins.BasePlugin):  # type: ignore[misc]
         on_expiry: str | None = None,
         keep_stopped: str | None = None,
         idle: str | None = None,
+        keep_disks: str | None = None,
     ) -> None:
         connect = partial(Client, stack=stack, url=url, region=region, launcher="SkyPilot")
-        default = lifetime.parse(ttl, on_expiry, keep_stopped, idle)
+        default = lifetime.parse(ttl, on_expiry, keep_stopped, idle, keep_disks)
         self._provisioner = Provisioner(connect, default, contact, strict)
 
     def install(self, extension_context: object) -> None:

@@ -22,6 +22,7 @@ class Lifetime:
     on_expiry: str | None = None
     keep_stopped: str | None = None
     idle: str | None = None
+    keep_disks: str | None = None
 
     def arguments(self) -> dict[str, Any]:
         """Return it as `Api.open` takes it."""
@@ -30,10 +31,13 @@ class Lifetime:
         return asdict(self) | {"ttl": ttl, "forever": forever}
 
 
-def parse(ttl: object, on_expiry: Any, keep_stopped: Any, idle: Any) -> Lifetime:
+def parse(
+    ttl: object, on_expiry: Any, keep_stopped: Any, idle: Any, keep_disks: Any = None
+) -> Lifetime:
     """Read the plugin's parameters. YAML has turned a bare `off` into False."""
     idle = None if idle is False else idle
     given = {"on_expiry": on_expiry, "keep_stopped": keep_stopped, "idle": idle}
+    given["keep_disks"] = "off" if keep_disks is False else keep_disks
     chosen = inputs.in_json(given, given.keys(), "terminate")
     return Lifetime(None if ttl is None else _seconds(ttl), **chosen)
 

@@ -51,7 +51,7 @@ def draft(
             )
 
     now = services.clock.now()
-    lifetime = Lifetime(kind="heartbeat", expires_at=now + lease)
+    lifetime = Lifetime(kind="heartbeat", expires_at=now + lease, keep_disks=settings.keep_disks)
     if wanted.ttl is not None:
         lifetime.start(wanted.ttl, now)
     intent = Intent(
@@ -223,14 +223,20 @@ def _take_in(record: Record, seen: Observation | None, act: Act) -> None:
 
 
 def down(
-    services: Services, caller: Caller, intent_id: str, reason: str = "", unless_held: bool = False
+    services: Services,
+    caller: Caller,
+    intent_id: str,
+    reason: str = "",
+    unless_held: bool = False,
+    keep_disks: str | None = None,
 ) -> Record:
+    keep_for = None if keep_disks is None else options.parse_keep_disks(keep_disks)
     enforcing = safety.is_enforcing(services.store.control.get(), services.settings)
 
     def end(record: Record, act: Act) -> None:
         if not (unless_held and record.intent.hold):
             because = f"it was taken down{f': {reason[:300]}' if reason else ''}"
-            actions.end(record, act, because, enforcing)
+            endings.down(record, act, because, enforcing, caller.owner, keep_for)
 
     return change(services, caller, intent_id, end)
 
@@ -263,7 +269,9 @@ def lifetime(
     services: Services, caller: Caller, intent_id: str, wanted: Choices, token: str
 ) -> Record:
     if wanted == Choices():
-        raise BadInput("give at least one of ttl, forever, on_expiry, keep_stopped and idle")
+        raise BadInput(
+            "give at least one of ttl, forever, on_expiry, keep_stopped, idle and keep_disks"
+        )
     request, limit = _key(token)[:12], _limit(services, caller)
     record = services.store.intents.get(names.parse_intent_id(intent_id)).record
     _authorise(caller, record.intent)

@@ -10,7 +10,7 @@ from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import instance, source_named
 from leaksweep.cloud.region import Region
 from leaksweep.domain.basics.kinds import EC2, INSTANCE, SERVICES, kind_of
-from leaksweep.domain.basics.names import INTENT_TAG, is_our_tag, ttl_tag
+from leaksweep.domain.basics.names import INTENT_TAG, deployment_of, is_our_tag, ttl_tag
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.observe.observations import Asking, Listing, Place, places
 from leaksweep.domain.observe.resources import TERMINATED
@@ -25,6 +25,7 @@ class Listed:
 
     ids: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # By tag value.
     hints: dict[str, str] = field(default_factory=dict)
+    snapshots: list[tuple[str, str]] = field(default_factory=list)  # With their undo tag first.
     asking: dict[str, Asking] = field(default_factory=dict)
     error: str | None = None
 
@@ -47,7 +48,9 @@ def list_deployment(
 
     def read(place: Place) -> Listed:
         region = access.region(place.region, deadline)
-        listed = Listed.read(_tagged(listing, region, place.source, deployment))
+        snapshots: list[tuple[str, str]] = []
+        listed = Listed.read(_tagged(listing, region, place.source, deployment, snapshots))
+        listed.snapshots = snapshots
         if place.source == EC2:
             _add_asking(listed, region, services.settings)
             listed.hints = sources.not_running(region) if listed.ids or listed.asking else {}
@@ -67,6 +70,9 @@ def _add(listing: Listing, place: Place, listed: Listed, deployment: str) -> Non
         if not listed.ids:
             listing.unanswered.add(place)
     listing.hints.update(listed.hints)
+    for tag, each in listed.snapshots:
+        if deployment_of(tag) == deployment:
+            listing.snapshots.setdefault(tag, {})[each] = place.region
     asking = {i: each for i, each in listed.asking.items() if listing.hint(i) != TERMINATED}
     listing.asking |= asking
     occupied = bool(asking)
@@ -79,11 +85,20 @@ def _add(listing: Listing, place: Place, listed: Listed, deployment: str) -> Non
         listing.occupied.add(place.region)
 
 
-def _tagged(listing: Listing, region: Region, name: str, deployment: str) -> sources.Tagged:
+def _tagged(
+    listing: Listing, region: Region, name: str, deployment: str, snapshots: list[tuple[str, str]]
+) -> sources.Tagged:
     """List all kinds for everybody, or else everybody's instances and all kinds for the watched."""
     source, everybody = source_named(name), [f"{deployment}-*"]
     since = listing.at - source.lookback
-    if listing.all_kinds if name == EC2 else listing.services:
+    if name == EC2 and listing.all_kinds:
+        for key, tag, each in sources.tagged_or_kept(region, everybody):
+            if key == INTENT_TAG:
+                yield tag, each
+            elif each.startswith("snap-"):
+                snapshots.append((tag, each))
+        return
+    if name != EC2 and listing.services:
         yield from source.tagged_since(region, everybody, since)
         return
     if name == EC2:

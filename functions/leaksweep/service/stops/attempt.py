@@ -4,22 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from leaksweep.cloud.calls import explain
-from leaksweep.cloud.kinds import instance
 from leaksweep.domain import safety
 from leaksweep.domain.basics.kinds import EC2, SERVICES, TAGGING
 from leaksweep.domain.basics.names import WORKER
 from leaksweep.domain.lifecycle import idle_timer, parking
 from leaksweep.domain.lifecycle import stop_words as words
 from leaksweep.domain.observe.idleness import IdleFinding, Readings
-from leaksweep.domain.observe.outcomes import DeleteFailed, Outcome
 from leaksweep.domain.record import restarts
 from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.safety import StopPermit
 from leaksweep.domain.stops import stop_attempts
-from leaksweep.service.basics.context import Services, log
+from leaksweep.service.basics.context import Services
 from leaksweep.service.observe import metrics
-from leaksweep.service.teardown.batches import Batches
 from leaksweep.service.teardown.worker import SECOND_LOOK, Worker
 
 _FOR_METRICS = 0.3  # The share of the remaining time.
@@ -106,19 +102,8 @@ class StopAttempt(Worker):
         if not self._permits():
             return []
         self._read_claims_and_controls()
-        permits, until = self._permits(), self._share(_FOR_STOPPING)
-
-        def stop(name: str) -> dict[str, Outcome]:
-            region = self.services.clouds.deleter(self.account).region(name, until)
-            return Batches(instance.STOPPER, region).send(list(permits[name].values()))
-
-        results = self.services.everywhere(stop, list(permits), until) if permits else {}
-        for name, outcomes in results.items():
-            if isinstance(outcomes, Exception):
-                tried = (p.resource.id for each in permits[name].values() for p in each)
-                outcomes = dict.fromkeys(tried, DeleteFailed(explain(outcomes)))
-            log.info("asked to stop %s in %s", len(outcomes), name)
-            self.outcomes |= outcomes
+        permits = self._permits()
+        self.outcomes |= self._send_stops(permits, self._share(_FOR_STOPPING))
         return list(dict.fromkeys(i for by_intent in permits.values() for i in by_intent))
 
     def _finish(self, record: Record) -> None:

@@ -21,7 +21,7 @@ from leaksweep.domain.stops import stop_attempts
 from leaksweep.domain.sweep import absorb, accounts, breaker, denied_regions, plan, warnings
 from leaksweep.domain.sweep.accounts import Account
 from leaksweep.domain.sweep.decision import Guards, review
-from leaksweep.domain.teardown import attempts, gate
+from leaksweep.domain.teardown import attempts, gate, undo
 from leaksweep.domain.teardown.words import progress
 from leaksweep.service.basics.context import Services, log
 from leaksweep.service.basics.costs import Costs
@@ -52,6 +52,8 @@ class AccountSweep:
         self.errors: dict[Place, str] = {}
         self.suspected = services.clouds.never_denied(account)  # Regions that may hold members.
         self.strays: looks.Strays = {}
+        self.snapshots: looks.Strays = {}
+        self.orphans: dict[str, str] = {}  # Kept snapshots of no ended intent, with their regions.
         self.bad: dict[str, str] = {}
         self.shapes: set[str] = set()
         self.surveys: dict[str, untagged.Survey] = {}
@@ -65,6 +67,7 @@ class AccountSweep:
         # The index above only finds candidates. Each record is read after the cloud, so that it
         # is the fresher view: what the listing shows cannot be too new for the records.
         listing = self._list(all_kinds)
+        self.snapshots = listing.snapshots
         if accounts.has_unnamed_bad_records(self.state):
             self.reads_all = all_kinds or self._now() - self.state.records_read_at >= HOUR
         cursor, now, settings = "", self._now(), self.settings
@@ -116,17 +119,21 @@ class AccountSweep:
         in_time = self._now() < until or not records
         guards = Guards(self.control, self._breaker_tripped())
 
-        due, to_stop = [], []
+        due, to_stop, expiring = [], [], []
         for intent_id, result in self._apply_all(found, seen, guards).items():
             if isinstance(result, Exception):
                 self._failed(intent_id, result)
-            elif self._note(*result):
+                continue
+            if undo.expiry_is_due(result[0].intent, self._now()):
+                expiring.append(intent_id)
+            if self._note(*result):
                 due.append(intent_id)
             elif stop_attempts.is_due(result[0].intent, self._now()):
                 to_stop.append(intent_id)
         try:
             self.services.queues.teardown(self.account, due)
             self.services.queues.stops(self.account, to_stop)
+            self.services.queues.expire(self.account, expiring)
         except Exception as error:
             log.error("teardowns and stops wait for the next sweep: %s", explain(error))
             self.report.faults += 1
@@ -139,10 +146,13 @@ class AccountSweep:
                 self._failed(tag, stored)
             elif stored is None or stored.record.intent.account != self.account:
                 self.summaries.pop(tag, None)
+                self.orphans |= listing.snapshots.get(tag, {})
                 if tag in listing.tagged:
                     self.strays[tag] = listing.tagged[tag]
             else:
                 self._summarise(stored.record)
+                if stored.record.intent.live:
+                    self.orphans |= listing.snapshots.get(tag, {})
                 # An enrolment has no members by tag, so whatever bears its id is a stray.
                 if stored.record.intent.enrolment and tag in listing.tagged:
                     self.strays[tag] = listing.tagged[tag]
@@ -234,6 +244,7 @@ class AccountSweep:
         if self._now() >= self.deadline:
             raise OutOfTime
         action = reason = ""
+        enforcing = safety.is_enforcing(self.control, self.settings)
         if warning := warnings.standing_warning(stored.record.intent, self.control):
             published = warning.sent or self.services.store.outbox.reached_people(warning.key)
             guards = replace(guards, published=warning.key if published else None)
@@ -245,6 +256,8 @@ class AccountSweep:
                 untagged.store(record, found, seen, now, self.settings)
             was_live = record.intent.live
             recorded = absorb.take_in(record, seen, now, self.settings)
+            listed = self.snapshots.get(record.intent.id, {}).values()
+            undo.review(record.intent, listed, enforcing, now)
             if record.intent.live:
                 action, reason = review(record, seen, guards, now, self.settings)
             elif record.intent.state == "closed":
@@ -367,6 +380,7 @@ class AccountSweep:
             accounts.announce_denied(state, notifier, listing, denied)
             accounts.announce_bad_records(notifier, self.bad, report.finished, self.reads_all)
             accounts.announce_strays(notifier, in_ec2, read, self.settings)
+            accounts.announce_orphans(notifier, self.orphans, read)
             accounts.review_services(state, notifier, allowed, report.finished)
             if listing.services and report.finished:
                 in_full = read - {place.region for place in errors}

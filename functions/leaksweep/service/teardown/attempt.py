@@ -17,14 +17,15 @@ from leaksweep.service.basics.context import log
 from leaksweep.service.observe.untagged import survey
 from leaksweep.service.teardown import deleting
 from leaksweep.service.teardown.deleting import Candidates
-from leaksweep.service.teardown.worker import SECOND_LOOK, Worker
+from leaksweep.service.teardown.keeping import Keeper
+from leaksweep.service.teardown.worker import SECOND_LOOK
 
 _FOR_SURVEYS = 0.1  # The share of the remaining time.
 _FOR_DELETING = 0.6
 MAX_HOPS = 10  # Lambda takes a chain of 16 invocations for a loop, and drops its message.
 
 
-class TeardownAttempt(Worker):
+class TeardownAttempt(Keeper):
     """One attempt at each of several intents of one account, sharing their EC2 calls."""
 
     def run(self, intent_ids: Sequence[str], hops: int = 0) -> int:
@@ -40,9 +41,12 @@ class TeardownAttempt(Worker):
             if not s.record.intent.ended.gate_open and self._unsure(i)
         ]
         self._look(unsure, after=SECOND_LOOK, first=True)
+        halting = self._halt()
         self._survey()
-        # A restart spares a parked cluster, so nothing slow may come between its look and delete.
-        self._look([i for i, s in self.stored.items() if s.record.intent.stop])
+        self._confirm_stops(halting)
+        self._save()
+        # A restart spares a stopped cluster, so nothing slow may come between its look and delete.
+        self._look([i for i, s in self.stored.items() if _may_be_restarted(s.record)])
 
         self._look(self._delete(Phase.RESPAWNERS, Phase.INSTANCES))
         self._look([i for i in self.stored if self._unconfirmed(i)], after=SECOND_LOOK)
@@ -164,3 +168,7 @@ class TeardownAttempt(Worker):
             except Exception as error:
                 log.error("a retry waits for the next sweep: %s", explain(error))
                 self.faults += 1
+
+
+def _may_be_restarted(record: Record) -> bool:
+    return bool(record.intent.stop) or any(m.halted_at and m.snapshots for m in record.pending())

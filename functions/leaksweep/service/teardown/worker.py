@@ -2,22 +2,25 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from leaksweep.cloud.accounts import Access
 from leaksweep.cloud.calls import explain
+from leaksweep.cloud.kinds import instance
 from leaksweep.domain.basics.errors import BadRecord, NotFound, Unavailable
 from leaksweep.domain.basics.kinds import EC2, KINDS, TAGGING
 from leaksweep.domain.members import untagged
 from leaksweep.domain.observe.observations import Observation
-from leaksweep.domain.observe.outcomes import Outcome
+from leaksweep.domain.observe.outcomes import DeleteFailed, Outcome
 from leaksweep.domain.record.intent import Intent, Record
-from leaksweep.domain.safety import Evidence
+from leaksweep.domain.record.keeping import Snapshots
+from leaksweep.domain.safety import Evidence, StopPermit
 from leaksweep.domain.sweep import absorb
 from leaksweep.service.basics import controls
 from leaksweep.service.basics.context import Services, log
 from leaksweep.service.observe import observing
+from leaksweep.service.teardown.batches import Batches
 from leaksweep.store.intents import Stored
 
 SECOND_LOOK = 1  # Seconds before looking again at what showed nothing, or no change.
@@ -37,6 +40,8 @@ class Worker(ABC):
         self.lost: set[str] = set()  # Claims that could not be confirmed.
         self.reader: Access | None = None
         self.surveys: dict[str, untagged.Survey] = {}
+        self.snapshots: dict[str, Snapshots] = {}
+        self.unstoppable: set[str] = set()  # Instances that EC2 has said it cannot stop.
         self.faults = 0
 
     @abstractmethod
@@ -51,7 +56,8 @@ class Worker(ABC):
 
     def _evidence(self, record: Record, claim: str | None) -> Evidence:
         seen, requested = self.seen[record.intent.id], self.requested
-        return Evidence(record, seen, self.control, self.settings, claim, requested)
+        snapshots = self.snapshots.get(record.intent.id, {})
+        return Evidence(record, seen, self.control, self.settings, claim, requested, snapshots)
 
     def _change(self, intent_ids: Sequence[str], apply: Callable[[Record], object]) -> None:
         def change(intent_id: str) -> Stored:
@@ -107,7 +113,27 @@ class Worker(ABC):
         seen, now = self.seen[record.intent.id], self._now()
         if found := self.surveys.get(record.intent.id):
             untagged.store(record, found, seen, now, self.settings)
+        for each in self.unstoppable & record.members.keys():
+            record.members[each].unstoppable = True
         return absorb.take_in(record, seen, now, self.settings)
+
+    def _send_stops(
+        self, permits: Mapping[str, Mapping[str, list[StopPermit]]], until: float
+    ) -> dict[str, Outcome]:
+        """Take the permits by region, and in each by intent. Return what came of each."""
+
+        def stop(name: str) -> dict[str, Outcome]:
+            region = self.services.clouds.deleter(self.account).region(name, until)
+            return Batches(instance.STOPPER, region).send(list(permits[name].values()))
+
+        results: dict[str, Outcome] = {}
+        for name, outcomes in self.services.everywhere(stop, list(permits), until).items():
+            if isinstance(outcomes, Exception):
+                tried = (p.resource.id for each in permits[name].values() for p in each)
+                outcomes = dict.fromkeys(tried, DeleteFailed(explain(outcomes)))
+            log.info("asked to stop %s in %s", len(outcomes), name)
+            results |= outcomes
+        return results
 
     def _read_claims_and_controls(self) -> None:
         """Notice a pause, a rescue, an `abandon` or another intent's claim since we looked."""
