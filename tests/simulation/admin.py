@@ -8,6 +8,7 @@ TIMINGS = {
     "skew": (0, 0, 1),
     "late_window": (15, 15, 25),
     "keep_stopped": (2, 3),
+    "keep_disks": (0, 1, 2, 2, 3, 3, 5, 8),
 }
 KINDS = ("ec2", "all", "all", "all", "network,hosts", "eks,emr,sagemaker")
 
@@ -16,7 +17,7 @@ def some_timings(rng, period):
     seconds = {name: rng.choice(values) * period for name, values in TIMINGS.items()}
     seconds["grace"] = max(seconds["grace"], 120)
     seconds["skew"] = 600 if seconds["skew"] else 30
-    return {name: f"{value:.0f}s" for name, value in seconds.items()}
+    return {name: f"{value:.0f}s" if value else "off" for name, value in seconds.items()}
 
 
 class Admin:

@@ -36,6 +36,7 @@ def _adopt(scene, region, instance):
     if owner is None:
         return None
     cluster = owner.cluster
+    cluster.keep_times += [time for each in oracle.clusters.values() for time in each.keep_times]
     if rng.random() < 0.2:
         scene.journal.note("adopt: never tagged", f"never tags it for {cluster.id}")
         cluster.misreported = True

@@ -8,7 +8,7 @@ from tests.fakes.ec2 import Region, Resource
 from tests.simulation.promises import Ledger
 
 INTENT_TAG, TTL_TAG, IDLE_TAG = "leaksweep-intent", "leaksweep-ttl", "leaksweep-idle"
-KEEP_TAG = "leaksweep-keep"
+KEEP_TAG, UNDO_TAG = "leaksweep-keep", "leaksweep-undo"
 COMPUTE = (
     "instance",
     "auto-scaling-group",
@@ -58,7 +58,10 @@ class Cluster:
     exits: list = field(default_factory=list)  # The reports of its first job that may end it.
     relaunch_exits: list = field(default_factory=list)  # These can only park it, after those.
     vouchers: list = field(default_factory=list)  # Requests that set its deadline, and approvals.
+    downs: list = field(default_factory=list)
     taken_down_at: float = math.inf  # When `down` was first sent.
+    keep_times: list = field(default_factory=list)  # Each `keep_disks` that it may have had.
+    kept_until: list = field(default_factory=list)  # What people were told of its snapshots.
     ended: bool = False  # A reply said so.
 
     # What may have landed without an answer.
@@ -100,7 +103,7 @@ class Cluster:
 
     def resources(self):
         """Return what it made, with every instance that those have launched since."""
-        children = (child for parent in self.made for child in parent.children)
+        children = (c for parent in self.made if parent.kind != "volume" for c in parent.children)
         return [r for r in (*self.made, *children) if r not in self.must_stay]
 
     def nodes(self):
@@ -144,6 +147,30 @@ def has_owner(node):
 
 def is_one_time(node):
     return bool(node.parent) and node.parent.type == "one-time"
+
+
+def erased_with(node, at):
+    parts = node.as_of(at).attachments
+    return [each for each in parts if each.kind == "volume" and each.delete_on_termination]
+
+
+def was_completed(snapshot):
+    return any(each.state == "completed" for _, each in (*snapshot._past, (0, snapshot)))
+
+
+def was_saved(volume, cluster):
+    return any(was_completed(s) and s.tags.get(UNDO_TAG) == cluster.id for s in volume.children)
+
+
+def stopped_at(node, version):
+    """Return when it came to rest, going back from one of its states."""
+    since = node.born
+    for until, earlier in node._past:
+        if earlier is version:
+            break
+        if earlier.state != "stopped":
+            since = until
+    return since
 
 
 def _whole_of(resource):

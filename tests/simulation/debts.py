@@ -7,6 +7,7 @@ from tests.simulation.cluster import (
     INTENT_TAG,
     KEEP_TAG,
     TTL_TAG,
+    UNDO_TAG,
     has_owner,
     is_one_time,
     is_untraceable,
@@ -24,7 +25,7 @@ class Debts:
         self.events, self.named = oracle.events, oracle.inbox.named
 
     def may_hold_its_name(self, cluster):
-        stuck = any(map(_undeletable, cluster.left()))
+        stuck = self._stuck(cluster)
         is_live = not (cluster.lost or self._has_ended(cluster))
         return is_live or stuck or self._held_by_bystander(cluster)
 
@@ -40,6 +41,31 @@ class Debts:
             return None  # The operator approves nothing that is wanted.
         debts = [self._while_live(cluster, terms) for terms in self.oracle.terms(cluster)]
         return debts[0] if all(debts) else None
+
+    def snapshots_left(self):
+        """Each must go, unless it has the keep tag, its disk is stuck, or its ending was lost."""
+        for snapshot in self.oracle.snapshots:
+            cluster = self.oracle.clusters[snapshot.tags[UNDO_TAG]]
+            if not snapshot.alive or KEEP_TAG in snapshot.tags:
+                continue
+            if cluster.rewound and (cluster.lost or not self._has_ended(cluster)):
+                if snapshot.id not in self.oracle.strays:
+                    return f"nobody was told of {snapshot.id}, whose ending a restore lost"
+            elif not (snapshot.parent.alive and self._escalated(cluster)):
+                return f"{snapshot.id} of {cluster.id} was never deleted"
+        return None
+
+    def _stuck(self, cluster):
+        """What ignores a stop stays too, if its disks are to be kept."""
+        return [
+            each
+            for each in cluster.left()
+            if _undeletable(each) or (self._never_rests(each, cluster))
+        ]
+
+    def _never_rests(self, node, cluster):
+        runs_on = node.ignores_stop and node.state == "running"
+        return runs_on and self.oracle.may_keep_disks(cluster)
 
     def _has_ended(self, cluster):
         if cluster.instance:
@@ -118,7 +144,7 @@ class Debts:
         if self.oracle.may_be_spared(cluster) and self.inbox.times(cluster, "kept"):
             return None
         left = cluster.left()
-        stuck = list(filter(_undeletable, left))
+        stuck = self._stuck(cluster)
         if stuck or self._held_by_bystander(cluster):
             if rest := [r for r in left if r.kind in COMPUTE and r not in stuck]:
                 return f"{rest} of {cluster.id} are held up by {stuck or 'a bystander'}"
@@ -160,7 +186,10 @@ class Debts:
         """A reported instance without the tag can only be escalated, as can a stuck shared one."""
         shared = filter(cluster.shares, cluster.resources())
         instances = (r for r in shared if r.alive and r.kind == "instance")
-        stuck = any(_undeletable(r) or INTENT_TAG not in r.tags for r in instances)
+        stuck = any(
+            _undeletable(r) or self._never_rests(r, cluster) or INTENT_TAG not in r.tags
+            for r in instances
+        )
         return (cluster.misreported or stuck) and self._escalated(cluster)
 
     def _escalated(self, cluster):

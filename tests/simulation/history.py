@@ -27,6 +27,8 @@ from tests.simulation.owner import open_cluster
 from tests.simulation.scheduler import Scheduler
 from tests.simulation.stack import Bug, Stack
 from tests.simulation.tagger import Tagger
+from tests.simulation.undo import meddling
+from tests.simulation.undo.disks import Disks
 from tests.simulation.weather import Weather
 from tests.simulation.witness import Witness
 from tests.simulation.workload import Workload
@@ -35,7 +37,7 @@ MEMBER = "222222222222"
 # Short periods make functions overlap, and long ones give idleness its time. People keep pace.
 PERIODS = (60, 60, 120, 300, 300)
 STORM = 14  # In periods.
-PATIENCE = 24 * 3600
+PATIENCE = 30 * 3600  # Some snapshots are looked at only daily.
 
 
 @dataclass
@@ -136,7 +138,7 @@ class History:
             self._storm()
             owed = self._play(self._settle)
             self._play(self._wait_for_alerts)
-        self.judge.judge(self.witness.acts)
+        self.judge.judge(self.witness.acts, Disks(self.oracle).judge(self.witness.acts))
         if owed:
             raise Violation(f"hours after the faults stopped, {owed}")
         self.honesty.verdict()
@@ -156,6 +158,7 @@ class History:
             self.start(f"tagger {number}", self._tag, after=self.periods(0, 2))
         self.start("operator", self.operator.run)
         last_moment.aim(self, self.operator)
+        meddling.aim(self)
         self.clock.run(seconds)
         while not all(actor.done for actor in self._actors):
             self.clock.run(30)
@@ -187,6 +190,7 @@ class History:
             self.clock.sleep(3600)  # What is parked for good must outlast any `keep_stopped`.
         if not owed and self.rng.random() < 0.1:
             owed = self._launch_too_late()
+        owed = owed or self._wait(self.debts.snapshots_left)
         for region, name in self.names:
             owed = owed or self._wait(partial(self._stuck, region, name))
         return owed

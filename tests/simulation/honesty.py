@@ -4,6 +4,7 @@ from tests.fakes.world import SWEEP_TIMEOUT
 from tests.simulation import hidden
 from tests.simulation.inbox import raised_at
 from tests.simulation.oracle import Violation
+from tests.simulation.undo import claims
 
 _LEFT_RUNNING = ("kept", "left_behind", "stray", "uncovered", "untagged")
 _INDEXED_AFTER = 200  # Enough for every try of `open`, and for the lag of the table's index.
@@ -21,6 +22,11 @@ class Honesty:
         if self._untruths:
             raise Violation(self._untruths[0])
 
+    def check_kept(self, cluster, kept, sent):
+        self.stack.journal.tally("answers with kept_disks")
+        if untruth := claims.untruth_in_answer(self.oracle, cluster, kept, sent):
+            self._note(untruth)
+
     def _note(self, untruth):
         self.stack.journal.say(f"UNTRUE: {untruth}")
         self._untruths.append(untruth)
@@ -30,6 +36,8 @@ class Honesty:
         for each in event["remnants"] if cluster else ():
             if each["confirmed"] and each["id"] in cluster.long_gone:
                 self._note(f"{each['id']} was said to bill, and had long been deleted")
+        if cluster and (untruth := claims.untruth_in_event(self.oracle, cluster, event)):
+            self._note(untruth)
         if cluster and kind in _LEFT_RUNNING:
             cluster.recorded.named.update(event["resources"])
         elif cluster and kind in ("torn_down", "closed"):

@@ -33,9 +33,9 @@ class Reply:
 class Http:
     """One caller. It tries a request three times or, if it is `patient`, until it has an answer."""
 
-    def __init__(self, stack, account=HUB, as_operator=False):
+    def __init__(self, stack, account=HUB, as_operator=False, role="launcher"):
         self._stack = stack
-        self._caller = caller(account)
+        self._caller = caller(account, role)
         self._app, self._base = (operator, operator.BASE) if as_operator else (api, "/v1")
 
     def post(self, path, patient=False, **body):

@@ -10,14 +10,22 @@ from dataclasses import replace
 from tests.fakes.clock import START
 from tests.fakes.metrics import PERIOD
 from tests.fakes.world import SWEEP_TIMEOUT, WORKER_TIMEOUT
-from tests.simulation.cluster import INTENT_TAG, KEEP_TAG, has_owner
+from tests.simulation.cluster import INTENT_TAG, KEEP_TAG, has_owner, stopped_at
 from tests.simulation.inbox import raised_at
 from tests.simulation.oracle import Violation
-from tests.simulation.promises import ALWAYS, LIFETIMES, RESCUES, Promise, last, wanted_until
+from tests.simulation.promises import (
+    ALWAYS,
+    LIFETIMES,
+    RESCUES,
+    ROUNDING,
+    Promise,
+    last,
+    wanted_until,
+    within,
+)
+from tests.simulation.undo import rule
 from tests.simulation.witness import CONTROL
 from tests.simulation.workload import LATENESS
-
-ROUNDING = 1
 
 
 class Judge:
@@ -32,24 +40,31 @@ class Judge:
         if settings.mode == "report" and not on_request:
             self._reporting_sweeps.append((began, self.stack.clock.now()))
 
-    def judge(self, acts):
-        """Raise at the first act that breaks a promise. Repeats of a call are counted once."""
+    def judge(self, acts, disks):
+        """Raise at the first act that breaks a promise. Repeats of a call are counted once.
+
+        `disks` says what became of each instance's. No limit that is counted here excuses a loss.
+        """
         self._acts, counted = acts, set()
-        for act in acts:
+        for act in (each for each in acts if each.verb != "expired"):
             complaint, cause = self._weigh(act)
             run = act.target.id, act.target.as_of(act.just_before).started
+            erases = act.verb == "terminated" and act.target in disks
+            fate = f" (disks {disks[act.target]})" if erases else ""
             if complaint and self._was_vouched_for(act):
                 act = replace(act, spans=act.table)
                 complaint, cause = self._weigh(act)
-                counted.add((f"limit: {act.verb} after a restore, once it was vouched for", run))
+                counted.add(
+                    (f"limit: {act.verb} after a restore, once it was vouched for{fate}", run)
+                )
             if complaint:
                 what = f"{act.target.id} was {act.verb} at {act.at - START:.2f} s"
                 raise Violation(f"{what}{complaint}")
-            if act.target.kind != "instance":
+            if act.target.kind != "instance" or act.verb == "snapshotted":
                 continue
             counted.add((f"{act.verb}: {cause}", run))
             if excuse := self._excuse(act):
-                counted.add((f"limit: {act.verb} {excuse}", run))
+                counted.add((f"limit: {act.verb} {excuse}{fate}", run))
         for what, _ in counted:
             self.stack.journal.tally(what)
 
@@ -193,6 +208,8 @@ class Judge:
     def _cases_for_a_termination(self, act, cluster):
         if cluster.instance:
             yield "", ", though it was only enrolled"
+        elif node := self._started_while_saved(act, cluster):
+            yield "", f" though {node.id} was started during its snapshots"
         elif cluster.taken_down_at <= act.at:
             yield "taken down", None
         else:
@@ -203,6 +220,16 @@ class Judge:
                 if ends and report.sent <= act.at:
                     yield "at its job's exit", self._against_ending_at(report, act, cluster)
             yield from self._cases_for_the_sweeper(act, cluster)
+
+    def _started_while_saved(self, act, cluster):
+        saved = (each for each in self._acts if each.verb == "snapshotted")
+        for first in (each for each in saved if within([each.at], act.table)):
+            node = first.target
+            is_own = node in cluster.made and not cluster.shares(node)
+            shown = node.as_of(act.read_at(node.id))
+            if is_own and node.id in act.reads.shown and shown.alive and first.at < shown.started:
+                return node
+        return None
 
     def _cases_for_the_sweeper(self, act, cluster):
         if self._was_silenced(act, cluster):
@@ -248,7 +275,8 @@ class Judge:
         nodes = [
             n for n in cluster.nodes() if n.born <= report.sent and n.as_of(act.just_before).alive
         ]
-        if stops := self._stops(act, nodes, before=report.sent):
+        may_fail_over = report.failover and any(each.keep_disks for each in _terms(act, cluster))
+        if (stops := self._stops(act, nodes, before=report.sent)) and not may_fail_over:
             again = any(stops[0].at < at < by for at, _ in cluster.starts)
             return f"{when} leaksweep had stopped it{' and it was restarted' * again}"
         if report.failover:
@@ -266,18 +294,10 @@ class Judge:
 
     def _stops(self, act, nodes, before):
         """Return the stops that leaksweep brought about, as far as the act is judged by them."""
-        return [
-            stop
-            for stop in self._acts
-            if stop.verb == "stopped" and stop.target in nodes and stop.at < before
-            if stop.target.as_of(stop.at).state in ("stopping", "stopped")
-            if any(start <= stop.at and stop.at + WORKER_TIMEOUT <= end for start, end in act.spans)
-        ]
+        return [each for each in act.stops_among(self._acts, nodes, act.spans) if each.at < before]
 
     def _ended_at(self, act, cluster, default):
-        """A restore can undo an ending, so it is the one that this table has."""
-        times = self.inbox.times(cluster, "ended", before=act.at)
-        return max(_within(times, act.table), default=default)
+        return rule.ended_at(self.oracle, cluster, act.table, act.at) or default
 
     def _what_a_teardown_must_know(self, act, cluster):
         """It must know of every request, and of any start that came before the ending.
@@ -305,7 +325,7 @@ class Judge:
         )
 
     def _against_the_end(self, act, cluster, keep_stopped):
-        parked = _within(self.inbox.times(cluster, "parked", before=act.at), act.table)
+        parked = within(self.inbox.times(cluster, "parked", before=act.at), act.table)
         if not parked:
             return " without having been parked"
         if parked[-1] + ROUNDING < wanted_until(self._promises(act, cluster)):
@@ -317,7 +337,7 @@ class Judge:
             if version.alive and version.state != "stopped":
                 return f" though {node.id} was not stopped"
             if version.alive:
-                still_since = max(still_since, _stopped_at(node, version))
+                still_since = max(still_since, stopped_at(node, version))
         if act.at < still_since + keep_stopped:
             return " before keep_stopped was over"
         return self._against_its_warnings(act, cluster, "suspect", still_since + keep_stopped)
@@ -337,7 +357,7 @@ class Judge:
         }
 
     def _may_be_hidden(self, act, cluster, node):
-        if act.verb == "terminated" and node.id in act.reported[cluster.id]:
+        if act.fate == "terminated" and node.id in act.reported[cluster.id]:
             return False
         return self.stack.hides or node.visible_at + self.stack.stalest > act.reads.began
 
@@ -366,7 +386,7 @@ class Judge:
     def _against_its_warnings(self, act, cluster, kind, since):
         """It needs a warning from after `since` that still stands, and a grace after that."""
         complaint = " without a warning"
-        for raised, sent in self.inbox.warnings(cluster, kind, act.verb):
+        for raised, sent in self.inbox.warnings(cluster, kind, act.fate):
             if since <= raised + ROUNDING and sent <= act.at:
                 complaint = self._against_a_warning(act, cluster, raised, sent)
                 if complaint is None:
@@ -395,7 +415,7 @@ class Judge:
     def _was_switched(self, act, cluster, warned_at, grace_over):
         """An ending cannot be undone, so only a switch before it calls for a new warning."""
         by = act.read_at(CONTROL)
-        if act.verb == "terminated":
+        if act.fate == "terminated":
             by = max(self._ended_at(act, cluster, default=act.at) - SWEEP_TIMEOUT, grace_over)
         paused = any(since <= by and warned_at < until for since, until in self.oracle.pauses)
         return paused or any(
@@ -412,25 +432,10 @@ def _is_own_node(resource):
     return is_tagged and not has_owner(resource)
 
 
-def _within(times, spans):
-    return [at for at in times if any(start - ROUNDING <= at <= end for start, end in spans)]
-
-
 def _having_read(act, times):
     """Return the act as if its reads had shown these times, and the rest that of the call."""
     shown = {key: times.get(key, act.just_before) for key in act.reads.shown}
     return replace(act, reads=replace(act.reads, shown=shown))
-
-
-def _stopped_at(node, version):
-    """Return when it came to rest, going back from one of its states."""
-    since = node.born
-    for until, earlier in node._past:
-        if earlier is version:
-            break
-        if earlier.state != "stopped":
-            since = until
-    return since
 
 
 def _rests(node, since, act):

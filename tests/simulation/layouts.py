@@ -72,6 +72,8 @@ def nodes(scene, cluster, uses=(), count=None):
             lag=region.faults.lag * rng.random(),
             uses=uses,
         )
+        if rng.random() < 0.2:
+            region.create("volume", attached_to=instance, delete_on_termination=True, lag=0)
         if KEEP_TAG not in instance.tags:
             cluster.made.append(instance)
         instances.append(instance)
@@ -167,7 +169,8 @@ def _shared_parts(cluster, rng, tally):
 
 def _attached_parts(cluster, rng, tally, instance):
     for kind, opt_in in ATTACHED.items():
-        if rng.random() < 0.12 and not KEEP.keys() & instance.tags.keys():
+        chance = 0.3 if opt_in == "volumes" else 0.12
+        if rng.random() < chance and not KEEP.keys() & instance.tags.keys():
             part = cluster.region.create(kind, cluster.tags, attached_to=instance)
             if opt_in is None or opt_in in cluster.delete:
                 cluster.made.append(part)

@@ -4,6 +4,7 @@ from tests.simulation import adoption
 from tests.simulation.backup import Backup
 from tests.simulation.http import Http
 from tests.simulation.inbox import subject
+from tests.simulation.owner import Owner
 from tests.simulation.person import Person
 from tests.simulation.promises import Said
 
@@ -24,7 +25,7 @@ class Operator:
             self._restore_some_time()
         actions = (
             *(self._switch_off, self._sweep, self._approve, self._rescue, self._rescue),
-            *(self._retry, self._adopt),
+            *(self._retry, self._adopt, self._take_down),
         )
         while (pause := rng.expovariate(0.3 / scene.period)) < scene.until - self.clock.now():
             self.clock.sleep(pause)
@@ -151,9 +152,23 @@ class Operator:
             cluster.maybe_abandoned = True
             self.http.post(f"/intents/{cluster.id}/abandon")
             return
+        if self.rng.random() < 0.25:
+            self.journal.tally("downs that let the disks go")
+            self._down(cluster, keep_for=0)
+            return
         for resource in cluster.resources():
             resource.protected = resource.stop_protected = resource.ignores_terminate = False
         self.http.post(f"/intents/{cluster.id}/retry")
+
+    def _take_down(self):
+        if self.oracle.clusters and self.rng.random() < 0.4:
+            self.journal.tally("downs by an operator")
+            self._down(self.rng.choice(list(self.oracle.clusters.values())))
+
+    def _down(self, cluster, keep_for=None):
+        sender = Owner(self.scene, cluster)
+        sender.http = Http(self.stack, as_operator=True, role="operator")
+        self.scene.start("operator", sender.down, keep_for, False)
 
     def _retry(self):
         if self.oracle.clusters:

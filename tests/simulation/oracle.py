@@ -7,8 +7,10 @@ import math
 
 from tests.fakes.world import WORKER_TIMEOUT
 from tests.simulation import hidden
+from tests.simulation.cluster import erased_with
 from tests.simulation.inbox import Inbox
 from tests.simulation.promises import ALWAYS, wanted_until
+from tests.simulation.undo import rule
 
 UNNOTICED_PERIODS = 2.5  # A shorter outage may fall between two probes.
 
@@ -31,6 +33,8 @@ class Oracle:
         self.outages = []  # Of the launcher API: (from, until)
         self.strays = {}  # Resource id -> the event that announced it as a stray.
         self.terminated = set()
+        self.snapshots = []  # Those that leaksweep took.
+        self.erased = []  # (A volume, when leaksweep erased it, for which cluster)
         self._off_since = {}  # By "pause" and "report mode".
         self._by_hand = False
         self._doomed = set()  # The nodes that a service is draining.
@@ -81,7 +85,19 @@ class Oracle:
         in_doubt = cluster.rewound or cluster.given_up
         return not in_doubt and self.clock.now() < self.wanted_until(cluster)
 
+    def may_keep_disks(self, cluster):
+        return rule.may_keep(self, cluster, self.table, self.clock.now())
+
     def may_be_spared(self, cluster):
+        return self._may_have_run_while_parked(cluster) or self._may_have_run_while_saved(cluster)
+
+    def _may_have_run_while_saved(self, cluster):
+        """A stale read can make a start seem to come after the ending."""
+        since = (rule.ended_at(self, cluster, self.table) or 0) - self.stack.stalest
+        again = (node for node in cluster.nodes() if node.started > node.born)
+        return any(node.started >= since for node in again) and self.may_keep_disks(cluster)
+
+    def _may_have_run_while_parked(self, cluster):
         """A parked cluster stays whole if any of it turns out to run after its ending."""
         # In a pause, an exit that finds nothing to stop ends the cluster without parking it.
         exits = [e.sent for e in cluster.exits if e.may_end and not e.failover and cluster.may_stop]
@@ -103,6 +119,10 @@ class Oracle:
             raise Violation(f"{instance.id} was stopped, and is no member or was to be spared")
 
     def _dies(self, resource):
+        if resource.kind == "snapshot":
+            self.journal.note("deleted: snapshot", f"deletes {resource.id}")
+            self._check_switched_on(resource, "deleted")
+            return
         # A node group that AWS is deleting also ends a node that it launched after the call.
         if self._by_hand or resource in self._doomed or resource.parent in self._doomed:
             return
@@ -125,6 +145,9 @@ class Oracle:
         self._check_switched_on(resource, "deleted")
         if self.stack.call_in_flight.operation == "terminate_instances":
             self.terminated.add(resource.id)
+        now = self.clock.now()
+        volumes = [resource] if resource.kind == "volume" else erased_with(resource, now)
+        self.erased += [(volume, now, cluster) for volume in volumes]
         for watcher in self.watchers:
             watcher(resource, cluster)
 
@@ -169,7 +192,17 @@ class Oracle:
 
     def _holding(self, cluster, known):
         excused = cluster.maybe_abandoned or self.may_be_spared(cluster)
-        return [] if excused else cluster.running(known)
+        running = [] if excused else cluster.running(known)
+        if running and self.may_keep_disks(cluster):
+            return [each for each in running if not _is_at_rest(each)]
+        return running
 
     def namesakes(self, account, name):
         return [c for c in self.clusters.values() if (c.region.account, c.name) == (account, name)]
+
+
+def _is_at_rest(resource):
+    """A spot request launches nothing while its instance is stopped."""
+    if resource.kind == "spot-instances-request":
+        return any(child.state == "stopped" for child in resource.children)
+    return resource.kind == "instance" and resource.state == "stopped"

@@ -4,9 +4,11 @@ import math
 from datetime import datetime
 
 from tests.simulation import endings
+from tests.simulation.choices import Wish
 from tests.simulation.cluster import COMPUTE, Cluster, Recorded, is_untraceable
 from tests.simulation.http import Http, Reply
 from tests.simulation.promises import ALWAYS, OWN, Choice, Cut, Ledger, Promise, Said, Terms, last
+from tests.simulation.undo.rule import Down
 
 _POLLS = (2, 3, 5, 10, 20, 40)
 _ALL_BUT_HOLDS = ("opening", "lease", "lifetime", "extension", "relaunch")
@@ -56,11 +58,14 @@ def opened(scene, answer, region, wish, sent, lease=None, claimed=(), **options)
     """Return the owner of a new intent."""
     settings = scene.stack.settings_between(sent, scene.clock.now())
     lease = lease or min(each.lease for each in settings)
-    terms = wish.replacing(Terms("heartbeat"), min(each.keep_stopped for each in settings))
+    keep_times = [each.keep_disks for each in settings]
+    usual = Terms("heartbeat", keep_disks=min(keep_times))
+    terms = wish.replacing(usual, min(each.keep_stopped for each in settings))
     recorded = Recorded(lease, claimed=set(claimed), reported=set(claimed))
     cluster = Cluster(
         answer["id"], answer["name"], region, Ledger(terms), sent, settings, recorded, **options
     )
+    cluster.keep_times += keep_times if wish.keep_disks is None else [wish.keep_disks]
     cluster.lengths += [] if wish.ttl == math.inf else [wish.ttl or lease]
     cluster.lengths += [] if claimed else [lease]
     scene.journal.note("open: new", f"has {cluster.id} in {region.account}/{region.name}")
@@ -166,9 +171,17 @@ class Owner:
 
     # Anybody's requests
 
-    def down(self):
-        self.cluster.taken_down_at = min(self.cluster.taken_down_at, self.clock.now())
-        return self._wait_at_gate(self.send("down").answer)
+    def down(self, keep_for=None, own=True):
+        cluster = self.cluster
+        with self.scene.turn(("down", cluster.id)):
+            down = Down(sent=self.clock.now(), via=cluster.id, own=own, keep_for=keep_for)
+            cluster.taken_down_at = min(cluster.taken_down_at, down.sent)
+            cluster.downs.append(down)
+            reply = self.send("down", keep_disks=Wish(keep_disks=keep_for).body()["keep_disks"])
+            down.known_at, down.answered = self.clock.now(), bool(reply.answer)
+            if not reply.may_have_landed:
+                cluster.downs.remove(down)
+        return self._wait_at_gate(reply.answer)
 
     def extend(self, seconds):
         cluster, sent = self.cluster, self.clock.now()
@@ -235,6 +248,7 @@ class Owner:
         choice = Choice(sent=sent, via=cluster.id, change=changed)
         self.ledger.choices.append(choice)
         cluster.maybe_rescued = cluster.maybe_up = True
+        cluster.keep_times.append(wish.keep_disks or 0)
         cluster.lengths += [wish.ttl] if wish.lifetime == "ttl" else []
         return choice
 
@@ -274,6 +288,8 @@ class Owner:
         if answer := reply.answer:
             if was_overdue and action in ("renew", "extend", "hold"):
                 self.journal.tally(f"saved while overdue: {action}")
+            if answer["kept_disks"]:
+                self.scene.honesty.check_kept(cluster, answer["kept_disks"], voucher.sent)
             learned = self._learn(recorded, answer, body.get("instances", ()))
             if answer["gate"] == "open" and recorded is cluster.recorded:
                 self.oracle.gate_opened(cluster, known | learned)

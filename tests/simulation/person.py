@@ -3,7 +3,7 @@
 import math
 
 from tests.simulation import adoption, layouts
-from tests.simulation.choices import IDLES, Wish
+from tests.simulation.choices import IDLES, Wish, some_keep_time
 from tests.simulation.cluster import has_owner, is_one_time
 from tests.simulation.owner import Owner, open_cluster
 
@@ -36,7 +36,8 @@ class Person(Owner):
     # Requests
 
     def requests(self):
-        rare = self.rng.choice((self.down, self.refresh, self.claim_a_node, self.have_adopted))
+        down = self.rng.choice((self.down, self.down, self.keep_disks_anew))
+        rare = self.rng.choice((down, self.refresh, self.claim_a_node, self.have_adopted))
         return (
             *self.rescues(),
             self.release,
@@ -46,6 +47,10 @@ class Person(Owner):
             rare,
             rare,
         )
+
+    def keep_disks_anew(self):
+        self.journal.tally("downs with keep_disks")
+        self.down(some_keep_time(self.scene))
 
     def rescues(self):
         return (self.extend_a_while, self.hold_a_while, self.change)

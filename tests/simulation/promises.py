@@ -14,6 +14,7 @@ OWN = ("opening", "lease", "lock")  # What a job asked for itself, and so gives 
 RESCUES = ("hold", "extension", "lifetime")
 LIFETIMES = ("opening", "lease", "lifetime")
 
+ROUNDING = 1  # An event's time is cut to the second.
 ALWAYS = ((-math.inf, math.inf),)  # The spans of time whose writes a table has, if it lost none.
 
 
@@ -54,6 +55,7 @@ class Terms(NamedTuple):
     on_expiry: str = "terminate"
     keep_stopped: float = math.inf
     idle: float | None = None
+    keep_disks: float = 0
 
     @property
     def may_stop(self):
@@ -111,6 +113,10 @@ class Ledger:
     def every_terms(self):
         """Return all the terms that it may ever have had."""
         return self.terms(ALWAYS, lambda _: -math.inf, math.inf)
+
+
+def within(times, spans):
+    return [at for at in times if any(start - ROUNDING <= at <= end for start, end in spans)]
 
 
 def last(promises, *sources):

@@ -16,6 +16,7 @@ class Process:
     thread: greenlet
     deadline: float = math.inf  # Set while it is inside a Lambda function.
     table: int = 0  # Which of the stack's tables that function was started with.
+    message: str = ""  # The body of the queue's message that it works on.
 
     @property
     def done(self):

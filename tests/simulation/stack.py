@@ -118,6 +118,7 @@ class Stack(World):
 
     def _work(self, message):
         """The sweep queue drops a message before it would deliver it a second time."""
+        self.clock.current.message = message.body
         if message.queue == "sweep":
             if not self.sweep_queue_down:
                 self._receive(message, SWEEP_TIMEOUT)

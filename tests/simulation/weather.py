@@ -22,6 +22,9 @@ FAULTS = {
     "terminate_ignored": (0.3, 1),
     "stop_denied": (0.3, 1),
     "stop_ignored": (0.3, 1),
+    "snapshot_takes": (20, 20, 200, 200, 200, 1200, 1200, 6 * 3600),
+    "snapshot_denied": (0.3, 1),
+    "snapshot_fails": (0.3, 1),
     "token_buckets": (True,),
     "failures_in_replies": (0.5, 1),
     "denied_when_gone": (1,),
@@ -72,6 +75,7 @@ class Weather:
                 if rng.random() < severity:
                     setattr(target, name, rng.choice(values))
                     self.journal.say(f"{name} = {getattr(target, name)}")
+        stack.faults.snapshot_takes = stack.faults.snapshot_takes or rng.choice((0, 5, 90))
         stack.hides = bool(stack.faults.empty_reads)
         stack.stalest = stack.faults.stale_age if stack.faults.stale_reads else 0
         for trouble, chance in ((self._outage, 0.4), (self._blind_spot, 0.25), (self._deny, 0.3)):
@@ -106,5 +110,6 @@ class Weather:
         faults = self.stack.faults
         memory = faults.tags_leave_after, faults.forget_after, faults.tagging_remembers
         faults.clear()
+        faults.snapshot_takes = self.rng.choice((0, 5, 90))
         faults.tags_leave_after, faults.forget_after, faults.tagging_remembers = memory
         vars(self.stack).update(dict.fromkeys(_MISHAPS, 0))

@@ -12,6 +12,11 @@ from tests.simulation.promises import ALWAYS
 
 CONTROL = "control"
 _VERBS = {"stop_instances": "stopped", "terminate_instances": "terminated"}
+_OF_SNAPSHOTS = {
+    "create_snapshots": "snapshotted",
+    "create_snapshot": "snapshotted",
+    "delete_snapshot": "expired",
+}
 
 
 @dataclass
@@ -29,7 +34,7 @@ class Reads:
 class Act:
     """A call counts even if AWS refuses it."""
 
-    verb: str
+    verb: str  # A teardown's stop is "halted", and the delete of a snapshot "expired".
     at: float
     target: Resource
     reads: Reads
@@ -38,6 +43,16 @@ class Act:
     reported: dict  # What each cluster's launchers had named, as far as that table knew.
     cluster: Cluster | None = None  # For a call that names an instance, its tags say whose it is.
     spans: tuple = ALWAYS  # The spans of time whose promises it is judged by.
+    was_protected: bool = False
+
+    @property
+    def fate(self):
+        """Whatever a teardown does needs all the grounds that a termination needs."""
+        return "stopped" if self.verb == "stopped" else "terminated"
+
+    @property
+    def shown(self):
+        return self.target.as_of(self.read_at(self.target.id))
 
     @property
     def just_before(self):
@@ -47,6 +62,16 @@ class Act:
     def read_at(self, key):
         """What it never read is held against it as of the call."""
         return self.reads.shown.get(key, self.just_before)
+
+    def stops_among(self, acts, nodes, spans):
+        """Return the stops that parked these nodes, as far as a table with these spans knows."""
+        return [
+            stop
+            for stop in acts
+            if stop.verb == "stopped" and stop.target in nodes
+            if stop.target.as_of(stop.at).state in ("stopping", "stopped")
+            if any(start <= stop.at and stop.at + WORKER_TIMEOUT <= end for start, end in spans)
+        ]
 
 
 class Witness:
@@ -69,9 +94,17 @@ class Witness:
             region.now()
             for target in map(region.resources.get, call.params["InstanceIds"]):
                 if target.state in ("pending", "running") or (verb != "stopped" and target.alive):
-                    self._note(verb, target)
+                    parks = "stops" in self.clock.current.message or not self.clock.current.message
+                    self._note(verb if parks or verb != "stopped" else "halted", target)
                     if verb == "stopped":
                         self.oracle.stops(target)
+        elif verb := _OF_SNAPSHOTS.get(call.operation):
+            region, given = self.stack.ec2(call.region, call.account), call.params
+            named = given.get("SnapshotId") or given.get("VolumeId")
+            region.now()
+            self._note(
+                verb, region.resources[named or given["InstanceSpecification"]["InstanceId"]]
+            )
 
     def _dies(self, resource, cluster):
         if self.stack.call_in_flight.operation != "terminate_instances":
@@ -82,10 +115,16 @@ class Witness:
         copies = {name: dict(getattr(reads, name)) for name in ("shown", "asked", "metrics")}
         reported = {key: set(each.recorded.reported) for key, each in oracle.clusters.items()}
         known = replace(reads, **copies), oracle.table, oracle.resumed_at, reported
-        self.acts.append(Act(verb, self.clock.now(), target, *known, cluster))
+        act = Act(verb, self.clock.now(), target, *known, cluster, was_protected=target.protected)
+        self.acts.append(act)
         self.stack.journal.say(f"asks that {target.id} be {verb}")
 
     def _answered(self, call):
+        if _OF_SNAPSHOTS.get(call.operation) == "snapshotted" and call.reply:
+            made = self.stack.ec2(call.region, call.account).resources
+            for each in call.reply.get("Snapshots", [call.reply]):
+                self.oracle.snapshots.append(made[each["SnapshotId"]])
+                self.stack.journal.note("snapshots taken", f"takes {each['SnapshotId']}")
         if call.error or self.clock.current.name != "teardown queue":
             return
         reads = self._current()

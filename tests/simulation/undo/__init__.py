@@ -1,0 +1,1 @@
+"""The part of the simulation that is about kept disks (P11)."""
