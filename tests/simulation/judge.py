@@ -109,6 +109,9 @@ class Judge:
             return ", and no tag allows that", None
         if complaint := self._against_acting(act, cluster):
             return complaint, None
+        if act.verb == "snapshotted":  # It harms nothing, so an ending is reason enough.
+            has_ended = self._ended_at(act, cluster, default=None)
+            return None if has_ended else " before its intent had ended", None
         if act.verb == "stopped":
             cases = self._cases_for_a_stop(act, cluster)
         else:

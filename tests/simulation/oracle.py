@@ -7,7 +7,7 @@ import math
 
 from tests.fakes.world import WORKER_TIMEOUT
 from tests.simulation import hidden
-from tests.simulation.cluster import erased_with
+from tests.simulation.cluster import COMPUTE, erased_with
 from tests.simulation.inbox import Inbox
 from tests.simulation.promises import ALWAYS, wanted_until
 from tests.simulation.undo import rule
@@ -104,6 +104,8 @@ class Oracle:
         parked = self.inbox.times(cluster, "parked") or exits
         if not parked:
             return False
+        if any(each.alive and each.kind in COMPUTE for each in cluster.to_report):
+            return True  # What is only reported is seldom listed, so it may show only then.
         # A spot request's instance may bear no tag, and so be none of the nodes.
         nodes = (*cluster.nodes(), *(r for r in cluster.resources() if r.kind == "instance"))
         # Until then, a read may not have shown it.

@@ -8,7 +8,7 @@ from tests.simulation.inbox import raised_at
 from tests.simulation.promises import Promise
 
 _KEPT = re.compile(r"Its disks are kept until (.+?) UTC, and bill as (\d+) snapshot")
-_NOT_KEPT = re.compile(r"No snapshot of (.+?) was kept")
+_NOT_KEPT = re.compile(r"(?:No snapshot|Only some disks) of ([^.]+)")
 
 
 def untruth_in_event(oracle, cluster, event):
