@@ -139,3 +139,24 @@ def test_launch_that_a_rolled_back_deploy_refused_is_not_lost(second):
 
     assert alive(world, nodes) == nodes
     assert world.intent(intent).latched
+
+
+@pytest.mark.parametrize("release", ["first", "second"])
+def test_intents_of_an_earlier_release_keep_their_disks(request, release):
+    old = request.getfixturevalue(release).World()
+    made = {name: old.launch(name) for name in ("stuck", "taken-down")}
+    old.faults.terminate_denied = True
+    old.down(made["taken-down"][0])
+    old.run(20 * MINUTE)
+    made["live"] = old.launch("live")
+    old.faults.clear()
+    world = World(old.aws, keep_disks="3d")
+
+    world.run(30 * MINUTE)
+
+    assert alive(world, [node for _, (node,) in made.values()]) == []
+    kept = {each.tags["leaksweep-cluster"]: each for each in world.ec2().alive("snapshot")}
+    assert {name: each.state for name, each in kept.items()} == dict.fromkeys(
+        ("stuck", "live"), "completed"
+    )
+    assert {world.intent(made[name][0]).keep_for for name in kept} == {72 * HOUR}

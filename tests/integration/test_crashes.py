@@ -66,7 +66,9 @@ class Scene:
     def expect(self, intent, kinds, survivors=(), name_free=True):
         """Recover, then check what exists and that each of these alerts came, under one id."""
         self.world.run(RECOVERY)
-        assert set(self.region.alive(None)) == {*self.wanted, *survivors}
+        snapshots = self.region.alive("snapshot")
+        assert set(self.region.alive(None)) == {*self.wanted, *survivors, *snapshots}
+        assert [each.state for each in snapshots] == ["completed"] * (kinds == LEAK)
         events = {e["id"]: e["kind"] for e in self.world.events() if e["intent"] == intent}
         assert Counter(events.values()) == Counter(kinds)
         for event_id, kind in events.items():
@@ -157,6 +159,27 @@ def teardown_of_instances(scene):
     scene.expect(intent, FAILED_LAUNCH)
 
 
+def teardown_that_keeps_disks(scene):
+    intent, _ = scene.world.launch()
+    while not scene.world.events("ended"):
+        scene.world.clock.advance(61)
+        scene.world.sweep()
+    scene.crashing(scene.world.drain)
+    scene.expect(intent, LEAK)
+
+
+def expiry_of_snapshots(scene):
+    intent, _ = scene.world.launch(keep_disks="1h")
+    scene.world.run(360)
+    scene.world.clock.advance(3600)
+    scene.world.sweep()
+    assert scene.region.alive("snapshot")
+    scene.crashing(scene.world.drain)
+    scene.world.run(240)
+    assert scene.region.alive("snapshot") == []
+    assert intent not in scene.world.services.store.intents.active(scene.region.account)
+
+
 def teardown_of_every_kind(scene):
     region, intent = scene.region, scene.world.open(delete=["volumes", "addresses"])
     tags = scene.world.tags(intent)
@@ -208,6 +231,8 @@ def teardown_that_resolves(scene):
         sweep_that_finds_a_late_arrival,
         sweep_that_finds_a_stray,
         teardown_of_instances,
+        teardown_that_keeps_disks,
+        expiry_of_snapshots,
         teardown_of_every_kind,
         teardown_that_escalates,
         teardown_that_resolves,

@@ -183,7 +183,7 @@ def test_failover_stops_at_a_cluster_that_is_kept(sh, why):
         "report mode": lambda: sh.world.deploy(mode="report"),
     }
     with pytest.raises(TeardownFailed) as caught:
-        fail_over(sh, nodes := [], meanwhile[why], on_expiry="stop")
+        fail_over(sh, nodes := [], meanwhile[why], on_expiry="stop", keep_disks="off")
     sh.world.run(30 * MINUTE)
     assert (caught.value.code, type(caught.value.launch_error)) == ("gate_shut", ConnectionError)
     assert [node.alive for node in nodes] == [True]

@@ -165,7 +165,13 @@ _GUARDS = [
         RULE,
     ),
     ("a stop by itself", "Intent.parks", "_idleness or self.had_stop", "_idleness", RULE),
-    ("fail after a stop", "rule", "if intent.was_stopped else", "if False else", RULE),
+    (
+        "fail after a stop",
+        "rule",
+        "if intent.was_stopped and",
+        "if False and",
+        "test_what_was_stopped_cannot_fail_over_if_its_disks_would_not_be_kept",
+    ),
     (
         "fail after a stop that does not show",
         "Intent.was_stopped",

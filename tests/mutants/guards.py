@@ -21,6 +21,7 @@ from tests.mutants import (
     simulated,
     stops,
     tagging,
+    undo,
     verdicts,
 )
 from tests.mutants.edits import ROOT, definitions
@@ -535,7 +536,7 @@ GUARDS = [
 
 for topic in (
     *(adoption, coverage, delivery, drill, drivers, endings, honesty, many_accounts),
-    *(idleness, jobs, lookups, reports, services, simulated, stops, tagging, verdicts),
+    *(idleness, jobs, lookups, reports, services, simulated, stops, tagging, undo, verdicts),
 ):
     GUARDS += [Guard(*guard) for guard in topic.GUARDS]
 
@@ -549,3 +550,4 @@ def conditions(permit, function, test):
 
 GUARDS += conditions("may_delete", "_conditions", "test_delete_is_denied_and_nothing_changes")
 GUARDS += conditions("may_stop", "_stop_conditions", "test_stop_is_denied_and_nothing_changes")
+GUARDS += conditions("may_expire", "_expiry_conditions", "test_expiry_is_denied")

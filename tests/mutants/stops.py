@@ -53,7 +53,7 @@ GUARDS = [
     (
         "stops: a last look before a parked cluster is terminated",
         "TeardownAttempt.run",
-        "        self._look([i for i, s in self.stored.items() if s.record.intent.stop])\n",
+        "        self._look([i for i, s in self.stored.items() if _may_be_restarted(s.record)])\n",
         "",
         "test_restart_during_the_workers_survey_spares_the_cluster",
     ),

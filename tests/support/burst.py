@@ -61,7 +61,7 @@ class Burst:
         self.terminated_at, self.criticals, self.sweeps = {}, [], []
         self.worker_messages = self.outbox_calls = 0
         world.aws.before.append(self._travel)
-        world.aws.on("terminate_instances", self._note_terminated, times=None)
+        world.aws.on("stop_instances", self._note_terminated, times=None)
         self._found_unsent = set()
         world.aws.on("get_item", self._note_unsent, after=True, times=None)
         # Once while other warnings wait for their slots, and once amid the backlog of events.
@@ -84,8 +84,9 @@ class Burst:
             self.clock.stop()
 
     def _unfinished(self):
-        items = self.world.aws.table.items()
-        return any("active" in item or item["pk"]["S"] == "outbox" for item in items)
+        items = list(self.world.aws.table.items())
+        unclosed = any("active" in i and '"closed"' not in i["summary"]["S"] for i in items)
+        return unclosed or any(item["pk"]["S"] == "outbox" for item in items)
 
     def _schedule(self):
         while True:

@@ -36,7 +36,8 @@ def test_every_driver_has_a_row():
     for path in Path(drivers.__file__).parent.glob("[!_]*.py"):
         module = import_module(f"{drivers.__name__}.{path.stem}")
         names += getattr(module, "DRIVERS", [path.stem.replace("_", "-")])
-    assert sorted(names) == sorted(kind.name for kind in KINDS)
+    # A kept snapshot is no member, so it has no row.
+    assert sorted(names) == sorted(["snapshot", *(kind.name for kind in KINDS)])
 
 
 @pytest.mark.parametrize(

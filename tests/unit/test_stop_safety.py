@@ -17,6 +17,7 @@ from leaksweep.domain.record.parts import Enrolment, Stop
 from leaksweep.domain.safety import Denied, Reason, StopPermit
 from tests.fakes import Aws
 from tests.unit import test_safety as deletes
+from tests.unit import test_undo_safety as undo
 from tests.unit.test_safety import (
     CONTROLLED,
     FOREIGN,
@@ -156,7 +157,7 @@ def test_neither_permit_serves_for_the_other_call():
 
 def test_every_reason_is_in_a_table_and_has_words():
     # OTHER_INTENT is about a group's instance. `may_delete` then denies the group for TAKES_KEPT.
-    untested = set(Reason) - DENIED.keys() - deletes.DENIED.keys()
+    untested = set(Reason) - DENIED.keys() - deletes.DENIED.keys() - undo.REASONS
     assert untested == {Reason.OTHER_INTENT, Reason.CHANGED}
     assert len({denials.explain(Denied(reason, "x")) for reason in Reason}) == len(Reason)
 

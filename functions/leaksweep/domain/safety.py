@@ -300,8 +300,8 @@ def _stop_conditions(
 
 
 def _way(evidence: Evidence, found: Resource) -> keeping.Way:
-    undo = evidence.record.intent.undo
-    return keeping.way(evidence.record, found, evidence.seen) if undo and undo.keep_for else "never"
+    record = evidence.record
+    return keeping.way(record, found, evidence.seen) if record.intent.keep_for else "never"
 
 
 def disks_are_kept(evidence: Evidence, found: Resource) -> Verdict:
@@ -377,19 +377,34 @@ def may_expire(evidence: Evidence, found: Resource, now: float) -> Permit | Deni
 
 
 def _expiry_conditions(evidence: Evidence, found: Resource, now: float) -> Iterator[Verdict]:
-    """The record's time and the tag's must both be over, since either may be the later."""
-    intent, undo = evidence.record.intent, evidence.record.intent.undo
+    intent = evidence.record.intent
     yield is_enforcing(evidence.control, evidence.settings)
-    if undo is None or not undo.attempts.is_claimed_by(evidence.claim):
-        yield Denied(Reason.NOT_CLAIMED)
-    if found.tags.get(UNDO_TAG) != intent.id:
-        yield Denied(Reason.NOT_TAGGED)
-    if found.keep:
-        yield Denied(Reason.KEEP_TAG)
-    if any(at is None or now < at for at in (undo.until if undo else None, until_of(found.tags))):
-        yield Denied(Reason.NOT_EXPIRED)
-    if found.part_of in evidence.pending or found.tags.get(SOURCE_TAG) in evidence.pending:
-        yield Denied(Reason.NOT_EXPIRED)  # Its time counts from when that goes.
+    yield expiry_is_claimed(intent, evidence.claim)
+    yield bears_undo_tag(intent, found)
+    yield has_no_keep_tag(found, evidence.seen)
+    yield time_is_over(intent, found, now)
+    yield source_has_gone(found, evidence.pending)
+
+
+def expiry_is_claimed(intent: Intent, claim: str | None) -> Verdict:
+    claimed = intent.undo and intent.undo.attempts.is_claimed_by(claim)
+    return ALLOWED if claimed else Denied(Reason.NOT_CLAIMED)
+
+
+def bears_undo_tag(intent: Intent, found: Resource) -> Verdict:
+    return ALLOWED if found.tags.get(UNDO_TAG) == intent.id else Denied(Reason.NOT_TAGGED)
+
+
+def time_is_over(intent: Intent, found: Resource, now: float) -> Verdict:
+    """The record's time is the later one, unless the table was restored or the tag was changed."""
+    times = (intent.undo.until if intent.undo else None, until_of(found.tags))
+    return ALLOWED if all(at and at <= now for at in times) else Denied(Reason.NOT_EXPIRED)
+
+
+def source_has_gone(found: Resource, pending: Collection[str]) -> Verdict:
+    """Its time counts from when the teardown erases what it was taken of."""
+    waited_for = found.part_of in pending or found.tags.get(SOURCE_TAG) in pending
+    return Denied(Reason.NOT_EXPIRED) if waited_for else ALLOWED
 
 
 # Stops, and what may follow one

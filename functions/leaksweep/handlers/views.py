@@ -91,7 +91,7 @@ def brief(services: Services, record: Record) -> IntentView:
         "held_until": when(hold.until) if hold else None,
         "hold_reason": (hold.reason or None) if hold else None,
         "keep_stopped": kept if life.on_expiry == "stop" else None,
-        "keep_disks": format_or_off(intent.undo.keep_for if intent.undo else life.keep_disks),
+        "keep_disks": format_or_off(intent.keep_for),
         "kept_disks": _kept_disks(record),
         "stop": _stop(services, intent),
         "idleness": _idleness(intent),

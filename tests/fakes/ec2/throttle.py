@@ -33,7 +33,7 @@ class Buckets:
         if call.writes:
             rate = _RATES.get(operation, _OTHER_WRITES)
         else:
-            narrowed = params.keys() & {"Filters", "MaxResults", "NextToken"}
+            narrowed = params.keys() & {"Filters", "MaxResults", "NextToken", "Attribute"}
             rate = _NARROWED_READS if narrowed else _OTHER_READS
         self._take(operation, rate, 1)
         if operation in _PER_INSTANCE:

@@ -345,7 +345,8 @@ def test_persistent_spot_instance_is_parked_and_later_goes_with_its_request(cli)
     assert (request.alive, [each.state for each in request.children]) == (True, ["stopped"])
 
     cli.world.run(HOUR + 10 * MINUTE)
-    assert (cli.world.ec2().alive(None), paged(cli.world)) == ([], [])
+    left = [(each.kind, each.state) for each in cli.world.ec2().alive(None)]
+    assert (left, paged(cli.world)) == ([("snapshot", "completed")], [])
 
 
 @pytest.mark.parametrize(

@@ -8,25 +8,26 @@ from tests.fakes.world import OPERATOR, World, caller
 from tests.protocol.machines import NOTICE, ask, call, opened, reason, states, view
 from tests.protocol.scenes import HOUR, MINUTE, coast, kinds
 
-STAYS, PARKED, ENDS, REFUSED = "stays", "parked", "ends", "refused"
+# SAVED ends it too, and keeps its disks.
+STAYS, PARKED, ENDS, SAVED, REFUSED = "stays", "parked", "ends", "saved", "refused"
 WHO = ("exit", "failure", "failover", "fail", "down", "sweeper")
 # fmt: off
 RULE = {
-    #                        exit    failure failover fail    down  sweeper
-    "held":                 (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
-    "held, and to stop":    (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
-    "extended":             (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
-    "given a ttl":          (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
-    "made to live forever": (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
-    "parked and restarted": (STAYS,  STAYS,  STAYS,  REFUSED, ENDS, STAYS),
-    "to stop":              (PARKED, PARKED, ENDS,   ENDS,    ENDS, PARKED),
-    "changed to stop":      (PARKED, PARKED, ENDS,   ENDS,    ENDS, PARKED),
-    "parked":               (PARKED, PARKED, PARKED, REFUSED, ENDS, PARKED),
-    "stopped by itself":    (PARKED, PARKED, PARKED, REFUSED, ENDS, PARKED),
-    "stopped and started":  (PARKED, PARKED, PARKED, REFUSED, ENDS, PARKED),
-    "held and released":    (ENDS,   ENDS,   ENDS,   ENDS,    ENDS, ENDS),
-    "watched for idleness": (ENDS,   ENDS,   ENDS,   ENDS,    ENDS, ENDS),
-    "plain":                (ENDS,   ENDS,   ENDS,   ENDS,    ENDS, ENDS),
+    #                        exit    failure failover fail    down   sweeper
+    "held":                 (STAYS,  STAYS,  STAYS,  REFUSED, SAVED, STAYS),
+    "held, and to stop":    (STAYS,  STAYS,  STAYS,  REFUSED, SAVED, STAYS),
+    "extended":             (STAYS,  STAYS,  STAYS,  REFUSED, SAVED, STAYS),
+    "given a ttl":          (STAYS,  STAYS,  STAYS,  REFUSED, SAVED, STAYS),
+    "made to live forever": (STAYS,  STAYS,  STAYS,  REFUSED, SAVED, STAYS),
+    "parked and restarted": (STAYS,  STAYS,  STAYS,  REFUSED, SAVED, STAYS),
+    "to stop":              (PARKED, PARKED, ENDS,   ENDS,    SAVED, PARKED),
+    "changed to stop":      (PARKED, PARKED, ENDS,   ENDS,    SAVED, PARKED),
+    "parked":               (PARKED, PARKED, SAVED,  SAVED,   SAVED, PARKED),
+    "stopped by itself":    (PARKED, PARKED, SAVED,  SAVED,   SAVED, PARKED),
+    "stopped and started":  (PARKED, PARKED, SAVED,  SAVED,   SAVED, PARKED),
+    "held and released":    (ENDS,   ENDS,   ENDS,   ENDS,    ENDS,  SAVED),
+    "watched for idleness": (ENDS,   ENDS,   ENDS,   ENDS,    ENDS,  SAVED),
+    "plain":                (ENDS,   ENDS,   ENDS,   ENDS,    ENDS,  SAVED),
 }
 # fmt: on
 _OPENED_WITH = {
@@ -87,12 +88,14 @@ def what_becomes_of_it(world, intent, node, who):
     world.run(HOUR if who == "sweeper" else MINUTE)
     fate = {"running": STAYS, "stopped": PARKED, "terminated": ENDS}[states(world, [node]).pop()]
     assert view(world, intent)["parked"] == (fate == PARKED)
+    saved = bool(view(world, intent)["kept_disks"])
+    assert saved == bool(world.ec2().alive("snapshot"))
     assert (
         said in {STAYS: ("up", "stays", None), PARKED: (PARKED, None), ENDS: ("ended", None)}[fate]
     )
     coast(world, HOUR)
     assert node.alive == (fate != ENDS)
-    return fate
+    return SAVED if saved else fate
 
 
 @pytest.mark.parametrize(
@@ -107,6 +110,15 @@ def what_becomes_of_it(world, intent, node, who):
 )
 def test_rule_for_endings(world, situation, who, lifetime, fate):
     intent, node = running_job(world, situation, **{"ttl": "8h"} if lifetime == "ttl" else {})
+    assert what_becomes_of_it(world, intent, node, who) == fate
+
+
+@pytest.mark.parametrize("situation", ["parked", "stopped by itself", "stopped and started"])
+@pytest.mark.parametrize(("who", "fate"), [("failover", PARKED), ("fail", REFUSED)])
+def test_what_was_stopped_cannot_fail_over_if_its_disks_would_not_be_kept(
+    world, situation, who, fate
+):
+    intent, node = running_job(world, situation, keep_disks="off")
     assert what_becomes_of_it(world, intent, node, who) == fate
 
 
@@ -436,7 +448,7 @@ def test_job_whose_cluster_was_once_stopped_for_idleness_parks_it(world, seen_st
 
 
 def test_launch_that_slept_through_a_stop_cannot_fail_over_even_before_that_shows(world):
-    intent = world.open(on_expiry="stop")
+    intent = world.open(on_expiry="stop", keep_disks="off")
     (node,) = world.instances(intent)
     world.faults.stop_ignored = True
     world.run(NOTICE)

@@ -24,7 +24,7 @@ def test_long_lifetime_gets_notices_a_day_and_an_hour_ahead_that_name_its_disks(
 
     first = world.events("expiring")[0]
     assert first["command"] == f"leaksweep extend {intent} 2h"
-    assert "30,400 GB of local disks and 1 EBS volume (vol-" in first["reason"]
+    assert "30,400 GB of local disks. The snapshots are of 1 EBS volume (vol-" in first["reason"]
     assert states(world, [node]) == {"running"}
 
 

@@ -77,6 +77,8 @@ def test_ttl_takes_only_what_is_closed_and_past_retention(world):
         return {item["pk"]["S"] for item in world.aws.table.items()}
 
     world.clock.advance(89 * DAY)
+    world.sweep()
+    world.drain()  # Its snapshots go, and with them the reason to keep its record.
     assert remaining() >= {closed, stuck, live}
     world.clock.advance(2 * DAY)
     assert remaining() >= {stuck, live}
@@ -85,7 +87,7 @@ def test_ttl_takes_only_what_is_closed_and_past_retention(world):
 
 
 def test_late_arrival_takes_the_ttl_off_again(world):
-    intent, _ = world.launch()
+    intent, _ = world.launch(keep_disks="off")
     world.run(20 * MINUTE)
     assert "expires" in world.aws.table.item(intent, "members#000")
 

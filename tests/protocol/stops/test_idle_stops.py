@@ -276,7 +276,9 @@ def test_stop_that_was_called_off_in_time_leaves_a_later_leak_to_be_torn_down(wo
     if by == "a hold":
         ask(world, intent, "hold", duration="1m")
     world.run(HOUR)
-    assert calls(world, "stop_instances") == []
+    assert all(
+        each.time >= world.intent(intent).ended.at for each in calls(world, "stop_instances")
+    )
     assert not node.alive
 
 

@@ -44,10 +44,12 @@ def test_nodes_that_join_after_one_notice_are_counted_in_the_next(world):
     assert erased(reason(world, "expiring"))[0] == 1
     world.instances(intent, 2, type="p4d.24xlarge")
     world.run(36 * MINUTE)
-    assert "16,000 GB of local disks and 3 EBS volumes" in reason(world, "expiring")
+    assert "16,000 GB of local disks. The snapshots are of 3 EBS volumes" in reason(
+        world, "expiring"
+    )
     world.instances(intent, 3, type="p4d.24xlarge")
     world.run(16 * MINUTE)
-    assert "40,000 GB of local disks and 6 EBS volumes" in reason(world, "suspect")
+    assert "40,000 GB of local disks. The snapshots are of 6 EBS" in reason(world, "suspect")
 
 
 def test_warning_after_silent_heartbeats_leaves_out_the_disks_of_a_kept_node(world):

@@ -39,7 +39,7 @@ def test_warning_that_went_out_while_its_account_was_not_swept_still_gets_its_gr
     world.faults.lost_messages = 0
     world.run(10 * MINUTE)
 
-    (warning,), (delete,) = world.alerts("suspect"), deletes(world)
+    (warning,), (delete, *_) = world.alerts("suspect"), deletes(world)
     assert round((delete.time - warning.time) / MINUTE) == 5
 
 

@@ -99,7 +99,7 @@ def test_prices_reach_alerts_and_a_sweep_never_asks_for_one(world):
     assert world.aws.calls_to("get_products") == []
     world.run(10 * MINUTE)
 
-    assert len(world.aws.calls_to("get_products")) == 1
+    assert len(world.aws.calls_to("get_products")) == 2  # The instance type, and snapshots.
     assert "$0.96 an hour (on-demand list price)" in world.alerts("torn_down")[0].message
 
 

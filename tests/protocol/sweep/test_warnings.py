@@ -26,7 +26,7 @@ def test_switching_back_on_gives_a_fresh_warning_and_a_full_grace(world, switch,
     switched_on = world.clock.now()
     world.run(10 * MINUTE)
 
-    warning, (delete,) = world.alerts("suspect")[-1], deletes(world)
+    warning, (delete, *_) = world.alerts("suspect")[-1], deletes(world)
     assert "Unless it is renewed" in warning.message
     assert warning.time > switched_on
     assert round((delete.time - warning.time) / MINUTE) == 5
@@ -41,7 +41,7 @@ def test_grace_starts_only_once_the_warning_has_reached_people(world):
     mend()
     world.run(10 * MINUTE)
 
-    (warning,), (delete,) = world.alerts("suspect"), deletes(world)
+    (warning,), (delete, *_) = world.alerts("suspect"), deletes(world)
     assert round((delete.time - warning.time) / MINUTE) == 5
 
 
@@ -54,7 +54,8 @@ def test_warning_says_when_what_is_lost_and_how_to_prevent_it(world):
     for kind in ("expiring", "suspect"):
         (event,) = world.events(kind)
         assert f"it ends at about {utc(ended_at)}" in event["reason"]
-        assert "local disks erased, and its tagged volumes will be deleted" in event["reason"]
+        assert "will be terminated, and its tagged volumes will be deleted" in event["reason"]
+        assert f"`leaksweep restore {intent}` can use for 7d. Memory and local" in event["reason"]
         assert event["command"] == f"leaksweep extend {intent} 2h"
 
 

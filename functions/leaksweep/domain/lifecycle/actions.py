@@ -141,6 +141,8 @@ def end(record: Record, act: Act, reason: str, enforcing: Verdict, keep_for: flo
     terms.store(intent, act.settings)
     # A caller's own `down` takes a restarted cluster too. The stack's ending never does.
     intent.stop = intent.stop if intent.parked and act.by in (SWEEPER, WORKER) else None
+    for member in () if intent.stop else record.members.values():
+        member.started = None  # That was an earlier stop's.
     # A start just before the ending needs time to show in EC2's reads.
     first = Attempts(due_at=act.now + (act.settings.recheck if intent.stop else 0))
     ending = Ending(at=act.now, by=act.by, reason=printable(reason, 400), attempts=first)

@@ -159,11 +159,11 @@ def _is_own(intent: Intent, arn: str, owner: str) -> bool:
 def _keep_anew(record: Record, act: Act, keep_for: float) -> None:
     """Keep an ended intent's disks for another time, or let what is left go without snapshots."""
     intent, undo = record.intent, record.intent.undo
-    if keep_for == (undo.keep_for if undo else 0):
+    if keep_for == intent.keep_for:
         return
     whole = bool(record.pending()) and intent.ended.attempts.claim is None
     dated = undo and undo.count and undo.attempts.claim is None and act.now < (undo.until or 0)
-    if keep_for and not (whole or dated or (undo and undo.keep_for and record.pending())):
+    if keep_for and not (whole or dated or (intent.keep_for and record.pending())):
         raise Refused("ended", words.disks_gone(intent), intent.id)
     if undo and undo.until:
         undo.keep_until(undo.until + keep_for - (undo.keep_for or keep_for))

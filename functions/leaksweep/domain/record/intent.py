@@ -181,6 +181,13 @@ class Intent(Storable, kw_only=True):
             raise RuntimeError(f"{self.id} keeps no disks")
         return self.undo
 
+    @property
+    def keep_for(self) -> float:
+        """How long its teardown keeps the disks. For a live intent, that is the sweeper's."""
+        if self.ending is None:
+            return self.lifetime.keep_disks
+        return self.ending.undo.keep_for if self.ending.undo else 0
+
     def keep_disks(self, seconds: float) -> None:
         """Have its teardown keep the disks for this long, unless that is no time at all."""
         if seconds and self.undo is None:

@@ -117,9 +117,9 @@ def _was_started(undo: Undo, member: Member, found: Resource, settled_at: float)
 
 def note_asked(record: Record, member: Member, accepted: bool, now: float) -> None:
     member.asked_at, member.saving = math.floor(now), accepted
-    undo = record.intent.undoing
-    undo.look_in([member.region])
-    undo.keep_from(now)
+    if accepted:
+        record.intent.undoing.look_in([member.region])
+        record.intent.undoing.keep_from(now)
 
 
 def note_snapshots(
@@ -144,8 +144,10 @@ def note_snapshots(
 def _note_own(member: Member, own: Sequence[Resource], now: float, grace: float) -> None:
     done = {*member.snapshots, *(each.id for each in own if each.state == COMPLETED)}
     latest = max((each.born or 0 for each in own), default=0)
-    asked_at = member.asked_at = member.asked_at or math.floor(latest)
     pending = any(each.state == PENDING and each.id not in done for each in own)
+    if pending:  # The worker that asked for it may have died before it could say so.
+        member.asked_at = member.asked_at or math.floor(latest)
+    asked_at = member.asked_at or 0
     unseen = member.saving and latest < asked_at - grace and now < asked_at + grace
     member.snapshots, member.saving = sorted(done), (pending or unseen) and now < asked_at + SLOWEST
 
@@ -157,13 +159,19 @@ def measure(undo: Undo, completed: Sequence[Resource]) -> None:
     undo.count, undo.units = len(completed), dict(units)
 
 
-def start_clock(record: Record, now: float) -> None:
+def review(record: Record, worker_may_come: bool, now: float) -> None:
     """The time counts from the termination, however long that had to wait for the snapshots."""
-    if undo := record.intent.undo:
-        gone = sum(m.state in GONE for m in record.members.values() if m.snapshots or m.asked_at)
-        if gone != undo.gone:
-            undo.gone = gone
-            undo.keep_from(now)
+    if (undo := record.intent.undo) is None:
+        return
+    undo.waiting = any(member.halted_at for member in record.nodes())
+    gone = sum(m.state in GONE for m in record.members.values() if m.snapshots or m.asked_at)
+    if undo.until and gone != undo.gone:
+        undo.gone = gone
+        undo.keep_from(now)
+    if not (worker_may_come or record.pending()) and is_saving(record):
+        undo.attempts.hasten(now)  # The intent can close, and its expiry counts them.
+        for member in record.members.values():
+            member.saving = False
 
 
 def is_saving(record: Record) -> bool:

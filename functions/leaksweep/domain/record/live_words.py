@@ -135,24 +135,19 @@ def _status(intent: Intent) -> str:
 
 
 def of_termination(intent: Intent) -> str:
-    lost = "its instances will be terminated, and their root disks and local disks erased"
-    keep_for = (
-        (intent.undo.keep_for if intent.undo else 0)
-        if intent.ending
-        else intent.lifetime.keep_disks
-    )
-    if keep_for:
-        lost = (
-            "its instances will be stopped and terminated. Their EBS disks are kept as snapshots "
-            f"for {format_duration(keep_for)}, for `leaksweep restore {intent.id}`. Their memory "
-            "and local disks cannot be kept"
-        )
+    lost, keep_for = "its instances will be terminated", intent.keep_for
+    lost += "" if keep_for else ", and their root disks and local disks erased"
     groups = intent.terms.kinds
     if also := [*intent.delete, *(_GROUPS[each] for each in groups if each in _GROUPS)]:
         lost += f", and its tagged {' and '.join(also) if len(also) < 3 else ', '.join(also)}"
         lost += " will be deleted"
     if "sagemaker" in groups:
         lost += ", and its SageMaker jobs and notebooks stopped"
+    if keep_for:
+        lost += (
+            f". Its EBS disks are first saved as snapshots, which `leaksweep restore {intent.id}` "
+            f"can use for {format_duration(keep_for)}. Memory and local disks cannot be kept"
+        )
     return lost
 
 
@@ -212,7 +207,7 @@ def disks_of_termination(intent: Intent) -> str:
     lost += [] if saved else volumes
     text = f" That erases {' and '.join(lost)}." if lost else ""
     if saved:
-        text += f" It deletes {saved[0]}, after the snapshots."
+        text += f" The snapshots are of {saved[0]}."
     if saved and disks.unsure_count:
         text += (
             f" It has {count(disks.unsure_count, 'node')} that cannot be stopped. Each {_UNSURE}"

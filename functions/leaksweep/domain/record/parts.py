@@ -127,6 +127,7 @@ class Undo(Storable, kw_only=True):
     regions: list[str] = []
     count: int = 0  # Of those that were seen to be completed.
     units: dict[str, Number] = {}  # Their gigabytes, by the key of their price.
+    waiting: bool = False  # An instance is stopped, and not terminated yet.
     gone: int = 0  # How many of their sources have been seen to go.
     attempts: Attempts = field(default_factory=Attempts)  # At deleting them.
 

@@ -55,7 +55,8 @@ def review(
         return
     if intent.predates(control.restored_at):
         ending.needs_approval = ending.restored = True
-    keeping.start_clock(record, now)
+    verdict = safety.may_tear_down(intent, control, settings)
+    keeping.review(record, verdict is ALLOWED, now)
     # Only a look that began after the last new member was found can show that there is no other.
     answers_gate = recorded and seen.answers_gate and seen.at >= ending.work_added_at
     held = bool(safety.gate_holders(record))
@@ -69,7 +70,6 @@ def review(
     clean_for = -1 if ending.clean_since is None else seen.at - ending.clean_since
     rechecked = clean and clean_for >= settings.recheck
 
-    verdict = safety.may_tear_down(intent, control, settings)
     if answers_gate and not safety.gate_holders(record) and (ending.looked or rechecked):
         _pass_gate(record, now)
     elif ending.looked and not ending.gate_open and verdict is not ALLOWED:

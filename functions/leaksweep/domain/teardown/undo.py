@@ -1,5 +1,6 @@
 """Judges a teardown that waits for its snapshots, and their expiry."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
@@ -34,10 +35,10 @@ def is_to_be_asked(evidence: Evidence, member: Member, now: float) -> bool:
     """Tell whether it needs snapshots that are neither there nor on their way."""
     if member.id in evidence.unasked:
         return True
-    found = evidence.seen.resources.get(member.id)
-    if found is None or member.saving or now < (member.asked_at or 0) + _ASK_AGAIN:
+    intent, seen, asked_at = evidence.record.intent, evidence.seen, member.asked_at or 0
+    lately = math.floor(intent.undoing.since) <= asked_at > now - _ASK_AGAIN
+    if (found := seen.resources.get(member.id)) is None or member.saving or lately:
         return False
-    intent, seen = evidence.record.intent, evidence.seen
     surely = keeping.way(evidence.record, found, seen) == "surely"
     return surely and bool(
         keeping.lacking(intent, found, seen, evidence.snapshots, COMPLETED, PENDING)
@@ -86,8 +87,11 @@ def expiry_is_due(intent: Intent, now: float) -> bool:
     return intent.undo is not None and intent.undo.attempts.is_due(now)
 
 
-def review(intent: Intent, regions: Collection[str], enforcing: Verdict, now: float) -> None:
+def review(record: Record, regions: Collection[str], enforcing: Verdict, now: float) -> None:
     """Take in the regions in which a sweep has listed snapshots of it."""
+    intent = record.intent
+    if "snapshots_left" in intent.incidents:
+        record.notifier(now).incident(words.snapshots_left(intent, keeping.snapshot_ids(record)))
     if intent.ending and regions:  # The record may lack them, such as after a restore.
         undo = intent.ending.undo = intent.undo or Undo(keep_for=0, since=intent.ending.at)
         undo.look_in(regions)
@@ -113,6 +117,7 @@ def finish_expiry(
         if not isinstance(outcome := outcomes.get(each.id, Deferred()), Deferred):
             error = outcome.error if isinstance(outcome, DeleteFailed) else failures.STILL_LISTED
             causes[f"could not be deleted: {error}"].append(each.id)
+    next_look = min((_next_look(evidence, each, now) for each in left), default=None)
     undo.attempts.claim = None
     if not unread and now >= (undo.until or 0):
         _forget_deleted(record, left, now)
@@ -122,9 +127,7 @@ def finish_expiry(
         _count_failure(record, failures.summary(causes, unread), left, now, evidence.settings)
         return
     undo.attempts.failures, undo.attempts.last_error = 0, ""
-    undo.attempts.due_at = min((_next_look(evidence, each, now) for each in left), default=None)
-    if now < (undo.until or 0):
-        undo.attempts.due_at = undo.until
+    undo.attempts.due_at = undo.until if now < (undo.until or 0) else next_look
     record.notifier(now).resolve("snapshots_left", words.NO_SNAPSHOTS_LEFT)
 
 

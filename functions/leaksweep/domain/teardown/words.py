@@ -59,7 +59,7 @@ def teardown_failed(intent: Intent, unfinished: Sequence[Member], settings: Sett
         f"{bills} tried again every {format_duration(settings.retry)}. "
         f"The intent ended because {intent.ended.reason}."
     )
-    if intent.undo and intent.undo.keep_for:
+    if intent.keep_for:
         reason += f" `leaksweep down {intent.id} --keep-disks off` lets it go with no snapshots."
     return Draft("teardown_failed", reason, f"leaksweep retry {intent.id}", ids(unfinished))
 
@@ -92,7 +92,7 @@ def torn_down(record: Record, gone: Sequence[Member], now: float) -> Draft:
     saved = any(member.snapshots for member in gone)
     lost = ids(m for m in gone if m.kind is INSTANCE and intent.undo and not m.snapshots)
     disks = f" {kept_disks(intent)} Local disks and memory were not kept." if saved else ""
-    disks += f" No snapshot of {some(lost)} was kept." if lost else ""
+    disks += f" No snapshot of {some(lost)} is known to be kept." if lost else ""
     return Draft(
         "torn_down",
         f"{terminated(gone)}. {why}{disks}{_spared(record, now)}",
@@ -144,7 +144,7 @@ def progress(intent: Intent) -> str:
         return intent.ended.attempts.last_error
     if not intent.ended.gate_open:
         return f"being torn down: {intent.ended.reason}"
-    if intent.undo and intent.ended.clean_since is None:
+    if intent.undo and intent.undo.waiting:
         return f"stopped, and terminated once its disks are kept: {intent.ended.reason}"
     return f"its teardown is done, and it closes after a recheck: {intent.ended.reason}"
 

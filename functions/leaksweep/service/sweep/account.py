@@ -257,7 +257,7 @@ class AccountSweep:
             was_live = record.intent.live
             recorded = absorb.take_in(record, seen, now, self.settings)
             listed = self.snapshots.get(record.intent.id, {}).values()
-            undo.review(record.intent, listed, enforcing, now)
+            undo.review(record, listed, enforcing, now)
             if record.intent.live:
                 action, reason = review(record, seen, guards, now, self.settings)
             elif record.intent.state == "closed":

@@ -34,6 +34,7 @@ class ExpiryAttempt(SnapshotWorker):
         due = self._permits(jobs)
         jobs = [job for job in jobs if job[1].id in due]
         for wave in self._waves(jobs, WRITES, self._share(_FOR_DELETING)):
+            self._read_claims_and_controls()
             self._delete(self._permits(wave))
         if jobs:
             self.services.clock.sleep(SECOND_LOOK)

@@ -48,7 +48,6 @@ class SnapshotWorker(Worker):
                 return
             if number:
                 self.services.clock.sleep(pause)
-            self._read_claims_and_controls()
             for _, found in wave:
                 del self.outcomes[found.id]
             yield wave
@@ -117,6 +116,7 @@ class Keeper(SnapshotWorker):
 
     def _stop(self, wave: Sequence[Job]) -> None:
         answers = self._side_by_side(snapshot.is_protected, [found for _, found in wave])
+        self._read_claims_and_controls()
         judged = self._judged(dict(wave))
         permits: dict[str, dict[str, list[StopPermit]]] = defaultdict(lambda: defaultdict(list))
         for intent_id, found in wave:
@@ -174,6 +174,7 @@ class Keeper(SnapshotWorker):
 
     def _ask(self, wave: Sequence[Job]) -> dict[str, bool]:
         """Return whether AWS may have taken the request, for each that is not to be asked again."""
+        self._read_claims_and_controls()
         judged, until = self._judged(dict(wave)), min(self.deadline, self._now() + _FOR_A_WAVE)
         by_region = grouped((found for _, found in wave), lambda found: found.region)
         owners = {found.id: judged[intent_id] for intent_id, found in wave}

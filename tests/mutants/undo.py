@@ -1,0 +1,230 @@
+"""The guards of keeping disks, and of their expiry."""
+
+UNSAVED = "test_instance_stays_until_each_disk_has_a_completed_snapshot"
+NO_STOP = "test_only_what_could_be_terminated_is_stopped_for_it"
+START = "test_start_during_the_snapshot_spares_the_whole_cluster"
+STALE = "test_stale_read_just_after_the_stop_spares_nothing_and_delays_the_termination"
+SLOW = "test_snapshot_that_takes_six_hours_pages_nobody_and_is_kept_from_the_termination"
+AT_ONCE = "test_what_cannot_be_stopped_goes_at_once_and_only_what_was_kept_is_claimed"
+SPOT = "test_persistent_spot_request_is_cancelled_only_after_its_instances_snapshot"
+VOLUMES = "test_only_the_volumes_that_the_teardown_erases_are_snapshotted"
+DOWN = "test_down_keeps_the_disks_unless_its_own_person_asks"
+RULE = "test_rule_for_endings"
+RESTORED = "test_restored_table_shortens_no_snapshots_time_and_leaves_none_for_ever"
+
+_GUARDS = [
+    (
+        "a delete waits",
+        "may_delete",
+        "_first_denial([disks_are_kept(evidence, found)]) or ",
+        "",
+        UNSAVED,
+    ),
+    ("pending is not enough", "disks_are_kept", "COMPLETED)", 'COMPLETED, "pending")', UNSAVED),
+    ("it must be at rest", "disks_are_kept", " or not _is_at_rest(each)", "", UNSAVED),
+    ("no expiry meanwhile", "disks_are_kept", " or intent.undo.attempts.claim", "", UNSAVED),
+    ("a snapshot after the last start", "lacking", "found.started or 0, ", "0, ", UNSAVED),
+    (
+        "a snapshot after the ending",
+        "lacking",
+        "intent.undoing.since - intent.terms.skew",
+        "0",
+        UNSAVED,
+    ),
+    ("a booting instance has disks", "way", " or found.state == PENDING", "", UNSAVED),
+    (
+        "a parent waits for its instances",
+        "disks_are_kept",
+        "node_managers.with_children(found, seen)",
+        "[found]",
+        SPOT,
+    ),
+    (
+        "a group waits for the asking",
+        "disks_are_kept",
+        "each.id in evidence.unasked",
+        "False",
+        "test_group_waits_until_its_nodes_snapshots_have_been_asked_for",
+    ),
+    (
+        "a sibling that seems to run",
+        "disks_are_kept",
+        "if evidence.stirring:",
+        "if False:",
+        "test_no_instance_goes_while_another_seems_to_have_been_started",
+    ),
+    ("protection is read", "may_halt", "if protected is None:", "if False:", NO_STOP),
+    ("protection is heeded", "may_halt", "if protected else", "if False else", NO_STOP),
+    (
+        "a stop needs a delete's conditions",
+        "may_halt",
+        "denial := _apart_from_disks(evidence, resource_id)",
+        "denial := _first_denial([])",
+        NO_STOP,
+    ),
+    (
+        "a snapshot needs a delete's conditions",
+        "may_save",
+        "denial := _apart_from_disks(evidence, resource_id)",
+        "denial := _first_denial([])",
+        "test_only_what_is_at_rest_and_could_be_terminated_is_snapshotted",
+    ),
+    (
+        "a pause between waves",
+        "Keeper._stop",
+        "        self._read_claims_and_controls()\n",
+        "",
+        "test_pause_between_two_waves_of_stops_is_heeded",
+    ),
+    (
+        "waves are paced",
+        "SnapshotWorker._waves",
+        "self.services.clock.sleep(pause)",
+        "pass",
+        "test_many_nodes_are_stopped_and_saved_within_ec2s_rates",
+    ),
+    (
+        "a later LaunchTime is a start",
+        "_was_started",
+        "return started >",
+        "return False and started >",
+        START,
+    ),
+    ("running on is a start", "_was_started", "        return True", "        return False", START),
+    ("a stale read is no start", "_was_started", " and member.halted_at <= settled_at", "", STALE),
+    (
+        "a last look before the termination",
+        "_may_be_restarted",
+        "m.halted_at and m.snapshots",
+        "False",
+        START,
+    ),
+    (
+        "a start before `down` spares nothing",
+        "end",
+        "member.started = None",
+        "pass",
+        "test_owners_own_down_takes_a_restarted_cluster",
+    ),
+    (
+        "leftovers wait for the termination",
+        "Evidence.gate_is_held",
+        "has_compute(m.kind, m.state)",
+        "holds_gate(m)",
+        START,
+    ),
+    (
+        "the gate opens at the stop",
+        "holds_gate",
+        " and member.halted_at is None",
+        "",
+        "test_each_step_is_seen_before_the_next",
+    ),
+    (
+        "what cannot be stopped",
+        "_cannot_be_stopped",
+        "bool(restarts.owner_of(found)) or ",
+        "",
+        AT_ONCE,
+    ),
+    (
+        "a one-time spot instance",
+        "_cannot_be_stopped",
+        "each and not each.respawns",
+        "False",
+        AT_ONCE,
+    ),
+    ("volumes that are deleted later", "erased", ", *tagged)", ",)", VOLUMES),
+    (
+        "the time counts from the termination",
+        "review",
+        "undo.until and gone != undo.gone",
+        "False",
+        "test_stuck_instance_keeps_its_snapshot_while_the_others_expire",
+    ),
+    (
+        "bad reads of a slow snapshot",
+        "_schedule",
+        'record.intent.state != "teardown_failed"',
+        "False",
+        SLOW,
+    ),
+    ("a slow snapshot is no failure", "cause", "member.saving or ", "", SLOW),
+    (
+        "no endless wait",
+        "_note_own",
+        " and now < asked_at + SLOWEST",
+        "",
+        "test_snapshot_that_never_completes_pages_after_two_days",
+    ),
+    (
+        "torn_down says what was seen",
+        "_announce_torn_down",
+        "if keeping.is_saving(record):",
+        "if False:",
+        "test_torn_down_waits_for_the_snapshot_of_a_node_that_has_gone",
+    ),
+    (
+        "the sweeper keeps disks",
+        "review",
+        "enforcing, intent.lifetime.keep_disks)",
+        "enforcing)",
+        RULE,
+    ),
+    ("a failover after a stop", "_after_failure", "if intent.was_stopped", "if False", RULE),
+    ("down of a held cluster", "down", "intent.is_held(act.now) or ", "", RULE),
+    ("down after a new lifetime", "down", "life.requests or ", "", RULE),
+    ("down of another role's", "_is_own", "owner == intent.owner and ", "", DOWN),
+    ("down of another person's", "_is_own", "arn == intent.history[0].by", "True", DOWN),
+    (
+        "an ending from a restored table",
+        "approve",
+        "if ending.restored:",
+        "if False:",
+        "test_owners_down_from_a_restored_table_keeps_the_disks_once_it_is_approved",
+    ),
+    (
+        "a retry takes new snapshots",
+        "retry",
+        "intent.undo.since = act.now",
+        "pass",
+        "test_keep_tag_saves_a_stopped_instance_and_a_later_retry_takes_a_new_snapshot",
+    ),
+    (
+        "a relaunch keeps no less",
+        "add_protection",
+        "max(wanted.keep_disks or 0, intent.lifetime.keep_disks)",
+        "wanted.keep_disks",
+        "test_intent_keeps_its_own_time_or_the_one_that_it_was_opened_under",
+    ),
+    (
+        "a date never moves back",
+        "Undo.keep_until",
+        "max(self.until or 0, until)",
+        "until",
+        "test_time_can_be_made_longer",
+    ),
+    (
+        "a closed intent wakes for its expiry",
+        "_wake_at",
+        "expiry or math.inf",
+        "math.inf",
+        "test_snapshots_go_when_their_time_is_over_and_no_sweep_asks_before",
+    ),
+    (
+        "what the record lacks",
+        "review",
+        "if intent.ending and regions:",
+        "if intent.ending and False:",
+        "test_snapshot_that_an_empty_read_hid_is_found_by_the_hourly_listing",
+    ),
+    (
+        "snapshots of a live intent are named",
+        "AccountSweep._load",
+        "if stored.record.intent.live:",
+        "if False:",
+        RESTORED,
+    ),
+    ("a restored teardown can close", "review", "member.saving = False", "pass", RESTORED),
+]
+GUARDS = [(f"undo: {name}", *rest) for name, *rest in _GUARDS]

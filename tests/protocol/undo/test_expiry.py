@@ -1,0 +1,208 @@
+"""Kept snapshots go when their time is over: never sooner, and none is left for ever."""
+
+import pytest
+
+from leaksweep.domain.basics.text import seconds, timestamp
+from tests.protocol.machines import NOTICE, ask, calls, launch, reason, run_until, view
+from tests.protocol.scenes import DAY, HOUR, KEEP, MINUTE, coast, ids, kinds, operate, paged
+
+
+def kept(world, name="train", count=1, **request):
+    """Return a closed intent, and its snapshots."""
+    intent, _ = launch(world, name, count, **request)
+    run_until(world, lambda: world.intent(intent).state == "closed")
+    made = [s for s in world.ec2().alive("snapshot") if s.tags.get("leaksweep-undo") == intent]
+    assert len(made) == count
+    return intent, made
+
+
+def at(world, time):
+    """Sweep twice at that time, after a quiet stretch."""
+    world.clock.advance(time - world.clock.now() - MINUTE)
+    world.run(MINUTE)
+
+
+def until(world, intent):
+    return seconds(view(world, intent)["kept_disks"]["until"])
+
+
+def indexed(world):
+    return set(world.services.store.intents.active(world.ec2().account))
+
+
+def test_snapshots_go_when_their_time_is_over_and_no_sweep_asks_before(world):
+    intent, made = kept(world, count=2)
+    region, ends = world.ec2(), until(world, intent)
+    others = [
+        region.create("snapshot"),
+        region.create("snapshot", made[0].tags | {"leaksweep-undo": "other-" + "a" * 20}),
+    ]
+    world.aws.calls.clear()
+    coast(world, 3 * HOUR)
+    at(world, ends - 1)
+    assert calls(world, "describe_snapshots") == []
+    world.run(5 * MINUTE)
+    assert ids(region.alive("snapshot")) == ids(others)
+    assert (view(world, intent)["kept_disks"], indexed(world)) == (None, set())
+    assert world.intent(intent).history[-1].event == "expired"
+    assert kinds(world)[-1] == "closed"
+
+
+def test_keep_tag_keeps_a_snapshot_until_it_is_removed(world):
+    intent, (wanted, _) = kept(world, count=2)
+    world.ec2().tag(wanted, KEEP)
+    at(world, until(world, intent) + HOUR)
+    assert view(world, intent)["kept_disks"]["snapshots"] == ids(world.ec2().alive("snapshot"))
+    assert (world.ec2().alive("snapshot"), kinds(world)[-1]) == ([wanted], "closed")
+    world.ec2().untag(wanted, "leaksweep-keep")
+    at(world, world.clock.now() + DAY + HOUR)
+    assert (wanted.alive, indexed(world)) == (False, set())
+
+
+@pytest.mark.parametrize("how", ["down", "tag"])
+def test_time_can_be_made_longer(world, how):
+    intent, (made,) = kept(world)
+    first = until(world, intent)
+    if how == "tag":
+        world.ec2().tag(made, {"leaksweep-until": timestamp(first + 3 * DAY)})
+    for asked in ("10d", "10d", "1d") if how == "down" else ():
+        ask(world, intent, "down", keep_disks=asked)
+        assert until(world, intent) == first + 3 * DAY
+    for time, alive in (
+        (first + HOUR, True),
+        (first + 3 * DAY - 1, True),
+        (first + 4 * DAY, False),
+    ):
+        at(world, time)
+        assert made.alive == alive
+
+
+@pytest.mark.parametrize("switch", ["pause", "report mode"])
+def test_nothing_expires_while_the_stack_is_not_enforcing(world, switch):
+    intent, (made,) = kept(world)
+    operate(world, "pause") if switch == "pause" else world.deploy(mode="report")
+    at(world, until(world, intent) + DAY)
+    world.aws.calls.clear()
+    world.run(30 * MINUTE)
+    assert made.alive
+    assert "expire" not in str([call.params for call in calls(world, "send_message")])
+    assert not any(intent in str(call.params) for call in calls(world, "describe_tags"))
+    operate(world, "resume") if switch == "pause" else world.deploy(mode="enforce")
+    world.run(HOUR)
+    assert not made.alive
+
+
+@pytest.mark.parametrize("operation", ["delete_snapshot", "describe_snapshots"])
+def test_snapshot_that_cannot_be_deleted_is_named_and_tried_again(world, operation):
+    intent, (made,) = kept(world)
+    mend = world.aws.fail(operation, "UnauthorizedOperation", times=None)
+    at(world, until(world, intent) + HOUR)
+    world.run(HOUR)
+    assert (kinds(world).count("snapshots_left"), paged(world)) == (1, [])
+    assert "UnauthorizedOperation" in reason(world, "snapshots_left")
+    assert view(world, intent)["kept_disks"]["snapshots"] == [made.id]
+    mend()
+    at(world, world.clock.now() + DAY)
+    assert (made.alive, kinds(world)[-1], indexed(world)) == (False, "resolved", set())
+
+
+@pytest.mark.parametrize("ours", [True, False])
+def test_image_that_a_killed_restore_left_goes_too_and_no_other_does(world, ours):
+    intent, (made,) = kept(world)
+    tags = {key: made.tags[key] for key in ("leaksweep-undo", "leaksweep-until")}
+    image = world.ec2().create("image", tags if ours else {}, uses=(made,))
+    at(world, until(world, intent) + HOUR)
+    world.run(5 * MINUTE)
+    assert (image.alive, made.alive, "snapshots_left" in kinds(world)) == (not ours,) * 3
+
+
+def test_snapshot_that_an_empty_read_hid_is_found_by_the_hourly_listing(world):
+    intent, (made,) = kept(world)
+    world.aws.on("describe_snapshots", lambda call: call.reply["Snapshots"].clear(), after=True)
+    at(world, until(world, intent) + HOUR)
+    assert made.alive
+    coast(world, HOUR + 10 * MINUTE)
+    assert (made.alive, indexed(world)) == (False, set())
+
+
+def test_stuck_instance_keeps_its_snapshot_while_the_others_expire(world):
+    _, (stuck, _) = launch(world, count=2, keep_disks="30m")
+    stuck.ignores_terminate = True
+    coast(world, 2 * HOUR)
+    (left,) = world.ec2().alive("snapshot")
+    assert left.parent.attached_to is stuck
+    stuck.ignores_terminate = False
+    run_until(world, lambda: not stuck.alive)
+    world.run(25 * MINUTE)
+    assert left.alive
+    world.run(15 * MINUTE)
+    assert not left.alive
+
+
+def test_many_snapshots_expire_within_ec2s_rates(world):
+    intent, made = kept(world)
+    made += [world.ec2().create("snapshot", made[0].tags) for _ in range(500)]
+    world.faults.token_buckets = True
+    at(world, until(world, intent) + HOUR)
+    assert any(each.alive for each in made)
+    world.run(2 * MINUTE)
+    assert not any(each.alive for each in made)
+    assert [call for call in calls(world, "delete_snapshot") if call.error] == []
+
+
+def restore(world, backup):
+    world.aws.table.restore(backup)
+    world.run(2 * MINUTE)
+    operate(world, "resume")
+
+
+@pytest.mark.parametrize("backed_up", ["live", "waiting", "closed"])
+def test_restored_table_shortens_no_snapshots_time_and_leaves_none_for_ever(world, backed_up):
+    world.faults.snapshot_takes = 30 * MINUTE
+    intent, (node,) = launch(world, keep_disks="4h")
+    backups = {"live": world.aws.table.items()}
+    run_until(world, lambda: node.state == "stopped")
+    backups["waiting"] = world.aws.table.items()
+    run_until(world, lambda: world.intent(intent).state == "closed")
+    backups["closed"], (made,) = world.aws.table.items(), world.ec2().alive("snapshot")
+    ends = until(world, intent)
+
+    restore(world, backups[backed_up])
+    coast(world, 70 * MINUTE)
+    assert ("stray" in kinds(world)) == (backed_up == "live")
+    if backed_up == "live":
+        operate(world, "approve", intent)
+    coast(world, ends - 1 - world.clock.now())
+    assert made.alive
+    coast(world, 5 * HOUR)
+    assert (made.alive, indexed(world)) == (False, set())
+    resolved = [each["resolves"] for each in world.events("resolved")]
+    assert ("stray" in resolved) == (backed_up == "live")
+
+
+def test_snapshots_of_an_intent_that_the_table_has_lost_are_named_and_never_deleted(world):
+    world.run(MINUTE)
+    backup = world.aws.table.items()
+    _, (made,) = kept(world, keep_disks="10m")
+    restore(world, backup)
+    coast(world, 3 * HOUR)
+    (alert,) = world.events("stray")
+    assert (made.alive, alert["resources"]) == (True, [made.id])
+    assert "they bill until you do" in alert["reason"]
+    world.ec2().remove(made)
+    coast(world, 2 * HOUR)
+    assert world.events("resolved")[-1]["resolves"] == "stray"
+
+
+def test_owners_down_from_a_restored_table_keeps_the_disks_once_it_is_approved(world):
+    intent, (node,) = launch(world)
+    world.run(MINUTE)
+    ask(world, intent, "down")
+    world.aws.sqs.take()  # The message that would have woken the worker is lost.
+    world.clock.advance(1)
+    restore(world, world.aws.table.items())
+    world.run(NOTICE)
+    assert node.state == "running"
+    operate(world, "approve", intent)
+    world.run(2 * MINUTE)
+    assert (node.state, view(world, intent)["kept_disks"]["count"]) == ("terminated", 1)
