@@ -145,7 +145,7 @@ def test_many_snapshots_expire_within_ec2s_rates(world):
     world.faults.token_buckets = True
     at(world, until(world, intent) + HOUR)
     assert any(each.alive for each in made)
-    world.run(2 * MINUTE)
+    world.run(3 * MINUTE)
     assert not any(each.alive for each in made)
     assert [call for call in calls(world, "delete_snapshot") if call.error] == []
 

@@ -374,7 +374,7 @@ def test_only_the_oldest_nodes_of_a_large_group_are_snapshotted(world):
 
 
 def test_group_waits_until_its_nodes_snapshots_have_been_asked_for():
-    world = World(breaker="0")
+    world = World(breaker="100")
     for number in range(17):  # More nodes than one attempt has time for.
         intent, _ = launch(world, f"job-{number}", count=0)
         world.ec2().group(world.tags(intent), size=20, child_tags=world.tags(intent))

@@ -15,6 +15,7 @@ from leaksweep.domain.observe.observations import Place
 from leaksweep.domain.observe.outcomes import Deferred, DeleteFailed, Halting, Outcomes
 from leaksweep.domain.observe.resources import ACTIVE, COMPLETED, DOWN, PENDING, Resource
 from leaksweep.domain.record import keeping
+from leaksweep.domain.record.claims import WAVE
 from leaksweep.domain.record.intent import Intent, Member, Record
 from leaksweep.domain.record.parts import Undo
 from leaksweep.domain.safety import Evidence, Verdict
@@ -144,7 +145,7 @@ def _forget_deleted(record: Record, left: Sequence[Resource], now: float) -> Non
 def _next_look(evidence: Evidence, found: Resource, now: float) -> float:
     """What bears the keep tag, or is still waited for, is looked at daily."""
     if isinstance(safety.may_expire(evidence, found, now), safety.Permit):
-        return now
+        return now + WAVE
     until = until_of(found.tags) or 0
     return until if until > now else now + DAY
 
