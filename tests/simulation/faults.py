@@ -359,4 +359,46 @@ _OF_PROTECTIONS = (
     ),
 )
 
-FAULTS = (*_OF_TEARDOWNS, *_OF_STOPS, *_OF_EXITS, *_OF_PROTECTIONS)
+_OF_UNDO = (
+    Fault(
+        "undo: a pending snapshot counts as completed",
+        "unasked, with no completed snapshot",
+        (("disks_are_kept", "snapshots, COMPLETED)", 'snapshots, COMPLETED, "pending")'),),
+    ),
+    Fault(
+        "undo: an operator's down counts as the owner's",
+        "unasked",
+        (("_is_own", "owner == intent.owner and ", ""),),
+    ),
+    Fault(
+        "undo: a volume that is deleted by its tag needs no snapshot",
+        "vol-.* was terminated .*unasked, with no completed snapshot",
+        (
+            ("way", "not in (INSTANCE, VOLUME)", "is not INSTANCE"),
+            ("erased", 'if "volumes" in intent.delete', "if False"),
+        ),
+    ),
+    Fault(
+        "undo: a teardown stops a protected instance",
+        "it has termination protection",
+        (("may_halt", "if protected else", "if False else"),),
+    ),
+    Fault(
+        "undo: a start during the snapshot spares nothing",
+        "was started during its snapshots",
+        (("_was_started", "return started > (member", "return False and started > (member"),),
+    ),
+    Fault(
+        "undo: keep_disks counts from the snapshot",
+        "before keep_disks was over",
+        (
+            (
+                "review",
+                "        undo.gone = gone\n        undo.keep_from(now)",
+                "        undo.gone = gone",
+            ),
+        ),
+    ),
+)
+
+FAULTS = (*_OF_TEARDOWNS, *_OF_STOPS, *_OF_EXITS, *_OF_PROTECTIONS, *_OF_UNDO)

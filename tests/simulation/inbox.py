@@ -35,8 +35,7 @@ class Inbox:
         """
         for event in self.raised(cluster, kind):
             is_meant = event.get("acts_at") or "leaksweep approve" in event["reason"]
-            reason = event["reason"].replace("stopped and terminated", "terminated")
-            if is_meant and f"will be {fate}" in reason:
+            if is_meant and f"will be {fate}" in event["reason"]:
                 times = (each.time for each in self._to_people if event["id"] in each.message)
                 yield raised_at(event), min(times, default=math.inf)
 

@@ -10,13 +10,13 @@ import pytest
 
 from leaksweep.cloud.sources import TaggingApi
 from leaksweep.domain import safety
-from leaksweep.domain.lifecycle import lifetimes
+from leaksweep.domain.lifecycle import endings, lifetimes
 from leaksweep.domain.observe import idleness
 from leaksweep.domain.record import restarts
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.sweep import accounts
-from leaksweep.domain.teardown import attempts
+from leaksweep.domain.teardown import attempts, undo
 from leaksweep.service.alerts import publisher
 from leaksweep.service.sweep.result import AccountReport
 from leaksweep.store.intents import Intents
@@ -79,6 +79,16 @@ MUST_HAPPEN = (
     "switched off: report mode",
     "terminated: after parking",
     "work: nvidia_smi_utilization_gpu",
+    *(f"disks of each {kind}: kept" for kind in ("instance", "volume")),
+    "disks of each instance: asked for, since it cannot be stopped, and kept",
+    "answers with kept_disks",
+    "deleted: snapshot",
+    "downs by an operator",
+    "downs that let the disks go",
+    *(f"halted: {cause}" for cause in ("expired", "taken down", "at its job's exit")),
+    "snapshots given the keep tag",
+    "snapshots of strangers",
+    "starts during a snapshot",
 )
 
 
@@ -152,6 +162,8 @@ SEEDS = {
     "restart": 32,
     "missing metrics": 101,
     "stopping": 3,
+    "expiry": 0,
+    "failover": 0,
 }
 
 
@@ -178,6 +190,8 @@ SEEDS = {
         pytest.param(restarts, "restarted", lambda *_: None, "was restarted", id="restart"),
         pytest.param(idleness, "_missing", lambda *_: None, "whole window", id="missing metrics"),
         pytest.param(safety, "runs_as_before", lambda *_: DENIED, "never stopped", id="stopping"),
+        pytest.param(undo, "expiry_is_due", lambda *_: False, "never deleted", id="expiry"),
+        pytest.param(endings, "_after_failure", lambda _: 600, "keeps no disks", id="failover"),
     ],
 )
 def test_the_oracle_notices_a_broken_guard(request, monkeypatch, owner, name, broken, complaint):
