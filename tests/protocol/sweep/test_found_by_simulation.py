@@ -2,6 +2,7 @@
 
 from leaksweep.service.status import queries
 from tests.fakes.world import ALERTS_TOPIC, World, caller
+from tests.protocol.machines import launch, reason, run_until
 from tests.protocol.record.test_terms import group_with_an_older_instance
 from tests.protocol.scenes import MINUTE, deletes, down
 
@@ -58,3 +59,16 @@ def test_claim_outlasts_reads_that_show_nothing(world):
     world.run(10 * MINUTE)
 
     assert shared.alive
+
+
+def test_node_that_loses_one_of_two_disks_is_not_said_to_be_kept(world):
+    world.faults.snapshot_takes = 5 * MINUTE
+    intent, _ = launch(world, count=0, delete=["volumes"])
+    tags, region = world.tags(intent), world.ec2()
+    (node,) = region.group(tags, child_tags=tags).children
+    region.create("volume", tags, attached_to=node)
+
+    run_until(world, lambda: world.events("torn_down"))
+
+    assert [each.state for each in region.alive("snapshot")] == ["error", "completed"]
+    assert f"Only some disks of {node.id} were kept" in reason(world, "torn_down")

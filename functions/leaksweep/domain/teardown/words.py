@@ -93,6 +93,8 @@ def torn_down(record: Record, gone: Sequence[Member], now: float) -> Draft:
     lost = ids(m for m in gone if m.kind is INSTANCE and intent.undo and not m.snapshots)
     disks = f" {kept_disks(intent)} Local disks and memory were not kept." if saved else ""
     disks += f" No snapshot of {some(lost)} is known to be kept." if lost else ""
+    partly = ids(member for member in gone if member.snapshots and member.unsaved)
+    disks += f" Only some disks of {some(partly)} were kept." if partly else ""
     return Draft(
         "torn_down",
         f"{terminated(gone)}. {why}{disks}{_spared(record, now)}",
