@@ -21,6 +21,7 @@ class Backup:
         stack.switch_table(self._items, same_id)
         oracle.switched_off("pause")
         oracle.table, oracle.resumed_at = (*self._spans, (stack.clock.now(), math.inf)), math.inf
+        oracle.accepted_at = math.inf
         keys = {item["pk"]["S"] for item in self._items}
         for cluster in oracle.enrolled.values():
             cluster.rewound = True

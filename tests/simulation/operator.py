@@ -59,6 +59,7 @@ class Operator:
         self.oracle.switching_on("pause")
         self.oracle.resumed_at = min(self.oracle.resumed_at, self.clock.now())
         self.http.post("/resume", patient=True)
+        self.oracle.accepted_at = min(self.oracle.accepted_at, self.clock.now())
 
     def _report(self):
         self.journal.note("switched off: report mode", "report mode")

@@ -29,6 +29,7 @@ class Oracle:
         self.watchers = []  # Called with each resource that leaksweep deletes, and its cluster.
         self.table = ALWAYS  # The spans of time whose writes the table in use has.
         self.resumed_at = math.inf  # When an operator first tried to accept the restored table.
+        self.accepted_at = -math.inf  # When that was acknowledged.
         self.pauses = []  # (When it was acknowledged, when `resume` was first sent)
         self.outages = []  # Of the launcher API: (from, until)
         self.strays = {}  # Resource id -> the event that announced it as a stray.
@@ -94,7 +95,8 @@ class Oracle:
     def _may_have_run_while_saved(self, cluster):
         """A stale read can make a start seem to come after the ending."""
         since = (rule.ended_at(self, cluster, self.table) or 0) - self.stack.stalest
-        again = (node for node in cluster.nodes() if node.started > node.born)
+        nodes = (*cluster.nodes(), *(node for _, node in cluster.starts))  # Some were adopted.
+        again = (node for node in nodes if node.started > node.born)
         return any(node.started >= since for node in again) and self.may_keep_disks(cluster)
 
     def _may_have_run_while_parked(self, cluster):

@@ -29,8 +29,8 @@ def may_keep(oracle, cluster, table, at):
     if not any(cluster.keep_times):
         return False
     ended = ended_at(oracle, cluster, table, at)
-    if ended is None or cluster.rewound:
-        return True
+    if ended is None or cluster.asked_at < oracle.accepted_at:
+        return True  # A restore may have lost what protected it.
     downs, exits = _during(cluster.downs, ended), _during(cluster.exits, ended)
     protected = cluster.may_stop or cluster.maybe_rescued
     return (
