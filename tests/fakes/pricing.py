@@ -6,6 +6,7 @@ _DATABASE = {"instanceType": "db.m5.large", "databaseEngine": "PostgreSQL"}
 _G5 = {"instanceName": "ml.g5.xlarge"}
 _STORAGE, _THROUGHPUT = {"productFamily": "Storage"}, {"productFamily": "Provisioned Throughput"}
 _DATABASE_STORAGE = {"productFamily": "Database Storage", "databaseEngine": "Any"}
+_SNAPSHOT = {"productFamily": "Storage Snapshot"}
 _LUSTRE = _STORAGE | {"fileSystemType": "Lustre", "storageType": "SSD"}
 _WINDOWS = {"fileSystemType": "Windows", "deploymentOption": "Single-AZ"}
 # Sample prices. Each product has neighbours that the same filters match, as it has on AWS.
@@ -22,6 +23,10 @@ _PRODUCTS = [
         "EBS:VolumeUsage.gp3",
         0.08,
     ),
+    ("AmazonEC2", _SNAPSHOT, "EBS:SnapshotArchiveStorage", 0.0125),
+    ("AmazonEC2", _SNAPSHOT, "EBS:SnapshotUsage.outposts", 0.027),
+    ("AmazonEC2", _SNAPSHOT, "EBS:SnapshotUsageUnderBilling", 0.051),
+    ("AmazonEC2", _SNAPSHOT, "EBS:SnapshotUsage", 0.05),
     ("AmazonVPC", {"productFamily": "VpcEndpoint"}, "USE1-VpcEndpoint-Bytes", 0.004),
     ("AmazonVPC", {"productFamily": "VpcEndpoint"}, "USE1-VpcEndpoint-Hours", 0.01),
     ("AmazonVPC", {"group": "VPCPublicIPv4Address"}, "USE1-PublicIPv4:IdleAddress", 0.005),

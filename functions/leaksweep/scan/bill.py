@@ -12,8 +12,9 @@ from leaksweep.domain.observe.prices import HOURS_IN_A_MONTH, PriceCache
 
 NOT_COUNTED = (
     "The total leaves out what is billed by use, such as data transfer and requests.",
-    "It also leaves out snapshots, backups, public addresses other than Elastic IPs, add-on fees "
-    "such as extended support, and services that leaksweep does not know, such as S3.",
+    "It also leaves out snapshots that leaksweep did not take, backups, public addresses other "
+    "than Elastic IPs, add-on fees such as extended support, and services that leaksweep does not "
+    "know, such as S3.",
     f"A month is {HOURS_IN_A_MONTH} hours of what runs now, with no spot price, discount, licence "
     "or tax.",
 )

@@ -120,7 +120,7 @@ def test_totals_agree_with_a_bill_that_is_worked_out_from_what_aws_was_asked(wor
 
 
 def test_unknown_price_is_named_and_counted_and_never_added_as_zero(world):
-    cluster(world, "odd", 2, "x9.huge")
+    cluster(world, "odd", 2, "x9.huge", keep_disks="off")
     world.run(15 * MINUTE)
     alone = report(world)
     assert "billing an unknown amount" in alone["summary"][0]
@@ -172,7 +172,7 @@ def test_group_and_node_group_cost_only_what_their_nodes_do(world):
 
 def test_stuck_teardown_needs_a_person_and_its_cost_grows_until_it_is_gone(world):
     start = world.clock.now()
-    intent, nodes = cluster(world, "train", 2)
+    intent, nodes = cluster(world, "train", 2, keep_disks="off")
     world.faults.terminate_denied = True
     world.run(HOUR + 2 * MINUTE)
     found = report(world)
@@ -192,7 +192,7 @@ def test_stuck_teardown_needs_a_person_and_its_cost_grows_until_it_is_gone(world
 
 
 def test_abandoned_teardown_is_not_shown_as_gone(world):
-    intent, _ = cluster(world, "train")
+    intent, _ = cluster(world, "train", keep_disks="off")
     world.faults.terminate_denied = True
     world.run(20 * MINUTE)
     operate(world, "abandon", intent)
@@ -400,9 +400,9 @@ def test_pages_of_any_size_give_the_same_report(world, monkeypatch):
     world.run(20 * MINUTE)
     whole = report(world)
     monkeypatch.setattr(reporting, "_SIZES", (2,))
-    assert len(pages(world)) == 6
+    assert len(pages(world)) == 8
     assert report(world) == whole
-    assert (len(whole["leaks"]), len(whole["still_billing"])) == (7, 4)
+    assert [len(whole[part]) for part in ("leaks", "still_billing", "kept_disks")] == [7, 4, 7]
 
 
 def test_week_reads_nothing_more_for_older_or_healthy_clusters(world):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
-from leaksweep.cli.screens import intent
+from leaksweep.cli.screens import disks, intent
 from leaksweep.domain.basics.kinds import INSTANCE, kind_of
 from leaksweep.domain.basics.names import KEEP_TAG
 from leaksweep.domain.basics.text import count, some
@@ -70,6 +70,7 @@ def plan(page: Page, view: View) -> None:
         page.line(f"{ends}. An enforcing stack then deletes these groups and their instances.")
     else:
         page.line(f"{ends}. An enforcing stack then terminates these instances.")
+    page.line(f"If it is torn down unasked, {disks.fate(view)}.")
     if idleness := view["idleness"]:
         page.line(f"It is stopped once it has been idle for {idleness['after']}.")
     if view["held_by"]:

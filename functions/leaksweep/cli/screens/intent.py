@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell, Column
 from leaksweep.cli.options import command
-from leaksweep.cli.screens import stops
+from leaksweep.cli.screens import disks, stops
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.text import count
 from leaksweep.domain.observe.resources import DOWN
@@ -129,6 +129,7 @@ def gate_open(page: Page, view: View, permit: str = "") -> None:
     elif not (members or left):
         page.line("One that shows late is still torn down.")
     _left_behind(page, view)
+    disks.advice(page, view)
 
 
 def retried(page: Page, view: View) -> None:
@@ -213,6 +214,7 @@ def facts(page: Page, view: View) -> None:
             ("Failed attempts", view["attempts"] and str(view["attempts"])),
             ("Last error", view["last_error"] != view["reason"] and view["last_error"]),
             ("Closed", words.moment(view["closed_at"], now)),
+            *disks.kept(view, now),
             ("Also deletes", ", ".join([*view["delete"], *view["kinds"][1:]])),
             ("Instances", _tally(view["instances"]) if view["instances"] else "none seen"),
             ("Cost", cost_of([view["usd_per_hour"]]) if nodes(view) != "0" else None),
@@ -239,6 +241,7 @@ def members(page: Page, view: View, everything: bool = False, first: str = "") -
 
 def advice(page: Page, view: View) -> None:
     stops.advice(page, view)
+    disks.advice(page, view)
     if view["suspect"]:
         page.heading("To keep it:")
         page.command(command("hold", view["id"]))

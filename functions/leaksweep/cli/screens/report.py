@@ -32,6 +32,7 @@ _BILLING = (
     Column(words.PER_HOUR, right=True),
     Column("WHY"),
 )
+_KEPT = (*_BILLING[:3], Column("$/MONTH", right=True), Column("KEPT UNTIL"))
 
 
 def report(page: Page, found: View) -> None:
@@ -40,10 +41,11 @@ def report(page: Page, found: View) -> None:
     tables = Tables(page, "... and {} more, which --html and --json show.")
     title = "Still billing, and needs a person"
     shown = tables.draw(title, _BILLING, found["still_billing"], _billing)
-    for line in dict.fromkeys(row["command"] for row in shown):
-        page.command(command(*line.split()[1:]))
+    _commands(page, shown)
     title = "Leaks, with what each cost from its deadline until it was gone"
     tables.draw(title, _CLUSTERS, found["leaks"], _cluster)
+    title = "Kept disks, with what they cost at most"
+    _commands(page, tables.draw(title, _KEPT, found["kept_disks"], _kept))
     for by in ("cause", "owner", "launcher"):
         columns = (Column(by.upper(), shrinks=True), *_TOTALS)
         tables.draw(f"Leaks by {by}", columns, found[f"by_{by}"], _group)
@@ -57,6 +59,17 @@ def report(page: Page, found: View) -> None:
         page.heading("Unknown, because it could not be read")
         for sentence in found["unreadable"]:
             page.line((sentence, "yellow"))
+
+
+def _commands(page: Page, rows: list[View]) -> None:
+    for line in dict.fromkeys(row["command"] for row in rows):
+        page.command(command(*line.split()[1:]))
+
+
+def _kept(row: View) -> list[Cell]:
+    until = (f"{row['until']}. {row['overdue']}", "yellow") if row["overdue"] else row["until"]
+    cost = words.dollars(row["usd_per_month"])
+    return [(row["name"], "bold"), row["whose"], row["what"], cost, until]
 
 
 def _billing(row: View) -> list[Cell]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from leaksweep.cli import words
 from leaksweep.cli.cells import Cell
 from leaksweep.cli.options import command
+from leaksweep.cli.screens import disks
 from leaksweep.domain.basics.text import count
 
 if TYPE_CHECKING:
@@ -80,6 +81,7 @@ def fields(view: View, now: float) -> list[Field]:
         return []
     return [
         ("On expiry", _on_expiry(view)),
+        ("Disks", None if view["enrolled"] else f"if it is torn down unasked, {disks.fate(view)}"),
         *_hold(view, now),
         *_stop_fields(view, now),
         *_idleness(view, now),
@@ -110,7 +112,10 @@ def _stop_fields(view: View, now: float) -> list[Field]:
         (began, words.moment(stop["since"], now)),
         ("Stop", (progress[stop["state"]], style(view))),
         ("Stop error", stop["last_error"]),
-        ("Terminates", ends and (f"{ends}, with its disks", "yellow")),
+        (
+            "Terminates",
+            ends and (ends if disks.are_kept(view) else f"{ends}, with its disks", "yellow"),
+        ),
     ]
 
 
@@ -143,5 +148,5 @@ def advice(page: Page, view: View) -> None:
     elif stop.get("state") == "failed":
         page.heading("leaksweep keeps trying to stop it, and never terminates it instead.")
         if not view["enrolled"]:
-            page.line("To tear it down, with its disks:")
+            page.line("To tear it down:")
             page.command(command("down", view["id"]))

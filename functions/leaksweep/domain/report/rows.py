@@ -1,10 +1,11 @@
 """The rows of a report, as the API sends them: priced leaks, and what still bills."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from leaksweep.domain.basics.text import count, principal, some, timestamp
-from leaksweep.domain.observe.prices import PriceCache
+from leaksweep.domain.observe.prices import HOURS_IN_A_MONTH, PriceCache
 from leaksweep.domain.observe.resources import DOWN, STOPPED
 from leaksweep.domain.record import billing
 from leaksweep.domain.record.alert import Incident
@@ -85,7 +86,8 @@ def needing_a_person(record: Record, prices: PriceCache, now: float) -> Iterator
         unseen = trouble in ("teardown_failed", "stop_failed") and not (priced or unpriced)
         for part in [members] if unseen else filter(None, (priced, unpriced)):
             units = billing.units_of(part)
-            what = words.UNSEEN if unseen else words.what(units)
+            hidden = words.HALTED if any(m.halted_at for m in part) else words.UNSEEN
+            what = hidden if unseen else words.what(units)
             rate = None if unseen else prices.hourly(units)
             why, command = _advice(trouble, intent, members)
             yield {
@@ -123,6 +125,27 @@ def _troubles(record: Record, now: float) -> Iterator[tuple[str, float | None, S
     elif trouble:
         yield trouble, incidents[trouble].since, going
     yield "stray", incidents["stray"].since if "stray" in incidents else None, record.strays()
+
+
+def of_kept_disks(intent: Intent, step: str, prices: PriceCache, now: float) -> Row:
+    """`step` is what happens to its snapshots next. Its members need not have been read."""
+    undo, spared = intent.undoing, lingering.trouble(intent)
+    gb, gone = round(sum(undo.units.values()), 3), intent.state == "closed" and not spared
+    usd = prices.hourly({key: n * HOURS_IN_A_MONTH for key, n in undo.units.items()})
+    return {
+        "intent": intent.id,
+        "name": intent.name,
+        "account": intent.account,
+        "whose": intent.contact or principal(intent.owner),
+        "what": f"{count(undo.count, 'snapshot')} of up to {math.ceil(gb):,} GB",
+        "count": undo.count,
+        "gb": gb,
+        "until": timestamp(undo.until or now),
+        "overdue": f"{step}." if now >= (undo.until or 0) else None,
+        "usd_per_month": usd,
+        "unpriced": ["snapshots"] if usd is None else [],
+        "command": f"leaksweep {'restore' if gone else 'status'} {intent.id}",
+    }
 
 
 def of_strays(account_id: str, account: Account) -> Iterator[Row]:

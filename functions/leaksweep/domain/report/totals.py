@@ -25,6 +25,7 @@ def assemble(pages: Sequence[Row]) -> Row:
         for page in pages
         for row in page["still_billing"]
     }
+    kept = {row["intent"]: row for page in pages for row in page.get("kept_disks", ())}.values()
     in_order = sorted(catches.values(), key=lambda row: row["caught_at"])
     real = [row for row in in_order if not row["trial"]]
     leaks, trial = _by_cluster(real), _by_cluster([row for row in in_order if row["trial"]])
@@ -42,7 +43,9 @@ def assemble(pages: Sequence[Row]) -> Row:
         "by_owner": _totals_by(leaks, "whose", str),
         "by_launcher": _totals_by(leaks, "launcher", lambda name: name or "unknown"),
         "still_billing": sorted(billing.values(), key=lambda row: _dearest(row, "usd_per_hour")),
-        "still_billing_totals": _billing_totals(list(billing.values())),
+        "still_billing_totals": _billing_totals(list(billing.values()), "usd_per_hour"),
+        "kept_disks": sorted(kept, key=lambda r: (not r["overdue"], _dearest(r, "usd_per_month"))),
+        "kept_disks_totals": _billing_totals(list(kept), "usd_per_month"),
         "trial": trial,
         "trial_totals": _trial_totals(trial),
     }
@@ -102,11 +105,11 @@ def _trial_totals(trial: Sequence[Row]) -> Row:
     }
 
 
-def _billing_totals(rows: Sequence[Row]) -> Row:
-    rates = [row["usd_per_hour"] for row in rows]
+def _billing_totals(rows: Sequence[Row], price: str) -> Row:
+    rates = [row[price] for row in rows]
     return {
         "clusters": len({(row["account"], row["intent"] or row["name"]) for row in rows}),
-        "usd_per_hour": round(sum(filter(None, rates)), 4),
+        price: round(sum(filter(None, rates)), 4),
         "unpriced": rates.count(None),
     }
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.basics.names import SWEEPER
 from leaksweep.domain.basics.settings import Settings
-from leaksweep.domain.observe.resources import UNSEEN
+from leaksweep.domain.observe.resources import DOWN, UNSEEN
 from leaksweep.domain.record import billing
 from leaksweep.domain.record.history import Entry
 from leaksweep.domain.record.intent import Intent, Record, running
@@ -77,7 +77,8 @@ def _outcome_so_far(leak: Leak, record: Record, now: float) -> LeakOutcome:
         return "abandoned"
     if stop and stop.restarted:
         return "wanted_again"
-    if leak.billing or not intent.ended.gate_open:
+    halted = any(member.halted_at and member.state not in DOWN for member in record.pending())
+    if leak.billing or halted or not intent.ended.gate_open:
         return "tearing_down"
     compute = [member for member in record.survivors(now) if member.kind.holds_gate]
     return "spared" if not leak.peak and billing.units_of(compute) else "torn_down"

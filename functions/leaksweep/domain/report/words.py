@@ -34,6 +34,7 @@ OUTCOMES = {
 SPARED = "spared"
 UNMETERED = "the time that its instances ran"
 UNSEEN = "whatever leaksweep could not see"
+HALTED = "the disks of its stopped instances"
 OUT_OF_TIME = "There was no time to read every record. `leaksweep report` reads them all."
 
 # The products that are measured, and not counted.
@@ -104,7 +105,7 @@ def denied(account: str, regions: Sequence[str]) -> str:
 
 
 def summary(report: Row) -> list[str]:
-    return [*_caught(report), *_billing(report), *_trial(report), *_limits(report)]
+    return [*_caught(report), *_billing(report), *_kept(report), *_trial(report), *_limits(report)]
 
 
 def _money(amount: float, unpriced: int, rows: int, per: str = "", noun: str = "cluster") -> str:
@@ -149,6 +150,15 @@ def _billing(report: Row) -> Iterator[str]:
             "No cluster is stuck. Apart from what was kept on purpose, none that closed in this "
             "period left anything billing."
         )
+
+
+def _kept(report: Row) -> Iterator[str]:
+    totals = report["kept_disks_totals"]
+    if number := totals["clusters"]:
+        rate = _money(totals["usd_per_month"], totals["unpriced"], number, " a month at most")
+        yield f"Snapshots keep the disks of {count(number, 'cluster')}, and bill {rate}."
+    if late := sum(bool(row["overdue"]) for row in report["kept_disks"]):
+        yield f"Those of {count(late, 'cluster')} are past their time."
 
 
 def _trial(report: Row) -> Iterator[str]:
@@ -204,9 +214,15 @@ def digest(report: Row) -> tuple[str, list[str]]:
     for title, groups in (("cause", report["by_cause"]), ("owner", report["by_owner"])):
         lines += _listed(f"By {title}:", [_group(each) for each in groups])
     troubles = [f"{row['name']} ({row['what']}): {row['why']}" for row in report["still_billing"]]
-    lines += _listed("Needs a person:", troubles) + _listed("Not read:", report["unreadable"])
+    lines += _listed("Needs a person:", troubles)
+    kept = [f"{r['name']} ({r['what']}): {_kept_until(r)}" for r in report["kept_disks"]]
+    lines += _listed("Kept disks:", kept) + _listed("Not read:", report["unreadable"])
     headline = f"caught {count(report['totals']['clusters'], 'leak')}: your weekly digest"
     return headline, lines
+
+
+def _kept_until(row: Row) -> str:
+    return row["overdue"] or f"until {_minute(row['until'])}. `{row['command']}`"
 
 
 def _group(group: Row) -> str:

@@ -4,9 +4,10 @@ import math
 
 from leaksweep.domain import denials, safety
 from leaksweep.domain.basics.settings import Settings
-from leaksweep.domain.record import live_words
+from leaksweep.domain.record import keeping, live_words
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Record
+from leaksweep.domain.record.parts import Undo
 from leaksweep.domain.safety import ALLOWED
 from leaksweep.domain.teardown import words as teardown_words
 
@@ -66,12 +67,27 @@ def _rescue(intent: Intent) -> str:
 
 def _once_ended(record: Record, control: Control, now: float, settings: Settings) -> Step:
     intent, ending, waiting = record.intent, record.intent.ended, record.pending()
+    if intent.state == "closed" and ending.undo and ending.undo.attempts.due_at:
+        return expiry(ending.undo, control, now, settings)
     if intent.state == "closed":
         return "Nothing, unless a late arrival shows. The record is then removed", ending.forget_at
     if waiting and (verdict := safety.may_tear_down(intent, control, settings)) is not ALLOWED:
         return f"Nothing is deleted, because {denials.explain(verdict)}", None
+    if keeping.is_saving(record):
+        return "The worker checks whether its snapshots are completed", ending.attempts.due_at
     if waiting or not ending.gate_open:
         return "The worker makes its next attempt", ending.attempts.due_at
     rechecked = (ending.clean_since or now) + settings.recheck
     closing = max(rechecked, ending.at + intent.grace(settings))
     return "It closes if two listings show no member", closing
+
+
+def expiry(undo: Undo, control: Control, now: float, settings: Settings) -> Step:
+    if now < (undo.until or 0):
+        return "Its snapshots expire, and it can no longer be restored", undo.until
+    late, attempts = "Its snapshots are past their time", undo.attempts
+    if (verdict := safety.is_enforcing(control, settings)) is not ALLOWED:
+        return f"{late}, and stay because {denials.explain(verdict)}", None
+    if error := attempts.last_error.rstrip("."):
+        return f"{late}, but {error}", attempts.due_at
+    return f"{late}. Each goes unless it has the keep tag or its disk remains", attempts.due_at

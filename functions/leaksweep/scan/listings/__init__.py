@@ -30,6 +30,7 @@ LISTINGS = (
     Listing("addresses", ("address",), ec2.addresses),
     Listing("dedicated hosts", ("host",), ec2.hosts),
     Listing("capacity reservations", ("capacity-reservation",), ec2.reservations),
+    Listing("kept snapshots", ("snapshot",), ec2.kept_snapshots),
     Listing("NAT gateways", ("nat-gateway",), ec2.nat_gateways),
     Listing("VPC endpoints", ("vpc-endpoint",), ec2.endpoints),
     Listing("load balancers", ("load-balancer",), ec2.load_balancers),

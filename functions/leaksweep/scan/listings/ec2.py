@@ -1,15 +1,19 @@
 """Lists what bills beside instances in EC2: disks, addresses, capacity and networking."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from leaksweep.cloud.calls import filters
-from leaksweep.cloud.kinds import address, balancers, capacity, fleets, network, volume
+from leaksweep.cloud.kinds import address, balancers, capacity, fleets, network, snapshot, volume
 from leaksweep.cloud.region import Region
+from leaksweep.domain.basics import undo_tags
+from leaksweep.domain.basics.durations import DAY
 from leaksweep.domain.basics.names import KEEP_TAG
-from leaksweep.domain.basics.text import count
+from leaksweep.domain.basics.text import count, timestamp
 from leaksweep.domain.observe.resources import DOWN, EMPTY, Resource
 from leaksweep.scan.billables import Billable
+from leaksweep.scan.clusters import owner_of
 from leaksweep.scan.listings import _account
 
 _NEVER_SERVED = ("pendingacceptance", "rejected", "failed", "expired")
@@ -41,6 +45,24 @@ def volumes(region: Region) -> Iterator[Billable]:
             tuple(each["InstanceId"] for each in attached if each.get("InstanceId")),
             _loose(found, reason) if item["State"] == "available" else "",
         )
+
+
+def kept_snapshots(region: Region) -> Iterator[Billable]:
+    """Only their tags are read. A stack may keep one for longer than its tag says."""
+    wanted = filters({"tag-key": [undo_tags.UNDO_TAG], "status": ["pending", "completed"]})
+    ours = {"OwnerIds": ["self"], "Filters": wanted, "MaxResults": 1000}
+    for item in region.items(snapshot.DESCRIBE, "Snapshots", **ours):
+        found = snapshot.from_item(region, item)
+        tags, gb = found.tags, math.ceil(sum((found.units or {}).values()))
+        until, recipe = undo_tags.until_of(tags), undo_tags.recipe_of(tags)
+        time = f"at least until {timestamp(until)}" if until else "with no readable expiry"
+        late = region.clock.now() > (until or 0) + DAY
+        leak = _loose(found, "a snapshot that its stack has not deleted") if late else ""
+        source = recipe["tags"].get(tags.get(undo_tags.SOURCE_TAG, ""), {}) if recipe else {}
+        owner = owner_of([found]) or owner_of([replace(found, tags=source)])
+        named = replace(found, name=tags.get(undo_tags.CLUSTER_TAG, ""), tags={"owner": owner})
+        note = f"kept for intent {tags[undo_tags.UNDO_TAG]}, {time}"
+        yield Billable(named, "snapshot", f"snapshot of up to {gb:,} GB", leak=leak, notes=(note,))
 
 
 def addresses(region: Region) -> Iterator[Billable]:

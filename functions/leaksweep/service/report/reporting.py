@@ -14,9 +14,11 @@ from leaksweep.domain.basics.durations import parse_duration
 from leaksweep.domain.basics.errors import BadInput, BadRecord
 from leaksweep.domain.basics.replies import PAGE_BYTES, size_of
 from leaksweep.domain.basics.text import timestamp
-from leaksweep.domain.record.intent import Record
+from leaksweep.domain.record.index_entry import Summary
+from leaksweep.domain.record.intent import Intent, Record
 from leaksweep.domain.record.leak import Leak
 from leaksweep.domain.report import rows, words
+from leaksweep.domain.status import outlook
 from leaksweep.domain.sweep import unswept
 from leaksweep.service.basics.context import Caller, Services
 from leaksweep.service.basics.costs import Costs
@@ -27,7 +29,6 @@ DEFAULT_PERIOD = "30d"
 _CURSOR = re.compile(r"([0-9]{1,10}(?:\.[0-9]{1,9})?) (table|journal|flagged) (.{0,1000})")
 _SIZES = (500, 50, 5, 1)  # Records for each page. If they prove too large, the next size is tried.
 _MOST_MEMBERS = 40_000
-_FIRST_CHUNK = _SIZES[0] + 1  # Entries of the index: a page, and one to show that there is more.
 
 
 class _TooLarge(Exception):
@@ -54,6 +55,11 @@ def read(
     return ReportPage(services, caller, since, _SIZES[-1]).page(source, after)
 
 
+def _needs_members(summary: Summary) -> bool:
+    """A closed intent with no trouble is in the index only for its snapshots."""
+    return summary.troubled if summary.state == "closed" else summary.is_for_reports
+
+
 class ReportPage:
     """One page."""
 
@@ -64,6 +70,7 @@ class ReportPage:
         self.oldest = self.control.first_sweep or self.control.journal_from or self.now
         self.leaks: list[rows.Row] = []
         self.billing: list[rows.Row] = []
+        self.kept: list[rows.Row] = []
         self.unreadable: list[str] = []
         self.denied: list[str] = []
         self.priced: set[str] = set()  # The keys of the prices that it needs.
@@ -86,6 +93,7 @@ class ReportPage:
             "price_basis": self.costs.basis,
             "catches": self.leaks,
             "still_billing": self.billing,
+            "kept_disks": self.kept,
             "unreadable": self.unreadable,
             "denied": self.denied,
             "cursor": rest and f"{self.since:.3f} {rest}",
@@ -119,25 +127,19 @@ class ReportPage:
         accounts = queries.accounts_of(self.services, self.caller)
         if not after:
             self._note_blind_spots(accounts)
-        flagged = list(islice(self._flagged_after(accounts, after), self.size + 1))
-        for record in self._read([intent_id for _, intent_id in flagged[: self.size]]):
+        entries = queries.indexed(self.services, accounts, after, _SIZES[0])
+        wanted = (each for each in entries if each.summary.is_for_reports or each.summary.kept)
+        flagged = list(islice(wanted, self.size + 1))
+        whole = {each.id: _needs_members(each.summary) for each in flagged[: self.size]}
+        for record in self._read([i for i in whole if whole[i]]):
             self.services.store.journal.follow(record, (), True)
             if (leak := record.intent.leak) and (leak.trial or leak.at >= self.since):
                 self._add(leak, self.now)
             self._add_billing(record)
-        return f"flagged {' '.join(flagged[-2])}" if len(flagged) > self.size else None
-
-    def _flagged_after(self, accounts: Sequence[str], cursor: str) -> Iterator[tuple[str, str]]:
-        """Read the index from the cursor on. Chunks double, so a page reads little past its end."""
-        start, _, last = cursor.partition(" ")
-        for account in sorted(each for each in accounts if each >= start):
-            after, limit = last if account == start else "", _FIRST_CHUNK
-            while True:
-                chunk = self.services.store.intents.active(account, after, limit)
-                yield from ((account, i) for i, each in chunk.items() if each.is_for_reports)
-                if len(chunk) < limit:
-                    break
-                after, limit = max(chunk), 2 * limit
+            self._add_kept(record.intent)
+        for record in self._read([i for i in whole if not whole[i]], with_members=False):
+            self._add_kept(record.intent)
+        return f"flagged {flagged[-2].cursor}" if len(flagged) > self.size else None
 
     def _note_blind_spots(self, accounts: Sequence[str]) -> None:
         control, swept = self.control, self.services.clouds.accounts
@@ -168,9 +170,15 @@ class ReportPage:
         self.billing += rows.needing_a_person(record, self.costs, self.now)
         self.priced |= record.price_keys()
 
-    def _read(self, intent_ids: list[str]) -> Iterator[Record]:
-        members = 0
-        for _, stored in queries.each_stored(self.services, list(dict.fromkeys(intent_ids))):
+    def _add_kept(self, intent: Intent) -> None:
+        if (undo := intent.undo) and undo.count:
+            step, _ = outlook.expiry(undo, self.control, self.now, self.services.settings)
+            self.kept.append(rows.of_kept_disks(intent, step, self.costs, self.now))
+            self.priced.update(undo.units)
+
+    def _read(self, intent_ids: list[str], with_members: bool = True) -> Iterator[Record]:
+        members, distinct = 0, list(dict.fromkeys(intent_ids))
+        for _, stored in queries.each_stored(self.services, distinct, with_members):
             if members > _MOST_MEMBERS:
                 raise _TooLarge
             if isinstance(stored, BadRecord):

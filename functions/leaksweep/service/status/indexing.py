@@ -101,7 +101,8 @@ class Turn:
             self._check_time()
             summaries, marks = self.store.intents.active(account), self.store.rows.marks(account)
             batch, now = Batch(self.store.table), self._now()
-            for intent_id in sorted(marks.keys() - summaries.keys()):
+            listed = {i for i, each in summaries.items() if each.state != "closed"}
+            for intent_id in sorted(marks.keys() - listed):
                 self.store.rows.delete(account, intent_id, batch)
             batch.flush()
             stale = [

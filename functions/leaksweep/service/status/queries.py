@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from typing import NamedTuple, get_args
 
 from leaksweep.cloud.calls import chunks
@@ -74,7 +75,7 @@ class Filter:
         if state and state not in STATES:
             raise BadInput(f"{quoted(state)} is not a state: choose from {', '.join(STATES)}")
         self.closed, self.state, self.owner, self.account = closed, state, owner, account
-        self.scans = closed or state == "closed"  # Closed intents are not in the sparse index.
+        self.scans = closed or state == "closed"  # The sparse index lacks most closed intents.
         self._accounts = names.parse_accounts([account]) if account else ()
 
     def admits(self, account: str, row: Row) -> bool:
@@ -188,19 +189,27 @@ def page(services: Services, caller: Caller, wanted: Filter, cursor: str | None)
 def active(
     services: Services, caller: Caller, wanted: Filter, cursor: str | None, size: int
 ) -> tuple[list[Active], str | None]:
-    """Read the next part of the sparse index, account by account, and return a cursor."""
+    """Return the next intents that have not closed, and a cursor."""
     if cursor and not _ACTIVE_CURSOR.fullmatch(cursor):
         raise BadInput(BAD_CURSOR)
-    start, _, last = (cursor or "").partition(" ")
-    found: list[Active] = []
-    for account in sorted(accounts_of(services, caller, wanted.account)):
-        if account >= start:
-            after = last if account == start else ""
-            summaries = services.store.intents.active(account, after, size + 1 - len(found))
-            found += [Active(each, account, summary) for each, summary in summaries.items()]
-        if len(found) > size:
-            return found[:size], found[size - 1].cursor
-    return found, None
+    entries = indexed(services, accounts_of(services, caller, wanted.account), cursor or "", size)
+    found = list(islice((each for each in entries if each.summary.state != "closed"), size + 1))
+    return found[:size], found[size - 1].cursor if len(found) > size else None
+
+
+def indexed(
+    services: Services, accounts: Sequence[str], cursor: str, size: int
+) -> Iterator[Active]:
+    """Read the index from the cursor on. Chunks double, so a page reads little past its end."""
+    start, _, last = cursor.partition(" ")
+    for account in sorted(each for each in accounts if each >= start):
+        after, limit = last if account == start else "", size + 1
+        while True:
+            chunk = services.store.intents.active(account, after, limit)
+            yield from (Active(each, account, summary) for each, summary in chunk.items())
+            if len(chunk) < limit:
+                break
+            after, limit = max(chunk), 2 * limit
 
 
 def refresh(services: Services, caller: Caller, intent_id: str) -> tuple[Record, dict[str, str]]:
@@ -244,13 +253,14 @@ def read(services: Services, caller: Caller, spots: Sequence[Spot], cursor: str 
 
 
 def each_stored(
-    services: Services, ids: Sequence[str]
+    services: Services, ids: Sequence[str], members: bool = True
 ) -> Iterator[tuple[str, Stored | BadRecord | None]]:
     """Yield the records in order. Small ones are read ahead, and a large one only at its turn."""
     intents = services.store.intents
+    first = intents.glance if members else partial(intents.find, members=False)
     for batch in chunks(ids, _AT_ONCE):
-        for intent_id, stored in services.each(intents.glance, batch):
-            if isinstance(stored, Stored) and stored.pages is None:
+        for intent_id, stored in services.each(first, batch):
+            if members and isinstance(stored, Stored) and stored.pages is None:
                 ((_, stored),) = services.each(intents.find, [intent_id])
             if isinstance(stored, Exception) and not isinstance(stored, BadRecord):
                 raise stored
