@@ -70,5 +70,7 @@ def test_print_has_every_row_and_the_headings_on_every_sheet(visit, subject, tmp
     assert {row["name"] for row in subject.rows(60)} <= set(printed.split())
     for number, sheet in enumerate(sheets, 1):
         assert f"{number} of {len(sheets)}" in sheet
-        if re.search(r"^job-", sheet, re.MULTILINE):
+        if kept := sheet.count("leaksweep restore"):
+            assert "Kept until" in sheet
+        if len(re.findall(r"^job-", sheet, re.MULTILINE)) > kept:
             assert subject.price in sheet
