@@ -28,6 +28,18 @@ def test_cluster_survives_stop_restart_and_resize_and_ends_with_down(sky, cloud,
     assert (cloud.states("dev"), client.status("dev")["gate"]) == (["terminated"] * 2, "open")
 
 
+def test_down_of_a_new_cluster_leaves_its_namesakes_disks_to_be_kept(sky, cloud, client):
+    (old,) = sky("launch", "again", nodes=1).nodes
+    cloud.faults["CreateSnapshots"] = refuse
+    ended = client.down("again", keep_disks="1h")
+    (new,) = sky("launch", "again", nodes=1).nodes
+    assert sky("down", "again").error is None
+    assert cloud.nodes("again") == {old: "stopped", new: "terminated"}
+    cloud.faults.clear()
+    eventually(lambda: cloud.nodes("again")[old] == "terminated")
+    assert client.status(ended["id"])["kept_disks"]["count"] == 1
+
+
 def test_neither_a_failed_scale_up_nor_a_refusal_ends_the_cluster(sky, cloud, client):
     sky("launch", "grown", nodes=1)
     other = client.open("grown", reuse=True)

@@ -64,13 +64,13 @@ def not_stopped(outcome: DeleteFailed) -> DeleteFailed:
 
 
 def not_asked(error: str) -> DeleteFailed:
-    return DeleteFailed(f"stays, since its disks could not be snapshotted: {error}")
+    return DeleteFailed(f"could not be snapshotted: {error}")
 
 
 def not_saved(latest: Resource | None) -> str:
     """`latest` is the last snapshot of a disk that has no completed one."""
     if latest is None:
-        return not_asked("EC2 shows no snapshot of one of them").error
+        return not_asked("EC2 shows no snapshot of one of its disks").error
     return not_asked(
         f"{latest.id} is in the state {latest.state}. {latest.busy}".rstrip(". ")
     ).error

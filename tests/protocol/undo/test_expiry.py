@@ -1,8 +1,11 @@
 """Kept snapshots go when their time is over: never sooner, and none is left for ever."""
 
+from collections import Counter
+
 import pytest
 
 from leaksweep.domain.basics.text import seconds, timestamp
+from tests.fakes.world import World
 from tests.protocol.machines import NOTICE, ask, calls, launch, reason, run_until, view
 from tests.protocol.scenes import DAY, HOUR, KEEP, MINUTE, coast, ids, kinds, operate, paged
 
@@ -46,6 +49,18 @@ def test_snapshots_go_when_their_time_is_over_and_no_sweep_asks_before(world):
     assert (view(world, intent)["kept_disks"], indexed(world)) == (None, set())
     assert world.intent(intent).history[-1].event == "expired"
     assert kinds(world)[-1] == "closed"
+
+
+def test_kept_disks_add_no_call_to_a_steady_sweep():
+    def calls_in_an_hour(keep_disks):
+        world = World(regions="all", keep_disks=keep_disks)
+        world.launch(region="eu-west-1")
+        world.run(90 * MINUTE)
+        world.aws.calls.clear()
+        world.run(HOUR)
+        return Counter(call.operation for call in world.aws.calls)
+
+    assert calls_in_an_hour("7d") == calls_in_an_hour("off")
 
 
 def test_keep_tag_keeps_a_snapshot_until_it_is_removed(world):

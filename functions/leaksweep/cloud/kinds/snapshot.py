@@ -49,7 +49,7 @@ def from_item(region: Region, item: Json) -> Resource:
         item.get("StartTime"),
         part_of=item.get("VolumeId", ""),
         busy=printable(item.get("StateMessage", ""), 200),
-        units={"snapshot": round(written / 2**30, 3) if written else item.get("VolumeSize", 0)},
+        units={"snapshot:": round(written / 2**30, 3) if written else item.get("VolumeSize", 0)},
     )
 
 

@@ -40,6 +40,11 @@ class Summary(Storable, kw_only=True):
         return self.wake_at is not None and self.wake_at <= now
 
     @property
+    def only_waits_for_expiry(self) -> bool:
+        """Sweeps pay it no heed until that is due."""
+        return self.kept and self.state == "closed" and not self.troubled
+
+    @property
     def is_for_reports(self) -> bool:
         """An unreadable entry has no state."""
         flagged = self.troubled or self.would_end or self.latched

@@ -36,7 +36,8 @@ def of_intent(record: Record) -> set[str]:
 
 
 def named_by(summaries: Iterable[Summary], regions: Iterable[str]) -> set[str]:
-    codes = {code for named in {each.regions for each in summaries} for code in named.split()}
+    named = {each.regions for each in summaries if not each.only_waits_for_expiry}
+    codes = {code for each in named for code in each.split()}
     return {region for region in regions if region_code(region) in codes}
 
 

@@ -54,7 +54,7 @@ def _needs_all_kinds(state: Account, now: float) -> bool:
 
 def _unused(state: Account, summaries: Iterable[Summary], regions: Sequence[str]) -> set[str]:
     """Return the regions that were empty when last read, and that no intent names."""
-    named = {summary.regions for summary in summaries}
+    named = {summary.regions for summary in summaries if not summary.only_waits_for_expiry}
     if "" in named or len(regions) == 1:
         return set()
     used = {code for codes in (*named, state.occupied) for code in codes.split()}
@@ -129,7 +129,7 @@ def choose(
         noteworthy = has_dear_extras(listing, intent_id)
         if summary.due(now) or changed or closed or noteworthy or read_all:
             wanted.add(intent_id)
-        else:
+        elif not summary.only_waits_for_expiry:
             quiet.append(intent_id)
     turn = int(now / settings.period) * _AUDITED
     wanted.update(quiet[(turn + n) % len(quiet)] for n in range(_AUDITED) if quiet)

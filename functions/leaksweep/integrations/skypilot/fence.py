@@ -7,7 +7,7 @@ can show up at any moment, so checking beforehand is not enough: each answer is 
 # mypy: disable-error-code="import-not-found"
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sky.adaptors import aws
@@ -39,6 +39,7 @@ class Fence:
         self._api = api
         self._asked: set[str] = set()
         self.offline = False
+        self._saving: dict[str, bool] = {}
 
     def trust(self, intent_id: str) -> None:
         """Take note of an intent that `open` has just shown to be live."""
@@ -69,6 +70,22 @@ class Fence:
                 for each in reservation["Instances"]
                 if each["State"]["Name"] in DOWN or not self.has_ended(intent_of(each))
             ]
+
+    def hide_unsaved(self, parsed: Json, **_: object) -> None:
+        """Leave to the stack what it has stopped, and will terminate once its disks are kept."""
+        for reservation in parsed.get("Reservations", ()):
+            nodes = reservation["Instances"]
+            reservation["Instances"] = [each for each in nodes if not self._is_being_saved(each)]
+
+    def _is_being_saved(self, instance: Json) -> bool:
+        intent_id, stopped = intent_of(instance), instance["State"]["Name"].startswith("stop")
+        if stopped and deployment_of(intent_id) and intent_id not in self._saving:
+            self._saving[intent_id] = False
+            with suppress(LeaksweepError):
+                view = briefly(lambda: self._api.find(intent_id))
+                going = view and view["ended_at"] and not view["closed_at"]
+                self._saving[intent_id] = bool(view and going and view["keep_disks"] != "off")
+        return stopped and self._saving.get(intent_id, False)
 
     def hide_if_mixed(self, parsed: Json, **_: object) -> None:
         """Filter only if the instances belong to several intents, which saves a request."""

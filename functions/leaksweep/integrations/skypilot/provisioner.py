@@ -67,7 +67,8 @@ class Provisioner:
 
         def on_teardown(launch: Launch) -> None:
             fence.note_ended(launch.id)
-            _terminate(region, launch.instances)
+            if launch.view["keep_disks"] == "off":
+                _terminate(region, launch.instances)
             if launch.view["needs_approval"]:  # The stack may have looked first, and shut the gate.
                 with suppress(LeaksweepError):
                     job.api.status(launch.id, refresh=True)
@@ -91,9 +92,10 @@ class Provisioner:
     def terminate_instances(
         self, cluster_name_on_cloud: str, provider_config: Any = None, worker_only: bool = False
     ) -> None:
-        terminate = partial(
-            builtin.terminate_instances, cluster_name_on_cloud, provider_config, worker_only
-        )
+        def terminate() -> None:
+            with fence.after("DescribeInstances", Fence(self._client()).hide_unsaved):
+                builtin.terminate_instances(cluster_name_on_cloud, provider_config, worker_only)
+
         if worker_only:
             terminate()
             return
