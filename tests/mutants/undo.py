@@ -134,7 +134,7 @@ _GUARDS = [
         "False",
         AT_ONCE,
     ),
-    ("volumes that are deleted later", "erased", ", *tagged)", ",)", VOLUMES),
+    ("volumes that are deleted later", "to_keep", ", *tagged}", "}", VOLUMES),
     (
         "the time counts from the termination",
         "review",

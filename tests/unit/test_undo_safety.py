@@ -44,6 +44,7 @@ UNSAVED = {
     "failed": evidence(of(ROOT), of(DATA, "error")),
     "from before the ending": evidence(of(ROOT), of(DATA, born=OPENED)),
     "from before its last start": evidence(of(ROOT), of(DATA), started=NOW + 1),
+    "its root outlives it": evidence(takes=(), outlives=(ROOT,), root=ROOT),
     "it runs": evidence(of(ROOT), of(DATA), state="running"),
     "it has only just been launched": evidence(state="pending", takes=()),
     "snapshots are being deleted": evidence(
@@ -63,9 +64,9 @@ def test_instance_stays_until_each_disk_has_a_completed_snapshot(case):
         evidence(of(ROOT), of(DATA, "error"), of(DATA)),
         evidence(undo={"keep_for": 0}),
         evidence(born=ENDED + 1, state="running"),
-        evidence(takes=("eni-1",), outlives=(ROOT,), state="running"),
+        evidence(takes=("eni-1",), state="running"),
     ],
-    ids=["saved", "let go", "a late arrival", "no disk goes with it"],
+    ids=["saved", "let go", "a late arrival", "it has no EBS disk"],
 )
 def test_instance_may_go(given):
     assert isinstance(safety.may_delete(given, NODE), safety.Permit)

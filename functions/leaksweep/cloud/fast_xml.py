@@ -24,11 +24,11 @@ OPERATIONS = ("DescribeInstanceStatus", "DescribeInstances", "DescribeTags")
 _UNUSED = """
     amiLaunchIndex architecture association attachmentId availabilityZone bootMode
     capacityReservationSpecification clientToken code cpuOptions currentInstanceBootMode description
-    deviceName dnsName ebsOptimized enaSupport enclaveOptions groupName hibernationOptions
+    dnsName ebsOptimized enaSupport enclaveOptions groupName hibernationOptions
     hypervisor iamInstanceProfile imageId interfaceType ipv6AddressesSet keyName
     macAddress maintenanceOptions metadataOptions monitoring networkCardIndex
     networkPerformanceOptions ownerId platformDetails privateDnsName privateDnsNameOptions
-    privateIpAddress privateIpAddressesSet productCodes reason rootDeviceName rootDeviceType
+    privateIpAddress privateIpAddressesSet productCodes reason rootDeviceType
     sourceDestCheck status subnetId tenancy usageOperation usageOperationUpdateTime
     virtualizationType vpcId
 """

@@ -110,8 +110,8 @@ def _instance(region: Region, item: Json, reservation: str) -> Resource:
         each["NetworkInterfaceId"]: each.get("Attachment", {})
         for each in item.get("NetworkInterfaces", ())
     }
-    disks = [each["Ebs"] for each in item.get("BlockDeviceMappings", ()) if "Ebs" in each]
-    parts = {disk["VolumeId"]: disk for disk in disks if "VolumeId" in disk} | attachments
+    disks = {m.get("DeviceName"): m.get("Ebs", {}) for m in item.get("BlockDeviceMappings", ())}
+    parts = {disk["VolumeId"]: disk for disk in disks.values() if "VolumeId" in disk} | attachments
     # LaunchTime is the latest start, so it would make an old instance look new.
     attached = [
         each["AttachTime"]
@@ -129,6 +129,7 @@ def _instance(region: Region, item: Json, reservation: str) -> Resource:
         parents=tuple(parent for parent in parents if parent),
         takes=tuple(part for part, how in parts.items() if how.get("DeleteOnTermination")),
         outlives=tuple(part for part, how in parts.items() if not how.get("DeleteOnTermination")),
+        root=disks.get(item.get("RootDeviceName"), {}).get("VolumeId", ""),
         uses=_uses(item, tags),
         reservation=reservation,
         public=bool(item.get("PublicIpAddress")),

@@ -49,6 +49,7 @@ class Resource:
     children: tuple[str, ...] = ()  # The instances of a group, fleet or request.
     takes: tuple[str, ...] = ()  # What EC2 deletes along with an instance.
     outlives: tuple[str, ...] = ()  # Its volumes, interfaces and addresses that EC2 leaves.
+    root: str = ""  # The volume that it boots from.
     uses: tuple[str, ...] = ()  # What it needs, such as an instance's security groups.
     reservation: str = ""  # Instances that were launched by one call share this id.
     parts: tuple[str, ...] = ()  # What must go before it, such as a cluster's node groups.

@@ -32,7 +32,7 @@ def way(record: Record, found: Resource, seen: Observation) -> Way:
     if found.kind is VOLUME or (member and member.halted_at):
         return "surely"
     # An instance that has only just been launched shows no disks yet.
-    if _is_services_node(found) or not (erased(intent, found, seen) or found.state == PENDING):
+    if _is_services_node(found) or not (to_keep(intent, found, seen) or found.state == PENDING):
         return "never"
     ours = found.tag == intent.id  # IAM allows neither a stop nor a snapshot of any other.
     if (member and member.unstoppable) or _cannot_be_stopped(found, seen):
@@ -51,13 +51,14 @@ def _cannot_be_stopped(found: Resource, seen: Observation) -> bool:
     return bool(restarts.owner_of(found)) or any(each and not each.respawns for each in requests)
 
 
-def erased(intent: Intent, found: Resource, seen: Observation) -> list[str]:
-    """Return the volumes that go with it, or that the teardown deletes once it has gone."""
+def to_keep(intent: Intent, found: Resource, seen: Observation) -> list[str]:
+    """Return the volumes that the teardown erases, and the root, which `restore` boots from."""
     if found.kind is VOLUME:
         return [found.id]
     left = (seen.resources.get(each) for each in found.outlives if "volumes" in intent.delete)
     tagged = (each.id for each in left if each and each.tag == intent.id and not each.keep)
-    return [each for each in (*found.takes, *tagged) if kind_of(each) is VOLUME]
+    parts = {found.root, *found.takes, *tagged} - {""}
+    return sorted(each for each in parts if kind_of(each) is VOLUME)
 
 
 def by_volume(snapshots: Iterable[Resource]) -> Snapshots:
@@ -67,13 +68,13 @@ def by_volume(snapshots: Iterable[Resource]) -> Snapshots:
 def lacking(
     intent: Intent, found: Resource, seen: Observation, snapshots: Snapshots, *states: str
 ) -> list[str]:
-    """Return the volumes to be erased that have no up-to-date snapshot in one of these states."""
+    """Return the volumes to be kept that have no up-to-date snapshot in one of these states."""
     since = max(found.started or 0, intent.undoing.since - intent.terms.skew)
 
     def has_one(volume: str) -> bool:
         return any(s.state in states and (s.born or 0) >= since for s in snapshots.get(volume, ()))
 
-    return [each for each in erased(intent, found, seen) if not has_one(each)]
+    return [each for each in to_keep(intent, found, seen) if not has_one(each)]
 
 
 def stirring(record: Record, seen: Observation) -> str | None:

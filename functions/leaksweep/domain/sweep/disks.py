@@ -68,7 +68,7 @@ def note(record: Record, seen: Observation, settings: Settings) -> None:
         unsure_count=sum(
             keeping.way(record, each, seen) != "surely"
             for each in going
-            if keeping.erased(intent, each, seen)
+            if keeping.to_keep(intent, each, seen)
         ),
     )
 

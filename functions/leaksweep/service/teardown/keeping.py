@@ -241,12 +241,6 @@ def _take(region: Region, evidence: Evidence, source: str, known: Json, now: flo
         settings["Public"] = evidence.record.members[source].public or permit.resource.public
     recipe = undo_tags.Recipe(options=words.options(intent), delete=intent.delete, **known)  # type: ignore[typeddict-item]
     tags = undo_tags.write(intent.id, intent.name, source, now + intent.undoing.keep_for, recipe)
-    erased = keeping.erased(intent, permit.resource, evidence.seen)
-    # The root disk is never left out, since `restore` boots from it.
-    others = (
-        v
-        for v, disk in recipe["disks"].items()
-        if disk.get("DeviceName") != settings.get("RootDeviceName")
-    )
-    snapshot.take(region, permit, tags, [each for each in others if each not in erased])
+    wanted = keeping.to_keep(intent, permit.resource, evidence.seen)
+    snapshot.take(region, permit, tags, [each for each in recipe["disks"] if each not in wanted])
     return Requested()
