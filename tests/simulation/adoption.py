@@ -32,11 +32,14 @@ def _adopt(scene, region, instance):
     claimed = any(instance in cluster.may_stay for cluster in former)
     for cluster in former:
         cluster.share(instance)
+    asked_at = scene.clock.now()
     owner = _ask(scene, region, instance)
     if owner is None:
         return None
     cluster = owner.cluster
     cluster.keep_times += [time for each in oracle.clusters.values() for time in each.keep_times]
+    for each in former:
+        _inherit_keep_disks(scene, cluster, each, asked_at)
     if rng.random() < 0.2:
         scene.journal.note("adopt: never tagged", f"never tags it for {cluster.id}")
         cluster.misreported = True
@@ -63,6 +66,15 @@ def _adopt(scene, region, instance):
         cluster.share(instance)  # Another live intent may have reported it.
     (cluster.must_stay.add if KEEP_TAG in instance.tags else cluster.made.append)(instance)
     return owner
+
+
+def _inherit_keep_disks(scene, cluster, former, asked_at):
+    """An adoption never shortens it, unless a stale read hid whose the instance was."""
+    oracle, ledger = scene.oracle, cluster.ledger
+    if oracle.is_surely_live(former) and not (former.instance or scene.stack.stalest):
+        terms = former.ledger.terms(oracle.table, lambda _: asked_at, scene.clock.now())
+        least = min(each.keep_disks for each in terms)
+        ledger.first = ledger.first._replace(keep_disks=max(ledger.first.keep_disks, least))
 
 
 def _ask(scene, region, instance):

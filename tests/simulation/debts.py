@@ -51,6 +51,7 @@ class Debts:
             if cluster.rewound and (cluster.lost or not self._has_ended(cluster)):
                 if snapshot.id not in self.oracle.strays:
                     return f"nobody was told of {snapshot.id}, whose ending a restore lost"
+                self.oracle.journal.counts["limit: a restore left snapshots, which were named"] = 1
             elif not (snapshot.parent.alive and self._escalated(cluster)):
                 return f"{snapshot.id} of {cluster.id} was never deleted"
         return None

@@ -25,7 +25,7 @@ class Operator:
             self._restore_some_time()
         actions = (
             *(self._switch_off, self._sweep, self._approve, self._rescue, self._rescue),
-            *(self._retry, self._adopt, self._take_down),
+            *(self.retry, self._adopt, self._take_down),
         )
         while (pause := rng.expovariate(0.3 / scene.period)) < scene.until - self.clock.now():
             self.clock.sleep(pause)
@@ -171,7 +171,7 @@ class Operator:
         sender.http = Http(self.stack, as_operator=True, role="operator")
         self.scene.start("operator", sender.down, keep_for, False)
 
-    def _retry(self):
+    def retry(self):
         if self.oracle.clusters:
             self.http.post(f"/intents/{self.rng.choice(list(self.oracle.clusters))}/retry")
 

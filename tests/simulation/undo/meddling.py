@@ -22,6 +22,7 @@ def aim(scene):
             return
         met.add(person)
         luck, soon = rng.random(), rng.choice((0.1, 0.5, 2, scene.period)) * rng.random()
+        operator = scene.operator
         if luck < 0.2:
             scene.journal.tally("starts during a snapshot")
             scene.start("person", person.restart, after=soon)
@@ -29,8 +30,11 @@ def aim(scene):
             scene.start(
                 "person", person.keep_disks_anew, after=rng.choice((soon, scene.period * 3))
             )
-        elif luck < 0.4 and not scene.is_calm:
-            scene.start("person", person.act, after=soon)
+        elif luck < 0.6 and clock.now() < scene.until:
+            action = rng.choice((person.act, person.have_adopted, operator.pause, operator.retry))
+            scene.start("last moment", action, after=soon)
+        elif luck < 0.7 and clock.now() < scene.until:
+            scene.start("operator", operator.restore, lambda: clock.sleep(scene.periods(0, 4)))
 
     def read(event):
         cluster, person = oracle.clusters.get(subject(event)), scene.people.get(subject(event))
@@ -38,6 +42,8 @@ def aim(scene):
             _take_their_own(scene, cluster)
         elif cluster and event["kind"] == "torn_down" and rng.random() < 0.15:
             clock.spawn("person", _keep_one, scene, cluster, after=scene.periods(0, 2))
+        elif cluster and person and event["kind"] == "torn_down" and rng.random() < 0.1:
+            scene.start("person", _think_twice, person)
         elif cluster and person and event["kind"] in ("torn_down", "closed") and rng.random() < 0.3:
             clock.spawn("person", person.send, "")
 
@@ -52,6 +58,11 @@ def _take_their_own(scene, cluster):
         for volume in erased_with(node, scene.clock.now()):
             made = cluster.region.snapshot(volume, _LONG_AGO | ({UNDO_TAG: owner} if owner else {}))
             scene.journal.note("snapshots of strangers", f"takes {made.id} for {owner}")
+
+
+def _think_twice(person):
+    for _ in range(2):
+        person.keep_disks_anew()
 
 
 def _keep_one(scene, cluster):
