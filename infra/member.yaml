@@ -101,6 +101,7 @@ Resources:
               - ec2:DescribeFleetInstances
               - ec2:DescribeFleets
               - ec2:DescribeHosts
+              - ec2:DescribeImages
               - ec2:DescribeInstanceStatus
               - ec2:DescribeInstanceTypes
               - ec2:DescribeInstances
@@ -113,6 +114,7 @@ Resources:
               - ec2:DescribeRegions
               - ec2:DescribeRouteTables
               - ec2:DescribeSecurityGroups
+              - ec2:DescribeSnapshots
               - ec2:DescribeSpotFleetInstances
               - ec2:DescribeSpotFleetRequests
               - ec2:DescribeSpotInstanceRequests
@@ -222,12 +224,83 @@ Resources:
               "ec2:ManagedResourceOperator": "true"}}}]}
         - Tag: !If [IsMain, leaksweep-ttl, !Sub "leaksweep-ttl-${Deployment}"]
 
+  # These rights do not depend on KeepDisks, since an intent can have its own value. IAM judges a
+  # snapshot on each resource apart: the instance, each volume, the new snapshot and its tags.
+  DisksPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: Enforces
+    Properties:
+      Description: Lets leaksweep's worker keep the disks of what it terminates, and delete them later
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: SnapshotWhatBearsOurTag
+            Effect: Allow
+            Action:  # The drivers' calls on a member whose disks are kept, written by `make policies`.
+              - ec2:CreateSnapshot
+              - ec2:CreateSnapshots
+              - ec2:DescribeInstanceAttribute
+            Resource:
+              - !Sub arn:${AWS::Partition}:ec2:*:*:instance/*
+              - !Sub arn:${AWS::Partition}:ec2:*:*:volume/*
+            Condition:
+              StringLike:
+                aws:ResourceTag/leaksweep-intent: !Sub ${Deployment}-????????????????????
+              "Null":
+                aws:ResourceTag/leaksweep-keep: "true"
+          # An instance's volumes often lack its tag. The call must be allowed on the instance too.
+          - Sid: SnapshotItsVolumes
+            Effect: Allow
+            Action:  # The drivers' snapshots of an instance, written by `make policies`.
+              - ec2:CreateSnapshots
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:*:volume/*
+          - Sid: MakeOnlyOurSnapshots
+            Effect: Allow
+            Action:  # The drivers' snapshots, written by `make policies`.
+              - ec2:CreateSnapshot
+              - ec2:CreateSnapshots
+            Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+            Condition:
+              StringLike:
+                aws:RequestTag/leaksweep-undo: !Sub ${Deployment}-????????????????????
+          - Sid: TagThemOnlyAsTheyAreMade
+            Effect: Allow
+            Action: ec2:CreateTags
+            Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+            Condition:
+              StringEquals:
+                ec2:CreateAction: [CreateSnapshot, CreateSnapshots]
+              StringLike:
+                aws:RequestTag/leaksweep-undo: !Sub ${Deployment}-????????????????????
+              ForAllValues:StringLike:
+                aws:TagKeys:
+                  - leaksweep-undo
+                  - leaksweep-until
+                  - leaksweep-cluster
+                  - leaksweep-source
+                  - leaksweep-recipe-?
+                  - leaksweep-recipe-??
+          - Sid: DeleteOurSnapshots
+            Effect: Allow
+            Action:  # The drivers' deletes of kept disks, written by `make policies`.
+              - ec2:DeleteSnapshot
+              - ec2:DeregisterImage
+            Resource:
+              - !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+              - !Sub arn:${AWS::Partition}:ec2:*::image/*
+            Condition:
+              StringLike:
+                aws:ResourceTag/leaksweep-undo: !Sub ${Deployment}-????????????????????
+              "Null":
+                aws:ResourceTag/leaksweep-keep: "true"
+
   DeleteRole:
     Type: AWS::IAM::Role
     Properties:
       RoleName: !Sub leaksweep-${Deployment}-delete
-      # `leaksweep doctor` compares these with the hub's. It reads Kinds to the end of the line.
-      Description: !Sub Enrol=${Enrol} Kinds=${Kinds}
+      # `leaksweep doctor` compares these with the hub's. It reads Kinds to the end of the line,
+      # and takes a role that states no Mode for one that is too old to keep disks.
+      Description: !Sub Mode=${Mode} Enrol=${Enrol} Kinds=${Kinds}
       PermissionsBoundary: !If
         - HasBoundary
         - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundaryName}
@@ -243,7 +316,10 @@ Resources:
                 aws:PrincipalArn: !Sub
                   - arn:${AWS::Partition}:iam::${Hub}:role/leaksweep/${Deployment}/teardown/*
                   - Hub: !Select [4, !Split [":", !Ref ApiFunctionArn]]
-      ManagedPolicyArns: [!Ref ReadPolicy, !If [StopsEnrolled, !Ref EnrolPolicy, !Ref AWS::NoValue]]
+      ManagedPolicyArns:
+        - !Ref ReadPolicy
+        - !If [StopsEnrolled, !Ref EnrolPolicy, !Ref AWS::NoValue]
+        - !If [Enforces, !Ref DisksPolicy, !Ref AWS::NoValue]
       Policies:
         - !If
           - Enforces

@@ -11,23 +11,32 @@ from infra.models import STACK_SERVICES
 from leaksweep.cloud import instance_types, metrics
 from leaksweep.cloud.accounts import DESCRIBE_REGIONS
 from leaksweep.cloud.calls import Delete, Operation, Read
-from leaksweep.cloud.kinds import deletes_of, describer_of, source_named
+from leaksweep.cloud.kinds import deletes_of, describer_of, snapshot, source_named
 from leaksweep.cloud.kinds.instance import STOP
 from leaksweep.domain.basics.kinds import EC2, GROUPS, KINDS, SOURCES
 
 ROOT = Path(__file__).resolve().parent.parent
 TEMPLATES = (ROOT / "template.yaml", ROOT / "infra/member.yaml")
 SERVICES = ROOT / "infra/services.txt"
+_SAVES = (snapshot.OF_INSTANCE, snapshot.OF_VOLUME)
+_EXPIRIES = (snapshot.DELETE, snapshot.DEREGISTER)
+# Only the worker has these. The keys are the templates' markers.
+FOR_DISKS: dict[str, tuple[Operation, ...]] = {
+    "calls on a member whose disks are kept": (snapshot.PROTECTION, *_SAVES),
+    "snapshots of an instance": (snapshot.OF_INSTANCE,),
+    "snapshots": _SAVES,
+    "deletes of kept disks": _EXPIRIES,
+}
 
 
 def reads() -> set[Read]:
     readers = [each.reads for each in map(describer_of, KINDS)]
     readers += [each.reads for each in map(source_named, SOURCES)]
-    return {DESCRIBE_REGIONS}.union(*readers, metrics.READS, instance_types.READS)
+    return {DESCRIBE_REGIONS}.union(*readers, metrics.READS, instance_types.READS, snapshot.READS)
 
 
 def deletes() -> set[Delete]:
-    return {operation for group in GROUPS for operation in _deletes_in(group)}
+    return set(_EXPIRIES).union(*map(_deletes_in, GROUPS))
 
 
 def _deletes_in(group: str) -> set[Delete]:
@@ -43,6 +52,8 @@ def generated() -> dict[Path, str]:
         text = _with_actions(template.read_text(encoding="utf-8"), "reads", reads())
         for group in GROUPS:
             text = _with_actions(text, f"deletes in {group}", _deletes_in(group))
+        for which, operations in FOR_DISKS.items():
+            text = _with_actions(text, which, operations)
         files[template] = text
     return files
 

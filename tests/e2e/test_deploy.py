@@ -101,6 +101,14 @@ def states(stack, ids):
     return {instance["State"]["Name"] for instance in reservation["Instances"]}
 
 
+def snapshots(stack, intent_id):
+    """Return the instance of each snapshot that is kept for the intent."""
+    kept = [{"Name": "tag:leaksweep-undo", "Values": [intent_id]}]
+    found = stack.client("ec2").describe_snapshots(OwnerIds=["self"], Filters=kept)["Snapshots"]
+    tags = (tag for each in found for tag in each["Tags"])
+    return sorted(tag["Value"] for tag in tags if tag["Key"] == "leaksweep-source")
+
+
 @pytest.mark.usefixtures("drill")
 def test_the_schedule_terminates_the_cluster_of_a_silent_launcher(stack, launcher, wanted, alerts):
     events = stack.subscribe("EventsTopic")
@@ -117,6 +125,7 @@ def test_the_schedule_terminates_the_cluster_of_a_silent_launcher(stack, launche
 
     assert (event["intent"], sorted(event["resources"])) == (intent["id"], leaked)
     assert states(stack, leaked) == {"terminated"}
+    assert snapshots(stack, intent["id"]) == leaked
     assert states(stack, wanted["instances"]) == states(stack, bystanders) == {"running"}
     assert any(leaked[0] in text for text in alerts())
     leaks = {each["name"]: each for each in launcher("report")["leaks"]}
@@ -126,7 +135,8 @@ def test_the_schedule_terminates_the_cluster_of_a_silent_launcher(stack, launche
 def test_the_drill_passes(stack, drill, alerts):
     report = drill.result()
 
-    assert report["ok"]
+    assert report["ok"] and "saved" in [each["check"] for each in report["checks"]]
+    assert snapshots(stack, report["intent"]) == []
     assert states(stack, [report["instance"]]) == {"terminated"}
     assert any(report["instance"] in text for text in alerts())
 
@@ -256,11 +266,13 @@ def test_every_switch_of_table_has_the_records_and_pauses(stack, launcher, opera
     assert operator("sweep")["paused"]
 
 
-def test_deleting_the_stack_leaves_the_tables_and_the_clusters(stack, wanted):
+def test_deleting_the_stack_leaves_the_tables_clusters_and_snapshots(stack, launcher, wanted):
+    leaked = launcher("status", "leaked")
     tables = stack.client("dynamodb").list_tables()["TableNames"]
 
     stack.sam("delete", "--no-prompts")
 
     assert stack.client("lambda").list_functions()["Functions"] == []
     assert stack.client("dynamodb").list_tables()["TableNames"] == tables
+    assert len(snapshots(stack, leaked["id"])) == leaked["kept_disks"]["count"] == 2
     assert states(stack, wanted["instances"]) == {"running"}

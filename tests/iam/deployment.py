@@ -13,6 +13,7 @@ from leaksweep.domain.basics.names import ttl_tag
 from leaksweep.handlers import api, operator, sweeper, teardown, wiring
 from tests.fakes import Aws
 from tests.fakes.aws import paginator
+from tests.iam.simulator import Request
 from tests.iam.templates import HUB, REGION
 
 HANDLERS = {
@@ -36,6 +37,28 @@ def services_of(stack, function, **stand_ins):
     """Return what the function makes of the environment that the template gives it."""
     environment = {**stack.environment(function), "AWS_REGION": REGION}
     return wiring.build(environment, **{"clients": Aws().clients, **stand_ins})
+
+
+def doctors_services(allows, hub, worker):
+    """Return the operator API's, with IAM's answers worked out from the worker's policies."""
+
+    def simulate(PolicySourceArn, ActionNames, ContextEntries, ResourceArns):
+        assert PolicySourceArn == worker.arn
+        context = tuple(map(_context_entry, ContextEntries))
+        results = []
+        for action in ActionNames:
+            allowed = allows(worker, Request(action, *ResourceArns, context))
+            decision = "allowed" if allowed else "implicitDeny"
+            results.append({"EvalActionName": action, "EvalDecision": decision})
+        return {"EvaluationResults": results}
+
+    iam = SimpleNamespace(simulate_principal_policy=simulate)
+    return services_of(hub, "OperatorFunction", clients=lambda *_: iam)
+
+
+def _context_entry(entry):
+    values = entry["ContextKeyValues"]
+    return entry["ContextKeyName"], values if entry["ContextKeyType"] == "stringList" else values[0]
 
 
 class Deployment:
@@ -127,5 +150,5 @@ class _Client:
             results = [{"EvalActionName": name, "EvalDecision": "allowed"} for name in names]
             return {"EvaluationResults": results}
         if operation == "get_role":
-            return {"Role": {"Description": "Enrol=tag Kinds=all"}}
+            return {"Role": {"Description": "Mode=enforce Enrol=tag Kinds=all"}}
         return getattr(self._fake, operation)(**params)

@@ -8,6 +8,7 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 HUB = "123456789012"
+MEMBER = "222222222222"
 REGION = "us-east-1"
 NO_VALUE = object()
 

@@ -5,27 +5,13 @@ import pytest
 from leaksweep.domain.basics.names import INTENT_TAG, KEEP_TAG, intent_id_for, parse_kinds
 from tests.iam.deletes import BY_GROUP, RESOURCE_TYPES, UNSCALING, delete, unscale
 from tests.iam.simulator import Request, holder, role
-from tests.iam.templates import HUB, MEMBER_TEMPLATE, Stack, member_of
+from tests.iam.templates import HUB, MEMBER, MEMBER_TEMPLATE, Stack, member_of
 
-MEMBER = "222222222222"
 every_delete = pytest.mark.parametrize("action", RESOURCE_TYPES)
 
 
 def tags_of(deployment):
     return {INTENT_TAG: intent_id_for(deployment, HUB, "train-7", "token")}
-
-
-@pytest.fixture(params=["hub", "member"])
-def deleter(request):
-    """Return a function of the stack's parameters that gives the deleting role and its account."""
-
-    def build(**parameters):
-        hub = Stack(**{"Mode": "enforce", "Kinds": "all", "Accounts": MEMBER, **parameters})
-        if request.param == "hub":
-            return role(hub, "TeardownRole"), HUB
-        return role(member_of(hub, MEMBER), "DeleteRole"), MEMBER
-
-    return build
 
 
 @every_delete

@@ -13,14 +13,15 @@ from botocore.loaders import Loader
 
 from infra import policies
 from infra.models import SERVICES, trim
+from leaksweep.domain.basics.undo_tags import SOURCE_TAG
 from leaksweep.handlers import api, operator
+from tests.iam import disks
 from tests.iam.deletes import RESOURCE_TYPES, UNSCALING, delete, unscale
 from tests.iam.deployment import Deployment
 from tests.iam.simulator import Request, role
-from tests.iam.templates import HUB, REGION, ROOT, Stack, member_of
+from tests.iam.templates import HUB, MEMBER, REGION, ROOT, Stack, member_of
 from tests.iam.tour import tour
 
-MEMBER = "222222222222"
 KEY = f"arn:aws:kms:{REGION}:{HUB}:key/0123"
 EVERYTHING = {
     "Mode": "enforce",
@@ -40,6 +41,7 @@ VARIANTS = {
     "restored table": {"Mode": "enforce", "Regions": "all", "RestoredTable": "from-backup"},
 }
 IAM_PREFIXES = {each.service: each.action.partition(":")[0] for each in policies.reads()}
+FOR_DISKS = {each.action for group in policies.FOR_DISKS.values() for each in group}
 IN_TRANSACTION = {
     "ConditionCheck": "ConditionCheckItem",
     "Delete": "DeleteItem",
@@ -66,8 +68,11 @@ def requests_of(call, deployment):
     params, here = call.params, f"{call.region}:{HUB}"
     prefix = IAM_PREFIXES.get(call.service, call.service)
     action = f"{prefix}:{operations(call.service)[call.operation]}"
-    if action in RESOURCE_TYPES:
-        account = call.role.split(":")[4] if call.role else HUB
+    account = call.role.split(":")[4] if call.role else HUB
+    if action in FOR_DISKS:
+        region = deployment.aws.ec2(call.region, account)
+        yield from disks.requests_of(action.removeprefix("ec2:"), params, region)
+    elif action in RESOURCE_TYPES:
         yield from _deletes(action, call, deployment.aws.ec2(call.region, account))
         if action == "sagemaker:DeleteEndpoint":
             yield from (unscale(each, account) for each in UNSCALING)
@@ -214,6 +219,23 @@ def test_only_the_worker_stops_and_in_a_member_account_only_with_the_delete_role
     assert stops == {("TeardownFunction", None), ("TeardownFunction", member.arn("DeleteRole"))}
 
 
+@pytest.mark.parametrize("account", [HUB, MEMBER])
+def test_the_tour_keeps_disks_and_then_deletes_their_snapshots_and_images(account):
+    deployment, made = toured("everything")[0], toured("everything")[1][account]
+    everything = deployment.aws.ec2("eu-west-1", account).resources.values()
+    sources = [each.id for each in made.kept]
+    snapshots = [r for r in everything if r.kind == "snapshot" and r.tags[SOURCE_TAG] in sources]
+    assert sorted(each.tags[SOURCE_TAG] for each in snapshots) == sorted(sources)
+    assert made.images
+    assert [each for each in (*made.kept, *snapshots, *made.images) if each.alive] == []
+
+
+def test_only_the_worker_keeps_disks_and_it_uses_each_right_in_both_accounts():
+    deleting = member_of(toured("everything")[0].stack, MEMBER).arn("DeleteRole")
+    used = {(f, arn, r.action) for f, arn, r in needs("everything") if r.action in FOR_DISKS}
+    assert used == {("TeardownFunction", arn, a) for arn in (None, deleting) for a in FOR_DISKS}
+
+
 @pytest.mark.parametrize(
     ("function", "app"), [("ApiFunction", api.app), ("OperatorFunction", operator.app)]
 )
@@ -263,7 +285,8 @@ def test_the_artifacts_trimmed_models_describe_every_call_as_the_published_ones_
             client_from(published, service), operation
         )
     kept = client_from(tmp_path, "ec2").meta.method_to_api_mapping
-    assert set(kept) == {operation for service, operation in made if service == "ec2"}
+    implied = {"create_tags"}  # The template names it for a new snapshot's tags.
+    assert set(kept) == {operation for service, operation in made if service == "ec2"} | implied
 
 
 @cache

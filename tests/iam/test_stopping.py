@@ -11,10 +11,10 @@ from leaksweep.cloud import permissions
 from leaksweep.domain.basics.names import KEEP_TAG, ttl_tag
 from leaksweep.service.doctor import rights
 from tests.iam.deletes import RESOURCE_TYPES, delete
-from tests.iam.deployment import services_of
+from tests.iam.deployment import doctors_services, services_of
 from tests.iam.simulator import Request, holder, role
-from tests.iam.templates import Stack, member_of
-from tests.iam.test_deleting import MEMBER, tags_of
+from tests.iam.templates import MEMBER, Stack, member_of
+from tests.iam.test_deleting import tags_of
 
 STOP = "ec2:StopInstances"
 ENROLLING = {"Mode": "enforce", "Enrol": "tag", "Kinds": "all", "Accounts": MEMBER}
@@ -115,17 +115,7 @@ def test_no_other_role_or_callers_policy_can_stop(allows, deployed, deployment):
 
 
 def doctor(allows, hub, worker):
-    """Return the hub's checks, with IAM's answers worked out from the worker's policies."""
-
-    def simulate(PolicySourceArn, ActionNames, ContextEntries, ResourceArns):
-        assert PolicySourceArn == worker.arn
-        context = tuple((e["ContextKeyName"], *e["ContextKeyValues"]) for e in ContextEntries)
-        allowed = allows(worker, Request(*ActionNames, *ResourceArns, context))
-        decision = "allowed" if allowed else "implicitDeny"
-        return {"EvaluationResults": [{"EvalActionName": STOP, "EvalDecision": decision}]}
-
-    iam = SimpleNamespace(simulate_principal_policy=simulate)
-    services = services_of(hub, "OperatorFunction", clients=lambda *_: iam)
+    services = doctors_services(allows, hub, worker)
     return {check.check: check.ok for check in rights.to_stop(services)}
 
 
@@ -160,4 +150,5 @@ def test_doctor_reads_a_member_stacks_parameters_from_its_role(enrol):
         get_role=lambda **_: {"Role": member_of(hub, MEMBER)["DeleteRole"]},
     )
     clouds = services_of(hub, "OperatorFunction", clients=lambda *_: member).clouds
-    assert permissions.member_parameters(clouds, MEMBER) == {"Enrol": enrol, "Kinds": "ec2,eks,emr"}
+    stated = permissions.member_parameters(clouds, MEMBER)
+    assert stated == {"Mode": "report", "Enrol": enrol, "Kinds": "ec2,eks,emr"}

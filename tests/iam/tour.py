@@ -1,7 +1,8 @@
-"""Takes a deployment through every route, every cause of a stop, and the teardown of every kind."""
+"""Takes a deployment through every route, cause of a stop and kind's teardown, and through undo."""
 
 from typing import NamedTuple
 
+from leaksweep.domain.basics.undo_tags import SOURCE_TAG
 from leaksweep.handlers.operator import BASE as OPERATOR
 from tests.fakes.ec2.resource import KINDS
 from tests.fakes.services import make
@@ -14,16 +15,23 @@ _PARENTS = ("auto-scaling-group", "fleet", "spot-fleet-request", "spot-instances
 class Made(NamedTuple):
     leaked: list  # The resources of a cluster that is to be torn down.
     forgotten: dict  # The instances that are to be stopped, by cause.
+    kept: list  # An instance and a detached volume, whose disks are to be kept for a while.
+    images: list  # What a killed `restore` left of their snapshots.
 
 
 def tour(deployment, account):
     deployment.run(1)
     leaked = _whole_cluster(deployment, account)
     forgotten = _forgotten_machines(deployment, account)
+    kept = _kept_disks(deployment, account)
     _launchers_day(deployment, account)
     _operators_day(deployment, account)
-    deployment.run(20)
-    return Made(leaked, forgotten)
+    deployment.run(10)
+    ec2 = deployment.aws.ec2("eu-west-1", account)
+    taken = [each for each in ec2.alive("snapshot") if each.tags[SOURCE_TAG] == kept[0].id]
+    images = [ec2.create("image", each.tags, uses=(each,)) for each in taken]
+    deployment.run(15)
+    return Made(leaked, forgotten, kept, images)
 
 
 def _open(deployment, account, name, **options):
@@ -78,6 +86,12 @@ def _forgotten_machines(deployment, account):
         "idle": launch("idle", ttl="8h", idle="10m"),
         "enrolled": ec2.instance({"leaksweep-ttl": "5m"}),
     }
+
+
+def _kept_disks(deployment, account):
+    ec2 = deployment.aws.ec2("eu-west-1", account)
+    intent = _open(deployment, account, "kept", delete=["volumes"], keep_disks="12m")
+    return [ec2.instance(intent["tags"]), ec2.create("volume", intent["tags"])]
 
 
 def _launchers_day(deployment, account):

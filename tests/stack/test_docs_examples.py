@@ -45,6 +45,35 @@ def states(stack, intent):
     return [each["State"]["Name"] for reservation in found for each in reservation["Instances"]]
 
 
+def test_uninstalling_lists_and_deletes_only_this_deployments_snapshots(stack):
+    ec2, ours = stack.ec2, {"leaksweep-undo": f"team-{'a' * 20}", "leaksweep-cluster": "train 7"}
+    volume = ec2.create_volume(AvailabilityZone="us-east-1a", Size=9)["VolumeId"]
+
+    def tagged(made, tags):
+        ec2.create_tags(Resources=[made], Tags=[{"Key": k, "Value": v} for k, v in tags.items()])
+        return made
+
+    others = [{"leaksweep-undo": f"team-2-{'a' * 20}"}, {"leaksweep-intent": f"team-{'a' * 20}"}]
+    due, kept, *spared = (
+        tagged(ec2.create_snapshot(VolumeId=volume)["SnapshotId"], tags)
+        for tags in (ours, ours | {"leaksweep-keep": ""}, *others)
+    )
+    _, image = (
+        tagged(ec2.register_image(Name=f"image-{n}")["ImageId"], tags)
+        for n, tags in enumerate((ours, others[0]))
+    )
+    listing, deleting = examples("deploy.md", "sh", "Uninstalling")
+
+    script = f"DEPLOYMENT=team REGIONS='eu-west-1 us-east-1'\n{listing}{deleting}"
+    printed = run(stack, "bash", "-ec", script).splitlines()
+
+    listed = {line for line in printed if "snap-" in line}
+    assert listed == {f"us-east-1\t{each}\ttrain 7\t9" for each in (due, kept)}
+    left = ec2.describe_snapshots(Filters=[{"Name": "volume-id", "Values": [volume]}])["Snapshots"]
+    assert {each["SnapshotId"] for each in left} == {kept, *spared}
+    assert [each["ImageId"] for each in ec2.describe_images(Owners=["self"])["Images"]] == [image]
+
+
 def test_python_examples(stack, client):
     printed = run(stack, sys.executable, "-c", "\n".join(examples("python.md", "python")))
     assert {line.split()[0] for line in printed.splitlines()} >= {"etl", "train-7", "train-8"}

@@ -1,6 +1,7 @@
 """`leaksweep drill` as a process, against `leaksweep local` and its real schedule."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -24,6 +25,9 @@ def test_the_drill_passes(stack):
     assert report["ok"] and stack.states([report["instance"]]) == ["terminated"]
     event = stack.wait_for_event("torn_down", intent=report["intent"])
     assert event["resources"] == [report["instance"]]
+    [saved] = (each["detail"] for each in report["checks"] if each["check"] == "saved")
+    left = [each["SnapshotId"] for each in stack.ec2.describe_snapshots()["Snapshots"]]
+    assert re.search(r"snap-\w+", saved)[0] not in left
 
 
 def test_on_a_terminal_it_asks_first_and_ctrl_c_removes_the_instance(stack):

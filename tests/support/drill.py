@@ -105,6 +105,13 @@ class Ground:
         return [each for each in made if each.kind == "instance" and "Name" in each.tags]
 
     @property
+    def snapshots(self):
+        """Those of the drill's instance, deleted or not."""
+        made = (r for region in self.aws.regions.values() for r in region.resources.values())
+        ours = [each.id for each in self.instances]
+        return [r for r in made if r.kind == "snapshot" and r.tags.get("leaksweep-source") in ours]
+
+    @property
     def intent(self):
         [launch, *_] = self.aws.calls_to("run_instances")
         tags = {tag["Key"]: tag["Value"] for tag in launch.params["TagSpecifications"][0]["Tags"]}
@@ -122,9 +129,16 @@ def ground(monkeypatch, capsys, tmp_path, **settings):
         for service, operation in (
             (Ec2, "describe_subnets"),
             (Ec2, "describe_instance_type_offerings"),
-            (Ec2, "describe_images"),
             (Sns, "list_subscriptions_by_topic"),
         ):
             answer = staticmethod(getattr(made.account, operation))
             monkeypatch.setattr(service, operation, answer, raising=False)
+        own_images = Ec2.describe_images
+
+        def describe_images(ec2, **request):
+            if request["Owners"] == ["self"]:
+                return own_images(ec2, **request)
+            return made.account.describe_images(**request)
+
+        monkeypatch.setattr(Ec2, "describe_images", describe_images)
         yield made

@@ -82,10 +82,11 @@ def test_no_source_file_deletes_through_a_boto_client_of_its_own():
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Attribute) and node.attr in methods
     ]
-    # The drill removes the one instance that it launched, with its caller's own credentials.
+    # The drill removes its one instance and that one's snapshot, with its caller's credentials.
     # The sample account plays a launcher that cleans up after itself, on the emulator.
     own = ("drill/instance.py", "local/account.py")
-    assert sorted(named) == [(file, "terminate_instances") for file in own]
+    expected = [(file, "terminate_instances") for file in own]
+    assert sorted(named) == sorted([*expected, ("drill/instance.py", "delete_snapshot")])
 
 
 PERMIT = Scene().verdict()

@@ -1,4 +1,4 @@
-"""`leaksweep drill` passes only on a stack that works, and never leaves its instance running."""
+"""`leaksweep drill` passes only on a stack that works, and leaves no instance or snapshot."""
 
 import os
 import re
@@ -10,7 +10,8 @@ from leaksweep.service.lifecycle import launch, operations
 from tests.fakes.world import ALERTS_TOPIC, OPERATOR
 from tests.support.drill import SUBNET, ground, subnet
 
-STEPS = ["seen", "warned", "ended", "terminated", "confirmed", "alerted"]
+STEPS = ["seen", "warned", "ended", "stopped", "saved", "terminated", "confirmed", "alerted"]
+WITHOUT_SNAPSHOT = [step for step in STEPS if step not in ("stopped", "saved")]
 
 
 @pytest.fixture
@@ -29,15 +30,16 @@ def check(done, name):
 
 def assert_clean(drill):
     assert drill.instances and not any(each.alive for each in drill.instances)
+    assert not any(each.alive for each in drill.snapshots)
     assert not drill.intent.live
 
 
-def assert_failed_at(drill, step):
+def assert_failed_at(drill, step, steps=STEPS):
     """Run the drill, and return the failed check."""
     done = drill(code=1)
-    at = STEPS.index(step)
-    expected = [True] * at + [False] + [None] * (len(STEPS) - at - 1)
-    assert [results(done)[name] for name in STEPS] == expected, done.out
+    at = steps.index(step)
+    expected = [True] * at + [False] + [None] * (len(steps) - at - 1)
+    assert [results(done)[name] for name in steps] == expected, done.out
     assert (done.json["failed"], results(done)["removed"]) == (step, True)
     failed = check(done, step)
     assert f"the step {step} failed" in done.err and failed["fix"] in done.err
@@ -47,7 +49,9 @@ def assert_failed_at(drill, step):
 
 def test_drill_passes_on_a_stack_that_works_and_leaves_the_work_to_it(drill):
     _, wanted = drill.world.launch("wanted", forever=True)
-    drill.world.faults.lag = drill.world.faults.shutdown = 45
+    faults = drill.world.faults
+    faults.lag = faults.shutdown = faults.stopping = 45
+    faults.snapshot_takes = 20 * 60
 
     done = drill()
 
@@ -55,8 +59,105 @@ def test_drill_passes_on_a_stack_that_works_and_leaves_the_work_to_it(drill):
     assert (done.json["ok"], done.json["instance"]) == (True, drill.instances[0].id)
     assert drill.intent.ended.by == "sweeper"
     assert {"suspect", "torn_down"} <= {alert.attributes["kind"] for alert in drill.world.alerts()}
+    [snapshot] = drill.snapshots
+    assert snapshot.id in check(done, "saved")["detail"] and not snapshot.of_running
+    assert check(done, "stopped")["detail"] == "EC2 showed the instance as stopped"
     assert_clean(drill)
     assert wanted[0].alive
+
+
+def test_drill_leaves_no_alert_or_record_of_kept_disks_behind(drill):
+    drill()
+    drill.world.run(120)
+    told = len(drill.world.alerts())
+    drill.world.run(2 * 3600)
+    assert drill.world.alerts()[told:] == []
+    assert drill.cli(f"status {drill.intent.id} --json").json["kept_disks"] is None
+
+
+def test_drill_of_a_stack_that_keeps_no_disks_checks_the_plain_teardown(drill):
+    drill.world.deploy(keep_disks="off")
+    drill.aws.fail("describe_snapshots", "UnauthorizedOperation", times=None, where=drill.by_drill)
+
+    done = drill()
+
+    assert results(done) == dict.fromkeys(["launched", *WITHOUT_SNAPSHOT, "removed"], True)
+    assert "KeepDisks is off" in done.err
+    assert drill.snapshots == drill.aws.calls_to("stop_instances") == []
+
+
+@pytest.mark.parametrize(
+    ("call", "step", "action"),
+    [
+        ("describe_instance_attribute", "stopped", "ec2:DescribeInstanceAttribute"),
+        ("stop_instances", "stopped", "ec2:StopInstances"),
+        ("create_snapshots", "saved", "ec2:CreateSnapshots"),
+    ],
+)
+def test_drill_names_the_right_that_the_worker_lacks_to_keep_a_disk(drill, call, step, action):
+    drill.world.deploy(backoff="30s")
+    drill.aws.fail(call, "UnauthorizedOperation", times=None, where=drill.by_stack)
+    assert action in assert_failed_at(drill, step)["fix"]
+    drill.world.run(600)
+    assert drill.world.alerts("teardown_failed") == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "value", "said"),
+    [("snapshot_fails", 1, "error"), ("snapshot_takes", 86400, "pending")],
+)
+def test_drill_fails_at_saved_and_deletes_a_snapshot_that_never_completes(
+    drill, fault, value, said
+):
+    setattr(drill.world.faults, fault, value)
+    assert f"in the state {said}" in assert_failed_at(drill, "saved")["detail"]
+    assert drill.snapshots
+
+
+def test_drill_fails_on_a_stack_that_terminates_without_a_snapshot(drill, monkeypatch):
+    monkeypatch.setattr("leaksweep.domain.record.keeping.way", lambda *_: "never")
+    assert "did not stop it" in assert_failed_at(drill, "stopped")["detail"]
+
+
+@pytest.mark.parametrize("lag", [0, 40])
+def test_drill_that_is_interrupted_deletes_its_snapshot_even_if_that_shows_late(drill, lag):
+    drill.world.faults.lag, drill.world.faults.snapshot_takes = lag, 600
+    drill.once(lambda: drill.snapshots, lambda: os.kill(os.getpid(), signal.SIGINT))
+
+    assert results(drill(code=130))["removed"]
+
+    assert drill.snapshots
+    assert_clean(drill)
+
+
+def test_drill_deletes_no_other_snapshot(drill):
+    ec2 = drill.aws.ec2()
+    others = [{}, {"leaksweep-source": ec2.instance().id}]
+    wanted = [ec2.snapshot(ec2.create("volume"), tags) for tags in others]
+    drill()
+    assert all(each.alive for each in wanted)
+
+
+def test_drill_that_cannot_delete_its_snapshot_says_how_and_the_stack_does_it_later(drill):
+    drill.aws.fail("delete_snapshot", "UnauthorizedOperation", times=None, where=drill.by_drill)
+
+    done = drill(code=1)
+
+    fix, [snapshot] = check(done, "removed")["fix"], drill.snapshots
+    assert done.json["failed"] == "removed" and snapshot.alive
+    assert f"leaksweep-source,Values={done.json['instance']} " in fix and "delete-snapshot" in fix
+    drill.sleep(65 * 60)
+    assert not snapshot.alive
+
+
+def test_drill_that_may_not_list_snapshots_says_so_at_once_and_does_not_call_it_clean(drill):
+    drill.aws.fail("describe_snapshots", "UnauthorizedOperation", times=None, where=drill.by_drill)
+    drill.world.faults.snapshot_takes, began = 600, drill.now()
+
+    done = drill(code=1)
+
+    assert (results(done)["saved"], results(done)["removed"]) == (None, False)
+    assert drill.now() - began < 600
 
 
 def test_drill_passes_without_any_right_to_terminate_or_sweep_of_its_own(drill):
@@ -130,15 +231,16 @@ def test_drill_with_terminating_denied_fails_at_terminated_before_anyone_is_page
     assert drill.world.alerts("teardown_failed") == []
 
 
-def test_drill_fails_at_terminated_if_no_worker_runs(drill):
+def test_drill_fails_at_stopped_if_no_worker_runs(drill):
     drill.world.faults.lost_messages = True
-    assert "queue trigger" in assert_failed_at(drill, "terminated")["fix"]
+    assert "queue trigger" in assert_failed_at(drill, "stopped")["fix"]
 
 
 def test_drill_does_not_credit_the_stack_with_a_termination_by_somebody_else(drill):
+    drill.world.deploy(keep_disks="off")
     drill.world.faults.lost_messages = True
     drill.once(lambda: not drill.intent.live, lambda: drill.aws.ec2().terminate(*drill.instances))
-    assert "did not terminate" in assert_failed_at(drill, "terminated")["detail"]
+    assert "did not terminate" in assert_failed_at(drill, "terminated", WITHOUT_SNAPSHOT)["detail"]
 
 
 def test_drill_fails_at_confirmed_if_the_instance_never_finishes_shutting_down(drill):
@@ -167,9 +269,9 @@ def test_drill_in_report_mode_checks_what_it_can_and_leaves_nothing_to_approve(d
 
     done = drill(code=4)
 
-    assert [results(done)[name] for name in STEPS] == [True, True, None, None, None, True]
+    assert [results(done)[name] for name in STEPS] == [True, True, *[None] * 5, True]
     assert "would have ended" in check(done, "ended")["detail"]
-    assert "could not check ended, terminated, confirmed" in done.err
+    assert "could not check ended, stopped, saved, terminated, confirmed" in done.err
     assert_clean(drill)
     drill.world.run(600)
     assert drill.intent.state == "closed"

@@ -90,9 +90,13 @@ def test_right_is_unknown_if_only_the_organization_denies_it(denial, ok):
 @pytest.mark.parametrize(
     ("role", "ok", "detail"),
     [
-        ({"Description": "Enrol=off Kinds=EKS, network"}, True, "the same kinds"),
-        ({"Description": "Enrol=off Kinds=all"}, False, "the hub has Kinds=ec2,network,eks"),
-        ({"Description": "Enrol=off Kinds=ec2"}, False, "it has Kinds=ec2,"),
+        ({"Description": "Mode=enforce Enrol=off Kinds=EKS, network"}, True, "the same kinds"),
+        (
+            {"Description": "Mode=enforce Enrol=off Kinds=all"},
+            False,
+            "the hub has Kinds=ec2,network,eks",
+        ),
+        ({"Description": "Mode=enforce Enrol=off Kinds=ec2"}, False, "it has Kinds=ec2,"),
         ({"Description": "edited"}, None, "does not state Enrol and Kinds"),
         (None, None, "AccessDenied"),
     ],

@@ -38,9 +38,9 @@ def drill(
     """Leak one tiny instance, and check that the stack removes it.
 
     The drill says what it costs, asks, and launches the instance with your own credentials. It then
-    waits for the stack's schedule, and checks each step: seen, warned, ended, terminated, confirmed
-    and alerted. In report mode it checks as far as it can. It always removes its instance, even if
-    you press Ctrl-C.
+    waits for the stack's schedule, and checks each step: seen, warned, ended, stopped, saved,
+    terminated, confirmed and alerted. In report mode it checks as far as it can. It always removes
+    its instance and the snapshot of its disk, even if you press Ctrl-C.
 
     The exit code is 1 if a step failed, or else 4 if a step could not be checked.
     """

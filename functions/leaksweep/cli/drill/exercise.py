@@ -11,18 +11,20 @@ from dataclasses import dataclass, field
 
 from leaksweep.cli import options, terminal
 from leaksweep.cli.drill.instance import EC2_ERRORS, Instance
-from leaksweep.cli.drill.plan import Timing
+from leaksweep.cli.drill.plan import KEEP_DISKS, Timing
 from leaksweep.cli.drill.steps import Facts, Finding, NotYet, Step
 from leaksweep.client.api import Api
 from leaksweep.client.errors import AccessDenied, LeaksweepError, NotFound, Refused
-from leaksweep.cloud.calls import explain
+from leaksweep.cloud.calls import code_of, explain
 from leaksweep.cloud.clock import Clock
 from leaksweep.domain.basics.durations import format_duration
 from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.basics.undo_tags import SOURCE_TAG
 from leaksweep.integrations import process
 
 _ENDING = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM")
 _NAP = 0.5  # Seconds between two looks for a signal.
+_UNAUTHORIZED = "UnauthorizedOperation"
 _LAUNCH_FIX = (
     "Check that your credentials may call ec2:RunInstances and ec2:CreateTags, "
     "or try another --subnet or --region."
@@ -47,6 +49,7 @@ class Exercise:
 
     def run(self, steps: tuple[Step, ...]) -> None:
         """Fill in `findings`, which then has "launched", each of the steps, and "removed"."""
+        steps = tuple(step for step in steps if step.name in self.timing.limits)
         try:
             self._record("launched", self._leak())
             for step in steps:
@@ -67,7 +70,10 @@ class Exercise:
 
     def _leak(self) -> Finding:
         """Leave a cluster up past its ttl. Unlike a silent launcher, that is not the breaker's."""
-        opened = self.client.open(self.name, regions=[self.region], ttl="1s", nodes=1)
+        keep = KEEP_DISKS if self.timing.keeps_disks else None
+        opened = self.client.open(
+            self.name, regions=[self.region], ttl="1s", nodes=1, keep_disks=keep
+        )
         self.intent = opened["id"]
         self._stop_if_interrupted()
         try:
@@ -90,7 +96,7 @@ class Exercise:
             try:
                 verdict = step.judge(self._look(sweeps))
             except (LeaksweepError, *EC2_ERRORS) as error:
-                if overdue or isinstance(error, AccessDenied):
+                if overdue or isinstance(error, AccessDenied) or code_of(error) == _UNAUTHORIZED:
                     detail = f"could not be checked: {explain(error)}"
                     fix = "Check your credentials and your network, and run the drill again."
                     self.findings[step.name] = Finding(None, detail, fix)
@@ -113,6 +119,8 @@ class Exercise:
         return Facts(
             instance=self.instance.id or "",
             state=state,
+            was_stopped=self.instance.was_stopped,
+            snapshots=self.instance.look_for_snapshots,
             story=story,
             info=info,
             # It is enough that the schedule was silent for the second half of the wait.
@@ -139,14 +147,21 @@ class Exercise:
             if trouble := self._end_intent():
                 command = options.command("down", self.intent or self.name, "--yes", "--no-wait")
                 left[f"the drill's intent may not have ended ({trouble})"] = command
+        may_have_one = self.timing.keeps_disks and self.instance.id
+        if may_have_one and (trouble := self.instance.remove_snapshots()):
+            later = f"a working stack deletes it after {KEEP_DISKS}"
+            left[f"its snapshot may be left ({trouble}), though {later}"] = self._deletion()
         if left:
             return Finding(False, ", and ".join(left), f"Run: {'; '.join(left.values())}")
         gone = "the instance is terminated or shutting down" if self.instance.id else "nothing ran"
+        gone += ", no snapshot of it is left" if may_have_one else ""
         return Finding(True, f"{gone}, and the intent has ended")
 
     def _end_intent(self) -> str | None:
+        """An instance that we could not remove must not wait for a snapshot."""
+        keep, reason = "off" if self.timing.keeps_disks else None, "the drill is over"
         try:
-            self.client.down(self.intent or self.name, wait=False, reason="the drill is over")
+            self.client.down(self.intent or self.name, wait=False, reason=reason, keep_disks=keep)
         except NotFound:
             return None  # It was never opened.
         except LeaksweepError as error:
@@ -154,17 +169,25 @@ class Exercise:
         return None
 
     def _removal(self) -> str:
-        profile = ("--profile", options.chosen.profile) if options.chosen.profile else ()
-
-        def aws(*words: str) -> str:
-            return shlex.join(["aws", "ec2", *words, "--region", self.region, *profile])
-
         if running := self.instance.running:
-            return aws("terminate-instances", "--instance-ids", *running)
+            return self._aws("terminate-instances", "--instance-ids", *running)
         ours = f"Name=tag:{INTENT_TAG},Values={self.intent}"
-        ids = ("--query", "Reservations[].Instances[].InstanceId", "--output", "text")
-        find = aws("describe-instances", "--filters", ours, *ids)
-        return f'for id in $({find}); do {aws("terminate-instances")} --instance-ids "$id"; done'
+        find = ("describe-instances", "--filters", ours)
+        ids = "Reservations[].Instances[].InstanceId"
+        return self._for_each(find, ids, "terminate-instances", "--instance-ids")
+
+    def _deletion(self) -> str:
+        ours = f"Name=tag:{SOURCE_TAG},Values={','.join(self.instance.states)}"
+        find = ("describe-snapshots", "--owner-ids", "self", "--filters", ours)
+        return self._for_each(find, "Snapshots[].SnapshotId", "delete-snapshot", "--snapshot-id")
+
+    def _for_each(self, find: tuple[str, ...], ids: str, remove: str, flag: str) -> str:
+        listing = self._aws(*find, "--query", ids, "--output", "text")
+        return f'for id in $({listing}); do {self._aws(remove)} {flag} "$id"; done'
+
+    def _aws(self, *words: str) -> str:
+        profile = ("--profile", options.chosen.profile) if options.chosen.profile else ()
+        return shlex.join(["aws", "ec2", *words, "--region", self.region, *profile])
 
 
 @contextmanager

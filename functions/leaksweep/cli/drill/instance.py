@@ -1,4 +1,4 @@
-"""A drill's instance: launching it, looking at it and removing it, as the caller."""
+"""A drill's instance: launching, watching and removing it and its snapshots, as the caller."""
 
 import math
 import secrets
@@ -11,7 +11,8 @@ from leaksweep.cli.drill.plan import Plan
 from leaksweep.cloud.calls import Json, code_of, every, explain, filters
 from leaksweep.cloud.clock import Clock
 from leaksweep.domain.basics.durations import MINUTE
-from leaksweep.domain.observe.resources import DOWN, UNSEEN
+from leaksweep.domain.basics.undo_tags import SOURCE_TAG
+from leaksweep.domain.observe.resources import DOWN, STOPPED, UNSEEN
 
 EC2_ERRORS = (BotoCoreError, ClientError)
 # Refusals that may concern only the type: the zone lacks it, or the account may not use it.
@@ -35,6 +36,8 @@ class Instance:
         self.type: str | None = None
         # By id. An emulator may launch a second instance when the SDK repeats its request.
         self.states: dict[str, str] = {}
+        self.was_stopped = False
+        self.snapshots: dict[str, str] = {}  # The state of each that was seen and is not deleted.
 
     @property
     def id(self) -> str | None:
@@ -96,6 +99,27 @@ class Instance:
         self._note(self._describe({"instance-id": list(self.states)}))
         return next(iter(self.states.values()))
 
+    def look_for_snapshots(self) -> dict[str, str]:
+        wanted = filters({f"tag:{SOURCE_TAG}": list(self.states)})
+        found = every(
+            self._ec2, "describe_snapshots", "Snapshots", OwnerIds=["self"], Filters=wanted
+        )
+        self.snapshots |= {each["SnapshotId"]: each["State"] for each in found}
+        return self.snapshots
+
+    def remove_snapshots(self) -> str | None:
+        """Return why one may be left. One that was only just asked for takes time to show."""
+        deadline = self._clock.now() + _PATIENCE * self.was_stopped
+        try:
+            while not self.look_for_snapshots() and self._clock.now() < deadline:
+                self._clock.sleep(_PAUSE)
+            for each in list(self.snapshots):
+                self._ec2.delete_snapshot(SnapshotId=each)
+                del self.snapshots[each]
+        except EC2_ERRORS as error:
+            return explain(error)
+        return None
+
     def remove(self) -> str | None:
         """Return None once nothing of ours runs, or else the reason why something may."""
         deadline = self._clock.now() + _PATIENCE
@@ -141,6 +165,7 @@ class Instance:
     def _note(self, described: list[Json]) -> None:
         for each in described:
             state = each["State"]["Name"]
+            self.was_stopped |= state == STOPPED
             # No instance comes back, so an answer that says so is a stale one.
             if state in DOWN or self.states.get(each["InstanceId"]) not in DOWN:
                 self.states[each["InstanceId"]] = state

@@ -25,9 +25,11 @@ TYPES = {
     "t2.micro": "x86_64",
 }
 _IMAGE = "al2023-ami-minimal-2023.*"
+KEEP_DISKS = "1h"  # The stack then deletes a snapshot that the drill could not.
 
 _SLACK = 30  # Seconds for EC2 to show a change, and for a function to start.
 _SHUTDOWN = 10 * MINUTE  # For EC2 to take an instance from shutting-down to terminated.
+_SNAPSHOT = 30 * MINUTE  # For the first snapshot of a small disk.
 _MERGING = MINUTE  # An alert that is not urgent may be held back, to share a message with others.
 _FOR_CLEANING_UP = 15 * MINUTE
 
@@ -63,7 +65,17 @@ class Timing:
             "confirmed": _SHUTDOWN + recheck + sweep,
             "alerted": _MERGING + sweep,
         }
-        return cls(limits, poll=min(10, period / 2), usual=grace + 3 * period)
+        usual = grace + 3 * period
+        if settings.get("keep_disks", "off") != "off":  # An earlier release has no such setting.
+            limits["stopped"] = retries + sweep + _SHUTDOWN
+            limits["saved"] = recheck + retries + sweep + _SNAPSHOT
+            limits["terminated"] += max(recheck, _SNAPSHOT / 10)  # The worker's pause by then.
+            usual += 3 * recheck
+        return cls(limits, poll=min(10, period / 2), usual=usual)
+
+    @property
+    def keeps_disks(self) -> bool:
+        return "saved" in self.limits
 
     @property
     def last_resort(self) -> float:
@@ -171,6 +183,10 @@ def briefing(plan: Plan, timing: Timing, prices: PriceCache, mode: str) -> list[
     ]
     if mode == "report":
         lines.append("The stack is in report mode, so the drill cannot check the teardown itself.")
+    elif timing.keeps_disks:
+        lines.append("The stack takes a snapshot of its disk, which the drill then deletes.")
+    else:
+        lines.append("The stack's KeepDisks is off, so the drill checks no snapshot.")
     return lines
 
 

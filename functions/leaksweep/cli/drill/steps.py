@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from leaksweep.cli import options
 from leaksweep.client.api import View
 from leaksweep.domain.basics.names import SWEEPER
-from leaksweep.domain.observe.resources import DOWN, UNSEEN
+from leaksweep.domain.observe.resources import COMPLETED, DOWN, UNSEEN
 
 _DENIALS = ("UnauthorizedOperation", "AccessDenied")
 _AGAIN = "Leave the drill's intent and instance alone, and run the drill again."
@@ -19,6 +19,8 @@ class Facts:
 
     instance: str
     state: str  # As EC2 shows it to the caller.
+    was_stopped: bool  # At this look or an earlier one.
+    snapshots: Callable[[], dict[str, str]]  # Their states, by id. It asks EC2 when it is called.
     story: View  # As `leaksweep explain` gives it.
     info: View
     last_sweep_before: str | None  # When the stack had last swept as this step began.
@@ -98,18 +100,40 @@ def _in_grace(facts: Facts) -> NotYet:
     return _awaiting_sweep(facts, detail, fix)
 
 
+def _stopped(facts: Facts) -> Verdict:
+    if facts.was_stopped:
+        return Finding(True, "EC2 showed the instance as stopped")
+    if facts.state in DOWN and facts.snapshots():
+        return Finding(True, "the worker saw it stopped, between two of the drill's own looks")
+    return _awaiting_worker(facts, "stop it", "ec2:DescribeInstanceAttribute and ec2:StopInstances")
+
+
+def _saved(facts: Facts) -> Verdict:
+    states = facts.snapshots()
+    if done := [each for each, state in states.items() if state == COMPLETED]:
+        return Finding(True, f"EC2 shows the snapshot {done[0]} as completed")
+    if states and not facts.story["last_error"]:
+        detail = ", and ".join(f"{each} is in the state {state}" for each, state in states.items())
+        return NotYet(detail, "EC2 can be slow to finish a snapshot: run the drill again.")
+    return _awaiting_worker(facts, "snapshot it", "ec2:CreateSnapshots and ec2:CreateTags")
+
+
 def _terminated(facts: Facts) -> Verdict:
-    error = facts.story["last_error"] or ""
     if facts.state in DOWN and facts.when("deleting"):
         return Finding(True, f"the worker terminated it, and EC2 shows it as {facts.state}")
+    return _awaiting_worker(facts, "terminate it", "ec2:TerminateInstances")
+
+
+def _awaiting_worker(facts: Facts, task: str, actions: str) -> Verdict:
+    error = facts.story["last_error"] or ""
     if any(code in error for code in _DENIALS):
         fix = (
-            "Allow the role in the stack's output TeardownRole to call ec2:TerminateInstances: "
+            f"Allow the role in the stack's output TeardownRole to call {actions}: "
             "look for a service control policy or a permissions boundary that denies it."
         )
         return Finding(False, f"the worker was denied: {error}", fix)
     if facts.state in DOWN:
-        return NotYet("the instance is going, but the worker did not terminate it", _AGAIN)
+        return NotYet(f"the instance is going, but the worker did not {task}", _AGAIN)
     if error:
         detail, fix = f"the worker failed: {error}", _read_the_log("teardown")
         final = facts.story["state"] == "teardown_failed"
@@ -117,7 +141,7 @@ def _terminated(facts: Facts) -> Verdict:
             Finding(False, detail, fix) if final else NotYet(detail, fix)
         )
     fix = "Check the teardown function's queue trigger, its log and the Lambda concurrency quota."
-    return _switched_off(facts) or NotYet("no worker has terminated the instance", fix)
+    return _switched_off(facts) or NotYet(f"the instance still waits for a worker to {task}", fix)
 
 
 def _confirmed(facts: Facts) -> Verdict:
@@ -200,6 +224,8 @@ STEPS = {
         _SEEN,
         _WARNED,
         Step("ended", "the sweeper to end the intent", _ended),
+        Step("stopped", "the worker to stop the instance", _stopped),
+        Step("saved", "a snapshot of its disk to complete", _saved),
         Step("terminated", "the worker to terminate the instance", _terminated),
         Step("confirmed", "leaksweep to see that the instance is gone", _confirmed),
         Step("alerted", "the last alert to be published", _alerted("torn_down", "torn_down")),
@@ -208,6 +234,8 @@ STEPS = {
         _SEEN,
         _WARNED,
         Step("ended", "the intent's grace to run out", _would_end),
+        Step("stopped", "", _not_in_report_mode("stops nothing")),
+        Step("saved", "", _not_in_report_mode("takes no snapshot")),
         Step("terminated", "", _not_in_report_mode("deletes nothing")),
         Step("confirmed", "", _not_in_report_mode("has no teardown to confirm")),
         Step("alerted", "the last alert to be published", _alerted("would_end", "would_tear_down")),

@@ -26,6 +26,7 @@ def checks(services: Services) -> list[Check]:
         "unswept accounts": _unswept,
         "permissions": rights.to_terminate,
         "stopping": rights.to_stop,
+        "keeping disks": rights.to_keep_disks,
         "kinds": rights.to_delete_kinds,
         "member accounts": rights.of_members,
         "subscribers": _subscribers,

@@ -64,6 +64,20 @@ def to_stop(services: Services) -> Iterator[Check]:
         yield _compare("enrolment", may, enrols and enforces, setting, action)
 
 
+def to_keep_disks(services: Services) -> Iterator[Check]:
+    """An intent can keep its disks whatever the setting is, so only the mode counts."""
+    if not (role := services.teardown_role):
+        return
+    answers, mode = permissions.may_keep_disks(services.clouds, role), services.settings.mode
+    name, wanted, setting = "keeping disks", mode == "enforce", f"{mode} mode"
+    if wrong := [right for right, may in answers.items() if may is (not wanted)]:
+        yield _compare(name, not wanted, wanted, setting, f"call {some(wrong)}")
+    elif wanted and (unknown := [right for right, may in answers.items() if may is None]):
+        yield _compare(name, None, wanted, setting, f"call {some(unknown)}")
+    elif wanted:
+        yield _compare(name, True, wanted, setting, "snapshot members, and delete those snapshots")
+
+
 def to_delete_kinds(services: Services) -> Iterator[Check]:
     """Check that each group can be listed, and deleted if and only if it should be."""
     settings, role = services.settings, services.teardown_role
@@ -97,7 +111,7 @@ def _listing(name: str, states: Mapping[str, Account], sources: set[str], fine: 
 
 
 def of_members(services: Services) -> Iterator[Check]:
-    """Compare each member stack's Kinds and Enrol with the hub's."""
+    """Compare each member stack's Kinds, Enrol and rights to keep disks with the hub's."""
     clouds, settings = services.clouds, services.settings
     if not (services.teardown_role and (members := clouds.accounts[1:])):
         return
@@ -113,6 +127,14 @@ def of_members(services: Services) -> Iterator[Check]:
         yield from enrol or [alike]
     else:  # An account that cannot be read has its line already.
         yield from (check for check in enrol if check.ok is False)
+    for account, stated in found.items():
+        if not isinstance(stated, Exception) and stated["Mode"] not in ("enforce", settings.mode):
+            why = f"has Mode={stated['Mode']}" if stated["Mode"] else "is of an earlier release"
+            detail = f"its stack {why}, so a teardown that keeps disks is denied there, and pages"
+            fix = (
+                f"Deploy the current infra/member.yaml in that account, with Mode={settings.mode}."
+            )
+            yield Check(f"keeping disks in {account}", False, detail, fix)
 
 
 def _differences(
