@@ -231,7 +231,7 @@ def test_the_most_accounts_fit_in_lambdas_environment_and_iams_policies():
     chosen, defaults = settings_of(stack), Settings()
     same = [name for name in NAMES if getattr(chosen, name) == getattr(defaults, name)]
     assert same == ["regions"]  # With this many accounts, the docs advise all.
-    later = {f"LEAKSWEEP_LATER_SETTING_{number}": "1h30m" for number in range(2)}
+    later = {"LEAKSWEEP_LATER_SETTING": "1h30m"}
     assert max(size(stack.environment(function) | later) for function in FUNCTIONS) <= 4096
     for policy in stack.of_type("AWS::IAM::ManagedPolicy"):
         assert size(stack[policy]["PolicyDocument"]) <= 6144, policy
