@@ -166,7 +166,8 @@ def _keep_anew(record: Record, act: Act, keep_for: float) -> None:
     if keep_for and not (whole or dated or (intent.keep_for and record.pending())):
         raise Refused("ended", words.disks_gone(intent), intent.id)
     if undo and undo.until:
-        undo.keep_until(undo.until + keep_for - (undo.keep_for or keep_for))
+        began = undo.until - undo.keep_for if undo.keep_for else act.now
+        undo.keep_until(began + keep_for)
     intent.keep_disks(keep_for)
     intent.undoing.keep_for = keep_for
     intent.log(act.now, act.by, "keep_disks", format_or_off(keep_for))
