@@ -85,3 +85,12 @@ def test_disks_that_were_let_go_and_are_wanted_again_get_the_time_that_was_asked
     assert len(world.ec2().alive("snapshot")) == 1
     coast(world, 2 * HOUR)
     assert world.ec2().alive("snapshot") == []
+
+
+def test_cluster_that_parks_is_told_of_a_stop_while_a_relaunch_outlasts_its_ttl(world):
+    world.launch(ttl="20m", on_expiry="stop")
+    world.open(reuse=True, token="relaunch", lease="1h")
+
+    run_until(world, lambda: world.events("expiring"))
+
+    assert "its instances will be stopped" in reason(world, "expiring")

@@ -86,7 +86,7 @@ def would_act(intent: Intent, why: str, denied: Denied, nodes: Sequence[str]) ->
 def expiring(intent: Intent, control: Control, settings: Settings, nodes: Sequence[str]) -> Draft:
     at, acts_at, rescue = deadlines.deadline(intent), None, "extended or held"
     unheld = replace(intent, hold=None)
-    fate = unheld.fate(at) or "terminate"
+    fate = unheld.fate(at) or ("stop" if intent.parks and not intent.parked else "terminate")
     if intent.parked:
         reason, headline = f"It is kept stopped until {utc(at)}.", "is soon to be terminated"
         rescue = "started, extended or held"
