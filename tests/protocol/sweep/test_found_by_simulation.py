@@ -1,7 +1,7 @@
 """Faults that the simulation found, each reduced to one scene."""
 
 from leaksweep.service.status import queries
-from tests.fakes.world import ALERTS_TOPIC, World, caller
+from tests.fakes.world import ALERTS_TOPIC, WORKER_TIMEOUT, World, caller
 from tests.protocol.machines import ask, launch, reason, run_until
 from tests.protocol.record.test_terms import group_with_an_older_instance
 from tests.protocol.scenes import HOUR, MINUTE, coast, deletes, down
@@ -94,3 +94,18 @@ def test_cluster_that_parks_is_told_of_a_stop_while_a_relaunch_outlasts_its_ttl(
     run_until(world, lambda: world.events("expiring"))
 
     assert "its instances will be stopped" in reason(world, "expiring")
+
+
+def test_worker_that_runs_out_of_time_leaves_a_groups_snapshots_to_the_next(world):
+    intent, _ = launch(world, count=0)
+    tags = world.tags(intent)
+    (node,) = world.ec2().group(tags, child_tags=tags).children
+    world.aws.on(
+        "describe_volumes",
+        lambda _: world.clock.advance(WORKER_TIMEOUT),
+        where=lambda call: "volume-id" in str(call.params) and world.intent(intent).ending,
+    )
+
+    run_until(world, lambda: not node.alive)
+
+    assert [each.state for each in world.ec2().alive("snapshot")] == ["completed"]

@@ -198,7 +198,9 @@ class Keeper(SnapshotWorker):
                 if isinstance(result, Requested):
                     asked[each] = True
                 continue
-            if each in owners[each].unasked:  # It bills, so it is not tried twice.
+            if self._now() >= self.deadline:  # Then it cannot be terminated now either.
+                self.outcomes[each] = Deferred()
+            elif each in owners[each].unasked:  # It bills, so it is not tried twice.
                 asked[each] = not (code_of(result) or isinstance(result, CallFailed))
             else:
                 self.outcomes[each] = failures.not_asked(explain(result))
