@@ -375,7 +375,7 @@ _OF_UNDO = (
         "vol-.* was terminated .*unasked, with no completed snapshot",
         (
             ("way", "not in (INSTANCE, VOLUME)", "is not INSTANCE"),
-            ("erased", 'if "volumes" in intent.delete', "if False"),
+            ("to_keep", 'if "volumes" in intent.delete', "if False"),
         ),
     ),
     Fault(

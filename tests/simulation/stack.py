@@ -29,6 +29,7 @@ class Stack(World):
         self.call_in_flight = None
         self.has_swept = False
         self.hides = False  # Whether some reads of this history wrongly show nothing.
+        self.is_slow = False  # Whether some calls of this history stall.
         self.stalest = 0  # The most that a read of EC2 lags by in this history.
         self.kinds_change = False  # Whether this history may change the setting `kinds`.
         self.report_readers = []  # Called with each sweep's report, settings and starting time.

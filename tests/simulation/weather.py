@@ -77,6 +77,7 @@ class Weather:
                     self.journal.say(f"{name} = {getattr(target, name)}")
         stack.faults.snapshot_takes = stack.faults.snapshot_takes or rng.choice((0, 5, 90))
         stack.hides = bool(stack.faults.empty_reads)
+        stack.is_slow = bool(stack.stalls)
         stack.stalest = stack.faults.stale_age if stack.faults.stale_reads else 0
         for trouble, chance in ((self._outage, 0.4), (self._blind_spot, 0.25), (self._deny, 0.3)):
             if rng.random() < chance:

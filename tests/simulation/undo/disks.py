@@ -77,7 +77,7 @@ class Disks:
         return "kept"
 
     def _check_asked_for(self, act, cluster, volumes):
-        """It is not waited for, so one failed read or call may cost it its snapshots."""
+        """It is not waited for, so one slow or failed call may cost it its snapshots."""
         node = act.target
         if INTENT_TAG not in node.tags or _is_a_services_node(node):
             return "not kept, since it is untagged or a node of EKS or EMR"
@@ -86,7 +86,7 @@ class Disks:
             return f"asked for, since it cannot be stopped, and {'kept' if saved else 'not kept'}"
         calls = self.stack.aws.calls_to(service="ec2", where=lambda call: call.time <= act.at)
         ended = rule.ended_at(self.oracle, cluster, act.table, act.at) or act.at
-        failed = any(call.error and call.time >= ended for call in calls)
+        failed = self.stack.is_slow or any(call.error and call.time >= ended for call in calls)
         if not (failed or self.stack.hides or ended < node.visible_at + self.stack.stalest):
             raise _broken(act, " unasked, and no snapshot of it was even asked for")
         return "not kept, since it cannot be stopped and could not be read"
