@@ -14,7 +14,16 @@ ROOT = Path(__file__).resolve().parent.parent
 PINS = ROOT / "infra/requirements/lambda.txt"
 TEMPLATE = ROOT / "template.yaml"
 PLATFORMS = ("aarch64-manylinux_2_34", "x86_64-manylinux_2_34")
-NOT_FOR_LAMBDA = ("cli", "integrations", "local", "pages", "scan", "tagger", "__main__.py")
+NOT_FOR_LAMBDA = (
+    "cli",
+    "integrations",
+    "local",
+    "pages",
+    "restore",
+    "scan",
+    "tagger",
+    "__main__.py",
+)
 
 
 def build(target: Path, uv: str) -> None:

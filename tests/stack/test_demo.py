@@ -52,9 +52,11 @@ def events(scene):
     return [entry["event"] for entry in scene["timeline"] if entry["event"]]
 
 
-def test_only_the_wanted_instance_still_runs_after_the_demo(report):
+def test_only_the_wanted_instances_still_run_after_the_demo(report):
     assert report["ok"] and report["leaked"] == []
-    assert sorted(report["instances"].values()) == ["running", "stopped"] + ["terminated"] * 5
+    assert (
+        sorted(report["instances"].values()) == ["running"] * 2 + ["stopped"] + ["terminated"] * 6
+    )
 
 
 def test_instances_that_show_after_the_intent_closed_are_torn_down(report):
@@ -87,7 +89,15 @@ def test_forgotten_machine_is_enrolled_warned_of_and_only_stopped(report):
     scene = report["scenes"][3]
     kinds = {event["kind"] for event in events(scene)}
     assert kinds >= {"enrolled", "suspect", "stopped"} and "ended" not in kinds
-    assert [check["found"] for check in scene["checks"]] == ["stopped", "1", "ana"]
+    assert [check["found"] for check in scene["checks"]] == ["stopped", "1", "vision-team"]
+
+
+def test_the_sleeping_laptops_cluster_is_torn_down_and_comes_back_from_its_snapshot(report):
+    scene = report["scenes"][4]
+    [torn_down] = [event for event in events(scene) if event["kind"] == "torn_down"]
+    assert f"leaksweep restore {torn_down['intent']}" in torn_down["reason"]
+    old, new, disk = (check["found"] for check in scene["checks"])
+    assert (old, new) == ("terminated", "running") and re.fullmatch(r"snap-\w+", disk)
 
 
 def test_a_leak_is_named_and_fails_the_demo(demos):

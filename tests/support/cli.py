@@ -92,6 +92,7 @@ def shell(monkeypatch, capsys, tmp_path, **settings):
         return Gateway(world.services)(environ, start)
 
     monkeypatch.setattr(cli_aws, "BotoClients", lambda *_: world.aws.clients)
+    monkeypatch.setattr("leaksweep.restore.run.BotoClients", lambda *_: world.aws.clients)
     monkeypatch.setattr(clock, "SystemClock", lambda: world.clock)
     monkeypatch.setattr(transport, "time", Hurried())
     monkeypatch.setattr(typer.main, "get_command", _built_once)

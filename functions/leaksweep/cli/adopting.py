@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from leaksweep import Client
 from leaksweep.cli import aws
-from leaksweep.cli.failures import INCOMPLETE
 from leaksweep.client import inputs
-from leaksweep.client.errors import InvalidInput, LeaksweepError
+from leaksweep.client.errors import Incomplete, InvalidInput
 from leaksweep.cloud import clock
 from leaksweep.cloud.calls import Clients, chunks, explain, is_missing
 from leaksweep.domain.basics.kinds import GROUP, INSTANCE, kind_of
@@ -21,10 +20,6 @@ _BATCH = 200
 
 Taken = Mapping[str, Any]
 Pairs = list[dict[str, str]]
-
-
-class Incomplete(LeaksweepError):
-    exit_code = INCOMPLETE
 
 
 class Named(NamedTuple):

@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from leaksweep.cli import failures, local, options
-from leaksweep.cli.commands import adopt, drill, launcher, operator, owner, scan, status
+from leaksweep.cli.commands import adopt, drill, launcher, operator, owner, restore, scan, status
 
 # Each entry is a command's function and an example. The example's first word names the command.
 SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
@@ -34,6 +34,7 @@ SECTIONS: dict[str, list[tuple[Callable[..., Any], str]]] = {
         (owner.hold, 'hold train-7 --for 3d --reason "paper deadline"'),
         (owner.release, "release train-7"),
         (owner.down, "down train-7 --yes"),
+        (restore.restore, "restore train-7 --ttl 2d"),
     ],
     "For operators": [
         (adopt.adopt, "adopt train-7 --ttl 2d"),

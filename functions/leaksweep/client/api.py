@@ -42,17 +42,18 @@ class Api(OperatorApi):
 
     # The steps of a launch. All but `open` need the token that `open` returned.
 
-    def open(self, name: str, **options: Unpack[LaunchOptions]) -> IntentView:
+    def open(self, name: str, *, token: str = "", **options: Unpack[LaunchOptions]) -> IntentView:
         """Record an intent and take its lock. Call this before you launch anything.
 
         `name` is the cluster's, such as "train-7", and `LaunchOptions` describes the rest. The
         result includes the intent's `id`, the `tags` to put on what you launch, and the `token`
         for the other steps. With neither `ttl` nor `forever`, the cluster lives only for
-        as long as you keep calling `renew`.
+        as long as you keep calling `renew`. Give your own `token` to make a repeat of this call
+        return the same intent.
         """
         otherwise: OnExpiry | None = None if options.get("reuse") else "terminate"
         given = inputs.in_json(options, LaunchOptions.__optional_keys__, otherwise)
-        body = inputs.cluster(name, given)
+        body = inputs.cluster(name, given) | ({"token": token} if token else {})
         launcher = (os.environ.get("LEAKSWEEP_LAUNCHER") or self.launcher).strip()[:100]
         headers = {LAUNCHER_HEADER: quote(launcher, errors="replace")} if launcher else None
         return self._as_launcher("POST", "/intents", body, headers=headers)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
 
 from leaksweep.client import inputs
 from leaksweep.client.api import Api
 from leaksweep.client.errors import InvalidInput, LeaksweepError
 from leaksweep.client.launch import Launch
-from leaksweep.domain.basics.options import LaunchOptions
+from leaksweep.domain.basics import names
+from leaksweep.domain.basics.options import Duration, LaunchOptions
 from leaksweep.domain.basics.text import printable
 
 T = TypeVar("T")
@@ -91,6 +92,37 @@ class Client(Api):
                         error.add_note(note)
                     raise
                 earlier.append(printable(f"{candidate} had failed first, with {error!r}", 400))
+
+    @inputs.checking()
+    def restore(
+        self,
+        cluster: str,
+        *,
+        ttl: Duration | None = None,
+        forever: bool = False,
+        disks_only: bool = False,
+        instance_type: str | None = None,
+        zone: str | None = None,
+        subnet: str | None = None,
+        regions: Iterable[str] = (),
+        confirm: Callable[[dict[str, Any]], object] | None = None,
+    ) -> dict[str, Any]:
+        """Launch a terminated cluster again from its kept disks, as `leaksweep restore` does.
+
+        Return the new intent, in which `restored` maps each old id to the new one, and `notes` says
+        what could not come back. `confirm` is given the plan first, and raises to change nothing.
+        """
+        from leaksweep.restore.run import Restore
+
+        lifetime = inputs.in_json({"ttl": ttl, "forever": forever}, {"ttl", "forever"})
+        given = {"type": instance_type, "zone": zone, "subnet": subnet}
+        changes = {key: value and value.strip().lower() for key, value in given.items()}
+        if "" in changes.values() or (zone and subnet):
+            raise InvalidInput("give at most one of a zone and a subnet, and no empty value")
+        if disks_only and (ttl or forever or instance_type):
+            raise InvalidInput("disks alone have no lifetime and no instance type")
+        name, where = inputs.name(cluster), names.parse_regions(inputs.words(regions))
+        return Restore(self, lifetime, disks_only, changes).run(name, where, confirm)
 
 
 def _require_lifetime(options: LaunchOptions) -> None:

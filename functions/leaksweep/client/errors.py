@@ -36,6 +36,12 @@ class NotFound(InvalidInput):
     """No intent that the caller may read matches this name or id."""
 
 
+class Incomplete(LeaksweepError):
+    """There is no answer, because a region could not be read."""
+
+    exit_code = 4
+
+
 class Refused(LeaksweepError):
     """The intent's state does not allow this request.
 

@@ -33,6 +33,8 @@ def shape(name):
     item = {
         "InstanceType": name,
         "VCpuInfo": {"DefaultVCpus": has.vcpus},
+        "ProcessorInfo": {"SupportedArchitectures": ["arm64" if "4g." in name else "x86_64"]},
+        "NetworkInfo": {"EfaSupported": has.gpus == 8, "MaximumNetworkCards": has.gpus or 1},
         "InstanceStorageSupported": bool(has.local_gb),
     }
     if has.gpus:

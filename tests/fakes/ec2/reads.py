@@ -203,6 +203,7 @@ class Reads:
         {
             "group-id": _ID,
             "group-name": _NAME,
+            "vpc-id": attrgetter("vpc"),
             "ip-permission.group-id": lambda r: [group.id for group in r.ingress],
             "egress.ip-permission.group-id": lambda r: [group.id for group in r.egress],
         },

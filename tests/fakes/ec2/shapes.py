@@ -93,19 +93,23 @@ def instance(r):
         "State": instance_state(r.state),
         "LaunchTime": moment(r.started),
         "ClientToken": r.client_token,
+        "Architecture": "x86_64",
         "RootDeviceName": "/dev/xvda",
         "Placement": {"AvailabilityZone": r.zone, **_placement(r)},
         # AWS promises no order, so the primary interface comes last.
         "NetworkInterfaces": [
             {
                 "NetworkInterfaceId": part.id,
+                "SubnetId": part.subnets[0],
+                "Groups": [{"GroupId": g.id} for g in of_kind(r.uses, "security-group")],
                 "Attachment": {**_attachment(part), "DeviceIndex": index, "Status": "attached"},
+                **part.facts,
             }
             for index, part in enumerate(interfaces)
         ][::-1],
         "BlockDeviceMappings": [
             {
-                "DeviceName": f"/dev/xvd{chr(ord('a') + index)}",
+                "DeviceName": part.facts.get("Device", f"/dev/xvd{chr(ord('a') + index)}"),
                 "Ebs": {**_attachment(part), "VolumeId": part.id, "Status": "attached"},
             }
             for index, part in enumerate(volumes)
@@ -205,6 +209,7 @@ def volume(r):
         "State": "in-use" if attached else r.state,
         "Size": r.size or 8,
         "VolumeType": "gp3",
+        "AvailabilityZone": r.zone or (r.attached_to and r.attached_to.zone) or "us-east-1a",
         "CreateTime": moment(r.born),
         "Attachments": [{**attached, "State": "attached"}] if attached else [],
         **_operator(r),
@@ -252,6 +257,7 @@ def security_group(r):
     return {
         "GroupId": r.id,
         "GroupName": r.name,
+        "VpcId": r.vpc,
         "IpPermissions": rules(r.ingress),
         "IpPermissionsEgress": rules(r.egress),
     }

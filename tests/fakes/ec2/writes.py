@@ -19,7 +19,7 @@ class Writes:
                 raise aws_error("IdempotentInstanceTerminated")
         else:
             tags = {spec["ResourceType"]: _tags(spec["Tags"]) for spec in TagSpecifications}
-            launched = region.instances(
+            launched = self._launch_from_snapshots(request, tags, ClientToken) or region.instances(
                 MaxCount,
                 tags.get("instance"),
                 volume_tags=tags.get("volume"),

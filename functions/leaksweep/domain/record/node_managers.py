@@ -43,6 +43,11 @@ def named_in(tags: Mapping[str, str]) -> dict[str, str]:
     return {}
 
 
+def claims(key: str, value: str) -> bool:
+    """Tell whether a controller would take what has this tag to be its own."""
+    return key in _SIGNS or bool(eks_clusters({key: value}))
+
+
 def manager_of(found: Resource) -> str | None:
     """Say which controller or service it belongs to. Nobody can adopt it away from that."""
     if found.untouchable:

@@ -54,6 +54,7 @@ def play(watch: Callable[[Timeline], object]) -> Outcome:
             _begin(stage, "The failed failover", scenes.failed_failover),
             _begin(stage, "The preview environment", scenes.abandoned_preview),
             _begin(stage, "The forgotten machine", scenes.forgotten_machine),
+            _begin(stage, "The sleeping laptop", scenes.sleeping_laptop),
         ]
         wanted = partial(scenes.wanted_clusters, others=failures)
         lines = [*failures, _begin(stage, "Meanwhile, two clusters that are wanted", wanted)]

@@ -39,6 +39,7 @@ def vanishing_launch(stage: Stage, line: Timeline) -> None:
     line.wait_for("torn_down")
 
     _check_states(stage, line, ids, "terminated")
+    line.check("EC2", "snapshots of their disks", len(ids), len(stage.snapshots(intent_id)))
     named = {each for event in line.events("torn_down") for each in event["resources"]}
     line.check("SNS", "instances named by torn_down", len(ids), len(named & set(ids)))
 
@@ -111,12 +112,12 @@ def abandoned_preview(stage: Stage, line: Timeline) -> None:
 
 def forgotten_machine(stage: Stage, line: Timeline) -> None:
     """Somebody launches a machine by hand, and forgets it."""
-    ec2, tags = stage.ec2(HOME), {"leaksweep-ttl": "3s", "leaksweep-contact": "ana"}
+    ec2, tags = stage.ec2(HOME), {"leaksweep-ttl": "3s", "leaksweep-contact": "vision-team"}
     [instance] = stage.place(HOME).instances("g5.xlarge", [{}])
     stage.listen(instance, line)
     stage.forgotten.add(instance)
-    line.say("Ana", f"starts {instance}, a g5.xlarge, by hand. The stack has enrol=tag")
-    line.say("Ana", f"tags it {' and '.join(map('='.join, tags.items()))}, and goes home")
+    line.say("owner", f"starts {instance}, a g5.xlarge, by hand. The stack has enrol=tag")
+    line.say("owner", f"tags it {' and '.join(map('='.join, tags.items()))}, and goes home")
     ec2.create_tags(Resources=[instance], Tags=[{"Key": k, "Value": v} for k, v in tags.items()])
     line.wait_for("stopped")
 
@@ -125,7 +126,29 @@ def forgotten_machine(stage: Stage, line: Timeline) -> None:
     warned = {event["contact"] for event in line.events("suspect")}
     _check_states(stage, line, [instance], "stopped")
     line.check("EC2", "volumes that it still has", 1, len(volumes))
-    line.check("SNS", "the contact who was warned", "ana", ", ".join(warned))
+    line.check("SNS", "the contact who was warned", "vision-team", ", ".join(warned))
+
+
+def sleeping_laptop(stage: Stage, line: Timeline) -> None:
+    """Silence is no proof that nobody wants a cluster, so its teardown can be undone."""
+    name, client, ec2 = "dev-box", Client(url=stage.url), stage.ec2(HOME)
+    stage.listen(name, line)
+    opened = client.open(name, regions=[HOME])
+    [old] = launcher.run_instances(ec2, Launch(client, opened, standby=False), nodes=1)
+    client.up(opened["id"], opened["token"], [old])
+    line.say("launcher", f"brings up {name} ({old}) on heartbeats, and then its laptop sleeps")
+    line.wait_for("torn_down")
+
+    line.say("owner", f"opens the laptop, and runs `leaksweep restore {name}`")
+    restored = client.restore(name, regions=[HOME])
+    stage.wanted.add(new := restored["restored"][old])
+    line.say("EC2", f"starts {new}. {' '.join(restored['notes'])}")
+
+    attached = [{"Name": "attachment.instance-id", "Values": [new]}]
+    made_from = [each["SnapshotId"] for each in ec2.describe_volumes(Filters=attached)["Volumes"]]
+    _check_states(stage, line, [old], "terminated")
+    _check_states(stage, line, [new], "running")
+    line.check("EC2", "its disk is made from", some(stage.snapshots(opened["id"])), some(made_from))
 
 
 def wanted_clusters(stage: Stage, line: Timeline, others: Sequence[Timeline]) -> None:

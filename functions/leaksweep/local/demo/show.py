@@ -16,7 +16,13 @@ if TYPE_CHECKING:
     from leaksweep.local.demo.play import Outcome
 
 _WIDEST = 110
-_ACTORS = {"launcher": "cyan", "refresh": "cyan", "Ana": "cyan", "EC2": "yellow", "SNS": "magenta"}
+_ACTORS = {
+    "launcher": "cyan",
+    "refresh": "cyan",
+    "owner": "cyan",
+    "EC2": "yellow",
+    "SNS": "magenta",
+}
 _SEVERITIES = {"info": "bold", "warning": "bold yellow", "critical": "bold red"}
 
 

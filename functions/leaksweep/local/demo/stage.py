@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from leaksweep.cloud.calls import Json
+from leaksweep.domain.basics.undo_tags import UNDO_TAG
 from leaksweep.local.account import Place
 from leaksweep.local.demo.timeline import Timeline
 from leaksweep.local.faults import FaultyEc2
@@ -42,6 +43,12 @@ class Stage:
             for reservation in self._truth[region].describe_instances()["Reservations"]
             for instance in reservation["Instances"]
         }
+
+    def snapshots(self, intent_id: str) -> list[str]:
+        """Return the ids of those that keep an intent's disks."""
+        kept = [{"Name": f"tag:{UNDO_TAG}", "Values": [intent_id]}]
+        replies = (each.describe_snapshots(Filters=kept) for each in self._truth.values())
+        return [each["SnapshotId"] for reply in replies for each in reply["Snapshots"]]
 
     def has_leaked(self, instance: str, state: str) -> bool:
         at_rest = state == "terminated" or (state == "stopped" and instance in self.forgotten)

@@ -1,0 +1,264 @@
+"""One restore, from finding the snapshots to the new intent."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count, product
+from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from leaksweep.client import inputs
+from leaksweep.client.api import Api
+from leaksweep.client.errors import Incomplete, InvalidInput, LeaksweepError, NotFound, Refused
+from leaksweep.client.transport import credentials_of
+from leaksweep.cloud import clock
+from leaksweep.cloud.calls import CallFailed, Json, code_of, explain, tags_of
+from leaksweep.cloud.clients import BotoClients
+from leaksweep.cloud.kinds import volume
+from leaksweep.domain.basics import names, options
+from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.groups import grouped
+from leaksweep.domain.basics.names import INTENT_TAG
+from leaksweep.domain.basics.replies import IntentView
+from leaksweep.domain.basics.text import quoted, seconds, some, timestamp
+from leaksweep.domain.basics.undo_tags import CLUSTER_TAG, UNDO_TAG
+from leaksweep.domain.observe.launchers import CLUSTER_TAGS
+from leaksweep.domain.observe.resources import DOWN
+from leaksweep.restore import finding
+from leaksweep.restore.finding import Source
+from leaksweep.restore.launching import Launcher, digest, is_gone
+from leaksweep.restore.planning import Planner, Step, described
+from leaksweep.scan import prices
+from leaksweep.scan.report import enabled_regions
+
+_TTL = "8h"
+_NO_ROOM = ("Insufficient", "Unsupported", "VcpuLimitExceeded")
+
+
+class Restore:
+    def __init__(self, api: Api, lifetime: Json, disks_only: bool, changes: Json) -> None:
+        self._api, self._lifetime, self._disks_only, self._changes = (
+            api,
+            lifetime,
+            disks_only,
+            changes,
+        )
+        credentials_of(api.session)
+        self._home = (api.session.get_config_variable("region") or "us-east-1").strip().lower()
+        self._clients, self._clock = BotoClients(self._home, api.session), clock.SystemClock()
+        self._notes: list[str] = []
+        self._launchers: dict[str, Launcher] = {}
+
+    def run(
+        self, cluster: str, regions: Sequence[str], confirm: Callable[[Json], object] | None
+    ) -> Json:
+        """With its regions given, a restore of disks alone needs no stack."""
+        self._settings = {} if self._disks_only and regions else self._api.info()["settings"]
+        sources, intent = self._find(cluster, regions), None
+        old = sources[0].tags[UNDO_TAG]
+        try:
+            steps = [
+                s
+                for each in grouped(sources, lambda s: s.region).values()
+                for s in self._plan(each)
+            ]
+            todo = [step for step in steps if step.id not in self._back()]
+            if not steps:
+                raise Refused(
+                    f"nothing can be restored. {' '.join(self._said())}", "not_restorable", old
+                )
+            intent, given = self._under_way(), self._options(sources[0])
+            if todo and confirm:
+                confirm(self._shown(todo, given))
+            if not self._disks_only:
+                intent = self._intent(
+                    intent, sources, given, lengthen=bool(todo or any(self._lifetime.values()))
+                )
+            for region, own in grouped(steps, lambda step: step.source.region).items():
+                epoch = (old, intent and (intent["id"], intent["opened_at"]))
+                self._launchers[region].run(own, intent["tags"] if intent else {}, epoch)
+        except (BotoCoreError, ClientError, CallFailed) as error:
+            raise self._failure(error, intent) from error
+        return self._result(old, intent, repeated=not todo)
+
+    def _find(self, cluster: str, regions: Sequence[str]) -> list[Source]:
+        if not regions and (watched := self._settings["regions"]) == "all":
+            regions = enabled_regions(self._clients, self._home)
+        regions = regions or names.parse_regions([watched]) or [self._home]
+        snapshots, unread = finding.listed(self._clients, regions)
+        ours = self._settings.get("deployment")
+        snapshots = [
+            each
+            for each in snapshots
+            if (owner := each["Tags"][UNDO_TAG]) == cluster
+            or ours in (None, names.deployment_of(owner))
+        ]
+        sources = finding.sources(snapshots, cluster, self._notes)
+        if unread and not sources:
+            raise Incomplete(f"could not look for snapshots in {some(unread)}", "incomplete")
+        self._notes += [f"Snapshots in {some(unread)} could not be read."] if unread else []
+        known = self._api.find(cluster) if self._settings else None
+        if known and not any(each.tags[UNDO_TAG] == known["id"] for each in sources):
+            left = [each for each in known["instances"] if each["state"] not in DOWN]
+            if left and known["ended_at"]:  # Its snapshots have not been asked for yet.
+                raise Refused(
+                    _start([e["id"] for e in left], left[0]["region"]), "exists", known["id"]
+                )
+        if not sources:
+            about = f". {known['id']} is {known['state']}" if known else ""
+            raise NotFound(
+                f"{quoted(cluster)} has no kept disks in {some(regions)}{about}", "not_found"
+            )
+        return sources
+
+    def _plan(self, sources: Sequence[Source]) -> Iterator[Step]:
+        region, ids = sources[0].region, [each.id for each in sources]
+        if (zone := self._changes["zone"]) and inputs.region_of(zone) != region:
+            raise InvalidInput(f"the snapshots are in {region}, and --zone {zone} is not")
+        ec2 = self._clients("ec2", region, None)
+        launcher = self._launchers[region] = Launcher(ec2, self._clock, self._notes)
+        launcher.look([v for each in sources for v in each.snapshots] if self._disks_only else ids)
+        wanted = {"instance-id": ids, f"tag:{INTENT_TAG}": [sources[0].tags[UNDO_TAG]]}
+        found = (each for pair in wanted.items() for each in described(ec2, "instances", *pair))
+        if left := sorted({each["InstanceId"] for each in found if not is_gone(each)}):
+            self._notes.append(f"{_start(left, region)}.")
+        planner = Planner(ec2, sources, self._changes, self._notes)
+        for source in (each for each in sources if each.id not in left):
+            if self._disks_only or not source.recipe["instance"]:
+                yield from planner.volumes(source)
+            else:
+                yield from planner.instance(source, launcher.back.get(source.id))
+
+    def _back(self) -> dict[str, Json]:
+        return {old: new for each in self._launchers.values() for old, new in each.back.items()}
+
+    def _said(self) -> list[str]:
+        return list(dict.fromkeys(self._notes))
+
+    def _under_way(self) -> IntentView | None:
+        """Return the intent of the instances that are back, which must not be about to go."""
+        nodes = [each for each in self._back().values() if "InstanceId" in each]
+        found = None
+        for tag, own in grouped(nodes, lambda each: tags_of(each["Tags"]).get(INTENT_TAG)).items():
+            if not (found := self._api.find(tag) if tag else None) or found["ended_at"]:
+                region = inputs.region_of(own[0]["Placement"]["AvailabilityZone"])
+                how = _start([each["Id"] for each in own], region)
+                raise Refused(
+                    f"it was restored before, and that intent is over. {how}", "exists", tag
+                )
+        return found
+
+    def _options(self, source: Source) -> Any:
+        given: Json = {"ttl": _TTL, **source.recipe["options"], "delete": source.recipe["delete"]}
+        limit = options.parse_max_ttl(self._settings.get("max_ttl", ""))
+        if parse_duration(given["ttl"]) > limit:
+            given["ttl"] = options.format_or_forever(limit)
+        return given | ({"ttl": None, **self._lifetime} if any(self._lifetime.values()) else {})
+
+    def _shown(self, steps: Sequence[Step], given: Json) -> Json:
+        shapes = [Counter({s.request["InstanceType"]: 1} if s.vpc else {}) for s in steps]
+        for shape, step in zip(shapes, steps, strict=True):
+            for disk in step.disks.values():
+                shape.update(volume.units(disk))
+        units = [
+            {f"{s.source.region}/{k}": n for k, n in u.items()}
+            for s, u in zip(steps, shapes, strict=True)
+        ]
+        keys = (key for each in units for key in each)
+        known, _ = prices.look_up(self._clients, keys, prices.default_cache(), self._clock.now())
+        items = [
+            {
+                "id": step.id,
+                "type": step.request.get("InstanceType") or step.request["VolumeType"],
+                "zone": step.zone,
+                "gb": sum(disk["Size"] for disk in step.disks.values()),
+                "as_of": timestamp(step.source.snapshots[min(step.disks)]["StartTime"].timestamp()),
+                "usd_per_hour": known.hourly(each),
+            }
+            for step, each in zip(steps, units, strict=True)
+        ]
+        tags, ttl = steps[0].source.tags, None if self._disks_only else given["ttl"] or "forever"
+        about = {"name": _name(steps[0].source), "restored_from": tags[UNDO_TAG], "ttl": ttl}
+        return about | {"items": items, "price_basis": known.basis, "notes": self._said()}
+
+    def _intent(
+        self, intent: IntentView | None, sources: Sequence[Source], given: Any, lengthen: bool
+    ) -> IntentView:
+        """It is up before anything is launched, so that no failure here can tear that down."""
+        if intent is None:
+            regions = sorted({each.region for each in sources})
+            intent, token = self._open(sources[0], given | {"regions": regions})
+            intent = self._api.up(intent["id"], token)
+        if intent["name"] != _name(sources[0]):  # Its namesake's launcher would take these nodes.
+            for tags, key in product(
+                (t for s in sources for t in s.recipe["tags"].values()), CLUSTER_TAGS
+            ):
+                tags.pop(key, None)
+        ttl = parse_duration(given["ttl"]) if given["ttl"] else math.inf
+        expiry = seconds(intent["expires_at"]) if intent["expires_at"] else math.inf
+        if lengthen and expiry - self._clock.now() < 0.9 * ttl - 60:  # An earlier run opened it.
+            self._api.lifetime(intent["id"], ttl=given["ttl"], forever=not given["ttl"])
+        return intent
+
+    def _open(self, source: Source, given: Any) -> tuple[IntentView, str]:
+        """Every run tries the same tokens in turn, and so comes to the same live intent."""
+        old, name, account = source.tags[UNDO_TAG], _name(source), self._api.info()["account"]
+        choices = (name, f"{name[:100]}-restored-{old[-6:]}")
+        for token in (digest(old, number) for number in count()):
+            ids = (
+                names.intent_id_for(self._settings["deployment"], account, n, token)
+                for n in choices
+            )
+            found = [view for each in ids if (view := self._api.find(each))]
+            if live := [view for view in found if not view["ended_at"]]:
+                return live[0], token
+            if not found:
+                break
+        try:
+            return self._api.open(name, token=token, **given), token
+        except Refused as refusal:
+            self._notes.append(f"{refusal.intent_id} has the name {name}, so this is {choices[1]}.")
+            return self._api.open(choices[1], token=token, **given), token
+
+    def _failure(self, error: Exception, intent: IntentView | None) -> LeaksweepError:
+        other = (
+            ", perhaps with --type, --zone or --subnet"
+            if code_of(error).startswith(_NO_ROOM)
+            else ""
+        )
+        back = some([each["Id"] for each in self._back().values()]) or "nothing"
+        stays = f", or end it with `leaksweep down {intent['id']}`" if intent else ""
+        message = f"{explain(error).rstrip('.')}. Back so far: {back}. Run this again{other}{stays}"
+        return LeaksweepError(message, "ec2", intent and intent["id"])
+
+    def _result(self, old: str, intent: IntentView | None, repeated: bool) -> Json:
+        restored = {source: each["Id"] for source, each in sorted(self._back().items())}
+        if intent:
+            with suppress(LeaksweepError):  # Otherwise the next sweep finds them.
+                intent = self._api.status(intent["id"], refresh=True)
+            if intent["ended_at"]:
+                raise Refused(
+                    f"{intent['id']} was ended meanwhile: run this again", "ended", intent["id"]
+                )
+        else:
+            self._notes += (
+                "A volume has no intent, and bills until you delete it: "
+                f"`aws ec2 delete-volume --region {region} --volume-id ID`."
+                for region in self._launchers
+            )
+        about = {"restored_from": old, "restored": restored, "repeated": repeated}
+        return {**(intent or {}), **about, "notes": self._said()}
+
+
+def _name(source: Source) -> str:
+    return source.tags.get(CLUSTER_TAG, "restored")
+
+
+def _start(ids: Sequence[str], region: str | None) -> str:
+    return (
+        f"Not restored, since it still exists: {some(ids)}. To keep it, run `aws ec2 "
+        f"start-instances --region {region} --instance-ids {' '.join(ids[:50])}`, and then "
+        "`leaksweep adopt`"
+    )
