@@ -102,7 +102,7 @@ def test_a_taken_name_gives_a_derived_one_whose_nodes_no_launcher_takes(cli):
     lose(cli, prepare=lambda node: node.tags.update({"ray-cluster-name": "train"}))
     holder, _ = cli.launch("train")
     first = cli("restore train --json").json
-    assert first["name"].startswith("train-restored-") and holder in first["notes"][-1]
+    assert first["name"].startswith("train-restored-") and holder in str(first["notes"])
     assert "ray-cluster-name" not in cli.world.ec2().alive()[-1].tags
     cli(f"down {holder}")
     assert cli("restore train --json").json["id"] == first["id"]

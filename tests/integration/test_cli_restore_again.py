@@ -51,7 +51,7 @@ def rich_cluster(cli, name):
     intent_id, nodes = cli.launch(name, count=2)
     for node in nodes:
         prepare(node)
-    cli(f"down {intent_id} --keep-disks 1d")
+    cli(f"down {intent_id} --keep-disks 1d --no-wait")
     cli.world.run(300)
     return nodes
 
@@ -63,7 +63,7 @@ def assert_whole_then_remove(cli, nodes):
     for node in ec2.alive():
         assert [each.tags.get("Name") for each in disks(node)] == [None, "data", None]
         assert {each.tags["leaksweep-intent"] for each in (node, *node.attachments)} == {intent_id}
-    cli(f"down {intent_id} --keep-disks off")
+    cli(f"down {intent_id} --keep-disks off --no-wait")
     cli.world.run(300)
     for each in ec2.alive(None):
         ec2.remove(each)

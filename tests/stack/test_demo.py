@@ -103,7 +103,7 @@ def test_the_sleeping_laptops_cluster_is_torn_down_and_comes_back_from_its_snaps
 def test_a_leak_is_named_and_fails_the_demo(demos):
     out, err, code = demos["broken"]
     assert code == 1, out + err
-    [verdict] = [line for line in out.splitlines() if line.startswith("LEAKED")]
+    _, verdict = out.split("\nLEAKED")
     assert re.search(r"starts (i-\w+) for infer-2", out)[1] in verdict
     assert "Nothing leaked" not in out
     assert "Traceback" not in err

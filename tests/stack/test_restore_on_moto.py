@@ -81,3 +81,6 @@ def test_two_restores_at_once_bring_one_instance_back_as_it_was(stack):
     assert run(stack, "restore train")["restored"] == {old["InstanceId"]: new["InstanceId"]}
     alone = [run(stack, "restore train --disks-only")["restored"] for _ in range(2)]
     assert alone[0] == alone[1] and len(alone[0]) == 2
+    run(stack, "down train")
+    stack.wait_for_event("closed", intent=first["id"])
+    assert nodes(stack, first["id"]) == []

@@ -17,6 +17,7 @@ from leaksweep.cloud.calls import (
     filters,
     is_missing,
     tags_of,
+    unless_missing,
 )
 from leaksweep.cloud.clock import Clock
 from leaksweep.domain.basics.names import INTENT_TAG
@@ -178,7 +179,7 @@ class Launcher:
         ours = [e for e in self._seen.values() if e.get("ClientToken") in self._tokens]
         twins = (e for e in ours if (first := self.back.get(e["Old"])) in ours and first is not e)
         if extra := [each["Id"] for each in twins if not is_gone(each)]:
-            self.ec2.terminate_instances(InstanceIds=extra)
+            unless_missing(self.ec2.terminate_instances, InstanceIds=extra)
         ready = {old for old, new in self.back.items() if state(new) not in _NEW}
         nodes = [step for step in steps if step.id.startswith("i-")]
         images = {*self._images, *self._images_of(nodes)}

@@ -1,5 +1,6 @@
 """Works out the requests that bring one region's sources back. Nothing here changes anything."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -7,6 +8,7 @@ from typing import Any
 
 from leaksweep.client.errors import InvalidInput
 from leaksweep.cloud.calls import FILTER_VALUES, Json, chunks, every, filters
+from leaksweep.cloud.kinds.volume import billed_units
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.text import some
 from leaksweep.domain.record import node_managers
@@ -27,6 +29,13 @@ class Step:
     disks: dict[str, Json]  # Those that it makes, by their old ids.
     vpc: str = ""
     attach: list[Json] = field(default_factory=list)  # The volumes that outlived it.
+
+    def units(self) -> dict[str, float]:
+        """Return what it bills for, by the keys of their prices."""
+        total = Counter([self.request["InstanceType"]] if self.vpc else [])
+        for disk in self.disks.values():
+            total.update(billed_units(disk))
+        return {f"{self.source.region}/{key}": number for key, number in total.items()}
 
     def tags(self, old: str) -> dict[str, str]:
         """Return an old resource's tags, without those by which something would claim it."""

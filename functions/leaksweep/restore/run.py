@@ -1,9 +1,9 @@
 """One restore, from finding the snapshots to the new intent."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import count, product
 from typing import Any
 
@@ -16,9 +16,8 @@ from leaksweep.client.transport import credentials_of
 from leaksweep.cloud import clock
 from leaksweep.cloud.calls import CallFailed, Json, code_of, explain, tags_of
 from leaksweep.cloud.clients import BotoClients
-from leaksweep.cloud.kinds import volume
 from leaksweep.domain.basics import names, options
-from leaksweep.domain.basics.durations import parse_duration
+from leaksweep.domain.basics.durations import MINUTE, parse_duration
 from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.replies import IntentView
@@ -33,49 +32,41 @@ from leaksweep.restore.planning import Planner, Step, described
 from leaksweep.scan import prices
 from leaksweep.scan.report import enabled_regions
 
+Confirm = Callable[[Json], object] | None
+
 _TTL = "8h"
 _NO_ROOM = ("Insufficient", "Unsupported", "VcpuLimitExceeded")
 
 
 class Restore:
     def __init__(self, api: Api, lifetime: Json, disks_only: bool, changes: Json) -> None:
-        self._api, self._lifetime, self._disks_only, self._changes = (
-            api,
-            lifetime,
-            disks_only,
-            changes,
-        )
+        self._api, self._disks_only, self._changes = api, disks_only, changes
+        self._lifetime = {"ttl": None, **lifetime} if any(lifetime.values()) else {}
         credentials_of(api.session)
         self._home = (api.session.get_config_variable("region") or "us-east-1").strip().lower()
         self._clients, self._clock = BotoClients(self._home, api.session), clock.SystemClock()
         self._notes: list[str] = []
         self._launchers: dict[str, Launcher] = {}
 
-    def run(
-        self, cluster: str, regions: Sequence[str], confirm: Callable[[Json], object] | None
-    ) -> Json:
+    def run(self, cluster: str, regions: Sequence[str], confirm: Confirm) -> Json:
         """With its regions given, a restore of disks alone needs no stack."""
         self._settings = {} if self._disks_only and regions else self._api.info()["settings"]
         sources, intent = self._find(cluster, regions), None
         old = sources[0].tags[UNDO_TAG]
         try:
-            steps = [
-                s
-                for each in grouped(sources, lambda s: s.region).values()
-                for s in self._plan(each)
-            ]
+            by_region = grouped(sources, lambda each: each.region)
+            steps = [step for each in by_region.values() for step in self._plan(each)]
             todo = [step for step in steps if step.id not in self._back()]
             if not steps:
-                raise Refused(
-                    f"nothing can be restored. {' '.join(self._said())}", "not_restorable", old
-                )
+                why = " ".join(self._said())
+                raise Refused(f"nothing can be restored. {why}", "not_restorable", old)
             intent, given = self._under_way(), self._options(sources[0])
             if todo and confirm:
                 confirm(self._shown(todo, given))
             if not self._disks_only:
-                intent = self._intent(
-                    intent, sources, given, lengthen=bool(todo or any(self._lifetime.values()))
-                )
+                intent = self._intent(intent, sources, given)
+                if todo or self._lifetime:
+                    self._lengthen(intent, given["ttl"])
             for region, own in grouped(steps, lambda step: step.source.region).items():
                 epoch = (old, intent and (intent["id"], intent["opened_at"]))
                 self._launchers[region].run(own, intent["tags"] if intent else {}, epoch)
@@ -88,13 +79,8 @@ class Restore:
             regions = enabled_regions(self._clients, self._home)
         regions = regions or names.parse_regions([watched]) or [self._home]
         snapshots, unread = finding.listed(self._clients, regions)
-        ours = self._settings.get("deployment")
-        snapshots = [
-            each
-            for each in snapshots
-            if (owner := each["Tags"][UNDO_TAG]) == cluster
-            or ours in (None, names.deployment_of(owner))
-        ]
+        if ours := self._settings.get("deployment"):
+            snapshots = [s for s in snapshots if names.deployment_of(s["Tags"][UNDO_TAG]) == ours]
         sources = finding.sources(snapshots, cluster, self._notes)
         if unread and not sources:
             raise Incomplete(f"could not look for snapshots in {some(unread)}", "incomplete")
@@ -103,14 +89,12 @@ class Restore:
         if known and not any(each.tags[UNDO_TAG] == known["id"] for each in sources):
             left = [each for each in known["instances"] if each["state"] not in DOWN]
             if left and known["ended_at"]:  # Its snapshots have not been asked for yet.
-                raise Refused(
-                    _start([e["id"] for e in left], left[0]["region"]), "exists", known["id"]
-                )
+                how = _start([each["id"] for each in left], left[0]["region"])
+                raise Refused(how, "exists", known["id"])
         if not sources:
             about = f". {known['id']} is {known['state']}" if known else ""
-            raise NotFound(
-                f"{quoted(cluster)} has no kept disks in {some(regions)}{about}", "not_found"
-            )
+            missing = f"{quoted(cluster)} has no kept disks in {some(regions)}"
+            raise NotFound(f"{missing}{about}", "not_found")
         return sources
 
     def _plan(self, sources: Sequence[Source]) -> Iterator[Step]:
@@ -145,9 +129,7 @@ class Restore:
             if not (found := self._api.find(tag) if tag else None) or found["ended_at"]:
                 region = inputs.region_of(own[0]["Placement"]["AvailabilityZone"])
                 how = _start([each["Id"] for each in own], region)
-                raise Refused(
-                    f"it was restored before, and that intent is over. {how}", "exists", tag
-                )
+                raise Refused(f"an earlier restore's intent is over. {how}", "exists", tag)
         return found
 
     def _options(self, source: Source) -> Any:
@@ -155,17 +137,10 @@ class Restore:
         limit = options.parse_max_ttl(self._settings.get("max_ttl", ""))
         if parse_duration(given["ttl"]) > limit:
             given["ttl"] = options.format_or_forever(limit)
-        return given | ({"ttl": None, **self._lifetime} if any(self._lifetime.values()) else {})
+        return given | self._lifetime
 
     def _shown(self, steps: Sequence[Step], given: Json) -> Json:
-        shapes = [Counter({s.request["InstanceType"]: 1} if s.vpc else {}) for s in steps]
-        for shape, step in zip(shapes, steps, strict=True):
-            for disk in step.disks.values():
-                shape.update(volume.units(disk))
-        units = [
-            {f"{s.source.region}/{k}": n for k, n in u.items()}
-            for s, u in zip(steps, shapes, strict=True)
-        ]
+        units = [step.units() for step in steps]
         keys = (key for each in units for key in each)
         known, _ = prices.look_up(self._clients, keys, prices.default_cache(), self._clock.now())
         items = [
@@ -183,35 +158,31 @@ class Restore:
         about = {"name": _name(steps[0].source), "restored_from": tags[UNDO_TAG], "ttl": ttl}
         return about | {"items": items, "price_basis": known.basis, "notes": self._said()}
 
-    def _intent(
-        self, intent: IntentView | None, sources: Sequence[Source], given: Any, lengthen: bool
-    ) -> IntentView:
+    def _intent(self, intent: IntentView | None, sources: list[Source], given: Any) -> IntentView:
         """It is up before anything is launched, so that no failure here can tear that down."""
         if intent is None:
             regions = sorted({each.region for each in sources})
             intent, token = self._open(sources[0], given | {"regions": regions})
             intent = self._api.up(intent["id"], token)
         if intent["name"] != _name(sources[0]):  # Its namesake's launcher would take these nodes.
-            for tags, key in product(
-                (t for s in sources for t in s.recipe["tags"].values()), CLUSTER_TAGS
-            ):
+            kept = (tags for each in sources for tags in each.recipe["tags"].values())
+            for tags, key in product(kept, CLUSTER_TAGS):
                 tags.pop(key, None)
-        ttl = parse_duration(given["ttl"]) if given["ttl"] else math.inf
-        expiry = seconds(intent["expires_at"]) if intent["expires_at"] else math.inf
-        if lengthen and expiry - self._clock.now() < 0.9 * ttl - 60:  # An earlier run opened it.
-            self._api.lifetime(intent["id"], ttl=given["ttl"], forever=not given["ttl"])
         return intent
+
+    def _lengthen(self, intent: IntentView, ttl: str | None) -> None:
+        """An earlier run may have opened the intent long ago, or with a shorter ttl."""
+        expiry = seconds(intent["expires_at"]) if intent["expires_at"] else math.inf
+        if expiry - self._clock.now() < (parse_duration(ttl) if ttl else math.inf) - 5 * MINUTE:
+            self._api.lifetime(intent["id"], ttl=ttl, forever=not ttl)
 
     def _open(self, source: Source, given: Any) -> tuple[IntentView, str]:
         """Every run tries the same tokens in turn, and so comes to the same live intent."""
         old, name, account = source.tags[UNDO_TAG], _name(source), self._api.info()["account"]
         choices = (name, f"{name[:100]}-restored-{old[-6:]}")
+        id_for = partial(names.intent_id_for, self._settings["deployment"], account)
         for token in (digest(old, number) for number in count()):
-            ids = (
-                names.intent_id_for(self._settings["deployment"], account, n, token)
-                for n in choices
-            )
-            found = [view for each in ids if (view := self._api.find(each))]
+            found = [view for each in choices if (view := self._api.find(id_for(each, token)))]
             if live := [view for view in found if not view["ended_at"]]:
                 return live[0], token
             if not found:
@@ -223,11 +194,7 @@ class Restore:
             return self._api.open(choices[1], token=token, **given), token
 
     def _failure(self, error: Exception, intent: IntentView | None) -> LeaksweepError:
-        other = (
-            ", perhaps with --type, --zone or --subnet"
-            if code_of(error).startswith(_NO_ROOM)
-            else ""
-        )
+        other = " with --type, --zone or --subnet" if code_of(error).startswith(_NO_ROOM) else ""
         back = some([each["Id"] for each in self._back().values()]) or "nothing"
         stays = f", or end it with `leaksweep down {intent['id']}`" if intent else ""
         message = f"{explain(error).rstrip('.')}. Back so far: {back}. Run this again{other}{stays}"
@@ -239,9 +206,7 @@ class Restore:
             with suppress(LeaksweepError):  # Otherwise the next sweep finds them.
                 intent = self._api.status(intent["id"], refresh=True)
             if intent["ended_at"]:
-                raise Refused(
-                    f"{intent['id']} was ended meanwhile: run this again", "ended", intent["id"]
-                )
+                raise Refused("it was ended meanwhile: run this again", "ended", intent["id"])
         else:
             self._notes += (
                 "A volume has no intent, and bills until you delete it: "

@@ -39,20 +39,20 @@ def from_item(region: Region, volume: Json) -> Resource:
         volume.get("CreateTime"),
         goes_with_instance=any(a.get("DeleteOnTermination") for a in attachments),
         type=volume.get("VolumeType", ""),
-        units=units(volume) if "Size" in volume else None,
+        units=billed_units(volume) if "Size" in volume else None,
     )
 
 
-def units(volume: Json) -> dict[str, float]:
+def billed_units(volume: Json) -> dict[str, float]:
     """It pays for its size, and for the IOPS and throughput that its type does not include."""
     kind, iops = volume.get("VolumeType", ""), volume.get("Iops") or 0
-    found: dict[str, float] = {f"volume:{kind}": volume["Size"]}
+    units: dict[str, float] = {f"volume:{kind}": volume["Size"]}
     for tier, start, end in _IOPS_TIERS.get(kind, ()):
         if iops > start:
-            found[f"volume-iops:{tier}"] = min(iops, end or iops) - start
+            units[f"volume-iops:{tier}"] = min(iops, end or iops) - start
     if kind == "gp3" and (extra := (volume.get("Throughput") or 0) - _FREE_THROUGHPUT) > 0:
-        found["volume-throughput:gp3"] = extra / 1024  # Its price is for a GiB a second.
-    return found
+        units["volume-throughput:gp3"] = extra / 1024  # Its price is for a GiB a second.
+    return units
 
 
 DRIVER = Volumes()

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from leaksweep.domain.basics.text import count, printable, some
+from leaksweep.domain.basics.text import count, printable
 from leaksweep.local.demo.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def _conclude(console: Console, outcome: "Outcome") -> None:
         f"{stopped} stopped, {len(states) - terminated - stopped} wanted"
     )
     if outcome.leaked:
-        console.print(f"LEAKED: {some(outcome.leaked)}. {tally}.", style="bold red")
+        console.print(f"LEAKED: {', '.join(outcome.leaked)}. {tally}.", style="bold red")
     elif outcome.ok:
         console.print(f"Nothing leaked. {tally}.", style="bold green")
     else:
