@@ -22,8 +22,7 @@ _GUARDS = [
     ),
     ("pending is not enough", "disks_are_kept", "COMPLETED)", 'COMPLETED, "pending")', UNSAVED),
     ("it must be at rest", "disks_are_kept", " or not _is_at_rest(each)", "", UNSAVED),
-    ("no expiry meanwhile", "disks_are_kept", " or intent.undo.attempts.claim", "", UNSAVED),
-    ("a snapshot after the last start", "lacking", "found.started or 0, ", "0, ", UNSAVED),
+    ("a snapshot after the last start", "lacking", "found.started or ", "", UNSAVED),
     (
         "a snapshot after the ending",
         "lacking",
@@ -108,9 +107,9 @@ _GUARDS = [
     ),
     (
         "leftovers wait for the termination",
-        "Evidence.gate_is_held",
-        "has_compute(m.kind, m.state)",
-        "holds_gate(m)",
+        "has_its_turn",
+        "evidence.has_halted and",
+        "False and",
         START,
     ),
     (
@@ -140,7 +139,7 @@ _GUARDS = [
         "review",
         "undo.until and gone != undo.gone",
         "False",
-        "test_stuck_instance_keeps_its_snapshot_while_the_others_expire",
+        "test_time_counts_from_the_last_termination",
     ),
     (
         "bad reads of a slow snapshot",
@@ -202,7 +201,7 @@ _GUARDS = [
         "Undo.keep_until",
         "max(self.until or 0, until)",
         "until",
-        "test_time_can_be_made_longer",
+        "test_time_that_is_changed_during_the_snapshots_is_never_made_shorter",
     ),
     (
         "a closed intent wakes for its expiry",
@@ -226,5 +225,26 @@ _GUARDS = [
         RESTORED,
     ),
     ("a restored teardown can close", "review", "member.saving = False", "pass", RESTORED),
+    (
+        "an error names what cannot be stopped",
+        "Keeper._stop",
+        " and each in outcome.error:",
+        ":",
+        "test_instances_that_cannot_be_stopped_cost_no_other_in_their_batch_its_disks",
+    ),
+    (
+        "a volume that was used since",
+        "_watch_others",
+        "member.started = math.floor(at)",
+        "pass",
+        "test_volume_that_is_used_during_its_snapshot_gets_a_new_one",
+    ),
+    (
+        "no promise of what has gone",
+        "_keep_anew",
+        " and m.state not in DOWN",
+        "",
+        "test_down_cannot_promise_to_keep_what_has_gone",
+    ),
 ]
 GUARDS = [(f"undo: {name}", *rest) for name, *rest in _GUARDS]

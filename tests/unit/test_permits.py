@@ -86,7 +86,12 @@ def test_no_source_file_deletes_through_a_boto_client_of_its_own():
     # The sample account plays a launcher that cleans up after itself, on the emulator.
     own = ("drill/instance.py", "local/account.py")
     expected = [(file, "terminate_instances") for file in own]
-    assert sorted(named) == sorted([*expected, ("drill/instance.py", "delete_snapshot")])
+    expected += [("drill/instance.py", "delete_snapshot")]
+    # With the caller's credentials, and only what the same restore has made:
+    expected += [
+        ("restore/launching.py", each) for each in ("deregister_image", "terminate_instances")
+    ]
+    assert sorted(named) == sorted(expected)
 
 
 PERMIT = Scene().verdict()

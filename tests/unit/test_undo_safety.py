@@ -47,9 +47,6 @@ UNSAVED = {
     "its root outlives it": evidence(takes=(), outlives=(ROOT,), root=ROOT),
     "it runs": evidence(of(ROOT), of(DATA), state="running"),
     "it has only just been launched": evidence(state="pending", takes=()),
-    "snapshots are being deleted": evidence(
-        of(ROOT), of(DATA), undo={"attempts": Attempts(claim="another")}
-    ),
 }
 
 
@@ -100,9 +97,10 @@ def test_only_what_is_at_rest_and_could_be_terminated_is_snapshotted(given, reas
     assert safety.may_save(given, NODE).reason is reason
 
 
-def expiring(state="terminated", until=NOW, **changes):
-    undo = {"until": until, "attempts": Attempts(claim="ours")}
-    return replace(evidence(state=state, undo=undo), **changes)
+def expiring(state="closed", until=NOW, **changes):
+    given = evidence(undo={"until": until, "attempts": Attempts(claim="ours")})
+    given.record.intent.state = state
+    return replace(given, **changes)
 
 
 def tagged(**tags):
@@ -117,14 +115,14 @@ NOT_EXPIRED = {
     "the record's time": (expiring(until=NOW + 1), of(ROOT), Reason.NOT_EXPIRED),
     "the tag's time": (expiring(), tagged(until=timestamp(NOW + 1)), Reason.NOT_EXPIRED),
     "a tag that is no time": (expiring(), tagged(until="March"), Reason.NOT_EXPIRED),
-    "its instance waits": (expiring("stopped"), tagged(source=NODE), Reason.NOT_EXPIRED),
+    "its teardown goes on": (expiring("teardown_failed"), of(ROOT), Reason.NOT_EXPIRED),
 }
 
 
 @pytest.mark.parametrize("case", NOT_EXPIRED)
 def test_expiry_is_denied(case):
     given, found, reason = NOT_EXPIRED[case]
-    assert isinstance(safety.may_expire(expiring(), tagged(source=NODE), NOW), safety.Permit)
+    assert isinstance(safety.may_expire(expiring(), of(ROOT), NOW), safety.Permit)
     assert safety.may_expire(given, found, NOW).reason is reason
 
 

@@ -123,7 +123,7 @@ LAUNCH_FLAGS = {
     ),
     "contact": flag(
         "--contact TEXT",
-        "Say whom alerts about this cluster are for, such as ana@example.com. This text, of up to "
+        "Say whom alerts about this cluster are for, such as ml@example.com. This text, of up to "
         "200 characters, is included in the alerts.",
     ),
     "delete": flag(

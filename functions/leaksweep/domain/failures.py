@@ -17,6 +17,7 @@ WORKER_DIED = "the worker died or ran out of time"
 ARRIVED = "showed up during the attempt"
 REGION_DENIED = "a service control policy denies it"
 STOP_IGNORED = "is still running, though EC2 accepted the call to stop it"
+SAVING_AGAIN = "the last one went well, and it now waits for its snapshots"
 NO_RECIPE = "EC2 does not show all of its disks"
 STILL_LISTED = "EC2 accepted the call, and still lists it"
 _MOST_CAUSES = 5

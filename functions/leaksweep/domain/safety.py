@@ -23,7 +23,7 @@ from leaksweep.domain.basics.kinds import (
 )
 from leaksweep.domain.basics.settings import Settings
 from leaksweep.domain.basics.text import timestamp
-from leaksweep.domain.basics.undo_tags import SOURCE_TAG, UNDO_TAG, until_of
+from leaksweep.domain.basics.undo_tags import UNDO_TAG, until_of
 from leaksweep.domain.observe.idleness import IdleFinding
 from leaksweep.domain.observe.observations import Observation, Place
 from leaksweep.domain.observe.resources import (
@@ -169,10 +169,14 @@ class Evidence:
     snapshots: keeping.Snapshots = field(default_factory=dict)  # As this attempt has read them.
 
     @cached_property
+    def has_halted(self) -> bool:
+        return any(m.halted_at and m.state not in DOWN for m in self.record.pending())
+
+    @cached_property
     def gate_is_held(self) -> bool:
         members, intent_id = self.record.members, self.record.intent.id
         unrecorded = (found for found in self.seen.resources.values() if found.id not in members)
-        return any(has_compute(m.kind, m.state) for m in self.record.pending()) or any(
+        return any(map(holds_gate, members.values())) or any(
             found.tag == intent_id and has_compute(found.kind, found.state) for found in unrecorded
         )
 
@@ -193,15 +197,13 @@ class Evidence:
         return keeping.stirring(self.record, self.seen)
 
     @cached_property
-    def pending(self) -> Collection[str]:
-        return {member.id for member in self.record.pending()}
-
-    @cached_property
     def unasked(self) -> Collection[str]:
         """The oldest nodes that cannot be stopped, whose snapshots are still to be asked for."""
         nodes = [m for m in self.record.members.values() if m.kind is INSTANCE and not m.halted_at]
-        room = max(0, keeping.MOST_UNSTOPPED - sum(m.asked_at is not None for m in nodes))
-        shown = (self.seen.resources.get(m.id) for m in nodes if m.asked_at is None and room)
+        old = self.seen.at - keeping.ASK_AGAIN
+        asked = {m.id for m in nodes if m.asked_at and (m.asked_at > old or m.state in DOWN)}
+        room = max(0, keeping.MOST_UNSTOPPED - len(asked))
+        shown = (self.seen.resources.get(m.id) for m in nodes if m.id not in asked and room)
         found = [each for each in shown if each and _way(self, each) == "if_possible"]
         found.sort(key=lambda each: (each.born or 0, each.id))
         return set(
@@ -306,8 +308,8 @@ def _way(evidence: Evidence, found: Resource) -> keeping.Way:
 
 def disks_are_kept(evidence: Evidence, found: Resource) -> Verdict:
     """A group, fleet or request waits for the disks of the instances that would go with it."""
-    intent, seen = evidence.record.intent, evidence.seen
-    if intent.undo is None:
+    record, seen = evidence.record, evidence.seen
+    if record.intent.undo is None:
         return ALLOWED
     if evidence.stirring:
         return Denied(Reason.NOT_SEEN_STOPPED, evidence.stirring)
@@ -316,9 +318,8 @@ def disks_are_kept(evidence: Evidence, found: Resource) -> Verdict:
             return Denied(Reason.NOT_SAVED, each.id)
         if _way(evidence, each) != "surely":
             continue
-        # A worker that is deleting expired snapshots may have judged by an earlier record.
-        lacking = keeping.lacking(intent, each, seen, evidence.snapshots, COMPLETED)
-        if lacking or not _is_at_rest(each) or intent.undo.attempts.claim:
+        lacking = keeping.lacking(record, each, seen, evidence.snapshots, COMPLETED)
+        if lacking or not _is_at_rest(each):
             return Denied(Reason.NOT_SAVED, each.id)
     return ALLOWED
 
@@ -379,11 +380,16 @@ def may_expire(evidence: Evidence, found: Resource, now: float) -> Permit | Deni
 def _expiry_conditions(evidence: Evidence, found: Resource, now: float) -> Iterator[Verdict]:
     intent = evidence.record.intent
     yield is_enforcing(evidence.control, evidence.settings)
+    yield has_closed(intent)
     yield expiry_is_claimed(intent, evidence.claim)
     yield bears_undo_tag(intent, found)
     yield has_no_keep_tag(found, evidence.seen)
     yield time_is_over(intent, found, now)
-    yield source_has_gone(found, evidence.pending)
+
+
+def has_closed(intent: Intent) -> Verdict:
+    """Their time counts from the last termination."""
+    return ALLOWED if intent.state == "closed" else Denied(Reason.NOT_EXPIRED)
 
 
 def expiry_is_claimed(intent: Intent, claim: str | None) -> Verdict:
@@ -399,12 +405,6 @@ def time_is_over(intent: Intent, found: Resource, now: float) -> Verdict:
     """The record's time is the later one, unless the table was restored or the tag was changed."""
     times = (intent.undo.until if intent.undo else None, until_of(found.tags))
     return ALLOWED if all(at and at <= now for at in times) else Denied(Reason.NOT_EXPIRED)
-
-
-def source_has_gone(found: Resource, pending: Collection[str]) -> Verdict:
-    """Its time counts from when the teardown erases what it was taken of."""
-    waited_for = found.part_of in pending or found.tags.get(SOURCE_TAG) in pending
-    return Denied(Reason.NOT_EXPIRED) if waited_for else ALLOWED
 
 
 # Stops, and what may follow one
@@ -805,8 +805,12 @@ def is_unchanged(permit: Permit, latest: Resource | None) -> Verdict:
 
 
 def has_its_turn(kind: Kind, evidence: Evidence) -> Verdict:
-    """Leftovers wait until the cluster's instances, and whatever launches them, are going."""
-    if kind.phase is Phase.LEFTOVERS and not kind.holds_gate and evidence.gate_is_held:
+    """Leftovers wait until the cluster's instances, and whatever launches them, are going.
+
+    A reservation bills as its instances did, so it alone does not wait for their snapshots.
+    """
+    waits = evidence.gate_is_held or (evidence.has_halted and kind.name != "capacity-reservation")
+    if kind.phase is Phase.LEFTOVERS and not kind.holds_gate and waits:
         return Denied(Reason.GATE_HELD)
     return ALLOWED
 

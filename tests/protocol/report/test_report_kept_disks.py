@@ -104,7 +104,9 @@ def test_cluster_that_was_spared_during_its_snapshots_is_listed_while_it_runs(wo
     for _ in range(3):
         (row,) = report(world, since="1m")["still_billing"]
         assert row["usd_per_hour"] == 0.096
-        assert row["command"].startswith(f"leaksweep adopt train --instance {nodes[0].id} ")
+        assert row["command"].startswith(
+            f"leaksweep adopt train --instance {nodes[0].id},{nodes[1].id} "
+        )
         world.clock.advance(60 * DAY)
         world.run(5 * MINUTE)
     world.ec2().terminate(nodes[0])

@@ -118,7 +118,7 @@ def test_spared_machine_is_named_with_its_price_for_as_long_as_it_runs():
 
     row, (_, reminder) = only(report(world, "1d")["still_billing"]), world.events("spared")
     assert (row["resources"], row["usd_per_hour"]) == ([node.id], G5)
-    assert row["command"].startswith(f"leaksweep adopt train --instance {node.id} ")
+    assert row["command"].startswith(f"leaksweep adopt train --instance {node.id},i-")
     assert (reminder["command"], reminder["usd_per_hour"]) == (row["command"], G5)
 
     world.ec2().stop(node)

@@ -2,9 +2,9 @@
 
 from leaksweep.service.status import queries
 from tests.fakes.world import ALERTS_TOPIC, WORKER_TIMEOUT, World, caller
-from tests.protocol.machines import ask, launch, reason, run_until
+from tests.protocol.machines import launch, reason, run_until
 from tests.protocol.record.test_terms import group_with_an_older_instance
-from tests.protocol.scenes import HOUR, MINUTE, coast, deletes, down
+from tests.protocol.scenes import MINUTE, deletes, down
 
 MEMBER = "222222222222"
 
@@ -72,19 +72,6 @@ def test_node_that_loses_one_of_two_disks_is_not_said_to_be_kept(world):
 
     assert [each.state for each in region.alive("snapshot")] == ["error", "completed"]
     assert f"Only some disks of {node.id} were kept" in reason(world, "torn_down")
-
-
-def test_disks_that_were_let_go_and_are_wanted_again_get_the_time_that_was_asked_for(world):
-    intent, _ = launch(world, keep_disks="1h")
-    run_until(world, lambda: world.events("closed"))
-
-    ask(world, intent, "down", keep_disks="off")
-    ask(world, intent, "down", keep_disks="4h")
-
-    coast(world, 3 * HOUR)
-    assert len(world.ec2().alive("snapshot")) == 1
-    coast(world, 2 * HOUR)
-    assert world.ec2().alive("snapshot") == []
 
 
 def test_cluster_that_parks_is_told_of_a_stop_while_a_relaunch_outlasts_its_ttl(world):

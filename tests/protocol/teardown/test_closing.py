@@ -112,7 +112,7 @@ def test_closing_says_what_still_bills_dearest_first(world):
     assert closed["resources"] == [kept.id, volume.id, key.id]
     assert closed["reason"].startswith(
         f"Still billing: {kept.id} ($0.096 an hour), {volume.id} ($0.001 an hour). "
-        f"Left at no cost: {key.id}. Its disks are kept until "
+        f"Left at no cost: {key.id}. What was saved of its disks is kept until "
     )
     assert f"still billing: {kept.id}, {volume.id}." in world.events("torn_down")[0]["reason"]
 

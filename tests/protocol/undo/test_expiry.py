@@ -74,15 +74,11 @@ def test_keep_tag_keeps_a_snapshot_until_it_is_removed(world):
     assert (wanted.alive, indexed(world)) == (False, set())
 
 
-@pytest.mark.parametrize("how", ["down", "tag"])
-def test_time_can_be_made_longer(world, how):
+def test_time_can_be_made_longer_by_the_tag(world):
     intent, (made,) = kept(world)
     first = until(world, intent)
-    if how == "tag":
-        world.ec2().tag(made, {"leaksweep-until": timestamp(first + 3 * DAY)})
-    for asked in ("10d", "10d", "1d") if how == "down" else ():
-        ask(world, intent, "down", keep_disks=asked)
-        assert until(world, intent) == first + 3 * DAY
+    assert "tag it leaksweep-keep" in str(ask(world, intent, "down", keep_disks="30d", status=409))
+    world.ec2().tag(made, {"leaksweep-until": timestamp(first + 3 * DAY)})
     for time, alive in (
         (first + HOUR, True),
         (first + 3 * DAY - 1, True),
@@ -140,18 +136,38 @@ def test_snapshot_that_an_empty_read_hid_is_found_by_the_hourly_listing(world):
     assert (made.alive, indexed(world)) == (False, set())
 
 
-def test_stuck_instance_keeps_its_snapshot_while_the_others_expire(world):
+def test_time_counts_from_the_last_termination(world):
     _, (stuck, _) = launch(world, count=2, keep_disks="30m")
     stuck.ignores_terminate = True
     coast(world, 2 * HOUR)
-    (left,) = world.ec2().alive("snapshot")
-    assert left.parent.attached_to is stuck
     stuck.ignores_terminate = False
     run_until(world, lambda: not stuck.alive)
     world.run(25 * MINUTE)
-    assert left.alive
+    assert len(world.ec2().alive("snapshot")) == 2
     world.run(15 * MINUTE)
-    assert not left.alive
+    assert world.ec2().alive("snapshot") == []
+
+
+@pytest.mark.parametrize(("asked", "days"), [("30d", 30), ("1d", 7)])
+def test_time_that_is_changed_during_the_snapshots_is_never_made_shorter(world, asked, days):
+    world.faults.snapshot_takes = 5 * MINUTE
+    intent, (node,) = launch(world)
+    run_until(world, lambda: node.state == "stopped")
+    ask(world, intent, "down", keep_disks=asked)
+    world.run(10 * MINUTE)
+    assert until(world, intent) == pytest.approx(node.ended + days * DAY, abs=10 * MINUTE)
+
+
+def test_snapshots_that_complete_after_abandon_are_counted_and_expire(world):
+    world.faults.snapshot_takes = 5 * MINUTE
+    intent, (node,) = launch(world, keep_disks="1h")
+    run_until(world, lambda: node.state == "stopped")
+    world.clock.advance(6 * MINUTE)
+    operate(world, "abandon", intent)
+    world.run(2 * MINUTE)
+    assert view(world, intent)["kept_disks"]["count"] == 1
+    coast(world, 2 * HOUR)
+    assert (node.state, world.ec2().alive("snapshot")) == ("stopped", [])
 
 
 def test_many_snapshots_expire_within_ec2s_rates(world):

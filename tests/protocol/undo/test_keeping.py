@@ -6,6 +6,7 @@ from leaksweep.domain.basics import undo_tags
 from leaksweep.domain.basics.text import seconds
 from leaksweep.domain.record.keeping import MOST_UNSTOPPED
 from leaksweep.service.lifecycle import launch as service
+from tests.fakes.errors import aws_error
 from tests.fakes.world import OPERATOR, Caller, World
 from tests.protocol.machines import (
     NOTICE,
@@ -70,7 +71,7 @@ def test_each_step_is_seen_before_the_next(world, lifetime):
     run_until(world, lambda: snapshots(world))
     shown = view(world, intent)
     assert (shown["gate"], shown["kept_disks"], shown["usd_per_hour"]) == ("open", None, 0)
-    assert "terminated once its disks are kept" in shown["reason"]
+    assert "once the snapshots of its disks are done" in shown["reason"]
     run_until(world, lambda: states(world, nodes) == {"terminated"})
     gone_at = world.clock.now()
     world.run(10 * MINUTE)
@@ -144,7 +145,9 @@ def test_start_during_the_snapshot_spares_the_whole_cluster(world, how, when):
     assert len(calls(world, "stop_instances")) == 1
     if how != "start and stop":
         (alert,) = world.events("spared")
-        assert alert["command"].startswith(f"leaksweep adopt train --instance {nodes[0].id}")
+        named = ",".join(ids(nodes))
+        assert alert["command"].startswith(f"leaksweep adopt train --instance {named} ")
+    assert "was spared" in str(ask(world, intent, "down", keep_disks="off", status=409))
 
 
 def test_stale_read_just_after_the_stop_spares_nothing_and_delays_the_termination(world):
@@ -342,7 +345,7 @@ def test_what_cannot_be_stopped_goes_at_once_and_only_what_was_kept_is_claimed(
         setattr(world.faults, fault, 20 * MINUTE)
     run_until(world, lambda: world.events("ended"))
     assert (node.state, steps(world)[0]) == ("terminated", "create_snapshots")
-    assert "1 node that cannot be stopped" in reason(world, "suspect")
+    assert "A node that cannot be stopped" in reason(world, "suspect")
     world.run(HOUR)
     assert (calls(world, "stop_instances"), paged(world)) == ([], [])
     assert len(calls(world, "create_snapshots")) == 1
@@ -395,9 +398,83 @@ def test_persistent_spot_request_is_cancelled_only_after_its_instances_snapshot(
     assert (len(saved(world)), paged(world)) == (1, [])
 
 
+def cannot_stop(world, nodes):
+    def refuse(call):
+        for each in sorted(set(ids(nodes)) & set(call.params["InstanceIds"])):
+            raise aws_error("UnsupportedOperation", f"The instance '{each}' cannot be stopped")
+
+    world.aws.on("stop_instances", refuse, times=None)
+
+
+def test_instances_that_cannot_be_stopped_cost_no_other_in_their_batch_its_disks(world):
+    _, nodes = launch(world, count=100)
+    others = [node for number, node in enumerate(nodes) if number % 5]
+    volumes = disks(*others)
+    cannot_stop(world, nodes[::5])
+    world.run(NOTICE + 5 * MINUTE)
+    assert (states(world, nodes), paged(world)) == ({"terminated"}, [])
+    assert set(ids(each.parent for each in snapshots(world) if not each.of_running)) == {
+        *ids(volumes)
+    }
+
+
+def test_warning_does_not_promise_the_disks_of_a_groups_untagged_nodes(world):
+    intent, _ = launch(world, count=0)
+    world.ec2().group(world.tags(intent))
+    world.run(NOTICE)
+    assert "is terminated at once and may lose its disks" in reason(world, "suspect")
+
+
+def test_node_and_volume_of_a_group_that_went_late_get_new_snapshots(world):
+    intent, _ = launch(world, count=0, delete=["volumes"])
+    tags = world.tags(intent)
+    (node,) = world.ec2().group(tags, child_tags=tags).children
+    data, (root, _) = world.ec2().create("volume", tags, attached_to=node), disks(node)
+    mend = world.aws.fail("delete_auto_scaling_group", "AccessDenied", times=None)
+    coast(world, 3.5 * HOUR)
+    mend()
+    world.run(20 * MINUTE)
+    assert not (node.alive or data.alive)
+    assert root.children[-1].born > node.ended - HOUR
+    assert data.children[-1].born >= node.ended
+    assert view(world, intent)["kept_disks"]["gb"] == 16
+
+
+def test_volume_that_is_used_during_its_snapshot_gets_a_new_one(world):
+    world.faults.snapshot_takes = 30 * MINUTE
+    intent, _ = launch(world, count=0, delete=["volumes"])
+    volume, elsewhere = world.ec2().create("volume", world.tags(intent)), world.ec2().instance()
+    run_until(world, lambda: snapshots(world))
+    assert "once the snapshots of its disks are done" in view(world, intent)["reason"]
+    volume.change(world.clock.now(), attached_to=elsewhere)
+    world.run(3 * MINUTE)
+    volume.change(freed := world.clock.now(), attached_to=None)
+    coast(world, 2 * HOUR)
+    assert not volume.alive
+    assert (volume.children[-1].state, volume.children[-1].born >= freed) == ("completed", True)
+
+
+def test_capacity_reservation_does_not_bill_while_the_snapshots_are_taken(world):
+    world.faults.snapshot_takes = HOUR
+    intent, (node,) = launch(world)
+    reservation = world.ec2().create("capacity-reservation", world.tags(intent))
+    world.run(NOTICE + 3 * MINUTE)
+    assert (node.state, reservation.alive, paged(world)) == ("stopped", False, [])
+
+
+def test_mended_teardown_no_longer_gives_its_old_error(world):
+    world.faults.snapshot_takes = HOUR
+    intent, (node,) = launch(world)
+    node.protected = True
+    world.run(NOTICE + 3 * MINUTE)
+    node.protected = False
+    world.run(10 * MINUTE)
+    assert "now waits for its snapshots" in view(world, intent)["reason"]
+
+
 def test_instance_that_ec2_says_it_cannot_stop_goes_with_its_snapshot_asked_for(world):
     _, (node,) = launch(world)
-    world.aws.fail("stop_instances", "UnsupportedOperation", times=None)
+    cannot_stop(world, [node])
     world.run(NOTICE)
     assert (node.state, steps(world), paged(world)) == ("terminated", STEPS, [])
 
@@ -485,7 +562,9 @@ def test_down_keeps_the_disks_unless_its_own_person_asks(world, opener, ender, k
     assert asked.isdisjoint({"describe_snapshots", "describe_instance_attribute"}) != kept
 
 
-def test_down_cannot_promise_to_keep_what_has_gone(world):
+@pytest.mark.parametrize("shutdown", [0, 5 * MINUTE])
+def test_down_cannot_promise_to_keep_what_has_gone(world, shutdown):
+    world.faults.shutdown = shutdown
     intent, _ = launch(world)
     ask(world, intent, "down")
     world.drain()

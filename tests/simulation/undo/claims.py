@@ -7,7 +7,7 @@ from tests.simulation.cluster import UNDO_TAG, erased_with, was_completed, was_s
 from tests.simulation.inbox import raised_at
 from tests.simulation.promises import Promise
 
-_KEPT = re.compile(r"Its disks are kept until (.+?) UTC, and bill as (\d+) snapshot")
+_KEPT = re.compile(r"its disks is kept until (.+?) UTC, and bills as (\d+) snapshot")
 _NOT_KEPT = re.compile(r"(?:No snapshot|Only some disks) of ([^.]+)")
 
 

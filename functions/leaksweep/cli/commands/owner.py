@@ -34,7 +34,7 @@ def down(
     keep_disks: str | None = flag(
         "--keep-disks DURATION",
         "Keep snapshots of the cluster's EBS disks for this long, such as 3d, or give off to erase "
-        "them. This also works on a cluster that has ended and waits for its snapshots.",
+        "them. This also works with the id of an intent that waits for its snapshots.",
     ),
     timeout: str = options.TIMEOUT,
     yes: bool = options.YES,

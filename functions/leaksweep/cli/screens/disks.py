@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 
 
 def are_kept(view: View) -> bool:
-    """An older stack keeps none, and does not say so."""
-    return bool(view.get("keep_disks", "off") != "off")
+    return bool(view["keep_disks"] != "off")
 
 
 def fate(view: View) -> str:

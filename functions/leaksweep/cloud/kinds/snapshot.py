@@ -30,10 +30,10 @@ _OF_ATTACHMENT = "DeleteOnTermination DeviceIndex NetworkCardIndex"
 _OF_VOLUME = "AvailabilityZone Iops Size Throughput VolumeType"
 
 
-def kept_for(region: Region, intent_ids: Sequence[str], tag: str = UNDO_TAG) -> Iterator[Resource]:
-    """Yield the account's snapshots that have one of these values in the tag."""
+def kept_for(region: Region, intent_ids: Sequence[str]) -> Iterator[Resource]:
+    """Yield the account's snapshots that were kept for these intents."""
     for chunk in chunks(intent_ids, FILTER_VALUES):
-        wanted = {"OwnerIds": ["self"], "Filters": filters({f"tag:{tag}": chunk})}
+        wanted = {"OwnerIds": ["self"], "Filters": filters({f"tag:{UNDO_TAG}": chunk})}
         for item in region.items(DESCRIBE, "Snapshots", MaxResults=1000, **wanted):
             yield from_item(region, item)
 

@@ -15,7 +15,7 @@ from leaksweep.domain.basics.text import count, printable, some, timestamp
 from leaksweep.domain.lifecycle import idle_timer, parking, suspicion, words
 from leaksweep.domain.members.update import report
 from leaksweep.domain.observe.resources import ABSENT, UNSEEN
-from leaksweep.domain.record import live_words, restarts, states, terms
+from leaksweep.domain.record import keeping, live_words, restarts, states, terms
 from leaksweep.domain.record.claims import Attempts
 from leaksweep.domain.record.intent import Intent, Record, ids
 from leaksweep.domain.record.parts import Ending, Lock
@@ -212,6 +212,7 @@ def abandon(record: Record, act: Act) -> None:
         else:
             member.standing, member.note = "abandoned", f"abandoned by {act.by}"
     intent.incidents = {key: each for key, each in intent.incidents.items() if key == "stray"}
+    keeping.review(record, False, act.now)
     states.close(intent, act.now, act.settings)
     ending.unverified = True
     intent.log(act.now, act.by, "abandoned", f"unverified: {some(ids(left)) or 'no known member'}")

@@ -9,11 +9,13 @@ from typing import Literal, NamedTuple
 
 from leaksweep.domain import safety
 from leaksweep.domain.basics.errors import Refused
+from leaksweep.domain.basics.kinds import INSTANCE, VOLUME
 from leaksweep.domain.basics.options import format_or_off
 from leaksweep.domain.lifecycle import actions, parking, words
 from leaksweep.domain.lifecycle.actions import Act
 from leaksweep.domain.members import update
 from leaksweep.domain.observe.observations import Observation
+from leaksweep.domain.observe.resources import DOWN
 from leaksweep.domain.record import restarts, states
 from leaksweep.domain.record.control import Control
 from leaksweep.domain.record.intent import Intent, Record
@@ -157,22 +159,18 @@ def _is_own(intent: Intent, arn: str, owner: str) -> bool:
 
 
 def _keep_anew(record: Record, act: Act, keep_for: float) -> None:
-    """Keep an ended intent's disks for another time, or let what is left go without snapshots."""
-    intent, undo = record.intent, record.intent.undo
-    if keep_for == intent.keep_for:
+    """Change what a teardown keeps of the disks that it has not erased yet."""
+    intent, ending = record.intent, record.intent.ended
+    whole = any(m.kind in (INSTANCE, VOLUME) and m.state not in DOWN for m in record.pending())
+    spared = intent.stop and intent.stop.restarted
+    if keep_for == intent.keep_for or not (keep_for or whole or spared):
         return
-    whole = bool(record.pending()) and intent.ended.attempts.claim is None
-    dated = undo and undo.count and undo.attempts.claim is None and act.now < (undo.until or 0)
-    if keep_for and not (whole or dated or (intent.keep_for and record.pending())):
-        raise Refused("ended", words.disks_gone(intent), intent.id)
-    if undo and undo.until:
-        began = undo.until - undo.keep_for if undo.keep_for else act.now
-        undo.keep_until(began + keep_for)
+    if not whole or (ending.attempts.claim and not intent.keep_for):
+        raise Refused("ended", words.too_late_for_disks(intent), intent.id)
     intent.keep_disks(keep_for)
     intent.undoing.keep_for = keep_for
     intent.log(act.now, act.by, "keep_disks", format_or_off(keep_for))
-    if record.pending():
-        intent.ended.attempts.hasten(act.now)
+    ending.attempts.hasten(act.now)
 
 
 def _unlock(

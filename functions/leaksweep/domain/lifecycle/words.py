@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from leaksweep.domain import denials
 from leaksweep.domain.basics.durations import HOUR, format_duration
-from leaksweep.domain.basics.names import SWEEPER
+from leaksweep.domain.basics.names import KEEP_TAG, SWEEPER
 from leaksweep.domain.basics.options import format_or_forever
 from leaksweep.domain.basics.text import dollars, printable, some, utc
 from leaksweep.domain.observe.price_basis import BASIS
@@ -204,8 +204,11 @@ def ended(intent: Intent, reason: str, nodes: Sequence[str]) -> Draft:
     return Draft("ended", text, f"leaksweep explain {intent.id}", nodes, routine=True)
 
 
-def disks_gone(intent: Intent) -> str:
-    return f"too late: {intent.name} has ended, and its disks are being erased or have gone"
+def too_late_for_disks(intent: Intent) -> str:
+    if intent.stop and intent.stop.restarted:
+        return f"{intent.name} was spared, so nothing more of it is deleted until it is adopted"
+    how = f". To keep a snapshot for longer, tag it {KEEP_TAG}" if intent.undo else ""
+    return f"too late: the disks of {intent.name} have gone, or are being erased{how}"
 
 
 def abandoned(intent: Intent, by: str, left: Sequence[str]) -> Draft:

@@ -5,12 +5,20 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
-from leaksweep.domain.basics.durations import DAY
+from leaksweep.domain.basics.durations import DAY, HOUR
 from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.kinds import INSTANCE, VOLUME, WITH_NODES, kind_of
 from leaksweep.domain.basics.undo_tags import SOURCE_TAG
 from leaksweep.domain.observe.observations import Observation
-from leaksweep.domain.observe.resources import COMPLETED, DOWN, GONE, PENDING, STOPPED, Resource
+from leaksweep.domain.observe.resources import (
+    COMPLETED,
+    DOWN,
+    GONE,
+    IN_USE,
+    PENDING,
+    STOPPED,
+    Resource,
+)
 from leaksweep.domain.record import node_managers, restarts
 from leaksweep.domain.record.intent import Intent, Member, Record
 from leaksweep.domain.record.parts import Stop, Undo
@@ -21,6 +29,7 @@ Way = Literal["surely", "if_possible", "never"]
 Snapshots = Mapping[str, Sequence[Resource]]  # By volume id.
 
 MOST_UNSTOPPED = 20  # The nodes of one intent that are kept "if_possible". Each takes a call.
+ASK_AGAIN = HOUR  # After a snapshot has failed or not shown, or while its instance runs on.
 SLOWEST = 2 * DAY  # A snapshot that is pending for longer counts as failed.
 
 
@@ -66,10 +75,12 @@ def by_volume(snapshots: Iterable[Resource]) -> Snapshots:
 
 
 def lacking(
-    intent: Intent, found: Resource, seen: Observation, snapshots: Snapshots, *states: str
+    record: Record, found: Resource, seen: Observation, snapshots: Snapshots, *states: str
 ) -> list[str]:
     """Return the volumes to be kept that have no up-to-date snapshot in one of these states."""
-    since = max(found.started or 0, intent.undoing.since - intent.terms.skew)
+    intent, member = record.intent, record.members.get(found.id)
+    used_at = found.started or (member and member.started) or 0
+    since = max(used_at, intent.undoing.since - intent.terms.skew)
 
     def has_one(volume: str) -> bool:
         return any(s.state in states and (s.born or 0) >= since for s in snapshots.get(volume, ()))
@@ -95,14 +106,19 @@ def watch(record: Record, seen: Observation, grace: float) -> None:
         if _was_started(undo, member, found, seen.at - grace):
             intent.stop = intent.stop or Stop(cause="expiry", at=undo.since, epoch=0)
             intent.stop.restarted = intent.stop.restarted or member.id
-        member.started, member.public = (
-            member.started or found.started,
-            member.public or found.public,
-        )
+        member.started = member.started or found.started
+        member.public |= found.public
         if undo.keep_for and found.state == STOPPED and found.tag == intent.id:
             member.halted_at = member.halted_at or math.ceil(seen.at)
+    _watch_others(record, shown, seen.at)
+
+
+def _watch_others(record: Record, shown: Sequence[tuple[Member, Resource]], at: float) -> None:
+    at_rest = {part for member, found in shown if member.halted_at for part in found.outlives}
     for member, found in shown:
-        if member.kind is restarts.SPOT_REQUEST:  # It launches nothing for a stopped instance.
+        if member.kind is VOLUME and found.state == IN_USE and member.id not in at_rest:
+            member.started = math.floor(at)  # No earlier snapshot has all that is on it.
+        elif member.kind is restarts.SPOT_REQUEST:  # It launches nothing for a stopped instance.
             nodes = (record.members.get(each) for each in found.children)
             resting = (node.halted_at for node in nodes if node and node.state not in DOWN)
             member.halted_at = next(resting, None)
@@ -156,8 +172,9 @@ def _note_own(member: Member, own: Sequence[Resource], now: float, grace: float)
 
 
 def measure(undo: Undo, completed: Sequence[Resource]) -> None:
+    """A later snapshot of a volume stores only what has changed, so each volume counts once."""
     units: Counter[str] = Counter()
-    for each in completed:
+    for each in {snapshot.part_of: snapshot for snapshot in completed}.values():
         units.update({f"{each.region}/{key}": size for key, size in (each.units or {}).items()})
     undo.count, undo.units = len(completed), dict(units)
 
@@ -166,13 +183,14 @@ def review(record: Record, worker_may_come: bool, now: float) -> None:
     """The time counts from the termination, however long that had to wait for the snapshots."""
     if (undo := record.intent.undo) is None:
         return
-    undo.waiting = any(member.halted_at for member in record.nodes())
+    undo.waiting = is_saving(record) or any(member.halted_at for member in record.nodes())
     gone = sum(m.state in GONE for m in record.members.values() if m.snapshots or m.asked_at)
     if undo.until and gone != undo.gone:
         undo.gone = gone
         undo.keep_from(now)
     if not (worker_may_come or record.pending()) and is_saving(record):
         undo.attempts.hasten(now)  # The intent can close, and its expiry counts them.
+        undo.waiting = False
         for member in record.members.values():
             member.saving = False
 

@@ -17,8 +17,9 @@ NO_SURPLUS = "It has no more nodes than planned."
 ALL_TAGGED = "Every instance that remains bears the tag."
 NO_OVERRUN = "A relaunch no longer keeps it up past its lifetime."
 _UNSURE = (
-    f"is terminated at once, and may lose its disks: snapshots of at most {MOST_UNSTOPPED} such "
-    "nodes are asked for, and of none of EKS or EMR."
+    " A node that cannot be stopped, such as a group's, is terminated at once and may lose its "
+    f"disks: snapshots are asked for at most {MOST_UNSTOPPED} that bear the tag, and for "
+    "none of EKS or EMR."
 )
 _GROUPS = {
     "network": "NAT gateways, VPC endpoints, load balancers",
@@ -195,7 +196,7 @@ def disks_of_termination(intent: Intent) -> str:
     """Name the disks, as sentences that follow `of_termination`."""
     disks = intent.disks
     if disks is None and intent.lifetime.keep_disks:
-        return f" Its disks could not be read. Any node that cannot be stopped {_UNSURE}"
+        return f" Its disks could not be read.{_UNSURE}"
     if disks is None:
         return " Its disks could not be read, so other volumes may be erased too."
     lost = [f"{disks.local_gb:,.0f} GB of local disks"] if disks.local_gb else []
@@ -208,10 +209,8 @@ def disks_of_termination(intent: Intent) -> str:
     text = f" That erases {' and '.join(lost)}." if lost else ""
     if saved:
         text += f" The snapshots are of {saved[0]}."
-    if saved and disks.unsure_count:
-        text += (
-            f" It has {count(disks.unsure_count, 'node')} that cannot be stopped. Each {_UNSURE}"
-        )
+    if intent.lifetime.keep_disks and disks.unsure:
+        text += _UNSURE
     if disks.detached_count:
         text += f" It keeps {count(disks.detached_count, 'other volume')}."
     return text

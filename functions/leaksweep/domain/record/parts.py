@@ -127,7 +127,7 @@ class Undo(Storable, kw_only=True):
     regions: list[str] = []
     count: int = 0  # Of those that were seen to be completed.
     units: dict[str, Number] = {}  # Their gigabytes, by the key of their price.
-    waiting: bool = False  # An instance is stopped, and not terminated yet.
+    waiting: bool = False  # The teardown waits for snapshots.
     gone: int = 0  # How many of their sources have been seen to go.
     attempts: Attempts = field(default_factory=Attempts)  # At deleting them.
 
@@ -197,4 +197,4 @@ class Disks(Storable, kw_only=True):
     deleted: list[str] = []  # The first volumes that go with an instance.
     deleted_count: int = 0
     detached_count: int = 0
-    unsure_count: int = 0  # Instances with such volumes, which cannot be stopped first.
+    unsure: bool = False  # It has a node that cannot be stopped first, or a group or fleet.

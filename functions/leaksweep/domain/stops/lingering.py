@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from leaksweep.domain.members import preview
 from leaksweep.domain.observe.observations import Observation
+from leaksweep.domain.observe.resources import STOPPED
 from leaksweep.domain.record import billing, deadlines
 from leaksweep.domain.record.intent import Intent, Member, Record, running
 from leaksweep.domain.stops import words
@@ -27,7 +28,10 @@ def members(record: Record) -> list[Member]:
     standings = ("member", "kept") if record.intent.live else ("kept",)
     ours = (m for m in record.members.values() if m.standing in standings and not m.is_stray)
     others = (member for member in ours if not member.id.startswith(_DISKS))
-    return billing.dearest_first(member for member in others if billing.units_of([member]))
+    found = billing.dearest_first(member for member in others if billing.units_of([member]))
+    stopped = (m for m in record.members.values() if m.standing == "kept" and m.state == STOPPED)
+    # Whoever adopts a spared cluster wants all of it.
+    return found + [m for m in stopped if found and not record.intent.live and not m.is_stray]
 
 
 def needs_a_look(intent: Intent, by: float) -> bool:

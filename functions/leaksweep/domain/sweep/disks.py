@@ -65,11 +65,8 @@ def note(record: Record, seen: Observation, settings: Settings) -> None:
         deleted=deleted[:_NAMED],
         deleted_count=len(deleted),
         detached_count=len({*_volumes(attached), *(each.id for each in tagged)}) - len(deleted),
-        unsure_count=sum(
-            keeping.way(record, each, seen) != "surely"
-            for each in going
-            if keeping.to_keep(intent, each, seen)
-        ),
+        unsure=any(map(restarts.replaces_stopped, seen.listed))
+        or any(keeping.way(record, each, seen) != "surely" for each in going if each.root),
     )
 
 

@@ -71,6 +71,8 @@ def _schedule(evidence: Evidence, outcomes: Outcomes, error: str | None, now: fl
         attempts.due_at = now + undo.pause(record, now, settings)
         if record.intent.state != "teardown_failed":  # Or three bad reads in six hours would page.
             attempts.failures, attempts.last_error = 0, ""
+        else:
+            attempts.last_error = failures.SAVING_AGAIN
     else:
         unfinished = record.pending() or not evidence.seen.complete
         attempts.due_at = now + settings.recheck if unfinished else None

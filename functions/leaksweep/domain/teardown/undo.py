@@ -21,7 +21,6 @@ from leaksweep.domain.record.parts import Undo
 from leaksweep.domain.safety import Evidence, Verdict
 from leaksweep.domain.teardown import words
 
-_ASK_AGAIN = HOUR  # After a snapshot has failed, or has not shown.
 _LONGEST_PAUSE = 10 * MINUTE
 
 
@@ -36,19 +35,18 @@ def is_to_be_asked(evidence: Evidence, member: Member, now: float) -> bool:
     """Tell whether it needs snapshots that are neither there nor on their way."""
     if member.id in evidence.unasked:
         return True
-    intent, seen, asked_at = evidence.record.intent, evidence.seen, member.asked_at or 0
-    lately = math.floor(intent.undoing.since) <= asked_at > now - _ASK_AGAIN
+    record, seen = evidence.record, evidence.seen
+    used_at = max(math.floor(record.intent.undoing.since), member.started or 0)
+    lately = (member.asked_at or 0) >= max(used_at, now - keeping.ASK_AGAIN)
     if (found := seen.resources.get(member.id)) is None or member.saving or lately:
         return False
-    surely = keeping.way(evidence.record, found, seen) == "surely"
-    return surely and bool(
-        keeping.lacking(intent, found, seen, evidence.snapshots, COMPLETED, PENDING)
-    )
+    lacking = keeping.lacking(record, found, seen, evidence.snapshots, COMPLETED, PENDING)
+    return bool(lacking) and keeping.way(record, found, seen) == "surely"
 
 
 def cause(evidence: Evidence, member: Member, outcomes: Outcomes, now: float) -> str | None:
     """Say why the disks that it waits for are not being kept, or return None if they are."""
-    found, intent = evidence.seen.resources[member.id], evidence.record.intent
+    found, record = evidence.seen.resources[member.id], evidence.record
     if isinstance(outcome := outcomes.get(member.id), DeleteFailed):
         return outcome.error
     if isinstance(outcome, Deferred):
@@ -57,12 +55,10 @@ def cause(evidence: Evidence, member: Member, outcomes: Outcomes, now: float) ->
         member.since = member.since or now
         return failures.too_slow(member) if member.is_overdue(now) else None
     if found.running:
-        return (
-            failures.STOP_IGNORED if isinstance(outcome, Halting) and not member.halted_at else None
-        )
+        return failures.STOP_IGNORED if outcome == Halting() and not member.halted_at else None
     if member.saving or member.asked_at is None:
         return None
-    for volume in keeping.lacking(intent, found, evidence.seen, evidence.snapshots, COMPLETED):
+    for volume in keeping.lacking(record, found, evidence.seen, evidence.snapshots, COMPLETED):
         tried = evidence.snapshots.get(volume, ())
         return failures.not_saved(max(tried, key=lambda each: each.born or 0, default=None))
     return None
@@ -85,7 +81,8 @@ def pause(record: Record, now: float, settings: Settings) -> float:
 
 
 def expiry_is_due(intent: Intent, now: float) -> bool:
-    return intent.undo is not None and intent.undo.attempts.is_due(now)
+    """They all stay for as long as the teardown goes on."""
+    return intent.state == "closed" and intent.undo is not None and intent.undo.attempts.is_due(now)
 
 
 def review(record: Record, regions: Collection[str], enforcing: Verdict, now: float) -> None:
@@ -143,7 +140,7 @@ def _forget_deleted(record: Record, left: Sequence[Resource], now: float) -> Non
 
 
 def _next_look(evidence: Evidence, found: Resource, now: float) -> float:
-    """What bears the keep tag, or is still waited for, is looked at daily."""
+    """What bears the keep tag is looked at daily."""
     if isinstance(safety.may_expire(evidence, found, now), safety.Permit):
         return now + WAVE
     until = until_of(found.tags) or 0

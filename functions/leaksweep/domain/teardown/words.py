@@ -111,8 +111,8 @@ def kept_disks(intent: Intent) -> str:
         return ""
     size = f"{count(undo.count, 'snapshot')} of up to {math.ceil(sum(undo.units.values())):,} GB"
     return (
-        f"Its disks are kept until {utc(undo.until)}, and bill as {size}: "
-        f"`leaksweep restore {intent.id}` brings them back."
+        f"What was saved of its disks is kept until {utc(undo.until)}, and bills as {size}: "
+        f"`leaksweep restore {intent.id}` brings it back."
     )
 
 
@@ -147,7 +147,7 @@ def progress(intent: Intent) -> str:
     if not intent.ended.gate_open:
         return f"being torn down: {intent.ended.reason}"
     if intent.undo and intent.undo.waiting:
-        return f"stopped, and terminated once its disks are kept: {intent.ended.reason}"
+        return f"being torn down, once the snapshots of its disks are done: {intent.ended.reason}"
     return f"its teardown is done, and it closes after a recheck: {intent.ended.reason}"
 
 

@@ -19,6 +19,7 @@ from leaksweep.domain.record.claims import WAVE
 from leaksweep.domain.record.intent import Record
 from leaksweep.domain.safety import Denied, Evidence, Reason, SavePermit, StopPermit
 from leaksweep.domain.teardown import undo, words
+from leaksweep.service.basics.context import log
 from leaksweep.service.teardown.worker import SECOND_LOOK, Worker
 
 T = TypeVar("T")
@@ -130,8 +131,11 @@ class Keeper(SnapshotWorker):
             self.outcomes[each] = Halting() if isinstance(outcome, Requested) else outcome
             if isinstance(outcome, DeleteFailed):
                 self.outcomes[each] = failures.not_stopped(outcome)
-                if outcome.error.startswith(_UNSTOPPABLE):
+                # One such instance fails its whole batch, and the error names it.
+                if outcome.error.startswith(_UNSTOPPABLE) and each in outcome.error:
                     self.unstoppable.add(each)
+                elif outcome.error.startswith(_UNSTOPPABLE) and "'i-" in outcome.error:
+                    self.outcomes[each] = Deferred()
 
     def _confirm_stops(self, intent_ids: Sequence[str]) -> None:
         self._look(intent_ids)
@@ -194,13 +198,12 @@ class Keeper(SnapshotWorker):
 
         asked = {}
         for each, result in self._side_by_side(ask, [found for _, found in wave]).items():
-            if not isinstance(result, Exception):
-                if isinstance(result, Requested):
-                    asked[each] = True
-                continue
-            if self._now() >= self.deadline:  # Then it cannot be terminated now either.
-                self.outcomes[each] = Deferred()
+            if result == Requested():
+                asked[each] = True
+            elif not isinstance(result, Exception) or self._now() >= self.deadline:
+                self.outcomes[each] = Deferred()  # It has lost its permit, or time has run out.
             elif each in owners[each].unasked:  # It bills, so it is not tried twice.
+                log.warning("%s goes without snapshots: %s", each, explain(result))
                 asked[each] = not (code_of(result) or isinstance(result, CallFailed))
             else:
                 self.outcomes[each] = failures.not_asked(explain(result))
