@@ -12,6 +12,7 @@ from leaksweep.domain.observe.observations import Observation, Place
 from leaksweep.domain.observe.outcomes import (
     Deferred,
     DeleteFailed,
+    Halting,
     InUse,
     Outcomes,
     Requested,
@@ -47,6 +48,8 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     intent = record.intent
     if safety.is_claimed(intent, evidence.claim) is not safety.ALLOWED:
         return
+    if halted := [i for i in record.members if outcomes.get(i) == Halting()]:
+        intent.log(now, WORKER, "stopping", some(halted))
     if asked := [i for i in record.members if i in evidence.requested]:
         intent.log(now, WORKER, "deleting", some(asked))
     for member in record.pending():
