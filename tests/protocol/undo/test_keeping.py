@@ -87,6 +87,9 @@ def test_each_step_is_seen_before_the_next(world, lifetime):
     assert f"kept until {kept['until'][:10]}" in told["reason"]
     assert "Local disks and memory were not kept" in told["reason"]
     assert "3 snapshots of up to 24 GB" in reason(world, "closed")
+    assert [each.event for each in world.intent(intent).history][-6:] == [
+        *("ended", "stopping", "gate_open", "deleting", "torn_down", "closed")
+    ]
     assert kinds(world)[-4:] == ["suspect", "ended", "torn_down", "closed"]
 
 

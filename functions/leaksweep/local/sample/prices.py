@@ -37,6 +37,7 @@ PRODUCTS = (
     ),
     Product("AmazonEC2", {"volumeApiName": "gp2", **_EBS}, "EBS:VolumeUsage.gp2", 0.1, "GB-Mo"),
     Product("AmazonEC2", {"volumeApiName": "gp3", **_EBS}, "EBS:VolumeUsage.gp3", 0.08, "GB-Mo"),
+    Product("AmazonEC2", {"productFamily": "Storage Snapshot"}, "EBS:SnapshotUsage", 0.05, "GB-Mo"),
     Product("AmazonEC2", {"productFamily": "NAT Gateway"}, "NatGateway-Hours", 0.05),
     Product("AmazonVPC", _ADDRESS, "PublicIPv4:IdleAddress", 0.005),
     Product("AWSELB", {"productFamily": "Load Balancer-Application"}, "LoadBalancerUsage", 0.02),
