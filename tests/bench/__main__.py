@@ -12,7 +12,7 @@ from tests.bench.endpoints import OFFLINE, ROOT
 from tests.bench.history import History
 from tests.bench.results import markdown
 from tests.bench.runner import Runner
-from tests.bench.scenarios import COMPARED, SCENARIOS
+from tests.bench.scenarios import BASELINES, COMPARED, SCENARIOS
 
 
 def parse():
@@ -72,11 +72,13 @@ def main():
     output = arguments.output / ("quick" if arguments.quick else "full")
     output.mkdir(parents=True, exist_ok=True)
     names = list(dict.fromkeys(arguments.names or SCENARIOS))
-    runner = Runner(arguments.quick, output)
+    baselines = {}
     if arguments.against:
         # Building installs packages, so it comes before going offline.
         after, before = builds.of_working_tree(), builds.of_commit(arguments.against)
+        baselines = {name: builds.of_commit(BASELINES[name]) for name in BASELINES.keys() & names}
         history = History(output, before, after)
+    runner = Runner(arguments.quick, output, baselines)
     go_offline()
     # The scenarios that run in this process would log a line for each cluster.
     logging.getLogger("leaksweep").setLevel(logging.ERROR)

@@ -148,10 +148,8 @@ def end_clusters(stack, clusters):
     ending = list({cluster.region: cluster for cluster in clusters}.values())
     for cluster in ending:
         stack.post(f"/v1/intents/{cluster.id}/down")
-    before, intents = len(stack.sweeps), stack.store.intents
-    stack.run_until(
-        lambda: all(intents.get(each.id).record.intent.state == "closed" for each in ending), 12
-    )
+    before = len(stack.sweeps)
+    stack.run_until(lambda: all(map(stack.has_closed, ending)), 12)
     assert stack.terminated().keys() == instances_of(ending)
     closing = stack.sweeps[before:]
     return closing, sweeps_of_a_grace(stack, [each for each in clusters if each not in ending])

@@ -20,21 +20,32 @@ class Function:
         self._process = None
         log.write_text("")
 
-    def invoke(self, event, shift=0, timeout=None):
-        """Return the result and the usage. A cold invocation's includes the interpreter's start."""
+    def invoke(self, event, shift=0, timeout=None, skip=None):
+        """Return the result and the usage. A cold invocation's includes the interpreter's start.
+
+        With `skip`, which moves the other clocks, its pauses count as time but do not take any.
+        """
         timeout = timeout or self.timeout
         request = json.dumps({"event": event, "shift": shift, "timeout": timeout})
         logged, began = self.log.stat().st_size, time.perf_counter()
         if self._process is None:
             self._start()
-        print(request, file=self._process.stdin, flush=True)
+        reply, skipped = self._tell(request, timeout), 0
+        while pause := reply.get("pause"):
+            (skip or time.sleep)(pause)
+            skipped += pause if skip else 0
+            reply = self._tell(pause if skip else 0, timeout)
+        wall = time.perf_counter() - began + skipped
+        assert wall < self.timeout, f"{self._command[-1]} overran its timeout, with {wall:.0f} s"
+        logged = self.log.stat().st_size - logged
+        return reply["result"], Usage(wall, reply["cpu"], reply["peak"], logged)
+
+    def _tell(self, text, timeout):
+        print(text, file=self._process.stdin, flush=True)
         answered = select.select([self._replies], [], [], timeout + _OVERRUN)[0]
         line = answered and self._replies.readline()
-        wall = time.perf_counter() - began
         assert line, f"{self._command[-1]} died or hung:\n{self.log.read_text()[-3000:]}"
-        assert wall < self.timeout, f"{self._command[-1]} overran its timeout, with {wall:.0f} s"
-        reply, logged = json.loads(line), self.log.stat().st_size - logged
-        return reply["result"], Usage(wall, reply["cpu"], reply["peak"], logged)
+        return json.loads(line)
 
     def stop(self):
         """The next invocation is a cold one."""

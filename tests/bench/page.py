@@ -10,11 +10,16 @@ _BLOCK = re.compile(r"<!-- bench:([\w-]+) -->\n.*?<!-- /bench -->", re.DOTALL)
 
 
 def targets(results):
-    alone = {"targets": [], "shares": {}}
-    rows = [row for each in results for row in targets_beside(each.get("before", alone), each)]
-    commits = {each["before"]["build"][:7] for each in results if "before" in each}
-    before = f"at {', '.join(sorted(commits))}" if commits else "before"
-    return [["what is measured", before, "target", "now", ""], *rows]
+    """The heading names the commit of most results, and a figure of another commit names its own."""
+    commits = [each["before"]["build"][:7] for each in results if "before" in each]
+    usual = max(commits, key=commits.count, default="")
+    rows = [["what is measured", f"at {usual}" if usual else "before", "target", "now", ""]]
+    for each in results:
+        before = each.get("before", {"build": usual, "targets": [], "shares": {}})
+        commit = before["build"][:7]
+        for work, was, *rest in targets_beside(before, each):
+            rows.append([work, f"{was} at {commit}" if was and commit != usual else was, *rest])
+    return rows
 
 
 def write(results):

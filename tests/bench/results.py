@@ -1,5 +1,6 @@
 """What a scenario returns, and how its figures are worded."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from tests.bench.usage import total
@@ -38,6 +39,10 @@ class Result:
             [work, f"at most {share} of that", number(measured) + unit, "not compared"]
         )
 
+    def no_new_call(self, work, usage):
+        self.shares[work] = usage.calls, None
+        self.targets.append([work, "no call added", ", ".join(_calls(usage)), "not compared"])
+
     def judge(self, work, target, measured, met):
         self.targets.append([work, target, measured, _verdict(met)])
 
@@ -61,7 +66,10 @@ def targets_beside(before, after):
     for work, target, measured, verdict in after["targets"]:
         if work in after["shares"] and work in before["shares"]:
             (value, limit), (was, _) = after["shares"][work], before["shares"][work]
-            judged = f"{measured}, or {number(value / was)}", _verdict(value <= limit * was)
+            if limit is None:
+                judged = measured, _verdict(Counter(value) <= Counter(was))
+            else:
+                judged = f"{measured}, or {number(value / was)}", _verdict(value <= limit * was)
         else:
             judged = measured, verdict
         rows.append([work, earlier.get(work, ""), target, *judged])

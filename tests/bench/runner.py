@@ -12,8 +12,9 @@ from tests.bench.scenarios import COMPARED, SCENARIOS, UNTIMED
 
 
 class Runner:
-    def __init__(self, quick, output):
-        self._quick, self._output = quick, output
+    def __init__(self, quick, output, baselines):
+        """`baselines` has a build for each scenario whose targets name a commit."""
+        self._quick, self._output, self._baselines = quick, output, baselines
         self.results = []  # The working tree's complete runs, which the page is written from.
         self.failed = []  # (scenario, build)
 
@@ -46,8 +47,16 @@ class Runner:
         if before and after:
             history.add(name, before["figures"], after["figures"])
             if "machine" in after:  # It is the page's.
-                after["before"] = {key: before[key] for key in ("build", "targets", "shares")}
-                self._store(name, after)
+                self._set_beside(name, before, after)
+
+    def _set_beside(self, name, before, after):
+        baseline = self._baselines.get(name)
+        if baseline and baseline.name != before["build"]:
+            with Rig(baseline, self._quick, with_custodian=False) as rig:
+                before = self._measure(rig, name)
+        if before:
+            after["before"] = {key: before[key] for key in ("build", "targets", "shares")}
+            self._store(name, after)
 
     def _measure_for_page(self, rig, name):
         (self._output / f"{name}.json").unlink(missing_ok=True)

@@ -84,7 +84,8 @@ class Stack(ExitStack):
     def measure(self, function, event, timeout=None):
         """Invoke, and add what the servers metered meanwhile."""
         self._meters()
-        result, usage = function.invoke(event, self.shift, timeout)
+        skip = self.skip if function is self.teardown else None  # Nothing runs beside the worker.
+        result, usage = function.invoke(event, self.shift, timeout, skip)
         return result, usage + self._meters()
 
     def _meters(self):
@@ -194,6 +195,14 @@ class Stack(ExitStack):
     def terminated(self):
         """Return when each terminated instance was terminated."""
         return self.cloud("terminated")
+
+    def unbilled(self):
+        """Return when each instance that bills no more began to stop or to shut down."""
+        return self.cloud("unbilled")
+
+    def has_closed(self, cluster):
+        """One whose disks are kept stays among the active intents after that."""
+        return self.store.intents.get(cluster.id, members=False).record.intent.state == "closed"
 
     def active(self):
         return self.store.intents.active(ACCOUNT)

@@ -20,6 +20,7 @@ from tests.bench.scenarios import (
     steady,
     strays,
     teardown,
+    undo,
 )
 
 SCENARIOS = {
@@ -28,6 +29,7 @@ SCENARIOS = {
     "teardown": teardown.run,
     "scale": scale.run,
     "big-cluster": big_cluster.run,
+    "undo": undo.run,
     "closed": closed.run,
     "lookups": lookups.run,
     "strays": strays.run,
@@ -49,5 +51,7 @@ SCENARIOS = {
 # The others here run the working tree's code, whichever artifact they are given.
 _NOT_COMPARED = ("parsing", "alert-burst", "enrolment", "idleness", "hook", "report", "scan")
 COMPARED = [name for name in SCENARIOS if name not in _NOT_COMPARED]
+# Their targets are judged beside these commits, whichever one --against names.
+BASELINES = {"undo": undo.BASELINE}
 # Their compared figures are outcomes and not timings, so --repeat runs them once.
 UNTIMED = ("out-of-time", "faults")

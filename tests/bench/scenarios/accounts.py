@@ -103,7 +103,7 @@ def _measure(rig, used):
         assert not any(each.calls_to("autoscaling") for usages in periods for each in usages)
         stack.skip(_HOUR)
         _, *hourly = (_sweep(stack, [_request(stack, a)], [a])[0] for a in sample[:3])
-        assert all(each.calls_to("autoscaling") for each in hourly) and not stack.terminated()
+        assert all(each.calls_to("autoscaling") for each in hourly) and not stack.unbilled()
     return Measured(
         len(sample), periods, typical(hourly), typical(scheduled), counts[0], beats, hub_bytes
     )

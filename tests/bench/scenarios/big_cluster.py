@@ -33,10 +33,10 @@ def run(rig):
         stack.deliveries.clear()
         began, (_, down) = stack.now(), stack.post(f"/v1/intents/{big.id}/down")
         stack.deliver()
-        stack.run_until(lambda: big.id not in stack.active(), periods=20)
+        stack.run_until(lambda: stack.has_closed(big), periods=20)
         terminated = stack.terminated()
         assert terminated.keys() == set(big.instances)
-        assert stack.store.intents.get(big.id).record.intent.state == "closed"
+        assert not stack.cloud("snapshots"), "an owner's own `down` keeps no disks"
         assert not [event for event in stack.events() if event["kind"] == "teardown_failed"]
 
     worker, sweeps = total(stack.deliveries), total(stack.sweeps)

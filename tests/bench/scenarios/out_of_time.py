@@ -26,7 +26,7 @@ def run(rig):
             finished.append(report["finished"])
             reached.append(sum(summary.suspect for summary in stack.active().values()))
         assert not any(finished), "a sweep had time for everything, so nothing could starve"
-        assert not stack.terminated()
+        assert not stack.unbilled()
 
     result = Result(raw={"timeout": timeout, "reached": reached, "finished": finished})
     result.tables["out-of-time"] = [

@@ -54,7 +54,7 @@ def _measure(stack, count):
             fleet.steady_sweep(stack, clusters, sweep) for _ in range(stack.rig.size(4, 2))
         )
         samples |= {f"{sweep}, cold": [cold], f"{sweep}, warm": warm}
-    assert not stack.terminated()
+    assert not stack.unbilled()
     stack.index()
     table_bytes = stack.rig.dynamodb("size", TableName=stack.table)["bytes"]
     return Measured(

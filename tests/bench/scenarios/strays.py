@@ -17,7 +17,7 @@ def run(rig):
             assert report["accounts"][0]["stray_resources"] == 3 * count  # With disk and interface.
             usages.append(usage)
             stack.skip(SETTINGS.period)
-        assert not stack.terminated()
+        assert not stack.unbilled()
     usage, result = typical(usages[1:]), Result(raw={"sweeps": usages})  # The first one alerts.
     result.usage_table("strays", {f"{count:,} strays": usage})
     result.under("A sweep with 5,000 strays: table calls", usage.calls_to("dynamodb"), 100)

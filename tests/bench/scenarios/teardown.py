@@ -7,7 +7,6 @@ from tests.bench.stack import Stack
 from tests.bench.usage import total
 
 NODES = 4
-TERMINATE = "ec2:TerminateInstances"
 _WORKER_AFTER_EXPIRY = "25 ttls expire: teardown worker, cold"
 
 
@@ -16,8 +15,9 @@ def run(rig):
     theirs = _measure(rig, _custodian) if rig.with_custodian else {}
     result = Result(raw=ours | theirs)
     result.usage_table("teardown", ours, theirs)
-    calls = ours[_WORKER_AFTER_EXPIRY].calls[TERMINATE]
-    result.at_most("Tearing down 25 expired clusters: TerminateInstances calls", calls, 2)
+    for action in ("StopInstances", "TerminateInstances"):
+        calls = ours[_WORKER_AFTER_EXPIRY].calls[f"ec2:{action}"]
+        result.at_most(f"Tearing down 25 expired clusters: {action} calls", calls, 2)
     return result
 
 
@@ -33,9 +33,12 @@ def _measure(rig, way):
 def _expire(stack, leaked):
     _prepare(stack)
     stack.skip(fleet.SHORT_SECONDS)
-    stack.run_until(stack.terminated, periods=10)
+    stack.run_until(stack.unbilled, periods=10)
+    ending = stack.sweeps[-1]
+    if stack.terminated().keys() != fleet.instances_of(leaked):
+        stack.run_until(lambda: stack.terminated().keys() == fleet.instances_of(leaked), periods=10)
     return {
-        "25 ttls expire: the sweep that ends the intents, warm": stack.sweeps[-1],
+        "25 ttls expire: the sweep that ends the intents, warm": ending,
         _WORKER_AFTER_EXPIRY: total(stack.deliveries),
     }
 

@@ -11,12 +11,14 @@ from itertools import groupby
 
 from tests.bench.servers import ec2_xml as xml
 
-SHUTDOWN = 30  # Seconds in shutting-down.
+SHUTDOWN = 30  # Seconds in shutting-down, and in stopping.
+SNAPSHOT_TAKES = 180
 LISTED_AFTER = 3600
 PAGE = 1000
 MAX_FILTER_VALUES = 200
 # Burst, and refill per second.
 DESCRIBES, TERMINATE_CALLS, TERMINATED_INSTANCES = (100, 20), (100, 5), (1000, 20)
+OTHER_WRITES, STOPPED_INSTANCES = (50, 5), (1000, 20)
 
 
 class Refusal(Exception):
@@ -33,7 +35,9 @@ class Node:
     tags: dict
     born: float
     fault: str = ""  # protected, denied or ignored
+    fault_stops: bool = False  # Whether a stop is denied or ignored too.
     shows_at: float = 0
+    stopped_at: float | None = None
     terminated_at: float | None = None
 
     @property
@@ -52,25 +56,47 @@ class Node:
         """Return None while describes leave it out."""
         if now < self.shows_at:
             return None
-        if self.terminated_at is None:
+        if self.terminated_at is None and self.stopped_at is None:
             return "running"
+        if self.terminated_at is None:
+            return "stopping" if now - self.stopped_at < SHUTDOWN else "stopped"
         age = now - self.terminated_at
         return "shutting-down" if age < SHUTDOWN else "terminated" if age < LISTED_AFTER else None
 
 
+@dataclass(slots=True)
+class Snapshot:
+    id: str
+    node: Node
+    tags: dict
+    born: float
+    of_state: str  # Its instance's, when it was taken.
+    deleted_at: float | None = None
+
+    @property
+    def completed_at(self):
+        return self.born + SNAPSHOT_TAKES
+
+    def state(self, now):
+        return "pending" if now < self.completed_at else "completed"
+
+
 class Region:
     def __init__(self):
-        self.nodes = {}
+        self.nodes, self.snapshots = {}, {}
         self._buckets, self._listings, self._tokens = {}, {}, 0
 
     def call(self, action, form, now):
-        if action == "TerminateInstances":
-            self._spend(action, TERMINATE_CALLS, 1, now)
-            return xml.reply(action, "instancesSet", self._terminate(form, now))
+        if action in _UNPAGED:
+            name, limits, answer = _UNPAGED[action]
+            self._spend(action, limits, 1, now)
+            return xml.reply(action, name, answer(self, form, now))
         if action not in _DESCRIBES:
             raise Refusal("InvalidAction", f"the stand-in does not know {action}")
         self._spend(action, DESCRIBES, 1, now)
         name, find, render = _DESCRIBES[action]
+        if action in ("DescribeSnapshots", "DescribeImages") and form.get("Owner.1") != "self":
+            raise Refusal("InvalidParameterValue", "the stand-in lists only the account's own")
         if token := form.get("NextToken"):
             rows = self._listings[token]
         else:
@@ -117,6 +143,14 @@ class Region:
         found = self._shown(ids and [f"i-{each.partition('-')[2]}" for each in ids], now)
         return [node for node, state in found if state != "terminated"]
 
+    def kept(self, filters, now):
+        found = [each for each in self.snapshots.values() if each.deleted_at is None]
+        if intents := set(filters.pop("tag:leaksweep-undo", ())):
+            found = [each for each in found if each.tags.get("leaksweep-undo") in intents]
+        if keys := filters.pop("tag-key", None):
+            found = [each for each in found if each.tags.keys() & keys]
+        return [(each, each.state(now)) for each in found]
+
     def tags(self, filters, now):
         keys, kinds = filters.pop("key"), filters.pop("resource-type", None)
         values = filters.pop("value", ["*"])
@@ -129,33 +163,86 @@ class Region:
                     if state != "terminated" and kinds != ["instance"]:
                         rows.append((node.volume, "volume", key, value))
                         rows.append((node.interface, "network-interface", key, value))
+        for snapshot, _ in self.kept({}, now):
+            pairs = ((key, snapshot.tags[key]) for key in keys if key in snapshot.tags)
+            rows += [(snapshot.id, "snapshot", *pair) for pair in pairs if wanted(pair[1])]
         return [row for row in rows if kinds is None or row[1] in kinds]
 
-    def _terminate(self, form, now):
-        ids = [value for key, value in form.items() if key.startswith("InstanceId.")]
+    def _named(self, ids, now):
         if not 1 <= len(ids) <= PAGE:
             raise Refusal("InvalidParameterValue", f"give from 1 to {PAGE} ids")
         found = self._shown(ids, now)
         if len(found) < len(ids):
             raise Refusal("InvalidInstanceID.NotFound", "An instance ID does not exist")
-        if any(node.fault == "denied" for node, _ in found):
-            raise Refusal("UnauthorizedOperation", "You are not authorized to do this.", 403)
-        self._spend("instances", TERMINATED_INSTANCES, len(ids), now)
+        return found
+
+    def terminate(self, form, now):
+        found = self._named(_values(form, "InstanceId."), now)
+        _authorize(node for node, _ in found)
+        self._spend("terminated", TERMINATED_INSTANCES, len(found), now)
         # A protected instance spares its zone. The other zones go, though the call fails.
         spared = {node.zone: node.id for node, _ in found if node.fault == "protected"}
         for node, state in found:
-            if state == "running" and node.zone not in spared and node.fault != "ignored":
+            if not node.terminated_at and node.zone not in spared and node.fault != "ignored":
                 node.terminated_at = now
         if spared:
             message = f"The instance '{min(spared.values())}' may not be terminated."
             raise Refusal("OperationNotPermitted", message)
         return [xml.state_change(node, state, "shutting-down") for node, state in found]
 
+    def stop(self, form, now):
+        found = self._named(_values(form, "InstanceId."), now)
+        _authorize(node for node, _ in found if node.fault_stops)
+        _refuse_terminated(node for node, _ in found)
+        self._spend("stopped", STOPPED_INSTANCES, len(found), now)
+        for node, state in found:
+            if state == "running" and not (node.fault_stops and node.fault == "ignored"):
+                node.stopped_at = now
+        return [xml.state_change(node, state, "stopping") for node, state in found]
+
+    def protection(self, form, now):
+        if form["Attribute"] != "disableApiTermination":
+            raise Refusal("InvalidParameterValue", f"unknown attribute {form['Attribute']}")
+        ((node, _),) = self._named([form["InstanceId"]], now)
+        return [f"<value>{str(node.fault == 'protected').lower()}</value>"]
+
+    def take_snapshots(self, form, now):
+        if unknown := [key for key in form if not _OF_SNAPSHOTS.fullmatch(key)]:
+            raise Refusal("InvalidParameterValue", f"unknown parameters {unknown}")
+        ((node, state),) = self._named([form["InstanceSpecification.InstanceId"]], now)
+        _refuse_terminated([node])
+        pairs = (key.removesuffix("Key") for key in form if key.endswith(".Key"))
+        tags = {form[f"{each}Key"]: form[f"{each}Value"] for each in pairs}
+        made = Snapshot(f"snap-{len(self.snapshots) + 1:017x}", node, tags, now, state)
+        self.snapshots[made.id] = made
+        return [xml.snapshot(made, "pending", "state")]
+
+    def delete_snapshot(self, form, now):
+        snapshot = self.snapshots.get(form["SnapshotId"])
+        if snapshot is None or snapshot.deleted_at:
+            raise Refusal("InvalidSnapshot.NotFound", "The snapshot does not exist.")
+        snapshot.deleted_at = now
+        return ["true"]
+
+
+def _values(form, prefix):
+    return [value for key, value in form.items() if key.startswith(prefix)]
+
+
+def _authorize(nodes):
+    if any(node.fault == "denied" for node in nodes):
+        raise Refusal("UnauthorizedOperation", "You are not authorized to do this.", 403)
+
+
+def _refuse_terminated(nodes):
+    if any(node.terminated_at for node in nodes):
+        raise Refusal("IncorrectInstanceState", "An instance has been terminated.")
+
 
 def _filters(form):
     filters = {}
     for key, value in form.items():
-        if key.startswith(("InstanceId.", "VolumeId.", "NetworkInterfaceId.")):
+        if key.partition(".")[0].endswith("Id"):
             raise Refusal("InvalidParameterValue", "the stand-in describes by filter only")
         if key.startswith("Filter.") and ".Value." in key:
             filters.setdefault(form[f"{key.partition('.Value.')[0]}.Name"], []).append(value)
@@ -173,11 +260,27 @@ def _types(_region, filters, _now):
     return filters.pop("instance-type")
 
 
+def _images(_region, filters, _now):
+    filters.pop("tag:leaksweep-undo", None)
+    return []
+
+
 def _nothing(_region, filters, _now):
     filters.clear()
     return []
 
 
+_OF_SNAPSHOTS = re.compile(
+    r"Action|Version|Description|InstanceSpecification\.InstanceId|TagSpecification\.1\..+"
+)
+# The reply's element, the limits, and what answers.
+_UNPAGED = {
+    "TerminateInstances": ("instancesSet", TERMINATE_CALLS, Region.terminate),
+    "StopInstances": ("instancesSet", OTHER_WRITES, Region.stop),
+    "DescribeInstanceAttribute": ("disableApiTermination", DESCRIBES, Region.protection),
+    "CreateSnapshots": ("snapshotSet", OTHER_WRITES, Region.take_snapshots),
+    "DeleteSnapshot": ("return", OTHER_WRITES, Region.delete_snapshot),
+}
 # The reply's list, what finds its rows, and what renders a page of them.
 _DESCRIBES = {
     "DescribeTags": ("tagSet", Region.tags, lambda rows: (xml.tag(*row) for row in rows)),
@@ -188,6 +291,12 @@ _DESCRIBES = {
         lambda rows: (xml.status(*row) for row in rows),
     ),
     "DescribeInstanceTypes": ("instanceTypeSet", _types, lambda rows: map(xml.instance_type, rows)),
+    "DescribeSnapshots": (
+        "snapshotSet",
+        Region.kept,
+        lambda rows: (xml.snapshot(*row) for row in rows),
+    ),
+    "DescribeImages": ("imagesSet", _images, iter),
     "DescribeAddresses": ("addressesSet", _nothing, iter),
     "DescribeCapacityReservations": ("capacityReservationSet", _nothing, iter),
     "DescribeHosts": ("hostSet", _nothing, iter),

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-STATE_CODES = {"running": 16, "shutting-down": 32, "terminated": 48}
+STATE_CODES = {"running": 16, "shutting-down": 32, "terminated": 48, "stopping": 64, "stopped": 80}
 _GROUPS = (
     "<groupSet><item><groupId>sg-0a1b2c3d4e5f60718</groupId>"
     "<groupName>cluster-nodes</groupName></item></groupSet>"
@@ -134,6 +134,17 @@ def volume(node):
     )
 
 
+def snapshot(taken, state, called="status"):
+    """CreateSnapshots and DescribeSnapshots have different names for the state."""
+    return (
+        f"<item><snapshotId>{taken.id}</snapshotId><volumeId>{taken.node.volume}</volumeId>"
+        f"<{called}>{state}</{called}><startTime>{_time(taken.born)}</startTime>{_OWNER}"
+        f"<progress>{100 if state == 'completed' else 0}%</progress><volumeSize>256</volumeSize>"
+        f"<description>A disk of {taken.node.id}</description><encrypted>false</encrypted>"
+        f"<storageTier>standard</storageTier>{_tags(taken)}</item>"
+    )
+
+
 def interface(node):
     zone = f"<availabilityZone>{node.zone}</availabilityZone>"
     return f"<item>{_interface(node)}{zone}{_tags(node)}</item>"
@@ -160,8 +171,8 @@ def _attached(since):
     )
 
 
-def _tags(node):
-    pairs = (f"<item><key>{k}</key><value>{v}</value></item>" for k, v in node.tags.items())
+def _tags(bearer):
+    pairs = (f"<item><key>{k}</key><value>{v}</value></item>" for k, v in bearer.tags.items())
     return f"<tagSet>{''.join(pairs)}</tagSet>"
 
 

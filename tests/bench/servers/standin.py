@@ -24,7 +24,7 @@ _DELAYED = ("ec2", "autoscaling", "elasticloadbalancing", "rds", *_EMPTY)
 _PRICE = {
     "terms": {"OnDemand": {"a": {"priceDimensions": {"b": {"pricePerUnit": {"USD": "0.1"}}}}}}
 }
-_VOLUME_PRICE = {**_PRICE, "product": {"attributes": {"usagetype": "EBS:VolumeUsage.gp3"}}}
+_USAGE_TYPES = {"gp3": "EBS:VolumeUsage.gp3", "Storage Snapshot": "EBS:SnapshotUsage"}  # By filter.
 
 
 class Cloud:
@@ -56,8 +56,22 @@ class Cloud:
                 setattr(self.regions[HUB, region].nodes[instance], name, value)
 
     def terminated(self):
-        nodes = (node for region in self.regions.values() for node in region.nodes.values())
-        return {node.id: node.terminated_at for node in nodes if node.terminated_at}
+        return {node.id: node.terminated_at for node in self._nodes() if node.terminated_at}
+
+    def unbilled(self):
+        ends = {node.id: node.stopped_at or node.terminated_at for node in self._nodes()}
+        return {instance: at for instance, at in ends.items() if at}
+
+    def snapshots(self):
+        fields = ("of_state", "completed_at", "deleted_at")
+        return [
+            {"instance": each.node.id, **{name: getattr(each, name) for name in fields}}
+            for region in self.regions.values()
+            for each in region.snapshots.values()
+        ]
+
+    def _nodes(self):
+        return (node for region in self.regions.values() for node in region.nodes.values())
 
     def receive(self, limit):
         """Take the messages that are due, and say when the next one is."""
@@ -112,8 +126,10 @@ class Cloud:
                 self.queue.append((due, request["MessageBody"]))
                 return json.dumps({"MessageId": "1"})
             case "pricing:GetProducts":
-                of_volume = any(each["Field"] == "volumeApiName" for each in request["Filters"])
-                price = _VOLUME_PRICE if of_volume else _PRICE
+                price = dict(_PRICE)
+                for each in request["Filters"]:
+                    if usage := _USAGE_TYPES.get(each["Value"]):
+                        price["product"] = {"attributes": {"usagetype": usage}}
                 return json.dumps({"PriceList": [json.dumps(price)]})
             case "rds:DescribeDBInstances" | "rds:DescribeDBClusters":
                 return _query_reply(call.partition(":")[2], "")
