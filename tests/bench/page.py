@@ -10,7 +10,7 @@ _BLOCK = re.compile(r"<!-- bench:([\w-]+) -->\n.*?<!-- /bench -->", re.DOTALL)
 
 
 def targets(results):
-    """The heading names the commit of most results, and a figure of another commit names its own."""
+    """The heading names the usual commit, and a figure of any other names its own."""
     commits = [each["before"]["build"][:7] for each in results if "before" in each]
     usual = max(commits, key=commits.count, default="")
     rows = [["what is measured", f"at {usual}" if usual else "before", "target", "now", ""]]

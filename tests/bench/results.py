@@ -34,14 +34,19 @@ class Result:
         self.judge(work, f"under {number(limit)}{unit}", number(measured) + unit, measured < limit)
 
     def share_of_before(self, work, measured, share, unit=""):
-        self.shares[work] = measured, share
-        self.targets.append(
-            [work, f"at most {share} of that", number(measured) + unit, "not compared"]
-        )
+        text = number(measured) + unit
+        self._beside(work, f"at most {share} of that", text, "share", measured, share)
 
-    def no_new_call(self, work, usage):
-        self.shares[work] = usage.calls, None
-        self.targets.append([work, "no call added", ", ".join(_calls(usage)), "not compared"])
+    def no_later(self, work, seconds):
+        """EC2 bills by the second, and two runs of one build differ by parts of one."""
+        self._beside(work, "no later, to within a second", f"{seconds:.1f} s", "later", seconds, 1)
+
+    def no_new_call(self, work, calls):
+        self._beside(work, "no call added", number(sum(calls.values())), "calls", calls, 0)
+
+    def _beside(self, work, target, text, *judged):
+        self.shares[work] = judged
+        self.targets.append([work, target, text, "not compared"])
 
     def judge(self, work, target, measured, met):
         self.targets.append([work, target, measured, _verdict(met)])
@@ -65,15 +70,22 @@ def targets_beside(before, after):
     earlier, rows = {work: measured for work, _, measured, _ in before["targets"]}, []
     for work, target, measured, verdict in after["targets"]:
         if work in after["shares"] and work in before["shares"]:
-            (value, limit), (was, _) = after["shares"][work], before["shares"][work]
-            if limit is None:
-                judged = measured, _verdict(Counter(value) <= Counter(was))
-            else:
-                judged = f"{measured}, or {number(value / was)}", _verdict(value <= limit * was)
+            judged = _judge_beside(measured, before["shares"][work][1], *after["shares"][work])
         else:
             judged = measured, verdict
         rows.append([work, earlier.get(work, ""), target, *judged])
     return rows
+
+
+def _judge_beside(text, was, how, value, limit):
+    if how == "share":
+        return f"{text}, or {number(value / was)}", _verdict(value <= limit * was)
+    if how == "later":
+        return text, _verdict(value < was + limit)
+    added = Counter(value) - Counter(was)
+    return ", ".join([text, *(f"{n} more {call}" for call, n in added.items())]), _verdict(
+        not added
+    )
 
 
 def _verdict(met):

@@ -182,7 +182,7 @@ class Region:
         self._spend("terminated", TERMINATED_INSTANCES, len(found), now)
         # A protected instance spares its zone. The other zones go, though the call fails.
         spared = {node.zone: node.id for node, _ in found if node.fault == "protected"}
-        for node, state in found:
+        for node, _ in found:
             if not node.terminated_at and node.zone not in spared and node.fault != "ignored":
                 node.terminated_at = now
         if spared:
