@@ -9,7 +9,7 @@ from tests.bench.results import Result, number
 from tests.bench.stack import SETTINGS, Stack
 from tests.bench.usage import total, typical
 
-BASELINE = "2264999"  # The last commit that kept no disks.
+BASELINE = "2264999"  # It terminates at once, and keeps no disks.
 FEW = 4
 _THROTTLED = "RequestLimitExceeded"
 _MOST_PERIODS = 90
