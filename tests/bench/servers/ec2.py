@@ -149,7 +149,8 @@ class Region:
             found = [each for each in found if each.tags.get("leaksweep-undo") in intents]
         if keys := filters.pop("tag-key", None):
             found = [each for each in found if each.tags.keys() & keys]
-        return [(each, each.state(now)) for each in found]
+        states = filters.pop("status", ("pending", "completed"))
+        return [(each, state) for each in found if (state := each.state(now)) in states]
 
     def tags(self, filters, now):
         keys, kinds = filters.pop("key"), filters.pop("resource-type", None)
