@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from leaksweep.domain.basics.durations import DAY, MINUTE
+from leaksweep.domain.basics.durations import DAY, HOUR, MINUTE
 from tests.bench import fleet
 from tests.bench.endpoints import HOME
 from tests.bench.results import Result, number
@@ -144,6 +144,8 @@ def _steady(rig):
         clusters = fleet.populate(stack, live, FEW)
 
         def sweeps(state):
+            # Every fifth minute's sweep makes one more call, so each build starts just after one.
+            stack.skip(HOUR - stack.now() % HOUR + MINUTE)
             fleet.settle(stack)
             return {
                 f"steady sweep ({sweep}), {state}": typical(
