@@ -286,6 +286,8 @@ def test_only_the_volumes_that_the_teardown_erases_are_snapshotted(world, delete
     world.run(HOUR)
     erased = [root, loose, attached] if delete else [root]
     assert saved(world) == ids(each.parent for each in snapshots(world)) == ids(erased)
+    sources = {each.tags["leaksweep-source"] for each in snapshots(world)}
+    assert sources == ({node.id, loose.id} if delete else {node.id})
     assert ids(each for each in (root, loose, attached, *others) if not each.alive) == ids(erased)
     assert view(world, intent)["kept_disks"]["snapshots"] == ids(snapshots(world))
     assert (view(world, intent)["state"], paged(world)) == ("closed", [])
@@ -525,6 +527,14 @@ def test_many_nodes_are_stopped_and_saved_within_ec2s_rates(world):
         330,
     )
     assert [call for call in world.aws.calls if call.error and call.service == "ec2"] == []
+
+
+def test_stops_that_one_attempt_has_no_time_for_follow_in_seconds(world):
+    _, nodes = launch(world, count=150)
+    world.aws.on("stop_instances", lambda _: world.clock.advance(55), after=True)
+    run_until(world, lambda: world.events("ended"))
+    assert "running" in states(world, nodes)
+    assert world.aws.sqs.next_due() - world.clock.now() <= 10
 
 
 def test_pause_between_two_waves_of_stops_is_heeded(world):

@@ -61,8 +61,8 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     _leave_behind(evidence, outcomes, now)
     error = _error(evidence, outcomes, now)
 
+    _schedule(evidence, outcomes, error, now)  # It judges permits, which need the claim.
     intent.ended.attempts.claim, intent.ended.looked = None, True
-    _schedule(evidence, outcomes, error, now)
 
 
 def _schedule(evidence: Evidence, outcomes: Outcomes, error: str | None, now: float) -> None:
@@ -80,7 +80,8 @@ def _schedule(evidence: Evidence, outcomes: Outcomes, error: str | None, now: fl
         unfinished = record.pending() or not evidence.seen.complete
         attempts.due_at = now + settings.recheck if unfinished else None
     if deferred := [m for m in record.pending() if isinstance(outcomes.get(m.id), Deferred)]:
-        again = now + (WAVE if safety.awaits_disks(evidence, deferred[0].id) else REFILL)
+        keeping_only = all(safety.awaits_disks(evidence, member.id) for member in deferred)
+        again = now + (WAVE if keeping_only else REFILL)
         attempts.due_at = min(attempts.due_at or now, again) if error else again
 
 
