@@ -99,7 +99,8 @@ def test_prices_reach_alerts_and_a_sweep_never_asks_for_one(world):
     assert world.aws.calls_to("get_products") == []
     world.run(10 * MINUTE)
 
-    assert len(world.aws.calls_to("get_products")) == 2  # The instance type, and snapshots.
+    lookups = [c for c in world.aws.calls_to("get_products") if "NextToken" not in c.params]
+    assert len(lookups) == 2  # The instance type, and snapshots.
     assert "$0.96 an hour (on-demand list price)" in world.alerts("torn_down")[0].message
 
 
