@@ -39,11 +39,11 @@ def from_item(region: Region, volume: Json) -> Resource:
         volume.get("CreateTime"),
         goes_with_instance=any(a.get("DeleteOnTermination") for a in attachments),
         type=volume.get("VolumeType", ""),
-        units=_units(volume) if "Size" in volume else None,
+        units=billed_units(volume) if "Size" in volume else None,
     )
 
 
-def _units(volume: Json) -> dict[str, float]:
+def billed_units(volume: Json) -> dict[str, float]:
     """It pays for its size, and for the IOPS and throughput that its type does not include."""
     kind, iops = volume.get("VolumeType", ""), volume.get("Iops") or 0
     units: dict[str, float] = {f"volume:{kind}": volume["Size"]}
