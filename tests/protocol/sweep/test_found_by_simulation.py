@@ -74,6 +74,21 @@ def test_node_that_loses_one_of_two_disks_is_not_said_to_be_kept(world):
     assert f"Only some disks of {node.id} were kept" in reason(world, "torn_down")
 
 
+def test_lost_disk_is_remembered_after_its_failed_snapshot_has_expired(world):
+    world.faults.snapshot_takes = MINUTE
+    intent, (stuck,) = launch(world, delete=["volumes"], keep_disks="10m")
+    tags, region, stuck.ignores_terminate = world.tags(intent), world.ec2(), True
+    (node,) = region.group(tags, child_tags=tags).children
+    region.create("volume", tags, attached_to=node)
+    world.run(HOUR)
+    assert "error" not in {each.state for each in region.alive("snapshot")}
+
+    stuck.ignores_terminate = False
+    run_until(world, lambda: world.events("torn_down"))
+
+    assert f"Only some disks of {node.id} were kept" in reason(world, "torn_down")
+
+
 def test_disks_that_were_let_go_and_are_wanted_again_get_the_time_that_was_asked_for(world):
     intent, _ = launch(world, keep_disks="1h")
     run_until(world, lambda: world.events("closed"))

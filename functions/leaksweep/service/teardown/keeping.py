@@ -195,10 +195,8 @@ class Keeper(SnapshotWorker):
         asked = {}
         for each, result in self._side_by_side(ask, [found for _, found in wave]).items():
             if not isinstance(result, Exception):
-                if isinstance(result, Requested):
-                    asked[each] = True
-                continue
-            if self._now() >= self.deadline:  # Then it cannot be terminated now either.
+                asked |= {each: True} if isinstance(result, Requested) else {}
+            elif self._now() >= self.deadline:  # Then it cannot be terminated now either.
                 self.outcomes[each] = Deferred()
             elif each in owners[each].unasked:  # It bills, so it is not tried twice.
                 asked[each] = not (code_of(result) or isinstance(result, CallFailed))
