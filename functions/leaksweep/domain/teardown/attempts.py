@@ -12,6 +12,7 @@ from leaksweep.domain.observe.observations import Observation, Place
 from leaksweep.domain.observe.outcomes import (
     Deferred,
     DeleteFailed,
+    Halting,
     InUse,
     Outcomes,
     Requested,
@@ -47,6 +48,8 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     intent = record.intent
     if safety.is_claimed(intent, evidence.claim) is not safety.ALLOWED:
         return
+    if halted := [i for i in record.members if outcomes.get(i) == Halting()]:
+        intent.log(now, WORKER, "stopping", some(halted))
     if asked := [i for i in record.members if i in evidence.requested]:
         intent.log(now, WORKER, "deleting", some(asked))
     for member in record.pending():
@@ -58,8 +61,8 @@ def finish(evidence: Evidence, outcomes: Outcomes, now: float) -> None:
     _leave_behind(evidence, outcomes, now)
     error = _error(evidence, outcomes, now)
 
+    _schedule(evidence, outcomes, error, now)  # It judges permits, which need the claim.
     intent.ended.attempts.claim, intent.ended.looked = None, True
-    _schedule(evidence, outcomes, error, now)
 
 
 def _schedule(evidence: Evidence, outcomes: Outcomes, error: str | None, now: float) -> None:
@@ -71,11 +74,14 @@ def _schedule(evidence: Evidence, outcomes: Outcomes, error: str | None, now: fl
         attempts.due_at = now + undo.pause(record, now, settings)
         if record.intent.state != "teardown_failed":  # Or three bad reads in six hours would page.
             attempts.failures, attempts.last_error = 0, ""
+        else:
+            attempts.last_error = failures.SAVING_AGAIN
     else:
         unfinished = record.pending() or not evidence.seen.complete
         attempts.due_at = now + settings.recheck if unfinished else None
     if deferred := [m for m in record.pending() if isinstance(outcomes.get(m.id), Deferred)]:
-        again = now + (WAVE if safety.awaits_disks(evidence, deferred[0].id) else REFILL)
+        keeping_only = all(safety.awaits_disks(evidence, member.id) for member in deferred)
+        again = now + (WAVE if keeping_only else REFILL)
         attempts.due_at = min(attempts.due_at or now, again) if error else again
 
 
