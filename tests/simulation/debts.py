@@ -12,7 +12,7 @@ from tests.simulation.cluster import (
     is_one_time,
     is_untraceable,
 )
-from tests.simulation.promises import last
+from tests.simulation.promises import last, within
 from tests.simulation.undo import rule
 
 _MUST_GO = (*COMPUTE, "eks-cluster", "natgateway", "vpc-endpoint", "dedicated-host")
@@ -44,7 +44,7 @@ class Debts:
         return debts[0] if all(debts) else None
 
     def snapshots_left(self):
-        """Each must go, unless it has the keep tag, its disk is stuck, or its ending was lost."""
+        """Each must go, unless it has the keep tag, its teardown is stuck, or its ending was lost."""
         for snapshot in self.oracle.snapshots:
             cluster = self.oracle.clusters[snapshot.tags[UNDO_TAG]]
             if not snapshot.alive or KEEP_TAG in snapshot.tags:
@@ -53,9 +53,14 @@ class Debts:
                 if snapshot.id not in self.oracle.strays:
                     return f"nobody was told of {snapshot.id}, whose ending a restore lost"
                 self.oracle.journal.counts["limit: a restore left snapshots, which were named"] = 1
-            elif not (snapshot.parent.alive and self._escalated(cluster)):
+            elif not self._is_escalated_and_open(cluster):
                 return f"{snapshot.id} of {cluster.id} was never deleted"
         return None
+
+    def _is_escalated_and_open(self, cluster):
+        closed = within(self.inbox.times(cluster, "closed"), self.oracle.table)
+        failed = self.inbox.times(cluster, "teardown_failed")
+        return self._escalated(cluster) and max(closed, default=0) < max(failed)
 
     def _stuck(self, cluster):
         """What ignores a stop stays too, if its disks are to be kept."""

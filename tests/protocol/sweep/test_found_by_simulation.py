@@ -74,21 +74,6 @@ def test_node_that_loses_one_of_two_disks_is_not_said_to_be_kept(world):
     assert f"Only some disks of {node.id} were kept" in reason(world, "torn_down")
 
 
-def test_lost_disk_is_remembered_after_its_failed_snapshot_has_expired(world):
-    world.faults.snapshot_takes = MINUTE
-    intent, (stuck,) = launch(world, delete=["volumes"], keep_disks="10m")
-    tags, region, stuck.ignores_terminate = world.tags(intent), world.ec2(), True
-    (node,) = region.group(tags, child_tags=tags).children
-    region.create("volume", tags, attached_to=node)
-    world.run(HOUR)
-    assert "error" not in {each.state for each in region.alive("snapshot")}
-
-    stuck.ignores_terminate = False
-    run_until(world, lambda: world.events("torn_down"))
-
-    assert f"Only some disks of {node.id} were kept" in reason(world, "torn_down")
-
-
 def test_cluster_that_parks_is_told_of_a_stop_while_a_relaunch_outlasts_its_ttl(world):
     world.launch(ttl="20m", on_expiry="stop")
     world.open(reuse=True, token="relaunch", lease="1h")

@@ -42,9 +42,9 @@ class Disks:
         tags = act.target.as_of(act.just_before).tags | act.shown.tags
         return self.oracle.clusters.get(tags.get(UNDO_TAG) or tags.get(INTENT_TAG))
 
-    def _must_keep(self, act, cluster):
+    def _must_keep(self, act, cluster, known_by):
         stops = act.stops_among(self._acts, cluster.nodes(), act.table)
-        return rule.must_keep(self.oracle, cluster, act, [each.at for each in stops])
+        return rule.must_keep(self.oracle, cluster, act, [each.at for each in stops], known_by)
 
     def _check_keeping(self, act, cluster):
         if not rule.may_keep(self.oracle, cluster, act.table, act.at):
@@ -56,7 +56,7 @@ class Disks:
 
     def _check_erasing(self, act, cluster):
         """Return the fate of its disks, which is "kept" or one of the design's exceptions."""
-        target, (keep_for, why_not) = act.target, self._must_keep(act, cluster)
+        target, (keep_for, why_not) = act.target, self._must_keep(act, cluster, act.reads.began)
         volumes = [target] if target.kind == "volume" else erased_with(target, act.just_before)
         ended = rule.ended_at(self.oracle, cluster, act.table, act.at) or act.at
         if not keep_for:
@@ -106,7 +106,7 @@ class Disks:
             if (volume, by) == (snapshot.parent, cluster)
         )
         since = max((at for at in erased if at <= act.at), default=snapshot.born)
-        if act.at + ROUNDING < since + self._must_keep(act, cluster)[0]:
+        if act.at + ROUNDING < since + self._must_keep(act, cluster, since)[0]:
             raise _broken(act, " before keep_disks was over")
         told = (each for each in cluster.kept_until if each.is_in(act.table))
         if any(each.known_at < act.reads.began and act.at < each.until for each in told):

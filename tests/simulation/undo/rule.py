@@ -41,8 +41,11 @@ def may_keep(oracle, cluster, table, at):
     )
 
 
-def must_keep(oracle, cluster, act, stops):
-    """Return the least time, and if that is none, why. `stops` says when leaksweep stopped it."""
+def must_keep(oracle, cluster, act, stops, known_by):
+    """Return the least time, and if that is none, why.
+
+    `stops` says when leaksweep stopped it. A `down` after `known_by` can only shorten the time.
+    """
     ended = ended_at(oracle, cluster, act.table, act.at) or act.at
     terms = cluster.ledger.terms(act.table, lambda _: ended, ended + ROUNDING)
     usual = min(each.keep_disks for each in terms), "keep_disks was off"
@@ -69,7 +72,7 @@ def must_keep(oracle, cluster, act, stops):
     possible = possible or [usual]
     for down in cluster.downs:  # In the order in which they landed.
         if down.keep_for is not None and ended < down.known_at and down.sent <= act.at:
-            known = down.answered and down.known_at <= act.reads.began and down.is_in(act.table)
+            known = down.answered and down.known_at <= known_by and down.is_in(act.table)
             possible = [after(down), *(() if known else possible)]
     return min(possible)
 

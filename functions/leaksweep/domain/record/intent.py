@@ -55,7 +55,7 @@ class Member(Storable, kw_only=True):
     asked_at: int | None = None  # When its snapshots were last asked for.
     saving: bool = False  # They are on their way.
     snapshots: list[str] = []  # Those that were seen to be completed.
-    unsaved: list[str] = []  # Its volumes that have only had snapshots that are not.
+    unsaved: bool = False  # A disk of it has only snapshots that are not.
     # Only for what is not an instance:
     born: Number | None = None  # Tells it from a later resource with the same id.
     name: str = ""

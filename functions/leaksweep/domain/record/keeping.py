@@ -161,7 +161,7 @@ def note_snapshots(
 def _note_own(member: Member, own: Sequence[Resource], now: float, grace: float) -> None:
     done = {*member.snapshots, *(each.id for each in own if each.state == COMPLETED)}
     saved = {each.part_of for each in own if each.id in done}
-    member.unsaved = sorted({*member.unsaved, *(each.part_of for each in own)} - saved)
+    member.unsaved = any(each.part_of not in saved for each in own) if own else member.unsaved
     latest = max((each.born or 0 for each in own), default=0)
     pending = any(each.state == PENDING and each.id not in done for each in own)
     if pending:  # The worker that asked for it may have died before it could say so.
