@@ -44,7 +44,7 @@ class Debts:
         return debts[0] if all(debts) else None
 
     def snapshots_left(self):
-        """Each must go, unless it has the keep tag, its teardown is stuck, or its ending was lost."""
+        """Each must go, unless it has the keep tag, or its teardown is stuck or was lost."""
         for snapshot in self.oracle.snapshots:
             cluster = self.oracle.clusters[snapshot.tags[UNDO_TAG]]
             if not snapshot.alive or KEEP_TAG in snapshot.tags:
