@@ -1,8 +1,9 @@
 """Faults that the simulation found, each reduced to one scene."""
 
 from leaksweep.service.status import queries
+from tests.fakes.services import make
 from tests.fakes.world import ALERTS_TOPIC, WORKER_TIMEOUT, World, caller
-from tests.protocol.machines import launch, reason, run_until
+from tests.protocol.machines import expiring, launch, reason, run_until
 from tests.protocol.record.test_terms import group_with_an_older_instance
 from tests.protocol.scenes import MINUTE, deletes, down
 
@@ -72,6 +73,17 @@ def test_node_that_loses_one_of_two_disks_is_not_said_to_be_kept(world):
 
     assert [each.state for each in region.alive("snapshot")] == ["error", "completed"]
     assert f"Only some disks of {node.id} were kept" in reason(world, "torn_down")
+
+
+def test_stopped_notebook_does_not_fail_the_stop_of_its_cluster():
+    world = World(kinds="all")
+    intent, _ = expiring(world)
+    notebook = make.sagemaker(world.ec2(), "notebook-instance", world.tags(intent))
+    notebook.change(world.clock.now(), state="stopped")
+
+    run_until(world, lambda: world.events("stopped") or world.events("stop_failed"))
+
+    assert world.events("stop_failed") == []
 
 
 def test_cluster_that_parks_is_told_of_a_stop_while_a_relaunch_outlasts_its_ttl(world):

@@ -155,15 +155,19 @@ def other_compute(
     """Yield what runs or launches instances, and is not a recorded instance itself."""
     if record.intent.enrolment:
         return
+
+    def works(kind: Kind, state: str) -> bool:
+        return counts(kind, state) and (kind is INSTANCE or state != STOPPED)  # A notebook.
+
     for member in record.members.values():
         ours = member.standing not in _NOT_OURS and member.kind not in (INSTANCE, SPOT_REQUEST)
-        if ours and member.id not in seen.resources and counts(member.kind, member.state):
+        if ours and member.id not in seen.resources and works(member.kind, member.state):
             yield member.id
     for found in seen.resources.values():
         known = record.members.get(found.id)
         if known and (known.kind is INSTANCE or known.standing in _NOT_OURS):
             continue
-        ours = found.tag == record.intent.id and counts(found.kind, found.state)
+        ours = found.tag == record.intent.id and works(found.kind, found.state)
         if ours and not _holds_its_instance(found, seen):
             yield found.id
 
