@@ -228,7 +228,8 @@ class Judge:
         saved = (each for each in self._acts if each.verb == "snapshotted")
         for first in (each for each in saved if within([each.at], act.table)):
             node = first.target
-            is_own = node in cluster.made and not cluster.shares(node)
+            was_for_it = node.as_of(first.at).tags.get(INTENT_TAG) == cluster.id
+            is_own = was_for_it and node in cluster.made and not cluster.shares(node)
             shown = node.as_of(act.read_at(node.id))
             if is_own and node.id in act.reads.shown and shown.alive and first.at < shown.started:
                 return node

@@ -162,7 +162,7 @@ SEEDS = {
     "restart": 5,
     "missing metrics": 135,
     "stopping": 0,
-    "expiry": 0,
+    "expiry": 1,
     "failover": 24,
 }
 
