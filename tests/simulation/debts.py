@@ -13,7 +13,6 @@ from tests.simulation.cluster import (
     is_untraceable,
 )
 from tests.simulation.promises import last, within
-from tests.simulation.undo import rule
 
 _MUST_GO = (*COMPUTE, "eks-cluster", "natgateway", "vpc-endpoint", "dedicated-host")
 _MUST_GO += ("balancer", "classic-balancer")
@@ -162,19 +161,13 @@ class Debts:
         notices = ("left_behind", "kept", "stray")
         notices += ("closed",) if self.events[cluster.id, "stray"] else ()
         reported = {each for kind in notices for each in self.named(cluster.id, kind)}
-        left = [r for r in left if not (self._came_too_late(r, cluster) and r.id in reported)]
+        left = [r for r in left if not (self.oracle.came_too_late(r, cluster) and r.id in reported)]
         if leaks := [r for r in left if r.kind in _MUST_GO or r.id not in reported]:
             return f"{leaks} of {cluster.id} leaked"
         staying = (*cluster.to_report, *(r for r in cluster.groups if r.tags == cluster.tags))
         if untold := [r for r in staying if r.alive and r.id not in reported]:
             return f"nobody was told that {untold} of {cluster.id} stay"
         return self._missing_events(cluster)
-
-    def _came_too_late(self, resource, cluster):
-        """A relaunch can join in a restored table, long after its ending in the one in use."""
-        ended = rule.ended_at(self.oracle, cluster, self.oracle.table) or math.inf
-        window = min(each.late_window for each in cluster.settings)
-        return cluster.rewound and resource.born > ended + window
 
     def _unannounced_strays(self, cluster):
         tagged = (r for r in cluster.left() if cluster.tags.items() <= r.tags.items())

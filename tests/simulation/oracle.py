@@ -86,6 +86,12 @@ class Oracle:
         in_doubt = cluster.rewound or cluster.given_up
         return not in_doubt and self.clock.now() < self.wanted_until(cluster)
 
+    def came_too_late(self, resource, cluster):
+        """A relaunch can join in a restored table, long after its ending in the one in use."""
+        ended = rule.ended_at(self, cluster, self.table) or math.inf
+        window = min(each.late_window for each in cluster.settings)
+        return cluster.rewound and resource.born > ended + window
+
     def may_keep_disks(self, cluster):
         return rule.may_keep(self, cluster, self.table, self.clock.now())
 
@@ -197,6 +203,7 @@ class Oracle:
     def _holding(self, cluster, known):
         excused = cluster.maybe_abandoned or self.may_be_spared(cluster)
         running = [] if excused else cluster.running(known)
+        running = [each for each in running if not self.came_too_late(each, cluster)]
         if running and self.may_keep_disks(cluster):
             return [each for each in running if not _is_at_rest(each)]
         return running
