@@ -35,10 +35,13 @@ class Debts:
             return self._unannounced_strays(cluster)
         if cluster.maybe_abandoned:
             return None
+        # The operator approves nothing that is wanted, even if only another table was told so.
+        unapproved = cluster.rewound and self.oracle.wanted_until(cluster) == math.inf
         if self._has_ended(cluster):
-            return self._after_its_ending(cluster)
-        if cluster.rewound and self.oracle.wanted_until(cluster) == math.inf:
-            return None  # The operator approves nothing that is wanted.
+            waits = unapproved and self.inbox.times(cluster, "awaiting_approval")
+            return None if waits else self._after_its_ending(cluster)
+        if unapproved:
+            return None
         debts = [self._while_live(cluster, terms) for terms in self.oracle.terms(cluster)]
         return debts[0] if all(debts) else None
 
