@@ -12,7 +12,7 @@ from tests.simulation.cluster import (
     is_one_time,
     is_untraceable,
 )
-from tests.simulation.promises import last
+from tests.simulation.promises import last, within
 
 _MUST_GO = (*COMPUTE, "eks-cluster", "natgateway", "vpc-endpoint", "dedicated-host")
 _MUST_GO += ("balancer", "classic-balancer")
@@ -35,15 +35,18 @@ class Debts:
             return self._unannounced_strays(cluster)
         if cluster.maybe_abandoned:
             return None
+        # The operator approves nothing that is wanted, even if only another table was told so.
+        unapproved = cluster.rewound and self.oracle.wanted_until(cluster) == math.inf
         if self._has_ended(cluster):
-            return self._after_its_ending(cluster)
-        if cluster.rewound and self.oracle.wanted_until(cluster) == math.inf:
-            return None  # The operator approves nothing that is wanted.
+            waits = unapproved and self.inbox.times(cluster, "awaiting_approval")
+            return None if waits else self._after_its_ending(cluster)
+        if unapproved:
+            return None
         debts = [self._while_live(cluster, terms) for terms in self.oracle.terms(cluster)]
         return debts[0] if all(debts) else None
 
     def snapshots_left(self):
-        """Each must go, unless it has the keep tag, its disk is stuck, or its ending was lost."""
+        """Each must go, unless it has the keep tag, or its teardown is stuck or was lost."""
         for snapshot in self.oracle.snapshots:
             cluster = self.oracle.clusters[snapshot.tags[UNDO_TAG]]
             if not snapshot.alive or KEEP_TAG in snapshot.tags:
@@ -52,9 +55,14 @@ class Debts:
                 if snapshot.id not in self.oracle.strays:
                     return f"nobody was told of {snapshot.id}, whose ending a restore lost"
                 self.oracle.journal.counts["limit: a restore left snapshots, which were named"] = 1
-            elif not (snapshot.parent.alive and self._escalated(cluster)):
+            elif not self._is_escalated_and_open(cluster):
                 return f"{snapshot.id} of {cluster.id} was never deleted"
         return None
+
+    def _is_escalated_and_open(self, cluster):
+        closed = within(self.inbox.times(cluster, "closed"), self.oracle.table)
+        failed = self.inbox.times(cluster, "teardown_failed")
+        return self._escalated(cluster) and max(closed, default=0) < max(failed)
 
     def _stuck(self, cluster):
         """What ignores a stop stays too, if its disks are to be kept."""
@@ -156,6 +164,7 @@ class Debts:
         notices = ("left_behind", "kept", "stray")
         notices += ("closed",) if self.events[cluster.id, "stray"] else ()
         reported = {each for kind in notices for each in self.named(cluster.id, kind)}
+        left = [r for r in left if not (self.oracle.came_too_late(r, cluster) and r.id in reported)]
         if leaks := [r for r in left if r.kind in _MUST_GO or r.id not in reported]:
             return f"{leaks} of {cluster.id} leaked"
         staying = (*cluster.to_report, *(r for r in cluster.groups if r.tags == cluster.tags))
