@@ -35,6 +35,7 @@ def _adopt(scene, region, instance):
     asked_at = scene.clock.now()
     owner = _ask(scene, region, instance)
     if owner is None:
+        oracle.maybe_claimed.add(instance)  # A request that is sent twice may be refused only once.
         return None
     cluster = owner.cluster
     cluster.keep_times += [time for each in oracle.clusters.values() for time in each.keep_times]
@@ -62,6 +63,7 @@ def _adopt(scene, region, instance):
         each.made.remove(instance)
         # A stale read let this adoption take it from another, which still claims it.
         each.misreported |= instance.id in each.recorded.claimed and oracle.is_surely_live(each)
+    claimed |= instance in oracle.maybe_claimed
     if claimed or any(other.misreported for other in oracle.clusters.values()):
         cluster.share(instance)  # Another live intent may have reported it.
     (cluster.must_stay.add if KEEP_TAG in instance.tags else cluster.made.append)(instance)

@@ -153,7 +153,7 @@ class Debts:
         if self.oracle.may_be_spared(cluster) and self.inbox.times(cluster, "kept"):
             return None
         left = cluster.left()
-        stuck = self._stuck(cluster)
+        stuck = [r for r in self._stuck(cluster) if not self.oracle.came_too_late(r, cluster)]
         if stuck or self._held_by_bystander(cluster):
             if rest := [r for r in left if r.kind in COMPUTE and r not in stuck]:
                 return f"{rest} of {cluster.id} are held up by {stuck or 'a bystander'}"

@@ -83,7 +83,8 @@ class Honesty:
 
     def _check_none_runs(self, ids, claim):
         for region, instance in self._running(ids):
-            if not (self.stack.hides and hidden.was_hidden(self.stack.aws, region, instance)):
+            unsound = self.stack.hides or self.stack.stalest
+            if not (unsound and hidden.was_hidden(self.stack.aws, region, instance)):
                 self._note(f"{claim} while {instance.id} ran")
             else:
                 self.oracle.excuse("survivor taken for gone after EC2 twice hid it")

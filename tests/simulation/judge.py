@@ -146,7 +146,10 @@ class Judge:
             yield "", ", though its group would replace it"
             return
         for report in (*cluster.exits, *cluster.relaunch_exits):
-            if report.may_park and report.sent <= act.at and cluster.may_stop:
+            # A request that is sent twice may park it first, and be answered after a rescue.
+            parked = self.inbox.times(cluster, "parked", before=report.known_at)
+            may_park = report.may_park or any(report.sent - 1 <= at for at in parked)
+            if may_park and report.sent <= act.at and cluster.may_stop:
                 yield "at its job's exit", self._against_parking_at(report, act, cluster)
         # A stop for idleness, ours or its own, can silence heartbeats. Their lapse only parks it.
         was_idle = self.inbox.times(cluster, "idle", before=act.at)

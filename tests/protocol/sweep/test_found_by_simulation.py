@@ -108,3 +108,14 @@ def test_worker_that_runs_out_of_time_leaves_a_groups_snapshots_to_the_next(worl
     run_until(world, lambda: not node.alive)
 
     assert [each.state for each in world.ec2().alive("snapshot")] == ["completed"]
+
+
+def test_stray_that_shows_does_not_stand_in_for_the_second_look(world):
+    intent, _ = world.launch(count=0, forever=True)
+    world.instances(intent, born=world.clock.now() - 3600)
+    world.run(2 * MINUTE)
+    world.faults.lag = 0.5
+    (node,) = world.instances(intent)
+    world.down(intent)
+    world.drain()
+    assert not node.alive

@@ -220,7 +220,11 @@ def test_snapshots_of_an_intent_that_the_table_has_lost_are_named_and_never_dele
     (alert,) = world.events("stray")
     assert (made.alive, alert["resources"]) == (True, [made.id])
     assert "they bill until you do" in alert["reason"]
+    late = world.ec2().create("snapshot", made.tags)
+    coast(world, HOUR + 10 * MINUTE)
+    assert world.events("stray")[-1]["resources"] == [made.id, late.id]
     world.ec2().remove(made)
+    world.ec2().remove(late)
     coast(world, 2 * HOUR)
     assert world.events("resolved")[-1]["resolves"] == "stray"
 

@@ -6,8 +6,9 @@ from leaksweep.domain.basics import undo_tags
 from leaksweep.domain.basics.text import seconds
 from leaksweep.domain.record.keeping import MOST_UNSTOPPED
 from leaksweep.service.lifecycle import launch as service
+from tests.fakes.aws import role_arn
 from tests.fakes.errors import aws_error
-from tests.fakes.world import OPERATOR, Caller, World
+from tests.fakes.world import OPERATOR, Caller, World, caller
 from tests.protocol.machines import (
     NOTICE,
     ask,
@@ -504,16 +505,42 @@ def test_switch_during_the_snapshots_leaves_the_instances_stopped(world, switch)
     assert (states(world, nodes), len(snapshots(world))) == ({"terminated"}, 1)
 
 
-def test_keep_tag_saves_a_stopped_instance_and_a_later_retry_takes_a_new_snapshot(world):
+@pytest.mark.parametrize("started", [False, True])
+def test_keep_tag_saves_a_stopped_instance_and_a_later_retry_takes_a_new_snapshot(world, started):
     intent, (node,) = waiting(world, takes=5 * MINUTE)
     world.ec2().tag(node, KEEP)
     world.run(20 * MINUTE)
-    world.ec2().start(node)
+    if started:
+        world.ec2().start(node)
     world.run(20 * MINUTE)
     world.ec2().untag(node, "leaksweep-keep")
     operate(world, "retry", intent)
     world.run(20 * MINUTE)
-    assert (node.state, len(saved(world))) == ("terminated", 2)
+    assert (node.state, len(saved(world))) == (("running", 1) if started else ("terminated", 2))
+
+
+def test_retry_takes_a_kept_instance_that_leaksweep_never_stopped(world):
+    intent, (node,) = launch(world)
+    world.ec2().tag(node, KEEP)
+    world.run(20 * MINUTE)
+    world.ec2().start(node)
+    world.ec2().untag(node, "leaksweep-keep")
+    operate(world, "retry", intent)
+    world.run(5 * MINUTE)
+    assert (node.state, len(saved(world))) == ("terminated", 1)
+
+
+def test_member_accounts_role_is_checked_once_a_wave_and_its_failure_costs_no_disk():
+    member = caller("222222222222")
+    world = World(accounts=member.account)
+    intent, nodes = world.launch(count=30, by=member)
+    region, tags = world.ec2(account=member.account), world.tags(intent)
+    nodes += region.group(tags, child_tags=tags).children
+    deleter = role_arn(member.account, "delete")
+    world.aws.fail("get_caller_identity", role=deleter, skip=2)
+    world.run(NOTICE + 3 * MINUTE)
+    assert (region.alive(), len(region.alive("snapshot"))) == ([], 31)
+    assert len(world.aws.calls_to("get_caller_identity", role=deleter)) < 10
 
 
 def test_many_nodes_are_stopped_and_saved_within_ec2s_rates(world):

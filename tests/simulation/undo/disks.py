@@ -63,6 +63,12 @@ class Disks:
             return f"not kept, since {why_not}"
         if target.born > ended:
             return "not kept, since it came after the ending"
+        # A `down` may ask for its disks only after the teardown has cancelled its spot request.
+        asked = (down.sent for down in cluster.downs if down.keep_for and down.sent <= act.at)
+        cancelled = target.parent and target.parent.ended
+        kept_from = max(ended, min(asked, default=0))
+        if cancelled and cancelled < kept_from and not self._kept_at(act, cluster, cancelled):
+            ended = kept_from
         if target.kind == "instance" and not _could_be_stopped(target, ended):
             return self._check_asked_for(act, cluster, volumes)
         since = 0 if target.kind == "volume" else stopped_at(target, act.shown)
@@ -75,6 +81,12 @@ class Disks:
         if target.as_of(act.just_before).started > act.shown.started:
             return "kept, as they were before a start that no read had shown"
         return "kept"
+
+    def _kept_at(self, act, cluster, at):
+        cancels = (
+            each for each in self._acts if each.target is act.target.parent and each.at <= at
+        )
+        return all(self._must_keep(each, cluster, each.reads.began)[0] for each in cancels)
 
     def _check_asked_for(self, act, cluster, volumes):
         """It is not waited for, so one slow or failed call may cost it its snapshots."""

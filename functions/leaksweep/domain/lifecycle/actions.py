@@ -183,6 +183,8 @@ def retry(record: Record, act: Act) -> None:
     for member in record.members.values():
         if member.standing in ("kept", "left_behind", "abandoned") and not member.is_stray:
             member.standing, member.note, member.announced, member.since = "member", "", False, None
+            if not (member.halted_at or intent.stop):  # Only a start after a stop of ours spares.
+                member.started = None
             member.halted_at = None
             if intent.undo:  # It may have been used since.
                 intent.undo.since = act.now

@@ -8,7 +8,6 @@ import msgspec
 
 from leaksweep.domain.basics.codec import Number, Storable
 from leaksweep.domain.basics.durations import DAY
-from leaksweep.domain.basics.kinds import INSTANCE, kind_of
 from leaksweep.domain.basics.text import printable
 
 # Every kind, with its severity and its headline.
@@ -127,7 +126,7 @@ class Incident(Storable, kw_only=True):
     kind: str
     since: Number
     announced_at: Number = msgspec.field(name="told_at")
-    size: int = 0  # Of a stray: its instances. More of them are news.
+    size: int = 0  # Of a stray: its instances and snapshots. More of them are news.
     regions: list[str] = []  # Where to look, to see that it is over.
     clear_since: Number | None = None
     every: Number = DAY
@@ -194,7 +193,7 @@ class Notifier:
         known = self.incidents.get(key)
         if known:
             known.clear_since, known.every = None, draft.every
-        size = sum(kind_of(each) is INSTANCE for each in resources) if kind == "stray" else 0
+        size = sum(each.startswith(("i-", "snap-")) for each in resources) if kind == "stray" else 0
         grew = known is not None and size > known.size
         if known and not grew and self.now < known.reminder_at:
             return

@@ -103,7 +103,7 @@ def watch(record: Record, seen: Observation, grace: float) -> None:
     for member, found in shown:
         if member.kind is not INSTANCE or way(record, found, seen) != "surely":
             continue
-        if _was_started(undo, member, found, seen.at - grace):
+        if _was_started(member, found, intent.ended.at, seen.at - grace):
             intent.stop = intent.stop or Stop(cause="expiry", at=undo.since, epoch=0)
             intent.stop.restarted = intent.stop.restarted or member.id
         member.started = member.started or found.started
@@ -124,12 +124,12 @@ def _watch_others(record: Record, shown: Sequence[tuple[Member, Resource]], at: 
             member.halted_at = next(resting, None)
 
 
-def _was_started(undo: Undo, member: Member, found: Resource, settled_at: float) -> bool:
+def _was_started(member: Member, found: Resource, ended_at: float, settled_at: float) -> bool:
     """One that runs with its old LaunchTime may be a stale read, but not for a whole grace."""
     if member.halted_at and found.running and member.halted_at <= settled_at:
         return True
     started = found.started or 0
-    return started > (member.started or started) and started >= math.floor(undo.since)
+    return started > (member.started or started) and started >= math.floor(ended_at)
 
 
 def note_asked(record: Record, member: Member, accepted: bool, now: float) -> None:

@@ -122,7 +122,7 @@ class Undo(Storable, kw_only=True):
     """The snapshots that let a teardown be undone: record/keeping.py and teardown/undo.py."""
 
     keep_for: Number  # Zero once somebody has let the rest go without any.
-    since: Number  # No earlier snapshot counts, and no earlier start spares the cluster.
+    since: Number  # No earlier snapshot counts.
     until: Number | None = None  # When they expire. It never moves back.
     regions: list[str] = []
     count: int = 0  # Of those that were seen to be completed.

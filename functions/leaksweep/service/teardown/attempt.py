@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from leaksweep.cloud.calls import explain
 from leaksweep.cloud.kinds import driver_of
 from leaksweep.domain import safety
-from leaksweep.domain.basics.kinds import INSTANCE, Kind, Phase, in_phases
+from leaksweep.domain.basics.kinds import Kind, Phase, in_phases, instances_among
 from leaksweep.domain.observe.outcomes import Deferred, DeleteFailed, Outcome, Requested, ids_with
 from leaksweep.domain.observe.resources import DOWN
-from leaksweep.domain.record.intent import Intent, Record
+from leaksweep.domain.record.intent import Intent, Record, ids
 from leaksweep.domain.safety import ALLOWED, Evidence
 from leaksweep.domain.teardown import attempts, gate
 from leaksweep.service.basics.context import log
@@ -86,8 +86,8 @@ class TeardownAttempt(Keeper):
 
     def _unsure(self, intent_id: str) -> bool:
         """EC2 shows new instances late, and another service's failed listing holds no gate."""
-        seen = self.seen[intent_id]
-        empty = not any(found.kind is INSTANCE for found in seen.resources.values())
+        seen, strays = self.seen[intent_id], set(ids(self.stored[intent_id].record.strays()))
+        empty = strays.issuperset(instances_among(seen.resources))
         return empty or not seen.services.isdisjoint(seen.errors)
 
     def _unconfirmed(self, intent_id: str) -> bool:

@@ -9,6 +9,7 @@ from leaksweep.cloud.kinds import snapshot
 from leaksweep.cloud.region import Region
 from leaksweep.domain import failures, safety
 from leaksweep.domain.basics import undo_tags
+from leaksweep.domain.basics.errors import Unavailable
 from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.kinds import INSTANCE
 from leaksweep.domain.observe.observations import Place
@@ -59,11 +60,13 @@ class SnapshotWorker(Worker):
         """Call `work` for each, with the deleting role's access to its region."""
         regions = {each.id: each.region for each in found}
         until = min(self.deadline, self._now() + _FOR_A_WAVE)
+        try:
+            access = self.services.clouds.deleter(self.account)
+        except Unavailable as error:
+            return dict.fromkeys(regions, error)
 
         def call(each: str) -> T:
-            return work(
-                self.services.clouds.deleter(self.account).region(regions[each], until), each
-            )
+            return work(access.region(regions[each], until), each)
 
         return self.services.everywhere(call, list(regions), until, _THREADS)
 
@@ -202,8 +205,8 @@ class Keeper(SnapshotWorker):
                 asked[each] = True
             elif not isinstance(result, Exception) or self._now() >= self.deadline:
                 self.outcomes[each] = Deferred()  # It has lost its permit, or time has run out.
-            elif each in owners[each].unasked:  # It bills, so it is not tried twice.
-                log.warning("%s goes without snapshots: %s", each, explain(result))
+            elif each in owners[each].unasked and not isinstance(result, Unavailable):
+                log.warning("%s bills, so it goes without snapshots: %s", each, explain(result))
                 asked[each] = not (code_of(result) or isinstance(result, CallFailed))
             else:
                 self.outcomes[each] = failures.not_asked(explain(result))
