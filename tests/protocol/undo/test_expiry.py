@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from leaksweep.domain.basics.text import seconds, timestamp
+from tests.fakes import Crash
 from tests.fakes.world import World
 from tests.protocol.machines import NOTICE, ask, calls, launch, reason, run_until, view
 from tests.protocol.scenes import DAY, HOUR, KEEP, MINUTE, coast, ids, kinds, operate, paged
@@ -40,10 +41,12 @@ def test_snapshots_go_when_their_time_is_over_and_no_sweep_asks_before(world):
         region.create("snapshot"),
         region.create("snapshot", made[0].tags | {"leaksweep-undo": "other-" + "a" * 20}),
     ]
-    world.aws.calls.clear()
     coast(world, 3 * HOUR)
+    world.aws.calls.clear()
+    coast(world, 2 * HOUR)
     at(world, ends - 1)
     assert calls(world, "describe_snapshots") == []
+    assert "leaksweep-undo" not in str([call.params for call in calls(world, "describe_tags")])
     world.run(5 * MINUTE)
     assert ids(region.alive("snapshot")) == ids(others)
     assert (view(world, intent)["kept_disks"], indexed(world)) == (None, set())
@@ -129,6 +132,7 @@ def test_image_that_a_killed_restore_left_goes_too_and_no_other_does(world, ours
 
 def test_snapshot_that_an_empty_read_hid_is_found_by_the_hourly_listing(world):
     intent, (made,) = kept(world)
+    coast(world, 4 * HOUR)
     world.aws.on("describe_snapshots", lambda call: call.reply["Snapshots"].clear(), after=True)
     at(world, until(world, intent) + HOUR)
     assert made.alive
@@ -168,6 +172,18 @@ def test_snapshots_that_complete_after_abandon_are_counted_and_expire(world):
     assert view(world, intent)["kept_disks"]["count"] == 1
     coast(world, 2 * HOUR)
     assert (node.state, world.ec2().alive("snapshot")) == ("stopped", [])
+
+
+def test_snapshot_that_a_worker_took_just_before_it_died_expires(world):
+    coast(world, 4 * HOUR)
+    _, (node,) = launch(world, keep_disks="1h")
+    world.aws.crash("create_snapshots", after=True)
+    with pytest.raises(Crash):
+        world.run(HOUR)
+    (made,) = world.ec2().alive("snapshot")
+    world.ec2().terminate(node)
+    world.run(2 * HOUR)
+    assert not made.alive
 
 
 def test_many_snapshots_expire_within_ec2s_rates(world):
@@ -212,7 +228,7 @@ def test_restored_table_shortens_no_snapshots_time_and_leaves_none_for_ever(worl
 
 
 def test_snapshots_of_an_intent_that_the_table_has_lost_are_named_and_never_deleted(world):
-    world.run(MINUTE)
+    coast(world, 4 * HOUR)
     backup = world.aws.table.items()
     _, (made,) = kept(world, keep_disks="10m")
     restore(world, backup)

@@ -64,6 +64,7 @@ class Listing:
     all_kinds: bool
     regions: tuple[str, ...]
     services: bool = False  # It covers the services besides EC2 and Auto Scaling too.
+    with_snapshots: bool = False  # It also asks for what bears the undo tag.
     # By region, the ended intents of which every kind is listed in any case, for late arrivals.
     watched: dict[str, set[str]] = field(default_factory=dict)
     watched_in_services: dict[str, set[str]] = field(default_factory=dict)  # Likewise.

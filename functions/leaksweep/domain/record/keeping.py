@@ -132,11 +132,10 @@ def _was_started(member: Member, found: Resource, ended_at: float, settled_at: f
     return started > (member.started or started) and started >= math.floor(ended_at)
 
 
-def note_asked(record: Record, member: Member, accepted: bool, now: float) -> None:
-    member.asked_at, member.saving = math.floor(now), accepted
-    if accepted:
-        record.intent.undoing.look_in([member.region])
-        record.intent.undoing.keep_from(now)
+def note_asking(record: Record, regions: Iterable[str], now: float) -> None:
+    """Store this first, so that what a worker takes just before it dies expires too."""
+    record.intent.undoing.look_in(regions)
+    record.intent.undoing.keep_from(now)
 
 
 def note_snapshots(

@@ -19,6 +19,7 @@ from leaksweep.domain.sweep.breaker import Counts
 
 _SEPARATE_INCIDENTS = 20  # Of each kind. The rest share one, so an empty table floods nobody.
 _OTHERS = "others"
+_SNAPSHOT_LISTINGS = 3  # One read may wrongly show none.
 _UNENROLLED, _UNENROLLABLE = "not_enrolled:", "not_enrolled-other:"
 _ORPHANS = "stray-snapshots:"
 _STRAY, _STRAY_ELSEWHERE = "stray:", "stray-elsewhere:"  # In EC2, and in the other services.
@@ -46,6 +47,7 @@ class Account(Storable, kw_only=True):
     due_to_stop: int = 0
     stoppable: int = 0
     unenrolled: str = ""  # A digest of the tags that were found to enrol nothing.
+    snapshot_listings: int = _SNAPSHOT_LISTINGS  # How many more are due: see `count_listing`.
     instances: int = 0  # That the last sweep listed.
     seconds: int = 0  # That it took.
     incidents: dict[str, Incident] = {}
@@ -113,6 +115,13 @@ def review_services(account: Account, notifier: Notifier, listing: Listing, fini
             account.unread_services.pop(source, None)
             if listed.issuperset(troubled):  # A region that is no longer watched was not read.
                 notifier.resolve(key, words.service_readable(source))
+
+
+def count_listing(account: Account, listed: bool, in_doubt: bool) -> None:
+    """Snapshots are listed only while the table may lack some: after a restore, or an expiry."""
+    doubt = in_doubt or under(_ORPHANS, account.incidents)
+    left = max(0, account.snapshot_listings - listed)
+    account.snapshot_listings = _SNAPSHOT_LISTINGS if doubt else left
 
 
 def announce_orphans(notifier: Notifier, orphans: Mapping[str, str], read: Collection[str]) -> None:

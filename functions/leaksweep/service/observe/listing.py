@@ -91,14 +91,14 @@ def _tagged(
     """List all kinds for everybody, or else everybody's instances and all kinds for the watched."""
     source, everybody = source_named(name), [f"{deployment}-*"]
     since = listing.at - source.lookback
-    if name == EC2 and listing.all_kinds:
+    if name == EC2 and listing.with_snapshots:
         for key, tag, each in sources.tagged_or_kept(region, everybody):
             if key == INTENT_TAG:
                 yield tag, each
             elif each.startswith("snap-"):
                 snapshots.append((tag, each))
         return
-    if name != EC2 and listing.services:
+    if listing.all_kinds if name == EC2 else listing.services:
         yield from source.tagged_since(region, everybody, since)
         return
     if name == EC2:

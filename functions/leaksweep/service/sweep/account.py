@@ -53,6 +53,7 @@ class AccountSweep:
         self.suspected = services.clouds.never_denied(account)  # Regions that may hold members.
         self.strays: looks.Strays = {}
         self.snapshots: looks.Strays = {}
+        self.snapshots_in_doubt = control.restored_at > self.state.all_kinds_at
         self.orphans: dict[str, str] = {}  # Kept snapshots of no ended intent, with their regions.
         self.bad: dict[str, str] = {}
         self.shapes: set[str] = set()
@@ -104,6 +105,8 @@ class AccountSweep:
             return Listing(self._now(), False, ())
         summaries, now = self.summaries.values(), self._now()
         wanted = plan.plan(self.state, summaries, regions, everything, now, self.settings)
+        in_doubt = everything or self.state.snapshot_listings > 0 or self.snapshots_in_doubt
+        wanted.with_snapshots = wanted.all_kinds and in_doubt
         listing = list_deployment(self.services, self.access, wanted, self._share(_FOR_LISTING))
         self.errors.update(listing.errors)
         return listing
@@ -126,6 +129,7 @@ class AccountSweep:
                 continue
             if undo.expiry_is_due(result[0].intent, self._now()):
                 expiring.append(intent_id)
+                self.snapshots_in_doubt = True
             if self._note(*result):
                 due.append(intent_id)
             elif stop_attempts.is_due(result[0].intent, self._now()):
@@ -380,7 +384,9 @@ class AccountSweep:
             accounts.announce_denied(state, notifier, listing, denied)
             accounts.announce_bad_records(notifier, self.bad, report.finished, self.reads_all)
             accounts.announce_strays(notifier, in_ec2, read, self.settings)
-            accounts.announce_orphans(notifier, self.orphans, read)
+            searched = read if listing.with_snapshots else ()
+            accounts.announce_orphans(notifier, self.orphans, searched)
+            accounts.count_listing(state, bool(searched and not of_ec2), self.snapshots_in_doubt)
             accounts.review_services(state, notifier, allowed, report.finished)
             if listing.services and report.finished:
                 in_full = read - {place.region for place in errors}

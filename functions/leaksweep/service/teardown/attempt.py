@@ -34,6 +34,9 @@ class TeardownAttempt(Keeper):
         `hops` counts the workers in a row that have queued this work for the next one.
         """
         self._claim(intent_ids)
+        # What bills is stopped without waiting for the other services, which are slow to list.
+        self._look(running := self._running())
+        halting = self._halt(running)
         self._look(list(self.stored), first=True)
         unsure = [
             i
@@ -41,7 +44,9 @@ class TeardownAttempt(Keeper):
             if not s.record.intent.ended.gate_open and self._unsure(i)
         ]
         self._look(unsure, after=SECOND_LOOK, first=True)
-        halting = self._halt()
+        if Deferred() not in self.outcomes.values():
+            self._look(more := self._halt(list(self.stored)))
+            halting += more
         self._survey()
         self._confirm_stops(halting)
         self._save()

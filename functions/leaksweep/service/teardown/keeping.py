@@ -1,7 +1,7 @@
 """The steps of a teardown that keep its disks: stopping the instances, and taking snapshots."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from leaksweep.cloud.calls import CallFailed, Json, chunks, code_of, explain
@@ -100,19 +100,26 @@ class SnapshotWorker(Worker):
 
 
 class Keeper(SnapshotWorker):
-    def _keeping(self) -> dict[str, Evidence]:
+    def _keeping(self, among: Collection[str]) -> dict[str, Evidence]:
         """Return the intents that keep their disks. Small ones are first, and never wait (P8)."""
-        intents = (stored.record.intent for stored in self.stored.values())
+        intents = (stored.record.intent for each, stored in self.stored.items() if each in among)
         ours = (each.id for each in intents if each.undo and self._claim_in(each) == self.token)
         return self._judged(sorted(ours, key=lambda each: len(self.stored[each].record.members)))
 
-    def _halt(self) -> list[str]:
+    def _running(self) -> list[str]:
+        records = (
+            stored.record for stored in self.stored.values() if stored.record.intent.keep_for
+        )
+        return [r.intent.id for r in records if any(m.state == "running" for m in r.nodes())]
+
+    def _halt(self, intent_ids: Sequence[str]) -> list[str]:
         """Stop what is to be snapshotted, and return the intents that it was tried for."""
         jobs = [
             (intent_id, evidence.seen.resources[member.id])
-            for intent_id, evidence in self._keeping().items()
+            for intent_id, evidence in self._keeping(intent_ids).items()
             for member in evidence.record.nodes()
-            if safety.may_halt(evidence, member.id, None) == Denied(Reason.PROTECTION_UNREAD)
+            if member.id not in self.outcomes
+            and safety.may_halt(evidence, member.id, None) == Denied(Reason.PROTECTION_UNREAD)
         ]
         for wave in self._waves(jobs, READS, self._share(_FOR_STOPPING)):
             self._stop(wave)
@@ -141,8 +148,9 @@ class Keeper(SnapshotWorker):
                     self.outcomes[each] = Deferred()
 
     def _confirm_stops(self, intent_ids: Sequence[str]) -> None:
-        self._look(intent_ids)
-        records = (self.stored[each].record for each in intent_ids if each in self.stored)
+        records = (
+            self.stored[each].record for each in dict.fromkeys(intent_ids) if each in self.stored
+        )
         halting = (
             record.intent.id
             for record in records
@@ -155,8 +163,8 @@ class Keeper(SnapshotWorker):
 
     def _save(self) -> None:
         """Ask for the snapshots that are lacking. What still bills is not kept waiting for them."""
-        unread = self._read_snapshots(self._keeping())
-        judged, now = self._keeping(), self._now()
+        unread = self._read_snapshots(self._keeping(self.stored))
+        judged, now = self._keeping(self.stored), self._now()
         jobs = [
             (intent_id, permit.resource)
             for intent_id, evidence in judged.items()
@@ -167,6 +175,13 @@ class Keeper(SnapshotWorker):
         ]
         jobs.sort(key=lambda job: not job[1].running)
         hurry = Deferred() in self.outcomes.values()
+        by_intent = grouped(jobs, lambda job: job[0])
+
+        def announce(record: Record) -> None:
+            keeping.note_asking(record, (job[1].region for job in by_intent[record.intent.id]), now)
+
+        self._change(list(by_intent), announce)
+        jobs = [job for job in jobs if job[0] in self.stored]
         asked: dict[str, bool] = {}
         for wave in self._waves(jobs, WRITES, now if hurry else self._share(_FOR_SAVING)):
             asked |= self._ask(wave)
@@ -174,7 +189,8 @@ class Keeper(SnapshotWorker):
 
         def note(record: Record) -> None:
             for each in asked.keys() & record.members.keys():
-                keeping.note_asked(record, record.members[each], asked[each], self._now())
+                member = record.members[each]
+                member.asked_at, member.saving = int(self._now()), asked[each]
 
         self._change(tried, note)
         self._read_snapshots(self._judged(tried))
