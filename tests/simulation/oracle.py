@@ -170,7 +170,8 @@ class Oracle:
         event = self.strays.get(resource.id)
         if event is None or (cluster and resource.id in cluster.at_opening.claimed):  # Adopted.
             return
-        if cluster and cluster.maybe_abandoned and event["intent"]:
+        named = self.clusters.get(event["intent"])  # It may have reported another's instance.
+        if cluster and event["intent"] and any(c and c.maybe_abandoned for c in (cluster, named)):
             self.excuse("abandoned resource, announced as a stray, deleted after retry or restore")
         elif cluster and cluster.rewound and not event["intent"]:
             self.excuse("stray deleted after a switch back to the table that has its intent")

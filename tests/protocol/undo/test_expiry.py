@@ -227,6 +227,21 @@ def test_restored_table_shortens_no_snapshots_time_and_leaves_none_for_ever(worl
     assert ("stray" in resolved) == (backed_up == "live")
 
 
+def test_time_counts_from_the_termination_in_a_table_that_knows_of_no_snapshot(world):
+    world.faults.snapshot_takes, backups = 30 * MINUTE, []
+    world.aws.on("create_snapshots", lambda _: backups.append(world.aws.table.items()))
+    intent, _ = launch(world, keep_disks="4h")
+    run_until(world, lambda: backups)
+    run_until(world, lambda: world.intent(intent).state == "closed")
+    ends, (made,) = until(world, intent), world.ec2().alive("snapshot")
+
+    restore(world, backups[0])
+    coast(world, ends - 1 - world.clock.now())
+    assert made.alive
+    coast(world, 2 * HOUR)
+    assert not made.alive
+
+
 def test_snapshots_of_an_intent_that_the_table_has_lost_are_named_and_never_deleted(world):
     coast(world, 4 * HOUR)
     backup = world.aws.table.items()

@@ -165,6 +165,18 @@ def test_stale_read_just_after_the_stop_spares_nothing_and_delays_the_terminatio
     assert not {"spared", "late_arrival"} & set(kinds(world))
 
 
+def test_read_that_is_stale_for_longer_than_a_grace_spares_nothing(world):
+    world.deploy(grace="2m")
+    intent, nodes = waiting(world, takes=20 * MINUTE)
+    world.run(3 * MINUTE)
+    world.faults.stale_reads, world.faults.stale_age = True, 4 * MINUTE + 30
+    operate(world, "retry", intent)
+    world.run(MINUTE)
+    world.faults.stale_reads = 0
+    world.run(30 * MINUTE)
+    assert (states(world, nodes), "spared" in kinds(world)) == ({"terminated"}, False)
+
+
 def test_no_instance_goes_while_another_seems_to_have_been_started(world):
     _, (started, other) = waiting(world, count=2, takes=MINUTE)
     started.change(world.clock.now(), state="running")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
-from leaksweep.domain.basics.durations import DAY, HOUR
+from leaksweep.domain.basics.durations import DAY, HOUR, MINUTE
 from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.kinds import INSTANCE, VOLUME, WITH_NODES, kind_of
 from leaksweep.domain.basics.undo_tags import SOURCE_TAG
@@ -31,6 +31,7 @@ Snapshots = Mapping[str, Sequence[Resource]]  # By volume id.
 MOST_UNSTOPPED = 20  # The nodes of one intent that are kept "if_possible". Each takes a call.
 ASK_AGAIN = HOUR  # After a snapshot has failed or not shown, or while its instance runs on.
 SLOWEST = 2 * DAY  # A snapshot that is pending for longer counts as failed.
+STALEST = 5 * MINUTE  # How long AWS advises to wait for a write to show in EC2's reads.
 
 
 def way(record: Record, found: Resource, seen: Observation) -> Way:
@@ -103,7 +104,7 @@ def watch(record: Record, seen: Observation, grace: float) -> None:
     for member, found in shown:
         if member.kind is not INSTANCE or way(record, found, seen) != "surely":
             continue
-        if _was_started(member, found, intent.ended.at, seen.at - grace):
+        if _was_started(member, found, intent.ended.at, seen.at - max(grace, STALEST)):
             intent.stop = intent.stop or Stop(cause="expiry", at=undo.since, epoch=0)
             intent.stop.restarted = intent.stop.restarted or member.id
         member.started = member.started or found.started
@@ -125,7 +126,7 @@ def _watch_others(record: Record, shown: Sequence[tuple[Member, Resource]], at: 
 
 
 def _was_started(member: Member, found: Resource, ended_at: float, settled_at: float) -> bool:
-    """One that runs with its old LaunchTime may be a stale read, but not for a whole grace."""
+    """One that runs with its old LaunchTime may be a stale read, if it was stopped lately."""
     if member.halted_at and found.running and member.halted_at <= settled_at:
         return True
     started = found.started or 0
@@ -183,7 +184,8 @@ def review(record: Record, worker_may_come: bool, now: float) -> None:
     if (undo := record.intent.undo) is None:
         return
     undo.waiting = is_saving(record) or any(member.halted_at for member in record.nodes())
-    gone = sum(m.state in GONE for m in record.members.values() if m.snapshots or m.asked_at)
+    # A restored table may not know which of them have snapshots.
+    gone = sum(m.state in GONE for m in record.members.values() if m.kind in (INSTANCE, VOLUME))
     if undo.until and gone != undo.gone:
         undo.gone = gone
         undo.keep_from(now)
