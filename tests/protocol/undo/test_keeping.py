@@ -6,6 +6,7 @@ from leaksweep.domain.basics import undo_tags
 from leaksweep.domain.basics.text import seconds
 from leaksweep.domain.record.keeping import MOST_UNSTOPPED
 from leaksweep.service.lifecycle import launch as service
+from leaksweep.service.lifecycle.adopt import adopt
 from tests.fakes.aws import role_arn
 from tests.fakes.errors import aws_error
 from tests.fakes.world import OPERATOR, Caller, World, caller
@@ -13,6 +14,7 @@ from tests.protocol.machines import (
     NOTICE,
     ask,
     calls,
+    enrolled,
     launch,
     parked,
     reason,
@@ -92,6 +94,21 @@ def test_each_step_is_seen_before_the_next(world, lifetime):
         *("ended", "stopping", "gate_open", "deleting", "torn_down", "closed")
     ]
     assert kinds(world)[-4:] == ["suspect", "ended", "torn_down", "closed"]
+
+
+@pytest.mark.parametrize("was", ["stopped", "to be stopped", "unknown"])
+def test_own_down_keeps_the_disks_that_it_would_have_kept_before_the_adoption(world, was):
+    world.deploy(enrol="tag")
+    node = world.ec2().instance() if was == "unknown" else enrolled(world)[1]
+    if was == "stopped":
+        run_until(world, lambda: node.state == "stopped")
+    request = service.Request("box", world.new_token(), ttl="8h", on_expiry="terminate")
+    intent, volumes = adopt(world.services, OPERATOR, request, [node.id])[0].intent.id, disks(node)
+    world.ec2().tag(node, world.tags(intent))
+    world.run(MINUTE)
+    service.down(world.services, OPERATOR, intent)
+    run_until(world, lambda: node.state == "terminated")
+    assert saved(world) == ([] if was == "unknown" else ids(volumes))
 
 
 def test_end_of_parking_keeps_the_disks(world):

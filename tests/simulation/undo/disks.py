@@ -44,8 +44,7 @@ class Disks:
 
     def _must_keep(self, act, cluster, known_by):
         stops = act.stops_among(self._acts, cluster.nodes(), act.table)
-        own = [each.at for each in stops if each.at >= cluster.asked_at]  # Not a former intent's.
-        return rule.must_keep(self.oracle, cluster, act, own, known_by)
+        return rule.must_keep(self.oracle, cluster, act, [each.at for each in stops], known_by)
 
     def _check_keeping(self, act, cluster):
         if not rule.may_keep(self.oracle, cluster, act.table, act.at):

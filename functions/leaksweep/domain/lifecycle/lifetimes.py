@@ -120,6 +120,7 @@ def inherit(record: Record, earlier: Intent, now: float) -> None:
     """Protection follows the machine, so a hold or extension outlasts its intent (P2)."""
     intent = record.intent
     intent.lifetime.extend_to(earlier.lifetime.extended_until)
+    intent.took_parking |= earlier.parks or earlier.was_stopped
     if not earlier.enrolment:
         intent.lifetime.keep_disks = max(intent.lifetime.keep_disks, earlier.lifetime.keep_disks)
     if earlier.is_held(now) and not (intent.hold and intent.held_until >= earlier.held_until):

@@ -140,6 +140,7 @@ class Intent(Storable, kw_only=True):
     # What outlasts a stop. `had_stop` and `at_rest` are noted only if leaksweep may stop it.
     was_idle: bool = False  # An earlier stop for idleness may have reached an instance.
     had_stop: bool = False  # Any other stop has reached an instance, or may have.
+    took_parking: bool = False  # An instance's former intent stopped it, or would have.
     at_rest: bool = False  # All its instances were stopped at the last look.
     stop_note: str = ""  # What a rescue found, kept so that its replay can say it too.
     stop_note_at: Number = 0
@@ -270,7 +271,7 @@ class Intent(Storable, kw_only=True):
 
     @property
     def was_stopped(self) -> bool:
-        return self.stop is not None or self.was_idle or self.had_stop
+        return self.stop is not None or self.was_idle or self.had_stop or self.took_parking
 
     def is_held(self, now: float) -> bool:
         return self.hold is not None and now < self.held_until
