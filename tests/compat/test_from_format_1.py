@@ -132,7 +132,7 @@ def test_report_has_the_leaks_from_before_the_upgrade_and_after(first):
     assert before["usd_per_hour"] == after["usd_per_hour"] == 2 * 0.096
 
 
-def test_stack_with_no_new_setting_stops_nothing_whatever_the_tags(first):
+def test_stack_with_no_new_setting_stops_nothing_for_its_tags(first):
     asking = {"leaksweep-ttl": "1m", "leaksweep-idle": "5m", "leaksweep-contact": "ml-team"}
     old = first.World()
     old.sweep()
@@ -146,7 +146,9 @@ def test_stack_with_no_new_setting_stops_nothing_whatever_the_tags(first):
     world = World(old.aws)
     world.run(40 * MINUTE)
 
-    assert world.aws.calls_to("stop_instances") == world.aws.calls_to(service="cloudwatch") == []
+    stops = [call.params["InstanceIds"] for call in world.aws.calls_to("stop_instances")]
+    assert stops == [[expiring.id]]  # For its snapshots, since its own intent has ended.
+    assert world.aws.calls_to(service="cloudwatch") == []
     assert {each.state for each in (member, alone, *others)} == {"running"}
     assert expiring.state == "terminated"
     assert world.events("enrolled") == world.events("not_enrolled") == []

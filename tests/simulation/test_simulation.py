@@ -145,7 +145,7 @@ SEEDS = {
     "conditional writes": 7,
     "hold": 2,
     "grace": 3,
-    "pause": 24,
+    "pause": 27,
     "keep": 13,
     "gate": 26,
     "kinds": 25,
@@ -154,7 +154,7 @@ SEEDS = {
     "teardown": 2,
     "alerts": 83,
     "warning": 21,
-    "claims": 37,
+    "claims": 103,
     "closing": 11,
     "strays": 0,
     "unreadable": 0,
@@ -163,7 +163,7 @@ SEEDS = {
     "missing metrics": 135,
     "stopping": 0,
     "expiry": 1,
-    "failover": 24,
+    "failover": 218,
 }
 
 
