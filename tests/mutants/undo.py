@@ -10,6 +10,7 @@ SPOT = "test_persistent_spot_request_is_cancelled_only_after_its_instances_snaps
 VOLUMES = "test_only_the_volumes_that_the_teardown_erases_are_snapshotted"
 DOWN = "test_down_keeps_the_disks_unless_its_own_person_asks"
 RULE = "test_rule_for_endings"
+HIDDEN = "test_restart_that_stale_reads_hide_to_the_end_spares_the_cluster"
 RESTORED = "test_restored_table_shortens_no_snapshots_time_and_leaves_none_for_ever"
 
 _GUARDS = [
@@ -245,6 +246,36 @@ _GUARDS = [
         " and m.state not in DOWN",
         "",
         "test_down_cannot_promise_to_keep_what_has_gone",
+    ),
+    ("a last stop", "disks_are_kept", "_may_have_been_started(evidence, each.id)", "False", HIDDEN),
+    ("the answer to it", "Stopper.advance_batch", " == STOPPED:", ":", HIDDEN),
+    (
+        "a hidden start spares all",
+        "Keeper._spare",
+        "keeping.spare(record.intent, nodes[0].id)",
+        "pass",
+        "test_hidden_restart_of_one_instance_spares_the_others",
+    ),
+    (
+        "a stale read is outwaited",
+        "watch",
+        "max(grace, STALEST)",
+        "grace",
+        "test_read_that_is_stale_for_longer_than_a_grace_spares_nothing",
+    ),
+    (
+        "any termination counts",
+        "review",
+        "if m.kind in (INSTANCE, VOLUME)",
+        "if m.snapshots or m.asked_at",
+        "test_time_counts_from_the_termination_in_a_table_that_knows_of_no_snapshot",
+    ),
+    (
+        "an adoption remembers parking",
+        "Intent.was_stopped",
+        " or self.took_parking",
+        "",
+        "test_own_down_keeps_the_disks_that_it_would_have_kept_before_the_adoption",
     ),
 ]
 GUARDS = [(f"undo: {name}", *rest) for name, *rest in _GUARDS]

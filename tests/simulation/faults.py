@@ -366,6 +366,11 @@ _OF_UNDO = (
         (("disks_are_kept", "snapshots, COMPLETED)", 'snapshots, COMPLETED, "pending")'),),
     ),
     Fault(
+        "undo: a read is believed that an instance is stopped still",
+        "a start that a stale read hid",
+        (("disks_are_kept", "_may_have_been_started(evidence, each.id)", "False"),),
+    ),
+    Fault(
         "undo: an operator's down counts as the owner's",
         "unasked",
         (("_is_own", "owner == intent.owner and ", ""),),

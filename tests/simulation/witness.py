@@ -12,6 +12,7 @@ from tests.simulation.promises import ALWAYS
 
 CONTROL = "control"
 _VERBS = {"stop_instances": "stopped", "terminate_instances": "terminated"}
+_READ = ("shown", "asked", "metrics", "stopped")
 _OF_SNAPSHOTS = {
     "create_snapshots": "snapshotted",
     "create_snapshot": "snapshotted",
@@ -27,6 +28,7 @@ class Reads:
     shown: dict = field(default_factory=dict)  # An item's key or an instance -> as of when.
     asked: dict = field(default_factory=dict)  # When, which differs if the answer was stale.
     metrics: dict = field(default_factory=dict)  # Instance id -> how far its metrics reached.
+    stopped: dict = field(default_factory=dict)  # Instance id -> when EC2 answered that it was.
     listing: tuple = ()  # The two times of the read whose pages it is going through.
 
 
@@ -112,7 +114,7 @@ class Witness:
 
     def _note(self, verb, target, cluster=None):
         reads, oracle = self._current(), self.oracle
-        copies = {name: dict(getattr(reads, name)) for name in ("shown", "asked", "metrics")}
+        copies = {name: dict(getattr(reads, name)) for name in _READ}
         reported = {key: set(each.recorded.reported) for key, each in oracle.clusters.items()}
         known = replace(reads, **copies), oracle.table, oracle.resumed_at, reported
         act = Act(verb, self.clock.now(), target, *known, cluster, was_protected=target.protected)
@@ -137,6 +139,10 @@ class Witness:
             for reservation in call.reply["Reservations"]:
                 for each in reservation["Instances"]:
                     reads.shown[each["InstanceId"]], reads.asked[each["InstanceId"]] = reads.listing
+        elif call.operation == "stop_instances":
+            for each in call.reply["StoppingInstances"]:
+                if each["PreviousState"]["Name"] == "stopped":
+                    reads.stopped[each["InstanceId"]] = call.time
         elif call.operation == "get_metric_data":
             for query in call.params["MetricDataQueries"]:
                 for dimension in query["MetricStat"]["Metric"]["Dimensions"]:

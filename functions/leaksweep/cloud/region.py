@@ -141,12 +141,12 @@ class Region:
             raise PermissionError(f"{operation.action} in {self.name} has no permit")
         return self._call(operation, params)
 
-    def stop(self, operation: Stop, permits: Sequence[StopPermit]) -> None:
+    def stop(self, operation: Stop, permits: Sequence[StopPermit]) -> Json:
         """Stop exactly the instances that have permits. The stop is never forced."""
         valid = all(isinstance(p, StopPermit) and p.resource.region == self.name for p in permits)
         if not (valid and permits and isinstance(operation, Stop)):
             raise PermissionError(f"{operation.action} in {self.name} has no permit")
-        self._call(operation, {"InstanceIds": [each.resource.id for each in permits]})
+        return self._call(operation, {"InstanceIds": [each.resource.id for each in permits]})
 
     def save(self, operation: Save, permit: SavePermit, /, **params: Any) -> None:
         """Take snapshots of the one instance or volume that has the permit."""

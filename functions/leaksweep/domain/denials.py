@@ -65,7 +65,7 @@ _WORDS = {
     Reason.NOTHING_TO_SAVE: "has no disk that can be kept now",
     Reason.PROTECTION_UNREAD: "has not been checked for termination protection yet",
     Reason.TERMINATION_PROTECTED: (
-        "has termination protection (disableApiTermination), so it is not even stopped"
+        "has termination protection (disableApiTermination), so it is left as it is"
     ),
     Reason.NOT_EXPIRED: "is still to be kept",
     Reason.NOT_IDLE: "could not be found idle again",

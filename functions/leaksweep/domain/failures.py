@@ -57,11 +57,11 @@ def refused(outcome: DeleteFailed) -> str:
 
 
 def protection_unread(error: str) -> DeleteFailed:
-    return DeleteFailed(f"could not be checked for termination protection, and runs on: {error}")
+    return DeleteFailed(f"could not be checked for termination protection: {error}")
 
 
 def not_stopped(outcome: DeleteFailed) -> DeleteFailed:
-    return DeleteFailed(f"could not be stopped for its snapshots: {outcome.error}")
+    return DeleteFailed(f"is not terminated, since EC2 refused to stop it: {outcome.error}")
 
 
 def not_asked(error: str) -> DeleteFailed:

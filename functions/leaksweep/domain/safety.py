@@ -167,6 +167,7 @@ class Evidence:
     claim: str | None  # The worker's claim on the attempt, or None if it may have lost it.
     requested: Collection[str]  # What AWS has agreed to delete during this attempt.
     snapshots: keeping.Snapshots = field(default_factory=dict)  # As this attempt has read them.
+    were_stopped: Collection[str] = ()  # By EC2's answer to a stop, which is never stale.
 
     @cached_property
     def has_halted(self) -> bool:
@@ -321,7 +322,18 @@ def disks_are_kept(evidence: Evidence, found: Resource) -> Verdict:
         lacking = keeping.lacking(record, each, seen, evidence.snapshots, COMPLETED)
         if lacking or not _is_at_rest(each):
             return Denied(Reason.NOT_SAVED, each.id)
+        if _may_have_been_started(evidence, each.id):
+            return Denied(Reason.NOT_SEEN_STOPPED, each.id)
     return ALLOWED
+
+
+def _may_have_been_started(evidence: Evidence, resource_id: str) -> bool:
+    """A stale read can hide a start, and the snapshots lack what has been written since."""
+    member = evidence.record.members.get(resource_id)
+    can_be_asked = (
+        member and member.kind is INSTANCE and member.halted_at and not member.unstoppable
+    )
+    return bool(can_be_asked) and resource_id not in evidence.were_stopped
 
 
 def _is_at_rest(found: Resource) -> bool:
@@ -349,12 +361,17 @@ def awaits_disks(evidence: Evidence, resource_id: str) -> bool:
 def may_halt(evidence: Evidence, resource_id: str, protected: bool | None) -> StopPermit | Denied:
     """Permit the stop of an instance that is to be terminated once its disks are kept.
 
+    One whose snapshots are done is stopped once more, to learn its state from the answer.
     A denial for PROTECTION_UNREAD means that all else holds, and that EC2 must be asked for that.
     """
     if denial := _apart_from_disks(evidence, resource_id):
         return denial
     found, member = evidence.seen.resources[resource_id], evidence.record.members[resource_id]
-    if _way(evidence, found) != "surely" or found.state != "running" or member.halted_at:
+    if member.halted_at and found.state == STOPPED:
+        is_due = disks_are_kept(evidence, found) == Denied(Reason.NOT_SEEN_STOPPED, found.id)
+    else:
+        is_due = found.state == "running" and not member.halted_at
+    if _way(evidence, found) != "surely" or not is_due:
         return Denied(Reason.NO_STOP)
     if protected is None:
         return Denied(Reason.PROTECTION_UNREAD)

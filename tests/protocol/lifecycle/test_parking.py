@@ -48,7 +48,8 @@ def test_expired_cluster_is_warned_stopped_warned_again_and_terminated(world):
     assert states(world, nodes) == {"terminated"}
     story = ["suspect", "parked", "stopped", "suspect", "ended", "torn_down", "closed"]
     assert [kind for kind in kinds(world) if kind != "expiring"] == story
-    assert len(calls(world, "stop_instances")) == 1
+    answers = (call.reply["StoppingInstances"] for call in calls(world, "stop_instances"))
+    assert [each[0]["PreviousState"]["Name"] for each in answers] == ["running", "stopped"]
 
 
 def test_cluster_that_is_kept_for_ever_is_never_terminated(world):

@@ -115,28 +115,66 @@ def test_end_of_parking_keeps_the_disks(world):
     intent, nodes = parked(world, count=2)
     volumes = disks(*nodes)
     run_until(world, lambda: states(world, nodes) == {"terminated"})
-    assert (saved(world), len(calls(world, "stop_instances"))) == (ids(volumes), 1)
+    assert saved(world) == ids(volumes)
     assert view(world, intent)["kept_disks"]["count"] == 2
 
 
-def test_restart_that_stale_reads_hide_to_the_end_can_be_undone(world):
-    _, (node,) = parked(world)
-    volumes = disks(node)
-    run_until(world, lambda: world.events("ended"), work=False)
-    world.ec2().start(node)
+def hide_starts(world):
+    """Only reads of instances are stale, and a new snapshot shows at once."""
     world.faults.stale_reads, world.faults.stale_age = True, 10 * MINUTE
-    # Only reads of the instance are stale, and the new snapshot shows at once.
-    world.aws.on(
-        "describe_snapshots", lambda _: setattr(world.faults, "stale_reads", 0), times=None
-    )
-    world.aws.on(
-        "describe_snapshots",
-        lambda _: setattr(world.faults, "stale_reads", 1),
-        times=None,
-        after=True,
-    )
+    for stale in (False, True):
+        world.aws.on(
+            "describe_snapshots",
+            lambda _, stale=stale: setattr(world.faults, "stale_reads", stale),
+            times=None,
+            after=stale,
+        )
+
+
+@pytest.mark.parametrize("boot", [0, 30], ids=["running", "pending"])
+def test_restart_that_stale_reads_hide_to_the_end_spares_the_cluster(world, boot):
+    intent, (node,) = parked(world)
+    run_until(world, lambda: world.events("ended"), work=False)
+    world.faults.boot = boot
+    world.ec2().start(node)
+    hide_starts(world)
     world.run(3 * MINUTE)
-    assert (node.state, saved(world)) == ("terminated", ids(volumes))
+
+    assert (node.state, calls(world, "terminate_instances")) == ("stopped", [])
+    (told,) = world.events("spared")
+    assert f"Somebody had started {node.id}" in told["reason"]
+    assert told["command"].endswith(f"start-instances --region us-east-1 --instance-ids {node.id}")
+    world.faults.stale_age = 0
+    world.run(HOUR)
+    assert (node.state, world.intent(intent).state) == ("stopped", "closed")
+    assert node.id in reason(world, "kept")
+
+
+def test_hidden_restart_of_one_instance_spares_the_others(world):
+    _, nodes = parked(world, count=3)
+    run_until(world, lambda: world.events("ended"), work=False)
+    world.ec2().start(nodes[1])
+    hide_starts(world)
+    world.run(3 * MINUTE)
+    assert states(world, nodes) == {"stopped"}
+
+
+def test_hidden_restart_of_a_protected_instance_is_not_stopped(world):
+    _, (node,) = parked(world)
+    run_until(world, lambda: world.events("ended"), work=False)
+    node.change(world.clock.now(), protected=True)
+    world.ec2().start(node)
+    hide_starts(world)
+    world.run(3 * MINUTE)
+    assert node.state == "running"
+
+
+def test_instance_is_not_terminated_while_its_last_stop_is_refused(world):
+    _, nodes = waiting(world, count=2, takes=5 * MINUTE)
+    nodes[0].change(world.clock.now(), stop_protected=True)
+    run_until(world, lambda: world.events("teardown_failed"))
+    assert [node.state for node in nodes] == ["stopped", "terminated"]
+    assert "disableApiStop" in reason(world, "teardown_failed")
 
 
 @pytest.mark.parametrize("how", ["start", "start and stop", "start, with LaunchTime unchanged"])

@@ -78,9 +78,14 @@ class Disks:
             runs = target.kind == "instance" and act.shown.state != "stopped"
             if runs or all(each.born < since for each in saved):
                 raise _broken(act, f" unasked, with no snapshot of {volume.id} since it last ran")
-        if target.as_of(act.just_before).started > act.shown.started:
-            return "kept, as they were before a start that no read had shown"
-        return "kept"
+        started = target.as_of(act.just_before).started
+        if started <= act.shown.started:
+            return "kept"
+        if target.id not in act.reads.stopped:
+            raise _broken(act, " unasked, after a start that a stale read hid")
+        if started < act.reads.stopped[target.id]:
+            return "kept, but it was started and stopped again while reads were stale"
+        return "kept, but it was started between EC2's last answer and the call"
 
     def _kept_at(self, act, cluster, at):
         cancels = (

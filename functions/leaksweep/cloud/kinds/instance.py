@@ -11,7 +11,7 @@ from leaksweep.domain.basics.kinds import group_id
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.observe.launchers import FLEET_TAGS, GROUP_TAG
 from leaksweep.domain.observe.outcomes import Progress, Requested
-from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.observe.resources import STOPPED, Resource
 from leaksweep.domain.safety import Permit, StopPermit
 
 DESCRIBE = Read("ec2", "DescribeInstances")
@@ -42,8 +42,13 @@ class Stopper:
     batch_size = 500
     allowance = 1000
 
+    def __init__(self) -> None:
+        self.were_stopped: set[str] = set()  # Those that EC2 has answered were stopped already.
+
     def advance_batch(self, region: Region, permits: Sequence[StopPermit]) -> Progress:
-        region.stop(STOP, permits)
+        for each in region.stop(STOP, permits)["StoppingInstances"]:
+            if each["PreviousState"]["Name"] == STOPPED:
+                self.were_stopped.add(each["InstanceId"])
         return Requested()
 
 
@@ -150,4 +155,3 @@ def _uses(item: Json, tags: dict[str, str]) -> tuple[str, ...]:
 
 
 DRIVER = Instances()
-STOPPER = Stopper()

@@ -201,7 +201,8 @@ def _leave(
     ending = rule(record, "fail" if report.failover else "exit", seen, control, act)
     reason, intent.exited = words.reason(intent, report.failed, report.error), True
     if ending == "ended":
-        actions.end(record, act, reason, enforcing, _after_failure(intent) * report.failover)
+        keep_for = _after_failure(intent) if report.failover else 0
+        actions.end(record, act, reason, enforcing, keep_for)
         if not report.failover and intent.parks:
             # It ends as a parked one does, so that an instance that still shows is spared.
             intent.stop = Stop(cause="expiry", at=act.now, epoch=0, confirmed_at=act.now)

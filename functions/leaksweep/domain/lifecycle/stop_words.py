@@ -9,7 +9,7 @@ from leaksweep.domain.observe.resources import DOWN, STOPPED
 from leaksweep.domain.record import live_words, restarts
 from leaksweep.domain.record.alert import Draft
 from leaksweep.domain.record.billing import dearest_first, may_bill
-from leaksweep.domain.record.intent import Intent, Record, ids
+from leaksweep.domain.record.intent import Intent, Member, Record, ids
 from leaksweep.domain.record.parts import IdleWatch, Stop
 
 ALL_STOPPED = "Its instances are now stopped."
@@ -55,12 +55,24 @@ def stopped(record: Record, stop: Stop) -> Draft:
         reason += live_words.after_stop(intent)
     else:
         reason += live_words.after_idle_stop(intent)
-    region = nodes[0].region if nodes else ""
-    named = [member.id for member in nodes if member.region == region]
-    command = f"aws ec2 start-instances --region {region} --instance-ids {' '.join(named)}"
-    if not 0 < len(named) == len(nodes) <= 12:
-        command = f"leaksweep status {intent.id}"
-    return Draft("stopped", reason, command, ids(nodes), acts_at=ends)
+    return Draft("stopped", reason, _start_command(intent, nodes), ids(nodes), acts_at=ends)
+
+
+def stopped_again(intent: Intent, nodes: Sequence[Member]) -> Draft:
+    reason = (
+        f"Somebody had started {some(ids(nodes))}, which EC2 showed only when the teardown sent "
+        "its last stop. The teardown is called off, and the disks are whole. Start it again, and "
+        "give it a lifetime with `leaksweep adopt`."
+    )
+    headline = "was spared, and needs to be started again"
+    return Draft("spared", reason, _start_command(intent, nodes), ids(nodes), headline=headline)
+
+
+def _start_command(intent: Intent, nodes: Sequence[Member]) -> str:
+    if len({member.region for member in nodes}) != 1 or len(nodes) > 12:
+        return f"leaksweep status {intent.id}"
+    named = " ".join(ids(nodes))
+    return f"aws ec2 start-instances --region {nodes[0].region} --instance-ids {named}"
 
 
 def stop_failed(record: Record, error: str) -> Draft:

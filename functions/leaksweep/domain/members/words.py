@@ -125,7 +125,9 @@ def set_aside(intent: Intent, standing: Standing, members: Sequence[Member]) -> 
 
 
 def strays(intent: Intent, found: Sequence[Member]) -> Draft:
-    reason = f"These bear the intent's tag, and are not deleted: {notes(found)}."
+    tagged = all(member.tagged for member in found)  # An abandoned one may only be reported.
+    what = "bear the intent's tag" if tagged else "were recorded for the intent"
+    reason = f"These {what}, and are not deleted: {notes(found)}."
     return Draft("stray", reason, f"leaksweep explain {intent.id}", ids(dearest_first(found)))
 
 

@@ -105,13 +105,17 @@ def watch(record: Record, seen: Observation, grace: float) -> None:
         if member.kind is not INSTANCE or way(record, found, seen) != "surely":
             continue
         if _was_started(member, found, intent.ended.at, seen.at - max(grace, STALEST)):
-            intent.stop = intent.stop or Stop(cause="expiry", at=undo.since, epoch=0)
-            intent.stop.restarted = intent.stop.restarted or member.id
+            spare(intent, member.id)
         member.started = member.started or found.started
         member.public |= found.public
         if undo.keep_for and found.state == STOPPED and found.tag == intent.id:
             member.halted_at = member.halted_at or math.ceil(seen.at)
     _watch_others(record, shown, seen.at)
+
+
+def spare(intent: Intent, started: str) -> None:
+    intent.stop = intent.stop or Stop(cause="expiry", at=intent.undoing.since, epoch=0)
+    intent.stop.restarted = intent.stop.restarted or started
 
 
 def _watch_others(record: Record, shown: Sequence[tuple[Member, Resource]], at: float) -> None:

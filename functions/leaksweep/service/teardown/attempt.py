@@ -49,9 +49,10 @@ class TeardownAttempt(Keeper):
             halting += more
         self._survey()
         self._confirm_stops(halting)
-        self._save()
+        self._save(hurry := Deferred() in self.outcomes.values())
         # A restart spares a stopped cluster, so nothing slow may come between its look and delete.
         self._look([i for i, s in self.stored.items() if _may_be_restarted(s.record)])
+        self._look(self._stop_again(hurry))
 
         self._look(self._delete(Phase.RESPAWNERS, Phase.INSTANCES))
         self._look([i for i in self.stored if self._unconfirmed(i)], after=SECOND_LOOK)

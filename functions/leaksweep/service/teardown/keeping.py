@@ -12,9 +12,10 @@ from leaksweep.domain.basics import undo_tags
 from leaksweep.domain.basics.errors import Unavailable
 from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.kinds import INSTANCE
+from leaksweep.domain.lifecycle import stop_words
 from leaksweep.domain.observe.observations import Place
 from leaksweep.domain.observe.outcomes import Deferred, DeleteFailed, Halting, Outcome, Requested
-from leaksweep.domain.observe.resources import Resource
+from leaksweep.domain.observe.resources import STOPPED, Resource
 from leaksweep.domain.record import keeping
 from leaksweep.domain.record.claims import WAVE
 from leaksweep.domain.record.intent import Record
@@ -112,18 +113,47 @@ class Keeper(SnapshotWorker):
         )
         return [r.intent.id for r in records if any(m.state == "running" for m in r.nodes())]
 
-    def _halt(self, intent_ids: Sequence[str]) -> list[str]:
-        """Stop what is to be snapshotted, and return the intents that it was tried for."""
-        jobs = [
-            (intent_id, evidence.seen.resources[member.id])
+    def _to_stop(self, intent_ids: Collection[str], state: str) -> list[Job]:
+        return [
+            (intent_id, found)
             for intent_id, evidence in self._keeping(intent_ids).items()
             for member in evidence.record.nodes()
-            if member.id not in self.outcomes
+            if (found := evidence.seen.resources.get(member.id))
+            and found.state == state
             and safety.may_halt(evidence, member.id, None) == Denied(Reason.PROTECTION_UNREAD)
         ]
+
+    def _halt(self, intent_ids: Sequence[str]) -> list[str]:
+        """Stop what is to be snapshotted, and return the intents that it was tried for."""
+        jobs = [j for j in self._to_stop(intent_ids, "running") if j[1].id not in self.outcomes]
         for wave in self._waves(jobs, READS, self._share(_FOR_STOPPING)):
             self._stop(wave)
         return list(dict.fromkeys(intent_id for intent_id, _ in jobs))
+
+    def _stop_again(self, hurry: bool) -> list[str]:
+        """Find the starts that stale reads hide. Return the intents whose look is old by now."""
+        self.stopper.were_stopped.clear()
+        jobs = self._to_stop(self.stored, STOPPED)
+        if hurry:  # What still bills needs all the calls that EC2 allows.
+            self.outcomes |= {found.id: Deferred() for _, found in jobs}
+            return []
+        for wave in self._waves(jobs, READS, self._share(_FOR_SAVING)):
+            self._stop(wave)
+            self._spare([job for job in wave if job[1].id not in self.stopper.were_stopped])
+        for each in self.stopper.were_stopped:
+            self.outcomes.pop(each, None)
+        return list(dict(jobs)) if len(jobs) > READS[0] else []
+
+    def _spare(self, unconfirmed: Sequence[Job]) -> None:
+        accepted = (job for job in unconfirmed if self.outcomes[job[1].id] == Halting())
+        started = grouped(accepted, lambda job: job[0])
+
+        def spare(record: Record) -> None:
+            nodes = [record.members[found.id] for _, found in started[record.intent.id]]
+            keeping.spare(record.intent, nodes[0].id)
+            record.notifier(self._now()).notice(stop_words.stopped_again(record.intent, nodes))
+
+        self._change(list(started), spare)
 
     def _stop(self, wave: Sequence[Job]) -> None:
         answers = self._side_by_side(snapshot.is_protected, [found for _, found in wave])
@@ -161,7 +191,7 @@ class Keeper(SnapshotWorker):
         )
         self._look(list(halting), after=SECOND_LOOK)
 
-    def _save(self) -> None:
+    def _save(self, hurry: bool) -> None:
         """Ask for the snapshots that are lacking. What still bills is not kept waiting for them."""
         unread = self._read_snapshots(self._keeping(self.stored))
         judged, now = self._keeping(self.stored), self._now()
@@ -174,7 +204,6 @@ class Keeper(SnapshotWorker):
             and isinstance(permit := safety.may_save(evidence, member.id), SavePermit)
         ]
         jobs.sort(key=lambda job: not job[1].running)
-        hurry = Deferred() in self.outcomes.values()
         by_intent = grouped(jobs, lambda job: job[0])
 
         def announce(record: Record) -> None:

@@ -42,6 +42,7 @@ class Worker(ABC):
         self.surveys: dict[str, untagged.Survey] = {}
         self.snapshots: dict[str, Snapshots] = {}
         self.unstoppable: set[str] = set()  # Instances that EC2 has said it cannot stop.
+        self.stopper = instance.Stopper()
         self.faults = 0
 
     @abstractmethod
@@ -55,9 +56,9 @@ class Worker(ABC):
         return self._now() + fraction * (self.deadline - self._now())
 
     def _evidence(self, record: Record, claim: str | None) -> Evidence:
-        seen, requested = self.seen[record.intent.id], self.requested
-        snapshots = self.snapshots.get(record.intent.id, {})
-        return Evidence(record, seen, self.control, self.settings, claim, requested, snapshots)
+        seen, snapshots = self.seen[record.intent.id], self.snapshots.get(record.intent.id, {})
+        answers = self.requested, snapshots, self.stopper.were_stopped
+        return Evidence(record, seen, self.control, self.settings, claim, *answers)
 
     def _change(self, intent_ids: Sequence[str], apply: Callable[[Record], object]) -> None:
         def change(intent_id: str) -> Stored:
@@ -124,7 +125,7 @@ class Worker(ABC):
 
         def stop(name: str) -> dict[str, Outcome]:
             region = self.services.clouds.deleter(self.account).region(name, until)
-            return Batches(instance.STOPPER, region).send(list(permits[name].values()))
+            return Batches(self.stopper, region).send(list(permits[name].values()))
 
         results: dict[str, Outcome] = {}
         for name, outcomes in self.services.everywhere(stop, list(permits), until).items():
