@@ -137,6 +137,57 @@ def test_an_instance_that_still_exists_is_to_be_started_instead(cli, fault):
     assert cli.world.ec2().alive() == [node] and live_intents(cli) == []
 
 
+def test_a_parked_cluster_is_to_be_started_and_no_older_namesake_is_launched(cli):
+    older, _ = lose(cli)
+    _, [node] = lose(cli, flags="--on-expiry stop")
+    error = cli("restore train", 3).err
+    assert f"--instance-ids {node.id}" in error and older in error and "adopt" not in error
+    assert cli.world.ec2().alive() == [node]
+
+
+def test_the_plan_says_that_a_running_cluster_has_the_name(cli):
+    lose(cli)
+    (holder, _), plans = cli.launch("train"), []
+    Client().restore("train", confirm=plans.append)
+    assert f"{holder} has the name train now, and stays as it is." in plans[0]["notes"]
+
+
+def test_an_instance_with_no_snapshot_is_named(cli):
+    old = {}
+    _, (lost, kept) = lose(cli, count=2, prepare=lambda node: old.update({node: disks(node)}))
+    cli.world.ec2().remove(old[lost][0].children[0])
+    said = cli("restore train").line("no snapshot was found in us-east-1, us-west-2")
+    assert lost.id in said and kept.id not in said
+
+
+def test_a_root_that_outlived_it_is_named(cli):
+    roots = []
+
+    def prepare(node):
+        roots.extend(disks(node))
+        roots[0].delete_on_termination = False
+
+    lose(cli, prepare=prepare)
+    assert f"{roots[0].id} still exists and bills" in cli("restore train").out
+
+
+@pytest.mark.parametrize(
+    "tuning",
+    [{"VolumeType": "io2a", "Iops": 9000}, {"VolumeType": "gp3a", "Iops": 9000, "Throughput": 500}],
+)
+def test_newer_volume_types_keep_their_tuning(cli, tuning):
+    lose(cli, prepare=lambda node: add_disk(cli, node, **tuning))
+    cli("restore train")
+    assert tuning.items() <= launched(cli)["BlockDeviceMappings"][1]["Ebs"].items()
+
+
+def test_an_instance_with_fifty_tags_loses_one_which_is_named(cli):
+    lose(cli, prepare=lambda node: node.tags.update({f"T{n:02}": "" for n in range(49)}))
+    assert "T48" in cli("restore train").line("for lack of room")
+    tags = cli.world.ec2().alive()[0].tags
+    assert len(tags) == 50 and {RESTORED, "leaksweep-intent"} < tags.keys()
+
+
 def test_pending_failed_and_expired_snapshots_are_named(cli):
     old = {}
 
@@ -290,6 +341,7 @@ def test_an_unread_region_is_never_taken_to_be_empty(cli):
         ("train --disks-only --forever", "no lifetime"),
         ("train --zone ''", "empty"),
         ("train --zone us-west-2a", "the snapshots are in us-east-1"),
+        ("train --disks-only --zone us-east-1", "is no zone"),
         ("train --zone us-east-1c", "subnet-c1, subnet-c2"),
         ("train --zone us-east-1d", "no subnet"),
         ("train --subnet subnet-gone", "does not exist"),

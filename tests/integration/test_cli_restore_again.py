@@ -157,13 +157,77 @@ def test_a_rerun_never_shortens_the_lifetime(cli):
     assert cli("restore train --ttl 1h --json").json["expires_at"] == first["expires_at"]
 
 
-def test_a_half_made_cluster_that_was_swept_comes_back_whole_with_its_newest_disks(cli):
-    _, nodes = lose(cli, count=2)
+@pytest.mark.parametrize(("back", "ttl"), [(0, "2h"), (1, "forever")])
+def test_a_rerun_gives_the_lifetime_that_its_plan_shows(cli, back, ttl):
+    lose(cli, count=2)
+    cli.aws.fail("run_instances", NO_ROOM, skip=back)
+    cli("restore train --forever", 1)
+    assert f"with the lifetime {ttl}:" in cli("restore train --ttl 2h").out
+    cli.world.run(3 * HOUR)
+    assert len(origins(cli)) == 2 * back
+
+
+def test_a_failure_says_what_the_instances_that_are_back_lack(cli):
+    group = cli.world.ec2().create("security-group")
+    lose(cli, count=2, prepare=lambda node: setattr(node, "uses", (group,)))
+    cli.world.ec2().remove(group)
+    cli.aws.fail("run_instances", NO_ROOM, skip=1)
+    error = cli("restore train", 1).err
+    assert group.id in error and "lets nothing in" in error
+
+
+@pytest.mark.parametrize("by", ["id", "a name that was taken"])
+def test_it_comes_back_once_with_the_disks_of_its_last_restore(cli, by):
+    first, _ = lose(cli)
+    holder = cli.launch("train")[0] if by.endswith("taken") else None
+    second = cli("restore train --json").json
+    if holder:
+        cli(f"down {holder}")
+    cli.world.run(HOUR)
+    assert second["id"] in cli(f"restore {first if by == 'id' else 'train'}").line("newer disks")
+    for cluster in (first, second["id"], "train"):
+        cli(f"restore {cluster}")
+        assert origins(cli) == list(second["restored"].values())
+
+
+def test_disks_only_gives_the_older_disks_of_the_intent_that_is_named(cli):
+    old = []
+    first, _ = lose(cli, prepare=lambda node: old.extend(disks(node)))
+    cli("restore train")
+    cli.world.run(HOUR)
+    assert "not used" in cli(f"restore {first} --disks-only").line("newer disks")
+    assert origins(cli, "volume") == ids(old)
+
+
+def test_the_older_disks_are_used_if_the_newer_snapshots_failed(cli):
+    _, nodes = lose(cli)
+    cli("restore train")
+    cli.world.run(HOUR)
+    cli.world.ec2().alive("snapshot")[-1].state = "error"
+    assert "has failed" in cli("restore train").out and origins(cli) == ids(nodes)
+
+
+def test_a_restored_volume_that_was_attached_since_comes_back_once(cli):
+    ec2 = cli.world.ec2()
+    lose(cli, flags="--delete volumes", prepare=lambda n: ec2.create("volume", n.tags, size=50))
+    cli("restore train")
+    cli.aws.clients("ec2", "us-east-1", None).attach_volume(
+        InstanceId=ec2.alive()[0].id, VolumeId=ec2.alive("volume")[-1].id, Device="/dev/xvdf"
+    )
+    cli.world.run(HOUR)
+    cli("restore train")
+    assert [each.size for each in ec2.alive("volume")] == [8, 50]
+
+
+@pytest.mark.parametrize("by", ["name", "first id", "second id"])
+def test_a_half_made_cluster_that_was_swept_comes_back_whole_with_its_newest_disks(cli, by):
+    first, nodes = lose(cli, count=2)
     assert killed(cli, "restore train", "run_instances", skip=1)
     [half] = cli.world.ec2().alive()
     cli.world.run(HOUR)
     assert origins(cli) == []
-    assert nodes[1].id in cli("restore train").line("It lacks")
+    cluster = {"name": "train", "first id": first, "second id": half.tags["leaksweep-intent"]}[by]
+    assert nodes[1].id in cli(f"restore {cluster}").line("It lacks")
     assert origins(cli) == [nodes[1].id, half.id]
 
 

@@ -21,7 +21,7 @@ from leaksweep.cloud.calls import (
 )
 from leaksweep.cloud.clock import Clock
 from leaksweep.domain.basics.names import INTENT_TAG
-from leaksweep.domain.basics.text import some
+from leaksweep.domain.basics.text import quoted, some
 from leaksweep.domain.basics.undo_tags import UNDO_TAG, UNTIL_TAG
 from leaksweep.domain.observe.resources import DOWN
 from leaksweep.restore.finding import RESTORED_TAG
@@ -29,6 +29,7 @@ from leaksweep.restore.planning import Step, described, only
 
 _LAG, _BOOT = 120, 900  # Seconds for EC2 to show something new, and for an instance to run.
 _BURST, _PACE = 5, 0.5  # EC2 takes five launches at once, and then two a second.
+_MOST_TAGS = 50
 _NEW = ("pending", "creating")
 _OF_IMAGE = "Architecture BootMode EnaSupport RootDeviceName SriovNetSupport TpmSupport"
 
@@ -107,6 +108,9 @@ class Launcher:
 
     def _send(self, step: Step, tags: Mapping[str, str], token: str) -> Json:
         own = step.tags(step.id) | {**tags, RESTORED_TAG: step.id}
+        if len(own) > _MOST_TAGS:
+            del own[key := max(each for each in own if not each.startswith("leaksweep-"))]
+            self._say(f"{step.id} comes back without its tag {quoted(key)}, for lack of room.")
         if step.id.startswith("vol-"):
             return dict(
                 self.ec2.create_volume(

@@ -61,7 +61,8 @@ def only(item: Mapping[str, Any], fields: str) -> Json:
 def _ebs(source: Source, volume: str) -> Json:
     """EC2 describes the IOPS of every type, but takes them only for some."""
     disk, snapshot = source.recipe["disks"][volume], source.snapshots[volume]
-    tuning = {"gp3": "Iops Throughput", "io1": "Iops", "io2": "Iops"}.get(disk["VolumeType"], "")
+    family = disk["VolumeType"][:3]  # A gp3a is tuned as a gp3 is.
+    tuning = {"gp3": "Iops Throughput", "io1": "Iops", "io2": "Iops"}.get(family, "")
     key = "Encrypted KmsKeyId" if snapshot.get("Encrypted") else ""
     return only(disk, f"VolumeType {tuning}") | only(snapshot, f"SnapshotId {key}")
 
@@ -116,6 +117,8 @@ class Planner:
                 step.attach.append(now | {"Device": disk["DeviceName"]})
             elif kept:
                 step.disks[volume] = disk
+                if now.get("State") == "available" and not doomed:
+                    self._say(f"{volume} still exists and bills. {source.id} gets a copy of it.")
             elif disk["DeviceName"] not in used:
                 why = f"is not free in {step.zone}" if now else "is gone, and has no snapshot"
                 self._say(f"{source.id} comes back without {disk['DeviceName']}: {volume} {why}.")

@@ -22,9 +22,9 @@ from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.replies import IntentView
 from leaksweep.domain.basics.text import quoted, seconds, some, timestamp
-from leaksweep.domain.basics.undo_tags import CLUSTER_TAG, UNDO_TAG
+from leaksweep.domain.basics.undo_tags import CLUSTER_TAG, SOURCE_TAG, UNDO_TAG
 from leaksweep.domain.observe.launchers import CLUSTER_TAGS
-from leaksweep.domain.observe.resources import DOWN
+from leaksweep.domain.observe.resources import DOWN, STOPPED
 from leaksweep.restore import finding
 from leaksweep.restore.finding import Source
 from leaksweep.restore.launching import Launcher, digest, is_gone
@@ -62,11 +62,11 @@ class Restore:
                 raise Refused(f"nothing can be restored. {why}", "not_restorable", old)
             intent, given = self._under_way(), self._options(sources[0])
             if todo and confirm:
-                confirm(self._shown(todo, given))
+                confirm(self._shown(todo, given, intent))
             if not self._disks_only:
                 intent = self._intent(intent, sources, given)
                 if todo or self._lifetime:
-                    self._lengthen(intent, given["ttl"])
+                    self._set_lifetime(intent, given["ttl"])
             for region, own in grouped(steps, lambda step: step.source.region).items():
                 epoch = (old, intent and (intent["id"], intent["opened_at"]))
                 self._launchers[region].run(own, intent["tags"] if intent else {}, epoch)
@@ -81,26 +81,34 @@ class Restore:
         snapshots, unread = finding.listed(self._clients, regions)
         if ours := self._settings.get("deployment"):
             snapshots = [s for s in snapshots if names.deployment_of(s["Tags"][UNDO_TAG]) == ours]
-        sources = finding.sources(snapshots, cluster, self._notes)
+        sources = finding.sources(snapshots, cluster, self._disks_only, self._notes)
         if unread and not sources:
             raise Incomplete(f"could not look for snapshots in {some(unread)}", "incomplete")
         self._notes += [f"Snapshots in {some(unread)} could not be read."] if unread else []
         known = self._api.find(cluster) if self._settings else None
-        if known and not any(each.tags[UNDO_TAG] == known["id"] for each in sources):
-            left = [each for each in known["instances"] if each["state"] not in DOWN]
-            if left and known["ended_at"]:  # Its snapshots have not been asked for yet.
-                how = _start([each["id"] for each in left], left[0]["region"])
-                raise Refused(how, "exists", known["id"])
+        if known and not any(each["Tags"][UNDO_TAG] == known["id"] for each in snapshots):
+            _refuse_if_stopped(known, sources)
         if not sources:
             about = f". {known['id']} is {known['state']}" if known else ""
             missing = f"{quoted(cluster)} has no kept disks in {some(regions)}"
             raise NotFound(f"{missing}{about}", "not_found")
+        if lost := self._without_snapshots(sources, snapshots):
+            self._notes.append(
+                f"Left out, as no snapshot was found in {some(regions)}: {some(lost)}."
+            )
         return sources
+
+    def _without_snapshots(self, sources: Sequence[Source], snapshots: Sequence[Json]) -> list[str]:
+        """Only its intent's record knows of such an instance."""
+        intents = {source.tags[UNDO_TAG] for source in sources} if self._settings else ()
+        nodes = (node for old in map(self._api.find, intents) if old for node in old["instances"])
+        kept = {each["Tags"].get(SOURCE_TAG) for each in snapshots}
+        return sorted({node["id"] for node in nodes if node["state"] in DOWN} - kept)
 
     def _plan(self, sources: Sequence[Source]) -> Iterator[Step]:
         region, ids = sources[0].region, [each.id for each in sources]
-        if (zone := self._changes["zone"]) and inputs.region_of(zone) != region:
-            raise InvalidInput(f"the snapshots are in {region}, and --zone {zone} is not")
+        if (zone := self._changes["zone"]) and (zone == region or inputs.region_of(zone) != region):
+            raise InvalidInput(f"the snapshots are in {region}, and {zone} is no zone of it")
         ec2 = self._clients("ec2", region, None)
         launcher = self._launchers[region] = Launcher(ec2, self._clock, self._notes)
         launcher.look([v for each in sources for v in each.snapshots] if self._disks_only else ids)
@@ -139,7 +147,7 @@ class Restore:
             given["ttl"] = options.format_or_forever(limit)
         return given | self._lifetime
 
-    def _shown(self, steps: Sequence[Step], given: Json) -> Json:
+    def _shown(self, steps: Sequence[Step], given: Json, intent: IntentView | None) -> Json:
         units = [step.units() for step in steps]
         keys = (key for each in units for key in each)
         known, _ = prices.look_up(self._clients, keys, prices.default_cache(), self._clock.now())
@@ -154,9 +162,15 @@ class Restore:
             }
             for step, each in zip(steps, units, strict=True)
         ]
-        tags, ttl = steps[0].source.tags, None if self._disks_only else given["ttl"] or "forever"
-        about = {"name": _name(steps[0].source), "restored_from": tags[UNDO_TAG], "ttl": ttl}
-        return about | {"items": items, "price_basis": known.basis, "notes": self._said()}
+        name, notes, ttl = _name(steps[0].source), self._said(), None
+        if not self._disks_only:
+            life = max(_length(given["ttl"]), self._time_left(intent) if intent else 0)
+            ttl = options.format_or_forever(life)
+            holder = None if intent else self._api.find(name)
+            if holder and not holder["ended_at"] and _instances_of(holder):
+                notes.append(f"{holder['id']} has the name {name} now, and stays as it is.")
+        about = {"name": name, "restored_from": steps[0].source.tags[UNDO_TAG], "ttl": ttl}
+        return about | {"items": items, "price_basis": known.basis, "notes": notes}
 
     def _intent(self, intent: IntentView | None, sources: list[Source], given: Any) -> IntentView:
         """It is up before anything is launched, so that no failure here can tear that down."""
@@ -170,10 +184,14 @@ class Restore:
                 tags.pop(key, None)
         return intent
 
-    def _lengthen(self, intent: IntentView, ttl: str | None) -> None:
-        """An earlier run may have opened the intent long ago, or with a shorter ttl."""
-        expiry = seconds(intent["expires_at"]) if intent["expires_at"] else math.inf
-        if expiry - self._clock.now() < (parse_duration(ttl) if ttl else math.inf) - 5 * MINUTE:
+    def _time_left(self, intent: IntentView) -> float:
+        expiry = intent["expires_at"]
+        return (seconds(expiry) - self._clock.now()) // MINUTE * MINUTE if expiry else math.inf
+
+    def _set_lifetime(self, intent: IntentView, ttl: str | None) -> None:
+        """An earlier run may have given it another. What that brought back never goes sooner."""
+        left, wanted = self._time_left(intent), _length(ttl)
+        if left < wanted - 5 * MINUTE or (left > wanted and not self._back()):
             self._api.lifetime(intent["id"], ttl=ttl, forever=not ttl)
 
     def _open(self, source: Source, given: Any) -> tuple[IntentView, str]:
@@ -198,6 +216,7 @@ class Restore:
         back = some([each["Id"] for each in self._back().values()]) or "nothing"
         stays = f", or end it with `leaksweep down {intent['id']}`" if intent else ""
         message = f"{explain(error).rstrip('.')}. Back so far: {back}. Run this again{other}{stays}"
+        message = " ".join([f"{message}.", *self._said()])  # A rerun does not find them all again.
         return LeaksweepError(message, "ec2", intent and intent["id"])
 
     def _result(self, old: str, intent: IntentView | None, repeated: bool) -> Json:
@@ -221,9 +240,25 @@ def _name(source: Source) -> str:
     return source.tags.get(CLUSTER_TAG, "restored")
 
 
-def _start(ids: Sequence[str], region: str | None) -> str:
+def _length(ttl: str | None) -> float:
+    return parse_duration(ttl) if ttl else math.inf
+
+
+def _instances_of(intent: IntentView) -> list[Any]:
+    return [each for each in intent["instances"] if each["state"] not in DOWN]
+
+
+def _refuse_if_stopped(known: IntentView, older: Sequence[Source]) -> None:
+    """It is parked, or its snapshots have not been asked for yet."""
+    left = _instances_of(known)
+    if left and (known["ended_at"] or all(each["state"] == STOPPED for each in left)):
+        how = _start([each["id"] for each in left], left[0]["region"], bool(known["ended_at"]))
+        other = f". To restore an earlier one, give {older[0].tags[UNDO_TAG]}" if older else ""
+        raise Refused(how + other, "exists", known["id"])
+
+
+def _start(ids: Sequence[str], region: str | None, ended: bool = True) -> str:
     return (
         f"Not restored, since it still exists: {some(ids)}. To keep it, run `aws ec2 "
-        f"start-instances --region {region} --instance-ids {' '.join(ids[:50])}`, and then "
-        "`leaksweep adopt`"
-    )
+        f"start-instances --region {region} --instance-ids {' '.join(ids[:50])}`"
+    ) + (", and then `leaksweep adopt`" if ended else "")

@@ -14,6 +14,7 @@ SUBNETS = {
     "subnet-elsewhere": ("vpc-other", "a"),
 }
 _TUNING = {"gp3": {"Iops", "Throughput"}, "io1": {"Iops"}, "io2": {"Iops"}}
+_TUNING |= {"gp3a": _TUNING["gp3"], "io2a": _TUNING["io2"]}
 
 
 class Restores:
