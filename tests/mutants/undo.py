@@ -247,6 +247,13 @@ _GUARDS = [
         "",
         "test_down_cannot_promise_to_keep_what_has_gone",
     ),
+    (
+        "a start after abandoning",
+        "watch",
+        "(*record.pending(), *left)",
+        "record.pending()",
+        "test_start_after_the_teardown_was_abandoned_spares_a_late_arrival",
+    ),
     ("a last stop", "disks_are_kept", "_may_have_been_started(evidence, each.id)", "False", HIDDEN),
     ("the answer to it", "Stopper.advance_batch", " == STOPPED:", ":", HIDDEN),
     (

@@ -152,19 +152,19 @@ class Debts:
     def _after_its_ending(self, cluster):
         if self.oracle.may_be_spared(cluster) and self.inbox.times(cluster, "kept"):
             return None
+        # A leftover with no creation time is a stray if EC2 first shows it after the late window.
+        # Beside an earlier stray, it is named in `closed` and waits for the daily reminder.
+        notices = ("left_behind", "kept", "stray")
+        notices += ("closed",) if self.events[cluster.id, "stray"] else ()
+        reported = {each for kind in notices for each in self.named(cluster.id, kind)}
         left = cluster.left()
+        left = [r for r in left if not (self.oracle.came_too_late(r, cluster) and r.id in reported)]
         stuck = [r for r in self._stuck(cluster) if not self.oracle.came_too_late(r, cluster)]
         if stuck or self._held_by_bystander(cluster):
             if rest := [r for r in left if r.kind in COMPUTE and r not in stuck]:
                 return f"{rest} of {cluster.id} are held up by {stuck or 'a bystander'}"
             lost = cluster.rewound and all(map(is_untraceable, stuck))
             return None if lost or self._escalated(cluster) else f"nobody was told of {stuck}"
-        # A leftover with no creation time is a stray if EC2 first shows it after the late window.
-        # Beside an earlier stray, it is named in `closed` and waits for the daily reminder.
-        notices = ("left_behind", "kept", "stray")
-        notices += ("closed",) if self.events[cluster.id, "stray"] else ()
-        reported = {each for kind in notices for each in self.named(cluster.id, kind)}
-        left = [r for r in left if not (self.oracle.came_too_late(r, cluster) and r.id in reported)]
         if leaks := [r for r in left if r.kind in _MUST_GO or r.id not in reported]:
             return f"{leaks} of {cluster.id} leaked"
         staying = (*cluster.to_report, *(r for r in cluster.groups if r.tags == cluster.tags))

@@ -169,6 +169,18 @@ def test_hidden_restart_of_a_protected_instance_is_not_stopped(world):
     assert node.state == "running"
 
 
+@pytest.mark.parametrize("started", [True, False])
+def test_start_after_the_teardown_was_abandoned_spares_a_late_arrival(world, started):
+    intent, (node,) = waiting(world)
+    operate(world, "abandon", intent)
+    world.clock.advance(MINUTE)
+    if started:
+        world.ec2().start(node)
+    (late,) = world.instances(intent, 1)
+    world.run(HOUR)
+    assert late.state == ("running" if started else "terminated")
+
+
 def test_instance_is_not_terminated_while_its_last_stop_is_refused(world):
     _, nodes = waiting(world, count=2, takes=5 * MINUTE)
     nodes[0].change(world.clock.now(), stop_protected=True)

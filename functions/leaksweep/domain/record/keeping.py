@@ -100,7 +100,8 @@ def watch(record: Record, seen: Observation, grace: float) -> None:
     intent, undo = record.intent, record.intent.undo
     if undo is None or seen.at < undo.since:
         return
-    shown = [(m, found) for m in record.pending() if (found := seen.resources.get(m.id))]
+    left = (m for m in record.members.values() if m.standing == "abandoned" and m.halted_at)
+    shown = [(m, found) for m in (*record.pending(), *left) if (found := seen.resources.get(m.id))]
     for member, found in shown:
         if member.kind is not INSTANCE or way(record, found, seen) != "surely":
             continue
