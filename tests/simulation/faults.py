@@ -131,7 +131,7 @@ _OF_STOPS = (
         "an enrolled instance is terminated after its stop",
         "only enrolled",
         (
-            ("enrol", 'on_expiry="stop"', 'on_expiry="stop", keep_stopped=300'),
+            ("enrol", 'on_expiry="stop"', 'on_expiry="stop", keep_stopped=300, keep_disks=0'),
             ("end", "    refuse_enrolled(intent)\n", ""),
             without("is_not_enrolled(record.intent)"),
             (

@@ -167,7 +167,7 @@ class Evidence:
     claim: str | None  # The worker's claim on the attempt, or None if it may have lost it.
     requested: Collection[str]  # What AWS has agreed to delete during this attempt.
     snapshots: keeping.Snapshots = field(default_factory=dict)  # As this attempt has read them.
-    were_stopped: Collection[str] = ()  # By EC2's answer to a stop, which is never stale.
+    were_stopped: Collection[str] = ()  # By EC2's answer to a stop during this attempt.
 
     @cached_property
     def has_halted(self) -> bool:

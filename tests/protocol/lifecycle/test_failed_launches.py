@@ -159,3 +159,18 @@ def test_abandoning_frees_the_name_and_is_recorded_as_unverified(world):
     assert alive(world, nodes) == nodes
     assert world.events("abandoned")[0]["resources"] == ids(nodes)
     assert world.events("stray")[0]["resources"] == ids(nodes)
+    assert "bear the intent's tag" in world.events("stray")[0]["reason"]
+
+
+def test_abandoned_instance_that_was_only_reported_is_not_said_to_bear_the_tag(world):
+    intent, node = world.open(), world.ec2().instance()
+    (tagged,) = world.instances(intent, 1)
+    tagged.protected = True
+    world.up(intent, [node.id, tagged.id])
+    down(world, intent)
+    world.run(MINUTE)
+    operate(world, "abandon", intent)
+    world.run(10 * MINUTE)
+
+    (stray,) = world.events("stray")
+    assert node.id in stray["resources"] and "bear" not in stray["reason"]

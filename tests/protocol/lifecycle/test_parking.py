@@ -111,8 +111,9 @@ def test_restart_before_the_worker_comes_calls_off_the_stop(world):
 
 
 @pytest.mark.parametrize("stopped_again", [False, True])
-def test_restart_after_the_ending_spares_the_whole_cluster(world, stopped_again):
-    intent, nodes = parked(world, count=2)
+@pytest.mark.parametrize("keep_disks", ["7d", "off"])
+def test_restart_after_the_ending_spares_the_whole_cluster(world, stopped_again, keep_disks):
+    intent, nodes = parked(world, count=2, keep_disks=keep_disks)
     run_until(world, lambda: not world.intent(intent).live, work=False)
 
     world.ec2().start(nodes[0])
@@ -126,8 +127,9 @@ def test_restart_after_the_ending_spares_the_whole_cluster(world, stopped_again)
     assert set(world.events("kept")[0]["resources"]) >= {node.id for node in nodes}
 
 
-def test_restart_that_reads_show_late_still_spares_the_cluster(world):
-    intent, nodes = parked(world)
+@pytest.mark.parametrize("keep_disks", ["7d", "off"])
+def test_restart_that_reads_show_late_still_spares_the_cluster(world, keep_disks):
+    intent, nodes = parked(world, keep_disks=keep_disks)
     run_until(world, lambda: world.intent(intent).suspicion)
     world.faults.stale_reads, world.faults.stale_age = 1, 30
     ending = {"where": lambda call: "tearing_down" in str(call.params)}
