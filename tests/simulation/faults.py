@@ -320,12 +320,18 @@ _OF_PROTECTIONS = (
     ),
     Fault(
         "protection: a relaunch's request for a stop is ignored",
-        "terminated.*(without having been parked|was to be stopped|nobody had chosen)",
-        (("add_protection", 'wanted.on_expiry if wanted.on_expiry == "stop" else None', "None"),),
+        "(halted|terminated).*(without having been parked|was to be stopped|nobody had chosen)",
+        (
+            (
+                "add_protection",
+                "on_expiry, kept_for,",
+                "None, kept_for if intent.may_park else None,",
+            ),
+        ),
     ),
     Fault(
         "protection: heartbeats vouch for a restored record that may have been stopped",
-        "terminated.*(leaksweep had stopped it|only a stop for idleness)",
+        "(halted|terminated).*(leaksweep had stopped it|only a stop for idleness)",
         (
             (
                 "_renew",

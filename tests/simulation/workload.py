@@ -38,15 +38,22 @@ class Workload:
         gpus = TYPES[node.type].gpus
         if rng.random() < 0.3:
             start = now + rng.uniform(0, 1800)
-            end = start + rng.choice((10, 10, 300, 1800, math.inf))
+            length = rng.choice((10, 10, 300, 1800, math.inf))
             metric = rng.choice((None, *_LEVELS, *[GPU] * 3 * bool(gpus)))
-            self.journal.note("metrics: gaps", f"{node.id} lacks {metric} {_span(now, start, end)}")
-            self._metrics(region).gap(node, start, end, metric)
-            self.gaps[node].append((start, end, metric))
+            self._lose(region, node, metric, start, start + length)
+            if length < PERIOD:  # It comes again and again, so that some fall inside a window.
+                for again in range(int(start) + 2 * PERIOD, int(self.until) + 3600, 2 * PERIOD):
+                    self._lose(region, node, metric, again, again + length)
         if gpus and rng.random() < 0.2:
             self.journal.note("metrics: GPUs with no agent", f"{node.id} has an unreported GPU")
             self._metrics(region).no_agent(node, [rng.randrange(gpus)])
             self.silent.add(node)
+
+    def _lose(self, region, node, metric, start, end):
+        span = _span(self.clock.now(), start, end)
+        self.journal.note("metrics: gaps", f"{node.id} lacks {metric} {span}")
+        self._metrics(region).gap(node, start, end, metric)
+        self.gaps[node].append((start, end, metric))
 
     def be_busy(self, region, node, start, end):
         """Keep one signal high, and all the others low."""
