@@ -147,7 +147,8 @@ def test_stack_with_no_new_setting_stops_nothing_for_its_tags(first):
     world.run(40 * MINUTE)
 
     stops = [call.params["InstanceIds"] for call in world.aws.calls_to("stop_instances")]
-    assert stops == [[expiring.id]]  # For its snapshots, since its own intent has ended.
+    # Its own intent has ended: one stop is for its snapshots, and one checks for a hidden start.
+    assert stops == [[expiring.id]] * 2
     assert world.aws.calls_to(service="cloudwatch") == []
     assert {each.state for each in (member, alone, *others)} == {"running"}
     assert expiring.state == "terminated"
