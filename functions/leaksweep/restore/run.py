@@ -21,7 +21,7 @@ from leaksweep.domain.basics.durations import MINUTE, parse_duration
 from leaksweep.domain.basics.groups import grouped
 from leaksweep.domain.basics.names import INTENT_TAG
 from leaksweep.domain.basics.replies import IntentView
-from leaksweep.domain.basics.text import quoted, seconds, some, timestamp
+from leaksweep.domain.basics.text import quoted, seconds, some, start_command, timestamp
 from leaksweep.domain.basics.undo_tags import CLUSTER_TAG, SOURCE_TAG, UNDO_TAG
 from leaksweep.domain.observe.launchers import CLUSTER_TAGS
 from leaksweep.domain.observe.resources import DOWN, STOPPED
@@ -258,7 +258,5 @@ def _refuse_if_stopped(known: IntentView, older: Sequence[Source]) -> None:
 
 
 def _start(ids: Sequence[str], region: str | None, ended: bool = True) -> str:
-    return (
-        f"Not restored, since it still exists: {some(ids)}. To keep it, run `aws ec2 "
-        f"start-instances --region {region} --instance-ids {' '.join(ids[:50])}`"
-    ) + (", and then `leaksweep adopt`" if ended else "")
+    how = f"`{start_command(region, ids[:50])}`" + (", and then `leaksweep adopt`" if ended else "")
+    return f"Not restored, since it still exists: {some(ids)}. To keep it, run {how}"

@@ -9,7 +9,7 @@ from leaksweep.cli import words
 from leaksweep.cli.cells import Cell
 from leaksweep.cli.options import command
 from leaksweep.cli.screens import disks
-from leaksweep.domain.basics.text import count
+from leaksweep.domain.basics.text import count, start_command
 
 if TYPE_CHECKING:
     from leaksweep.cli.page import Page
@@ -139,9 +139,7 @@ def advice(page: Page, view: View) -> None:
             if each["state"] == "stopped" and each["standing"] == "member" and each["region"]:
                 stopped.setdefault(each["region"], []).append(each["id"])
         for region, ids in stopped.items():
-            page.command(
-                f"aws ec2 start-instances --region {region} --instance-ids {' '.join(ids)}"
-            )
+            page.command(start_command(region, ids))
         if stop["terminates_at"] and not view["suspect"]:
             page.heading("To keep its disks for longer:")
             page.command(command("hold", view["id"], "--for", "7d"))

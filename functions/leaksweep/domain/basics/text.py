@@ -55,3 +55,7 @@ def principal(arn: str) -> str:
         return arn
     resource = arn.split(":", 5)[-1]
     return resource.partition("/")[2] or resource
+
+
+def start_command(region: str | None, ids: Sequence[str]) -> str:
+    return f"aws ec2 start-instances --region {region} --instance-ids {' '.join(ids)}"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from leaksweep.domain.basics.durations import format_duration
-from leaksweep.domain.basics.text import count, sentence, some, utc
+from leaksweep.domain.basics.text import count, sentence, some, start_command, utc
 from leaksweep.domain.observe.resources import DOWN, STOPPED
 from leaksweep.domain.record import live_words, restarts
 from leaksweep.domain.record.alert import Draft
@@ -71,8 +71,7 @@ def stopped_again(intent: Intent, nodes: Sequence[Member]) -> Draft:
 def _start_command(intent: Intent, nodes: Sequence[Member]) -> str:
     if len({member.region for member in nodes}) != 1 or len(nodes) > 12:
         return f"leaksweep status {intent.id}"
-    named = " ".join(ids(nodes))
-    return f"aws ec2 start-instances --region {nodes[0].region} --instance-ids {named}"
+    return start_command(nodes[0].region, ids(nodes))
 
 
 def stop_failed(record: Record, error: str) -> Draft:

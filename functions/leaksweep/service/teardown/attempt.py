@@ -49,7 +49,8 @@ class TeardownAttempt(Keeper):
             halting += more
         self._survey()
         self._confirm_stops(halting)
-        self._save(hurry := Deferred() in self.outcomes.values())
+        hurry = Deferred() in self.outcomes.values()
+        self._save(hurry)
         # A restart spares a stopped cluster, so nothing slow may come between its look and delete.
         self._look([i for i, s in self.stored.items() if _may_be_restarted(s.record)])
         self._look(self._stop_again(hurry))
