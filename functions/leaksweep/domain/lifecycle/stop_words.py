@@ -60,8 +60,8 @@ def stopped(record: Record, stop: Stop) -> Draft:
 
 def stopped_again(intent: Intent, nodes: Sequence[Member]) -> Draft:
     reason = (
-        f"Somebody had started {some(ids(nodes))}, which EC2 showed only when the teardown sent "
-        "its last stop. The teardown is called off, and the disks are whole. Start it again, and "
+        f"Somebody had started {some(ids(nodes))}. EC2 showed that too late, so leaksweep stopped "
+        "it again. The teardown is called off, and the disks are whole. Start it, and then "
         "give it a lifetime with `leaksweep adopt`."
     )
     headline = "was spared, and needs to be started again"
